@@ -26,7 +26,7 @@ test-cluster: .venv/ready
 	CLUSTER_LOG_MAX_SIZE=1Mi tools/with-cluster --or-without $(BIN)/pytest tests/cluster/rotating
 
 bench: .venv/ready
-	tools/install-test-servers
+	tools/cluster install
 	$(BIN)/python -m bench
 
 reference: .venv/ready
