@@ -20,9 +20,9 @@ from jobtape_monitors.archive.errors import (
     TooLargeError,
     UnreachableError,
 )
-from jobtape_monitors.archive.output_tasks import in_parallel
 from jobtape_monitors.archive.store import open_store
 from jobtape_monitors.archive.store_upload import LARGEST_PART, PART_SIZE, part_size
+from jobtape_monitors.archive.tasks import in_parallel
 from jobtape_monitors.errors import UsageError
 from tests.support import emulators
 from tests.support.processes import eventually, free_port

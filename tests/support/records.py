@@ -23,7 +23,7 @@ class LogRecord:
     """
 
     def __init__(self, store, pod_folder, container="main", instance=0, writer="test"):
-        folder = f"{layout.instance_folder(pod_folder, container, instance)}/{writer}"
+        folder = layout.chain_folder(pod_folder, container, instance, writer)
         self._store = store
         self._chain = Chain(folder, LogSummary(container=container, instance=instance))
         self._at, self._stamp, self._mid_line = START, None, False

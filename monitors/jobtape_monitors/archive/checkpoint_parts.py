@@ -15,8 +15,8 @@ from jobtape_monitors.archive.output_paths import (
     manifests_folder,
 )
 from jobtape_monitors.archive.output_summary import PartSummary
-from jobtape_monitors.archive.output_tasks import in_parallel
 from jobtape_monitors.archive.store import Store
+from jobtape_monitors.archive.tasks import in_parallel
 
 _GENERATION = re.compile(r"/(\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{8})/")
 

@@ -30,8 +30,8 @@ def logs_folder(pod: str) -> str:
     return f"{pod}/logs"
 
 
-def instance_folder(pod: str, container: str, instance: int) -> str:
-    return f"{logs_folder(pod)}/{container}/{instance}"
+def chain_folder(pod: str, container: str, instance: int, writer: str) -> str:
+    return f"{logs_folder(pod)}/{container}/{instance}/{writer}"
 
 
 def new_writer_id(kind: str) -> str:

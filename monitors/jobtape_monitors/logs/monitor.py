@@ -29,6 +29,7 @@ from jobtape_monitors.logs.reader import InstanceReader
 from jobtape_monitors.logs.source import Source
 from jobtape_monitors.logs.track import Track
 
+_MOST_FOLLOWS = 48
 _RESUME_SECONDS = 3
 _SETTLE_SECONDS = 2
 _STATUS_SECONDS = 2
@@ -47,8 +48,8 @@ class LogOptions:
 class LogShared:
     """The limits that all the pods of one process share."""
 
-    def __init__(self, max_follows: int = 48) -> None:
-        self.slots = FollowSlots(max_follows)
+    def __init__(self) -> None:
+        self.slots = FollowSlots(_MOST_FOLLOWS)
         self.spool = SpoolBudget()
 
 
@@ -126,7 +127,7 @@ class PodLogs:
     def _start(self, instance: Instance) -> None:
         container, number = instance.container, instance.number
         self._earlier = self._earlier or asyncio.create_task(self._load_earlier())
-        folder = f"{layout.instance_folder(self._info.folder, container, number)}/{self._writer}"
+        folder = layout.chain_folder(self._info.folder, container, number, self._writer)
         reader = self._readers[container, number] = InstanceReader(
             self._info.name,
             instance,

@@ -19,7 +19,7 @@ class ProcessLog:
     """A process cannot be asked again, nor made to wait: a full spool drops lines, and says so."""
 
     def __init__(self, store: Store, pod_folder: str, writer: str, budget: SpoolBudget) -> None:
-        folder = f"{layout.instance_folder(pod_folder, CONTAINER, 0)}/{writer}"
+        folder = layout.chain_folder(pod_folder, CONTAINER, 0, writer)
         self._chain = Chain(folder, LogSummary(container=CONTAINER, instance=0))
         self._spool = Spool(store, budget)
         self._track = Track(Opening(time.time()))

@@ -9,6 +9,7 @@ from contextlib import aclosing
 from typing import TYPE_CHECKING, Self
 
 from jobtape_monitors.archive.objects import StoredEvent
+from jobtape_monitors.archive.tasks import stop
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError
 from jobtape_monitors.objects.events import stored_event
 from jobtape_monitors.objects.fields import Json
@@ -45,9 +46,7 @@ class WatchedRelated(AskedRelated):
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await stop(*self._tasks)
 
     async def _services(self, namespace: str, since: float | None) -> list[Service]:
         if not self._is_synced("services", namespace):

@@ -13,9 +13,9 @@ from jobtape_monitors.archive.errors import StoreError, UnreachableError
 from jobtape_monitors.archive.output_manifest import FileEntry, Manifest, Relation
 from jobtape_monitors.archive.output_paths import mirror_key
 from jobtape_monitors.archive.output_summary import NotStored, changing, waiting
-from jobtape_monitors.archive.output_tasks import in_parallel
 from jobtape_monitors.archive.store import Store
 from jobtape_monitors.archive.store_upload import PART_SIZE
+from jobtape_monitors.archive.tasks import in_parallel
 from jobtape_monitors.outputs.mirror_plan import Copy, plan_copy
 from jobtape_monitors.outputs.reading import ChangedError, Reading
 from jobtape_monitors.outputs.scan import Scan, Scanner, unreadable

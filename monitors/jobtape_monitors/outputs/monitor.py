@@ -10,9 +10,9 @@ from itertools import chain, filterfalse, islice
 
 from jobtape_monitors.archive.errors import DamagedObjectError, StoreError, UnreachableError
 from jobtape_monitors.archive.output_summary import NotStored, OutputsSummary
-from jobtape_monitors.archive.output_tasks import stop
 from jobtape_monitors.archive.pods import PodInfo
 from jobtape_monitors.archive.store import Store
+from jobtape_monitors.archive.tasks import stop
 from jobtape_monitors.outputs.checkpoint_pass import CheckpointPass
 from jobtape_monitors.outputs.mirror import Mirror
 from jobtape_monitors.outputs.options import OutputOptions

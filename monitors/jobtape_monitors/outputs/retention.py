@@ -7,9 +7,8 @@ from functools import partial
 from jobtape_monitors.archive import checkpoint_parts
 from jobtape_monitors.archive.checkpoint_parts import Part
 from jobtape_monitors.archive.checkpoint_sets import assemble
-from jobtape_monitors.archive.errors import DamagedObjectError
-from jobtape_monitors.archive.output_tasks import in_parallel
 from jobtape_monitors.archive.store import Store
+from jobtape_monitors.archive.tasks import in_parallel
 
 AttemptPods = Callable[[], Awaitable[list[str]]]
 """Finds the folders of all pods in this pod's attempt."""
@@ -25,8 +24,7 @@ class Retention:
     async def apply(self, withdrawn: Callable[[Part], None]) -> None:
         """Delete all that is older than the newest `keep` whole checkpoints of the attempt."""
         pods = await self._attempt_pods()
-        damaged: list[DamagedObjectError] = []
-        parts = await checkpoint_parts.load_parts(self._store, pods, damaged)
+        parts = await checkpoint_parts.load_parts(self._store, pods, damaged=[])
         whole = [checkpoint for checkpoint in assemble(parts) if checkpoint.whole]
         self.newest_whole = whole[-1].modified if whole else None
         if len(whole) < self._keep:

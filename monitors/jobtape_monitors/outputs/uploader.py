@@ -7,9 +7,9 @@ from functools import partial
 from typing import TypeVar
 
 from jobtape_monitors.archive.errors import UnreachableError
-from jobtape_monitors.archive.output_tasks import in_parallel
 from jobtape_monitors.archive.store import Store
 from jobtape_monitors.archive.store_upload import PART_SIZE, Upload
+from jobtape_monitors.archive.tasks import in_parallel
 from jobtape_monitors.outputs.reading import Reading
 
 T = TypeVar("T")

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from jobtape.cli.completion import complete_run
-
-DEFAULT_STORE = "./.jobtape"
+from jobtape.settings import DEFAULT_STORE as DEFAULT_STORE
 
 StoreOption = Annotated[
     str,

@@ -32,7 +32,7 @@ def command(
 
     found = find_run(open_store(store), run)
     objects = read_objects(found.store, found.pods)
-    show((as_json if output is Format.json else as_yaml)(spec(found, objects)))
+    show((as_json if output is Format.json else as_yaml)(spec(objects)))
     raise_if_damaged([*found.damaged, *objects.damaged])
     if not objects.known:
         logging.getLogger(__name__).info(

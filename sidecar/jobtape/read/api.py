@@ -20,7 +20,9 @@ from jobtape.read.logs.printing import warn
 from jobtape.read.logs.query import make_query
 from jobtape.read.logs.reader import read_logs
 from jobtape.read.results import Event, Gap, LogLine, Pod, Verdict
+from jobtape.read.spec import Objects, read_objects
 from jobtape.read.times import from_stamp
+from jobtape.settings import DEFAULT_STORE
 from jobtape_monitors.archive.stamps import PREFIX
 from jobtape_monitors.archive.store import open_store
 
@@ -35,7 +37,7 @@ class Archive:
 
     def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
         if store is None:
-            store = os.environ.get("JOBTAPE_STORE") or "./.jobtape"
+            store = os.environ.get("JOBTAPE_STORE") or DEFAULT_STORE
         self._store = open_store(os.fspath(store))
 
     def run(self, name: str) -> "Run":
@@ -114,11 +116,12 @@ class Run:
 
     def spec(self) -> dict[str, Any]:
         """The last known objects, as `jobtape spec` prints them."""
-        return spec.spec(self._record)
+        return spec.spec(self._objects())
 
     def events(self) -> list[Event]:
         """The events and status changes, the oldest first."""
-        return [_public(Event, asdict(event)) for event in events.events(self._record)]
+        found = events.events(self._record, self._objects())
+        return [_public(Event, asdict(event)) for event in found]
 
     def why(self) -> Verdict:
         return _public(Verdict, asdict(why.why(self._record)))
@@ -129,6 +132,11 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self._record.full_name}: {self.status}>"
+
+    def _objects(self) -> Objects:
+        objects = read_objects(self._record.store, self._record.pods)
+        warn_of_damage(objects.damaged)
+        return objects
 
 
 def _public(kind: type[Result], values: Mapping[str, Any]) -> Result:

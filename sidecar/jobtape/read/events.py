@@ -6,7 +6,7 @@ from datetime import datetime
 import msgspec
 
 from jobtape.read.catalog import PodRecord, RunRecord
-from jobtape.read.spec import Objects, objects_of
+from jobtape.read.spec import Objects
 from jobtape.read.terminal import one_line
 
 
@@ -22,7 +22,7 @@ class Event(msgspec.Struct, kw_only=True, frozen=True):
     count: int = 1
 
 
-def events(run: RunRecord, objects: Objects | None = None) -> list[Event]:
+def events(run: RunRecord, objects: Objects) -> list[Event]:
     """The oldest first."""
     found = [
         Event(
@@ -36,7 +36,7 @@ def events(run: RunRecord, objects: Objects | None = None) -> list[Event]:
             message=event.message,
             count=event.count,
         )
-        for event in (objects or objects_of(run)).events.values()
+        for event in objects.events.values()
     ]
     found += [event for pod in run.pods for event in _seen_by_jobtape(pod)]
     # Most times are whole seconds. Within one, the order in which they were stored says more.

@@ -34,7 +34,7 @@ def export_polyaxon(run: RunRecord, dest: Path) -> Path:
         for name in ("plxlogs", "outputs"):
             (folder / name).mkdir(parents=True, exist_ok=True)
         _write_logs(run, folder / "plxlogs", damaged)
-        _write_outputs(run, spec(run, objects), folder / "outputs")
+        _write_outputs(run, spec(objects), folder / "outputs")
     except OSError as error:
         raise JobtapeError(
             f"Cannot write {error.filename or folder}: {error.strerror}. Choose another DEST."

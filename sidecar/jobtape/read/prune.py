@@ -6,9 +6,9 @@ from typing import NamedTuple
 from jobtape.read.catalog import RunRecord, load_attempts, run_names
 from jobtape.read.parallel import for_each
 from jobtape_monitors.archive import layout
-from jobtape_monitors.archive.output_tasks import in_parallel
 from jobtape_monitors.archive.pods import ENDED
 from jobtape_monitors.archive.store import Store
+from jobtape_monitors.archive.tasks import in_parallel
 
 # A recorder that has gone quiet may only be cut off from the store.
 _SILENCE_OF_THE_DEAD = timedelta(days=1)

@@ -14,8 +14,8 @@ from jobtape.read.outputs_stored import StoredFile
 from jobtape_monitors.archive.backends.base import TEMPORARY_SUFFIX
 from jobtape_monitors.archive.errors import MissingObjectError
 from jobtape_monitors.archive.output_paths import to_name
-from jobtape_monitors.archive.output_tasks import in_parallel, stop
 from jobtape_monitors.archive.store import Store
+from jobtape_monitors.archive.tasks import in_parallel, stop
 from jobtape_monitors.errors import JobtapeError, UsageError
 
 _CHUNK = 4 * 2**20

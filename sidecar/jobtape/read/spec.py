@@ -1,7 +1,6 @@
 """The last known objects of a run, with their events."""
 
 import json
-import logging
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from jobtape.read.catalog import PodRecord, RunRecord
+from jobtape.read.catalog import PodRecord
 from jobtape_monitors.archive.errors import DamagedObjectError
 from jobtape_monitors.archive.objects import Role, StoredEvent, Version, read_batches
 from jobtape_monitors.archive.store import Store
@@ -66,17 +65,8 @@ def read_objects(store: Store, pods: Iterable[PodRecord]) -> Objects:
     return together
 
 
-def objects_of(run: RunRecord) -> Objects:
-    """For a caller with no other way to tell of a damaged batch than a warning."""
-    objects = read_objects(run.store, run.pods)
-    for error in objects.damaged:
-        logging.getLogger(__name__).warning("This was left out: %s", error)
-    return objects
-
-
-def spec(run: RunRecord, objects: Objects | None = None) -> dict[str, Any]:
+def spec(objects: Objects) -> dict[str, Any]:
     """`pods` and `services` by name, and `owners` by KIND/NAME. Each has its `events`."""
-    objects = objects or objects_of(run)
     events: dict[str, list[Json]] = {}
     for event in sorted(objects.events.values(), key=lambda event: event.first):
         events.setdefault(event.about, []).append(

@@ -48,7 +48,7 @@ def report(run: RunRecord) -> Report:
     checkpoints = outputs.checkpoints(run)
     logs = excerpt.Excerpt(shown)
     lanes = timeline.Timeline(pods, all_events, checkpoints)
-    specs = list(_specs(spec(shown, objects), verdict))
+    specs = list(_specs(spec(objects), verdict))
     damaged = list({str(e): e for e in run.damaged + objects.damaged + logs.damaged}.values())
     script = _asset("page.js")
     html = _template().render(

@@ -1,4 +1,4 @@
-"""Many transfers, a few at a time."""
+"""Runs much work a little at a time, and stops it cleanly."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
