@@ -38,7 +38,7 @@ def measure():
                 try:
                     return case(work, scratch)
                 except AssertionError:
-                    work.show()
+                    namespace.show_pods()
                     raise
                 finally:
                     shutil.rmtree(scratch, ignore_errors=True)

@@ -76,18 +76,10 @@ def test_pods_that_are_deleted_as_soon_as_they_end_have_their_line_or_a_gap(name
 def test_a_sidecar_and_a_collector_of_one_pod_give_each_line_once(namespace, minio):
     record = Recorded(namespace.name, minio.url, minio.env)
     script = "for i in $(seq 100); do echo $i; echo same; sleep 0.05; done"
-    flags = (
-        "--image",
-        IMAGE,
-        "--store",
-        minio.url,
-        "--store-secret",
-        namespace.store_secret(minio),
-    )
-    manifest = json.dumps(pod("train", script)).encode()
+    store = ("--store", minio.url, "--store-secret", namespace.store_secret(minio))
 
     with collector(record, "--sync-interval=2"):
-        namespace.apply(jobtape("inject", *flags, "--sync-interval=1", input=manifest).stdout)
+        namespace.submit([pod("train", script)], "--image", IMAGE, *store, "--sync-interval=1")
         namespace.wait_for_phase("train", "Succeeded")
 
     assert record.log("train") == "".join(f"{i}\nsame\n" for i in range(1, 101))

@@ -39,9 +39,7 @@ class User:
         self.secret = namespace.store_secret(minio)
 
     def submit(self, manifests, *flags):
-        text = "\n---\n".join(map(json.dumps, manifests)).encode()
-        result = jobtape("inject", "--store-secret", self.secret, *flags, input=text, env=self.env)
-        self.namespace.apply(result.stdout)
+        self.namespace.submit(manifests, "--store-secret", self.secret, *flags, env=self.env)
 
     def ask(self, command, run, *args, check=True):
         run = f"{self.namespace.name}/{run}"
@@ -55,16 +53,11 @@ class User:
     def wait_for_job(self, name):
         self.namespace.kubectl("wait", "--for=condition=Complete", "--timeout=170s", f"job/{name}")
 
-    def show_pods(self):
-        for each in self.namespace.get("pods")["items"]:
-            log = self.namespace.kubectl("logs", each["metadata"]["name"], "-cjobtape", check=False)
-            print(json.dumps(each["status"]), log.decode(), sep="\n")
-
 
 @pytest.fixture
 def user(namespace, minio):
-    yield (made := User(namespace, minio))
-    made.show_pods()
+    yield User(namespace, minio)
+    namespace.show_pods()
 
 
 def service(name):
@@ -100,7 +93,7 @@ def test_the_record_outlives_the_job(user, tmp_path):
         assert PRINTED.startswith(early)
         namespace.kubectl("exec", f"job/{form}", "-c", "main", "--", "touch", "/tmp/go-on")
         user.wait_for_job(form)
-        user.show_pods()
+        namespace.show_pods()
         namespace.kubectl("delete", f"job/{form}", f"service/{form}", "--cascade=foreground")
 
         assert user.ask("logs", form, "-o", "raw").stdout == PRINTED
@@ -172,13 +165,7 @@ def test_a_restricted_guaranteed_pod_stays_so_and_its_private_files_are_stored(u
 def test_a_user_that_only_the_image_names_has_its_files_stored_on_a_claim(user, tmp_path_factory):
     namespace, disk = user.namespace, tmp_path_factory.mktemp("disk")
     kubectl("label", "namespace", namespace.name, "pod-security.kubernetes.io/enforce=baseline")
-    size, shared = {"storage": "1Gi"}, {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
-    volume = {"capacity": size, "hostPath": {"path": str(disk)}, **shared}
-    claim = {"resources": {"requests": size}, "volumeName": namespace.name, **shared}
-    namespace.apply(
-        workload("v1", "PersistentVolume", volume, name=namespace.name),
-        workload("v1", "PersistentVolumeClaim", claim, name="runs"),
-    )
+    namespace.claim("runs", disk)
     script = "umask 077; echo b >/outputs/private; chown 1000 /outputs/private"
 
     user.submit([job("train", script)], "--outputs=/outputs", "--store=pvc://runs/archive")

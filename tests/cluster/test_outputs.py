@@ -36,9 +36,8 @@ echo "$state" > result
 
 @pytest.fixture
 def work(namespace, minio):
-    workloads = Workloads(namespace, minio)
-    yield workloads
-    workloads.show()
+    yield Workloads(namespace, minio)
+    namespace.show_pods()
 
 
 def undisturbed(folder, index):
@@ -57,7 +56,7 @@ def test_a_job_whose_pods_are_deleted_three_times_resumes_to_the_same_result(min
             try:
                 resume_three_times(work, tmp_path / str(replicas), replicas)
             finally:
-                work.show()
+                namespace.show_pods()
 
     with ThreadPoolExecutor() as threads:
         list(threads.map(try_with, (1, 2)))
@@ -123,15 +122,8 @@ def test_a_file_that_another_user_cannot_read_is_named_with_the_fix(work, tmp_pa
 
 
 def test_a_claim_can_be_the_store_and_a_later_run_restores_from_it(work, namespace, tmp_path):
-    volume = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
-    size, name = {"storage": "1Gi"}, {"name": namespace.name}
     (folder := tmp_path / "volume").mkdir()
-    on_node = {**volume, "capacity": size, "hostPath": {"path": str(folder)}}
-    claim = {**volume, "resources": {"requests": size}, "volumeName": namespace.name}
-    namespace.apply(
-        {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": name, "spec": on_node},
-        {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": name, "spec": claim},
-    )
+    namespace.claim(namespace.name, folder)
     work.store = ("--store", f"pvc://{namespace.name}/archive")
     work.start(
         job("first", "mkdir /out/step-1; cd /out/step-1; echo 1 > a; touch DONE"), *CHECKPOINTS

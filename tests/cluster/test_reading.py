@@ -47,9 +47,7 @@ def failed_run(minio, tmp_path_factory):
         flags = ["--image", IMAGE, "--store-secret", namespace.store_secret(minio)]
         flags += ["--outputs=/outputs", "--checkpoints=step-*", "--checkpoint-marker=DONE"]
         flags += ["--sync-interval=2"]
-        namespace.apply(
-            jobtape("inject", *flags, input=json.dumps(manifest).encode(), env=env).stdout
-        )
+        namespace.submit([manifest], *flags, env=env)
         run = f"{namespace.name}/train"
 
         def pods():

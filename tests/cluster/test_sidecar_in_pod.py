@@ -1,18 +1,17 @@
-import json
 import time
 
 import pytest
 
 from jobtape import SidecarConfig, inject
 from tests.support.cluster import IMAGE, job, pod
-from tests.support.processes import eventually, jobtape
+from tests.support.processes import eventually
 from tests.support.recorded import Recorded
 
 FORMS = pytest.mark.parametrize("form", ["native", "classic"])
 
 
 class Pods:
-    """Injects workloads, and shows their sidecars' logs if the test fails."""
+    """Injects workloads, and tells how their sidecars ended."""
 
     def __init__(self, namespace, minio):
         self.namespace, self.minio = namespace, minio
@@ -20,10 +19,8 @@ class Pods:
         self.record = Recorded(namespace.name, minio.url, minio.env)
 
     def inject(self, form, manifests, *flags):
-        text = "\n---\n".join(map(json.dumps, manifests)).encode()
         store = ("--store", self.minio.url, "--store-secret", self.secret)
-        flags = ("--image", IMAGE, "--sidecar", form, *store, *flags)
-        self.namespace.apply(jobtape("inject", *flags, input=text).stdout)
+        self.namespace.submit(manifests, "--image", IMAGE, "--sidecar", form, *store, *flags)
 
     def injected(self, form, manifest):
         """As a dict to tamper with. The namespace's pods get their rights from a first one."""
@@ -53,12 +50,6 @@ class Pods:
         assert (status["state"]["terminated"]["exitCode"], status["restartCount"]) == (0, 0)
         return status["state"]["terminated"].get("message", "")
 
-    def show(self):
-        for each in self.namespace.get("pods")["items"]:
-            name = each["metadata"]["name"]
-            log = self.namespace.kubectl("logs", name, "-c", "jobtape", "--timestamps", check=False)
-            print(name, json.dumps(each["status"]), log.decode(), sep="\n")
-
 
 def sidecar(found):
     statuses = (
@@ -69,14 +60,14 @@ def sidecar(found):
 
 @pytest.fixture
 def pods(namespace, minio):
-    yield (made := Pods(namespace, minio))
-    made.show()
+    yield Pods(namespace, minio)
+    namespace.show_pods()
 
 
 @pytest.fixture
 def pods_with_own_store(namespace, own_minio):
-    yield (made := Pods(namespace, own_minio))
-    made.show()
+    yield Pods(namespace, own_minio)
+    namespace.show_pods()
 
 
 def test_a_store_that_is_down_for_half_a_minute_costs_nothing(pods_with_own_store, tmp_path):

@@ -19,13 +19,13 @@ MARKUP = "<img src=x onerror=alert(1)><b id=injected>&amp;"
 
 
 @contextmanager
-def opened(path, width=1200, height=800, color_scheme="light"):
+def opened(path):
     """The page. On leaving, it must have made no request and no noise, and run none of MARKUP."""
     executable, misdeeds = program("chromium"), []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable, args=QUIET)
-        viewport = {"width": width, "height": height}
-        page = browser.new_page(viewport=viewport, color_scheme=color_scheme, offline=True)
+        viewport = {"width": 1200, "height": 800}
+        page = browser.new_page(viewport=viewport, color_scheme="light", offline=True)
         page.on("request", lambda r: r.url == path.as_uri() or misdeeds.append(r.url))
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: misdeeds.append(str(what)))

@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 
 from tests.support.environment import ROOT
-from tests.support.processes import eventually
+from tests.support.manifests import workload
+from tests.support.processes import eventually, jobtape
 
 IMAGE = "localhost/jobtape:latest"
 BUSYBOX = {"image": "localhost/busybox:latest", "imagePullPolicy": "Never"}
@@ -62,6 +63,11 @@ class Namespace:
             text = manifest if isinstance(manifest, bytes) else json.dumps(manifest).encode()
             self.kubectl("apply", "-f", "-", input=text)
 
+    def submit(self, manifests, *flags, env=None):
+        """Pass them through `jobtape inject`, and apply the result."""
+        text = "\n---\n".join(map(json.dumps, manifests)).encode()
+        self.apply(jobtape("inject", *flags, input=text, env=env).stdout)
+
     def get(self, *args):
         """An object or a list as a dict, or None if there is none."""
         return json.loads(self.kubectl("get", *args, "-o", "json", check=False) or "null")
@@ -73,10 +79,26 @@ class Namespace:
 
         return eventually(reached, timeout)
 
-    def store_secret(self, minio, name="store"):
-        """Create the Secret that lets pods use this MinIO, and return its name."""
-        metadata = {"name": name}
+    def show_pods(self):
+        """Print what explains a failure, which pytest shows only then."""
+        for each in self.get("pods")["items"]:
+            name = each["metadata"]["name"]
+            flags = ("--all-containers", "--prefix", "--timestamps", "--tail=50")
+            logs = self.kubectl("logs", name, *flags, check=False).decode(errors="replace")
+            print(name, json.dumps(each["status"]), logs, sep="\n")
+
+    def claim(self, name, folder):
+        """Create a claim whose volume is this folder. The volume has the namespace's name."""
+        size, both = {"storage": "1Gi"}, {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
+        volume = {"capacity": size, "hostPath": {"path": str(folder)}, **both}
+        claim = {"resources": {"requests": size}, "volumeName": self.name, **both}
         self.apply(
-            {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": minio.env}
+            workload("v1", "PersistentVolume", volume, name=self.name),
+            workload("v1", "PersistentVolumeClaim", claim, name=name),
         )
+
+    def store_secret(self, minio, name="store", **changed):
+        """Create the Secret that lets pods use this MinIO, and return its name."""
+        metadata, data = {"name": name}, minio.env | changed
+        self.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
         return name

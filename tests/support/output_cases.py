@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from tests.support.cluster import IMAGE, job, pod
-from tests.support.processes import eventually, jobtape
+from tests.support.processes import eventually
 from tests.support.recorded import Recorded
 from tests.support.slow_link import SlowLink
 
@@ -19,15 +19,9 @@ class Workloads:
         self.record = Recorded(namespace.name, minio.url, minio.env)
         self.store = ("--store", minio.url, "--store-secret", namespace.store_secret(minio))
 
-    def show(self):
-        for each in self.pods():
-            name = each["metadata"]["name"]
-            logs = self.namespace.kubectl("logs", name, "--all-containers", "--prefix", check=False)
-            print(name, json.dumps(each["status"]), logs.decode()[-4000:], sep="\n")
-
     def start(self, manifest, *flags):
         flags = ("--image", IMAGE, *self.store, "--outputs", "/out", "--sync-interval=1", *flags)
-        self.namespace.apply(jobtape("inject", *flags, input=json.dumps(manifest).encode()).stdout)
+        self.namespace.submit([manifest], *flags)
 
     def pods(self):
         return self.namespace.get("pods")["items"]
@@ -78,11 +72,7 @@ def deleted_during_a_slow_upload(work, scratch, megabytes, rate=2**20):
         head -c {megabytes}000000 /dev/zero > /out/large.tmp; mv /out/large.tmp /out/large
         echo started; while sleep 0.2; do :; done"""
     with SlowLink(work.minio.address, rate) as link:
-        secret = work.minio.env | {"AWS_ENDPOINT_URL": f"http://{link.address}"}
-        metadata = {"name": "slow"}
-        work.namespace.apply(
-            {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": secret}
-        )
+        work.namespace.store_secret(work.minio, "slow", AWS_ENDPOINT_URL=f"http://{link.address}")
         manifest = pod("slow", script, terminationGracePeriodSeconds=25)
         work.start(manifest, *CHECKPOINTS, "--store-secret", "slow", "--exclude", "*.tmp")
         eventually(lambda: link.sent > 2 * rate, 120)

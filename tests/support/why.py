@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from jobtape.read.catalog import list_runs
 from jobtape_monitors.archive.store import open_store
 from tests.support.cluster import IMAGE
-from tests.support.processes import background, eventually, jobtape
+from tests.support.processes import background, eventually
 from tests.support.recorded import Recorded
 
 
@@ -39,5 +39,5 @@ def inject(namespace, minio, manifest, *flags):
     """Apply the manifest with a sidecar, and give the record that it will make."""
     flags = (*flags, "--store", minio.url, "--store-secret", namespace.store_secret(minio))
     flags += ("--image", IMAGE, "--sync-interval", "2")
-    namespace.apply(jobtape("inject", *flags, input=json.dumps(manifest).encode()).stdout)
+    namespace.submit([manifest], *flags)
     return Record(namespace.name, minio.url, minio.env)
