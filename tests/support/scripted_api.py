@@ -20,7 +20,10 @@ def kubeconfig(server, user, **context):
 
 
 class ScriptedApi:
-    """A reply is an object, a (status, message) pair, a list of watch events, or None to hang."""
+    """A reply is an object, a (status, message) pair, a list of watch events, or None to hang.
+
+    A queue is a stream: its bytes are sent as they are put in, and b"" ends it.
+    """
 
     def __init__(self):
         self.replies = []
@@ -42,6 +45,11 @@ class ScriptedApi:
             await asyncio.Event().wait()
         if isinstance(reply, tuple):
             return web.json_response({"message": reply[1]}, status=reply[0])
+        if isinstance(reply, asyncio.Queue):
+            await (stream := web.StreamResponse()).prepare(request)
+            while chunk := await reply.get():
+                await stream.write(chunk)
+            return stream
         if isinstance(reply, list):
             lines = [json.dumps({"type": kind, "object": item}) + "\n" for kind, item in reply]
             return web.Response(text="".join(lines))

@@ -1,6 +1,9 @@
 """A reply of the log API, read in chunks as they come."""
 
 import asyncio
+import socket
+import sys
+from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -10,29 +13,59 @@ from jobtape_monitors.kube.errors import KubeError
 from jobtape_monitors.kube.paths import pod_path
 
 _HEADERS_SECONDS = 15
+_GATHERED_BYTES = 128 << 10
 
 
 class LogReply:
+    """The API sends each line by itself, and waking for each would cost more than storing it.
+
+    So for a reader that comes by now and then, the kernel gathers the bytes in between.
+    """
+
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
+        self._transport = response.connection.transport if response.connection else None
+        self._wake_mark = 1
+        response.content.on_eof(self._leave_connection)
 
     async def read(self, seconds: float) -> bytes | None:
         """Some bytes; b"" at the end; None if none came in that time."""
-        content = self._response.content
         try:
-            if (chunk := content.read_nowait()) or content.at_eof():
+            if (chunk := self._delivered()) is not None:
                 return chunk
+            self._wake_at(1)
             if seconds:
                 async with asyncio.timeout(seconds):
-                    return await content.readany()
+                    return await self._response.content.readany()
+            for _ in range(2):  # one turn of the loop sees the gathered bytes, and one reads them
+                await asyncio.sleep(0)
+            self._wake_at(_GATHERED_BYTES)
+            return self._delivered()
         except TimeoutError:
-            pass
+            return None
         except (aiohttp.ClientError, OSError) as error:
             raise KubeError(f"The log stream broke: {error}.") from error
-        return None
 
     def close(self) -> None:
         self._response.release()  # a reply that was read to its end leaves its connection open
+
+    def _delivered(self) -> bytes | None:
+        chunk = self._response.content.read_nowait()
+        return chunk if chunk or self._response.content.at_eof() else None
+
+    def _leave_connection(self) -> None:
+        """It goes on to other requests, whose short replies must not be held back."""
+        self._wake_at(1)
+        self._transport = None
+
+    def _wake_at(self, size: int) -> None:
+        """Linux wakes a reader when this mark is lowered. Other systems may not."""
+        if size == self._wake_mark or self._transport is None or self._transport.is_closing():
+            return
+        self._wake_mark = size
+        if sys.platform == "linux" and (link := self._transport.get_extra_info("socket")):
+            with suppress(OSError):
+                link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
 
 
 async def open_log(kube: Kube, namespace: str, pod: str, **params: Any) -> LogReply:
