@@ -56,6 +56,7 @@ def test_cri_records_become_the_lines_that_the_api_would_give(records, size):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cri_text, "_LONGEST_HELD", 100)
+        patch.setattr(cri_text, "_BLOCK", 1000)
         assert fed(CriText(), file, size) == expected
 
 

@@ -15,6 +15,7 @@ _ZEROS = b"0000-00-00T00:00:00.000000000"
 _STAMPED = len(b"\n" + _ZEROS)
 _IS_NO_NEWLINE = bytes(byte != ord("\n") for byte in range(256))
 _LONGEST_HELD = 64 << 10
+_BLOCK = 28 << 10  # from 30,000 bytes up, split() prepares its search anew for each line
 
 
 def first_stamp(head: bytes) -> str | None:
@@ -33,6 +34,17 @@ class CriText:
         self._mid_line = False
 
     def feed(self, chunk: bytes) -> bytes:
+        return b"".join(self._block(chunk[at : at + _BLOCK]) for at in range(0, len(chunk), _BLOCK))
+
+    def end(self) -> bytes:
+        """What there is of an unfinished record."""
+        held, self._held = self._held, b""
+        if not (header := _HEADER.match(held)):
+            return b""
+        self._long_record = header[4]
+        return self._prefix(header) + held[header.end() :]
+
+    def _block(self, chunk: bytes) -> bytes:
         parts = []
         if self._long_record is not None:
             rest, newline, chunk = chunk.partition(b"\n")
@@ -50,14 +62,6 @@ class CriText:
         if len(self._held) > _LONGEST_HELD:
             parts.append(self.end())
         return b"".join(parts)
-
-    def end(self) -> bytes:
-        """What there is of an unfinished record."""
-        held, self._held = self._held, b""
-        if not (header := _HEADER.match(held)):
-            return b""
-        self._long_record = header[4]
-        return self._prefix(header) + held[header.end() :]
 
     def _records(self, text: bytes) -> bytes:
         """Convert whole records, each of which has its newline before it."""
