@@ -4,6 +4,7 @@ import os
 import pkgutil
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from importlib import import_module
 
 import bench
@@ -30,7 +31,9 @@ def run_alone(name):
 
 if sys.argv[1:2] == ["--here"]:
     isolate()
-    print(markdown(import_module(f"bench.{sys.argv[2]}").measure()))
+    with redirect_stdout(sys.stderr):  # the tests' helpers print as they go
+        table = markdown(import_module(f"bench.{sys.argv[2]}").measure())
+    print(table)
 else:
     names = [m.name for m in pkgutil.iter_modules(bench.__path__) if m.name != "__main__"]
     sys.exit(max([run_alone(name) for name in sys.argv[1:] or names]))

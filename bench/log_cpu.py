@@ -3,7 +3,6 @@
 import os
 import random
 import signal
-import statistics
 import subprocess
 import tempfile
 import time
@@ -13,7 +12,7 @@ from itertools import product
 from pathlib import Path
 
 from bench.process import peak_mib
-from bench.table import Cost, Row, growth
+from bench.table import Cost, Row, growth, median
 from jobtape_monitors.archive.stamps import stamp_at
 from tests.support.cluster import NODE_LOGS, Namespace, pod
 from tests.support.outside import Outside
@@ -55,10 +54,6 @@ def costs(namespace, tools, sizes):
     for _, tool, lines in product(range(ROUNDS), tools, sizes):
         found[tool, lines].append(tools[tool](namespace, f"lines{lines}", lines))
     return [{tool: median(found[tool, lines]) for tool in tools} for lines in sizes]
-
-
-def median(costs):
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
 def write_log(path, lines):

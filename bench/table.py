@@ -1,5 +1,6 @@
 """What a benchmark returns, and how it is printed."""
 
+import statistics
 from typing import NamedTuple
 
 
@@ -22,6 +23,10 @@ def markdown(rows):
 class Cost(NamedTuple):
     seconds: float
     mebibytes: float
+
+
+def median(costs):
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
 def growth(work, full, tenth):

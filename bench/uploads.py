@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from bench.process import peak_mib
-from bench.table import Row
+from bench.table import Cost, Row, growth, median
 from jobtape_monitors.archive.store import Store
 from tests.support.environment import program
 from tests.support.minio import Minio
@@ -17,6 +17,7 @@ from tests.support.outputs import Job
 from tests.support.processes import JOBTAPE
 
 MIB = 2**20
+ROUNDS = 3
 
 
 def measure():
@@ -29,42 +30,44 @@ def measure():
 
 def large_file(scratch, minio):
     (folder := scratch / "large").mkdir()
-    peaks = []
+    costs = []
     for mebibytes in (205, 2048):
         block = os.urandom(MIB)
         with (folder / "model").open("wb") as file:
             file.writelines(block for _ in range(mebibytes))
-        ours, peak = jobtape(folder, minio)
-        peaks.append(peak)
-        yield rate(f"Upload one file of {mebibytes:,} MiB", mebibytes, "MiB", ours, folder, minio)
+        costs.append(ours := jobtape(folder, minio))
+        theirs = rclone(folder, minio)
+        yield rate(f"Upload one file of {mebibytes:,} MiB", mebibytes, "MiB", ours, theirs)
     shutil.rmtree(folder)
-    yield Row(
-        "Peak memory in that upload",
-        f"{peaks[1]:.0f} MiB",
-        f"at a tenth: {peaks[0]:.0f} MiB",
-        f"{peaks[1] / peaks[0]:.2f}",
-        "under 200 MiB, and flat",
-        peaks[1] < min(200, 1.15 * peaks[0]),
-    )
+    yield from memory(*costs)
 
 
 def small_files(scratch, minio):
+    costs = []
     for count in (500, 5000):
         fill(folder := scratch / f"small-{count}", count, os.urandom(4096))
-        ours, peak = jobtape(folder, minio)
-        yield rate(f"Upload {count:,} files of 4 KiB", count, "files", ours, folder, minio)
-    yield Row("Peak memory in that upload", f"{peak:.0f} MiB", "", "", "under 200 MiB", peak < 200)
+        rounds = [(jobtape(folder, minio), rclone(folder, minio)) for _ in range(ROUNDS)]
+        ours, theirs = map(median, zip(*rounds, strict=True))
+        costs.append(ours)
+        yield rate(f"Upload {count:,} files of 4 KiB", count, "files", ours, theirs)
     tuned = rclone(folder, minio, "--transfers=16", "--s3-no-head")
-    beside = f"rclone --transfers=16 --s3-no-head: {count / tuned:,.0f} files/s"
-    yield Row("The same upload", f"{count / ours:,.0f} files/s", beside, f"{tuned / ours:.2f}")
+    row = rate("The same, beside `--transfers=16 --s3-no-head`", count, "files", ours, tuned)
+    yield row._replace(target="", met=None)
+    yield from memory(*costs)
 
 
-def rate(work, amount, unit, ours, folder, minio):
+def rate(work, amount, unit, ours, theirs):
     """Both times include start-up. The target is for the full sizes."""
-    theirs = rclone(folder, minio)
-    target = ("at least 0.8", theirs / ours >= 0.8) if amount > 1000 else ()
-    figures = (f"{amount / ours:,.0f} {unit}/s", f"rclone: {amount / theirs:,.0f} {unit}/s")
-    return Row(work, *figures, f"{theirs / ours:.2f}", *target)
+    ratio = theirs.seconds / ours.seconds
+    target = ("at least 0.8", ratio >= 0.8) if amount > 1000 else ()
+    figure, peer = (f"{amount / cost.seconds:,.0f} {unit}/s" for cost in (ours, theirs))
+    return Row(work, figure, f"rclone: {peer}", f"{ratio:.2f}", *target)
+
+
+def memory(tenth, full):
+    peak = full.mebibytes
+    yield Row("Peak memory in that upload", f"{peak:.0f} MiB", "", "", "under 200 MiB", peak < 200)
+    yield growth("That upload", full, tenth)
 
 
 def jobtape(folder, minio):
@@ -77,11 +80,11 @@ def rclone(folder, minio, *flags):
     env = minio.env | {f"RCLONE_S3_{name.upper()}": value for name, value in settings.items()}
     env |= {"RCLONE_CONFIG": os.devnull, "AWS_CA_BUNDLE": ""}
     command = [program("rclone"), "copy", "-q", *flags, folder, ":s3:runs/rclone/outputs"]
-    return upload(command, folder, minio, env)[0]
+    return upload(command, folder, minio, env)
 
 
 def upload(command, folder, minio, env):
-    """Its seconds and its peak MiB. What it stored is counted, and then removed."""
+    """What it stored is counted, and then removed."""
     os.sync()
     started, peak = time.perf_counter(), 0
     with subprocess.Popen(command, env=os.environ | env) as process:
@@ -95,7 +98,7 @@ def upload(command, folder, minio, env):
     assert len(stored) == sum(path.is_file() for path in folder.rglob("*"))
     for child in bucket.iterdir():
         shutil.rmtree(child)
-    return seconds, peak
+    return Cost(seconds, peak)
 
 
 class Discarding(Store):
