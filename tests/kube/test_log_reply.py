@@ -1,9 +1,8 @@
 import asyncio
-import sys
 
 import pytest
 
-from jobtape_monitors.kube.log_reply import LogReply
+from jobtape_monitors.kube.log_reply import CAN_GATHER, LogReply
 
 
 async def followed(api, kube):
@@ -21,7 +20,7 @@ async def send(feed, *chunks):
     await asyncio.sleep(0.3)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is asked to gather")
+@pytest.mark.skipif(not CAN_GATHER, reason="this kernel is not asked to gather")
 @pytest.mark.parametrize("seconds", [0, 10])
 async def test_lines_wait_in_the_kernel_until_the_next_read_takes_them_all(api, kube, seconds):
     feed, response, reply = await followed(api, kube)

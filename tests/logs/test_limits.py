@@ -66,6 +66,42 @@ async def test_logs_past_the_cap_on_follows_are_polled(node):
     assert [writer.segments[0].header.source for writer in writers] == ["api", "api", "poll"]
 
 
+async def following(node):
+    node.write(b"hello\n")
+    await (writer := ModelWriter(node, "api", slots=FollowSlots(1))).work()
+    [reply] = [reply for reply in node.replies if reply.follow and not reply.closed]
+    return writer, reply
+
+
+async def test_closing_does_not_chase_a_log_that_still_flows(node):
+    writer, reply = await following(node)
+    read, began = reply.read, node.now
+
+    async def always_one_more(seconds):
+        node.now += 0.1
+        node.write(b"x" * 1000 + b"\n")
+        return await read(seconds)
+
+    reply.read = always_one_more
+    await writer.source.close()
+
+    assert reply.closed
+    assert node.now - began < 1
+
+
+async def test_a_close_that_is_cancelled_gives_its_follow_back(node):
+    writer, reply = await following(node)
+
+    async def cancelled(seconds):
+        raise asyncio.CancelledError
+
+    reply.read = cancelled
+    with pytest.raises(asyncio.CancelledError):
+        await writer.source.close()
+
+    assert (reply.closed, writer.slots.free) == (True, 1)
+
+
 async def test_a_full_spool_stops_the_reading_and_what_the_node_then_drops_is_a_gap(node):
     store, track = FlakyStore(), Track(Opening(STARTED), segment_bytes=1000)
     spool = Spool(store, SpoolBudget(memory=0, disk=0))

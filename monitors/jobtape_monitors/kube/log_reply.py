@@ -1,8 +1,9 @@
 """A reply of the log API, read in chunks as they come."""
 
 import asyncio
+import platform
+import re
 import socket
-import sys
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,8 @@ from jobtape_monitors.kube.paths import pod_path
 
 _HEADERS_SECONDS = 15
 _GATHERED_BYTES = 128 << 10
+_KERNEL = [int(number) for number in re.findall(r"\d+", platform.release())]
+CAN_GATHER = platform.system() == "Linux" and _KERNEL >= [4, 18]  # see _wake_at
 
 
 class LogReply:
@@ -59,11 +62,11 @@ class LogReply:
         self._transport = None
 
     def _wake_at(self, size: int) -> None:
-        """Linux wakes a reader when this mark is lowered. Other systems may not."""
+        """Linux wakes a reader when this mark is lowered. Older and other kernels may not."""
         if size == self._wake_mark or self._transport is None or self._transport.is_closing():
             return
         self._wake_mark = size
-        if sys.platform == "linux" and (link := self._transport.get_extra_info("socket")):
+        if CAN_GATHER and (link := self._transport.get_extra_info("socket")):
             with suppress(OSError):
                 link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
 

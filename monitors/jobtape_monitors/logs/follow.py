@@ -23,6 +23,7 @@ from jobtape_monitors.logs.track import Track
 
 _IDLE_SECONDS = 30  # a silent stream may be dead, so it is replaced
 _DRAINED_SECONDS = 2
+_CLOSING_SECONDS = 0.5
 _ROTATION_DUE_SECONDS = 12  # by default the kubelet looks for a full file every 10
 _MOST_STREAMS = 3
 _MOST_UNSURE = 2 << 20
@@ -106,11 +107,15 @@ class FollowSource(PollSource):
         await super().read_to_end(finished)
 
     async def close(self) -> None:
-        with suppress(JobtapeError):  # what has arrived may be the last words of a deleted pod
-            while self._reading_one and self._track.unsure < _MOST_UNSURE and await self._read(0):
-                pass
-        while self._follows:
-            self._retire()
+        until = self._clock() + _CLOSING_SECONDS  # a log that still flows has no end to wait for
+        try:
+            with suppress(JobtapeError):  # what has arrived may be the last words of a deleted pod
+                while self._reading_one and self._track.unsure < _MOST_UNSURE:
+                    if not await self._read(0) or self._clock() > until:
+                        break
+        finally:
+            while self._follows:
+                self._retire()
 
     @property
     def _reading_one(self) -> bool:

@@ -76,9 +76,11 @@ class InstanceReader:
             log.exception("The log of %s is no longer recorded.", self._label)
             self.problem = f"The log of {self._label} is no longer recorded: {error!r}."
         finally:
-            await self.source.close()
-            self.track.stop()
-            self.seal()
+            try:
+                await self.source.close()
+            finally:
+                self.track.stop()
+                self.seal()
 
     async def _resume(self) -> list[Link]:
         if not self._resumed:
