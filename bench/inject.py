@@ -7,8 +7,8 @@ from functools import partial
 
 from bench.table import Row
 from jobtape import SidecarConfig
-from jobtape.inject.fields import Notices
-from jobtape.inject.stream import File, inject_files
+from jobtape.injection.fields import Notices
+from jobtape.injection.stream import File, inject_files
 from tests.support.environment import program
 from tests.support.manifests import JOB
 from tests.support.processes import JOBTAPE

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench.process import peak_mib
 from bench.table import Cost, Row, growth, median
-from jobtape_monitors.archive.stamps import stamp_at
+from jobtape_archive.format.logs.stamps import stamp_at
 from tests.support.cluster import NODE_LOGS, Namespace, pod
 from tests.support.outside import Outside
 from tests.support.processes import eventually

@@ -12,8 +12,8 @@ import pytest
 
 from bench.process import peak_mib
 from bench.table import Cost, Row, growth
-from jobtape.read.catalog import list_runs
-from jobtape_monitors.archive.store import open_store
+from jobtape_archive.store.client import open_store
+from jobtape_reader.query.catalog import list_runs
 from tests.support.environment import program
 from tests.support.minio import Minio
 from tests.support.processes import JOBTAPE

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench.process import peak_mib
 from bench.table import Cost, Row, growth, median
-from jobtape_monitors.archive.store import Store
+from jobtape_archive.store.client import Store
 from tests.support.environment import program
 from tests.support.minio import Minio
 from tests.support.outputs import Job

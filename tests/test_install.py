@@ -11,7 +11,7 @@ import pytest
 from tests.support.environment import ROOT, program
 from tests.support.manifests import JOB
 
-SOURCES = ("pyproject.toml", "README.md", "LICENSE", "sidecar", "monitors")
+SOURCES = ("pyproject.toml", "README.md", "LICENSE", "archive", "monitors", "reader", "sidecar")
 
 
 def call(*command, cwd, **options):
@@ -23,7 +23,8 @@ def wheel(folder):
     call(program("uv"), "build", "-q", "--out-dir", folder, ROOT, cwd=folder)  # by way of the sdist
     [path] = folder.glob("*.whl")
     names = zipfile.ZipFile(path).namelist()
-    assert {"jobtape/py.typed", "jobtape_monitors/py.typed"} <= set(names)
+    packages = ("jobtape", "jobtape_archive", "jobtape_monitors", "jobtape_reader")
+    assert {f"{package}/py.typed" for package in packages} <= set(names)
     assert any(name.endswith("licenses/LICENSE") for name in names)
     return path
 

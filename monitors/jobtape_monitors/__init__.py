@@ -1,1 +1,1 @@
-"""The parts that jobtape is made of. Private: any of it may change in any release."""
+"""What watches a running job: the API client, and one monitor for each kind of data."""

@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jobtape.inject.library import inject, sidecar_args, sidecar_container
-    from jobtape.read.api import Archive, Run
-    from jobtape.read.names import RunNotFoundError
-    from jobtape.read.results import Event, Gap, LogLine, Pod, Verdict
+    from jobtape.api import Archive, Run
+    from jobtape.injection.library import inject, sidecar_args, sidecar_container
+    from jobtape.results import Event, Gap, LogLine, Pod, Verdict
     from jobtape.settings import SidecarConfig
-    from jobtape_monitors.errors import JobtapeError, UsageError
+    from jobtape_archive.errors import JobtapeError, UsageError
+    from jobtape_reader.query.names import RunNotFoundError
 
     __version__: str
 
@@ -35,12 +35,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "jobtape.inject.library": ("inject", "sidecar_args", "sidecar_container"),
-    "jobtape.read.api": ("Archive", "Run"),
-    "jobtape.read.names": ("RunNotFoundError",),
-    "jobtape.read.results": ("Event", "Gap", "LogLine", "Pod", "Verdict"),
+    "jobtape.injection.library": ("inject", "sidecar_args", "sidecar_container"),
+    "jobtape.api": ("Archive", "Run"),
+    "jobtape_reader.query.names": ("RunNotFoundError",),
+    "jobtape.results": ("Event", "Gap", "LogLine", "Pod", "Verdict"),
     "jobtape.settings": ("SidecarConfig",),
-    "jobtape_monitors.errors": ("JobtapeError", "UsageError"),
+    "jobtape_archive.errors": ("JobtapeError", "UsageError"),
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

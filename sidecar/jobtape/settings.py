@@ -8,7 +8,7 @@ from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, Literal, NamedTuple, Self
 
 from jobtape import settings_values as values
-from jobtape_monitors.errors import UsageError
+from jobtape_archive.errors import UsageError
 
 DEFAULT_STORE = "./.jobtape"
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from jobtape.read.catalog import find_run
-from jobtape_monitors.archive.store import open_store
+from jobtape_archive.store.client import open_store
+from jobtape_reader.query.catalog import find_run
 from tests.support.cluster import IMAGE, NODE_LOGS, Namespace, job, kubectl, pod
 from tests.support.manifests import listing
 from tests.support.processes import background, eventually, free_port, jobtape

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from jobtape_monitors.archive.errors import StoreError
-from jobtape_monitors.archive.segments import open_segment
+from jobtape_archive.format.logs.segments import open_segment
+from jobtape_archive.store.errors import StoreError
 
 
 class FlakyStore:

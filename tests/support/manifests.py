@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from jobtape.inject.fields import Notices
-from jobtape.inject.stream import File, inject_files
+from jobtape.injection.fields import Notices
+from jobtape.injection.stream import File, inject_files
 from jobtape.settings import SidecarConfig
 from tests.support.environment import ROOT, program
 

@@ -4,7 +4,7 @@ import gzip
 import shutil
 from typing import NamedTuple
 
-from jobtape_monitors.archive.stamps import stamp_at
+from jobtape_archive.format.logs.stamps import stamp_at
 from jobtape_monitors.kube.errors import KubeError
 
 STARTED = 1_767_268_800

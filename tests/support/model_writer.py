@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
-from jobtape_monitors.archive.links import LogSummary, judge, proved_stretches
-from jobtape_monitors.archive.merge import Merge, in_log_order
-from jobtape_monitors.archive.segments import Chain, open_segment
-from jobtape_monitors.errors import JobtapeError
-from jobtape_monitors.logs.files import FileSource
-from jobtape_monitors.logs.follow import FollowSlots, FollowSource
+from jobtape_archive.errors import JobtapeError
+from jobtape_archive.format.logs.links import LogSummary, judge, proved_stretches
+from jobtape_archive.format.logs.merge import Merge, in_log_order
+from jobtape_archive.format.logs.segments import Chain, open_segment
+from jobtape_monitors.logs.api.follow import FollowSlots, FollowSource
+from jobtape_monitors.logs.api.poll import PollSource
 from jobtape_monitors.logs.joins import Opening
-from jobtape_monitors.logs.poll import PollSource
+from jobtape_monitors.logs.node.source import FileSource
 from jobtape_monitors.logs.track import Track
 from tests.support.model_node import SMALLEST_FILE, STARTED, Api
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from jobtape_monitors.archive.stamps import stamp_at
+from jobtape_archive.format.logs.stamps import stamp_at
 from tests.support.pod_objects import api_pod
 from tests.support.scripted_api import kubeconfig
 

@@ -7,16 +7,16 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from jobtape.read.catalog import find_run
-from jobtape.read.outputs import checkpoints, verify_outputs
-from jobtape.read.pull import pull
-from jobtape.record.outputs import outputs_monitor
-from jobtape.record.restore import restore
-from jobtape.record.writer_file import WriterFile
+from jobtape.recorders.outputs import outputs_monitor
+from jobtape.recorders.restore import restore
+from jobtape.recorders.writer_file import WriterFile
 from jobtape.settings import SidecarConfig
-from jobtape_monitors.archive.blocking import wait
-from jobtape_monitors.archive.pods import PodInfo, PodState
-from jobtape_monitors.archive.store import open_store
+from jobtape_archive.model.pods import PodInfo, PodState
+from jobtape_archive.store.blocking import wait
+from jobtape_archive.store.client import open_store
+from jobtape_reader.query.catalog import find_run
+from jobtape_reader.query.files.listing import checkpoints, verify_outputs
+from jobtape_reader.transfer.pull import pull
 
 LONG_AGO = 600
 

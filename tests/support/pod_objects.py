@@ -4,15 +4,15 @@ import asyncio
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from jobtape_monitors.archive import layout
-from jobtape_monitors.archive.blocking import wait
-from jobtape_monitors.archive.documents import encode
-from jobtape_monitors.archive.writers import Writer
+from jobtape_archive.format import layout
+from jobtape_archive.format.documents import encode
+from jobtape_archive.format.writers import Writer
+from jobtape_archive.model.identity import identify
+from jobtape_archive.model.status import advance
+from jobtape_archive.store.blocking import wait
 from jobtape_monitors.kube.errors import NotFoundError
-from jobtape_monitors.objects.identity import identify
 from jobtape_monitors.objects.monitor import PodObjects
 from jobtape_monitors.objects.related import AskedRelated
-from jobtape_monitors.objects.status import advance
 from tests.support.records import LogRecord, stamped
 
 T0 = datetime(2026, 1, 2, 3, 0, tzinfo=UTC)

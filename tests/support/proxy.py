@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobtape_monitors.archive.blocking import wait
+from jobtape_archive.store.blocking import wait
 
 
 @dataclass(eq=False)

@@ -1,8 +1,10 @@
 """Writes log records straight into a store, for tests and benchmarks of the readers."""
 
-from jobtape_monitors.archive import blocking, layout, stamps
-from jobtape_monitors.archive.links import END, START, Link, LogSummary, Position
-from jobtape_monitors.archive.segments import Chain, Piece
+from jobtape_archive.format import layout
+from jobtape_archive.format.logs import stamps
+from jobtape_archive.format.logs.links import END, START, Link, LogSummary, Position
+from jobtape_archive.format.logs.segments import Chain, Piece
+from jobtape_archive.store import blocking
 
 NOON = 1_767_268_800  # 2026-01-01T12:00:00Z
 

@@ -6,11 +6,12 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from jobtape.cli.main import main
-from jobtape_monitors.archive import blocking, layout
-from jobtape_monitors.archive.documents import encode
-from jobtape_monitors.archive.pods import ENDED, PodInfo, PodState
-from jobtape_monitors.archive.store import Store
-from jobtape_monitors.archive.writers import Writer
+from jobtape_archive.format import layout
+from jobtape_archive.format.documents import encode
+from jobtape_archive.format.writers import Writer
+from jobtape_archive.model.pods import ENDED, PodInfo, PodState
+from jobtape_archive.store import blocking
+from jobtape_archive.store.client import Store
 from tests.support.records import NOON, LogRecord, stamped
 
 

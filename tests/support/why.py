@@ -3,8 +3,8 @@
 import json
 from contextlib import contextmanager
 
-from jobtape.read.catalog import list_runs
-from jobtape_monitors.archive.store import open_store
+from jobtape_archive.store.client import open_store
+from jobtape_reader.query.catalog import list_runs
 from tests.support.cluster import IMAGE
 from tests.support.processes import background, eventually
 from tests.support.recorded import Recorded

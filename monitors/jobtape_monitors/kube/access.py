@@ -11,7 +11,7 @@ from typing import Any, cast
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from jobtape_monitors.errors import UsageError
+from jobtape_archive.errors import UsageError
 from jobtape_monitors.kube.errors import KubeError
 from jobtape_monitors.kube.kubeconfig import kubeconfig_files, merged
 from jobtape_monitors.kube.library import ConfigException, KubeConfigLoader, incluster_config

@@ -2,7 +2,7 @@
 
 import orjson
 
-from jobtape_monitors.errors import JobtapeError
+from jobtape_archive.errors import JobtapeError
 
 
 class KubeError(JobtapeError):

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from jobtape_monitors.errors import UsageError
+from jobtape_archive.errors import UsageError
 from jobtape_monitors.kube.library import ConfigNode
 
 _SECTIONS = ("clusters", "contexts", "users")

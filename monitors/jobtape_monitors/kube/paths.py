@@ -2,7 +2,7 @@
 
 import re
 
-from jobtape_monitors.errors import UsageError
+from jobtape_archive.errors import UsageError
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from jobtape_monitors.archive import stamps
-from jobtape_monitors.archive.links import Kind
+from jobtape_archive.format.logs import stamps
+from jobtape_archive.format.logs.links import Kind
 
 
 class Join(NamedTuple):

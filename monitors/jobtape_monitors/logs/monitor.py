@@ -8,25 +8,25 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from jobtape_monitors.archive import layout
-from jobtape_monitors.archive.links import Link, LogSummary, proved_stretches
-from jobtape_monitors.archive.pods import OWN_CONTAINERS, PodInfo
-from jobtape_monitors.archive.segments import Chain
-from jobtape_monitors.archive.spool import Spool, SpoolBudget
-from jobtape_monitors.archive.store import Store
-from jobtape_monitors.archive.writers import load_writers
-from jobtape_monitors.errors import JobtapeError
+from jobtape_archive.errors import JobtapeError
+from jobtape_archive.format import layout
+from jobtape_archive.format.logs.links import Link, LogSummary, proved_stretches
+from jobtape_archive.format.logs.segments import Chain
+from jobtape_archive.format.writers import load_writers
+from jobtape_archive.model.pods import OWN_CONTAINERS, PodInfo
+from jobtape_archive.store.client import Store
 from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.kube.errors import NotFoundError
 from jobtape_monitors.kube.paths import pod_path
-from jobtape_monitors.logs.files import FileSource
-from jobtape_monitors.logs.follow import FollowSlots, FollowSource
-from jobtape_monitors.logs.instance_api import InstanceApi
+from jobtape_monitors.logs.api.follow import FollowSlots, FollowSource
+from jobtape_monitors.logs.api.instance import InstanceApi
+from jobtape_monitors.logs.api.poll import PollSource
 from jobtape_monitors.logs.instances import Instance, Pod, instances, may_restart
 from jobtape_monitors.logs.joins import Opening
-from jobtape_monitors.logs.poll import PollSource
+from jobtape_monitors.logs.node.source import FileSource
 from jobtape_monitors.logs.reader import InstanceReader
 from jobtape_monitors.logs.source import Source
+from jobtape_monitors.logs.spool import Spool, SpoolBudget
 from jobtape_monitors.logs.track import Track
 
 _MOST_FOLLOWS = 48

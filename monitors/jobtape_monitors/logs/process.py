@@ -2,12 +2,13 @@
 
 import time
 
-from jobtape_monitors.archive import layout, stamps
-from jobtape_monitors.archive.links import LogSummary
-from jobtape_monitors.archive.segments import Chain
-from jobtape_monitors.archive.spool import Spool, SpoolBudget
-from jobtape_monitors.archive.store import Store
+from jobtape_archive.format import layout
+from jobtape_archive.format.logs import stamps
+from jobtape_archive.format.logs.links import LogSummary
+from jobtape_archive.format.logs.segments import Chain
+from jobtape_archive.store.client import Store
 from jobtape_monitors.logs.joins import PROVED, Join, Opening
+from jobtape_monitors.logs.spool import Spool, SpoolBudget
 from jobtape_monitors.logs.track import Track
 
 CONTAINER = "main"

@@ -6,15 +6,15 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from jobtape_monitors.archive.links import Link, judge
-from jobtape_monitors.archive.segments import Chain
-from jobtape_monitors.archive.spool import Spool
-from jobtape_monitors.errors import JobtapeError
+from jobtape_archive.errors import JobtapeError
+from jobtape_archive.format.logs.links import Link, judge
+from jobtape_archive.format.logs.segments import Chain
 from jobtape_monitors.kube.errors import KubeError, NotFoundError
-from jobtape_monitors.logs.instance_api import OutOfReachError, ReplacedError
+from jobtape_monitors.logs.api.instance import OutOfReachError, ReplacedError
 from jobtape_monitors.logs.instances import CURRENT, Instance
 from jobtape_monitors.logs.joins import PROVED, Join
 from jobtape_monitors.logs.source import Source
+from jobtape_monitors.logs.spool import Spool
 from jobtape_monitors.logs.track import Track
 
 log = logging.getLogger(__name__)

@@ -1,8 +1,8 @@
 """Turns what a source reads into pieces to store: each byte once, with what is known around it."""
 
-from jobtape_monitors.archive import stamps
-from jobtape_monitors.archive.links import END, START, Link, Position
-from jobtape_monitors.archive.segments import Piece
+from jobtape_archive.format.logs import stamps
+from jobtape_archive.format.logs.links import END, START, Link, Position
+from jobtape_archive.format.logs.segments import Piece
 from jobtape_monitors.logs.joins import PROVED, ROTATED, Join, Opening
 
 _UNCONFIRMED = Join("seam", "unconfirmed")

@@ -4,15 +4,15 @@ import asyncio
 import time
 from datetime import UTC, datetime
 
-from jobtape_monitors.archive.errors import StoreError
-from jobtape_monitors.archive.objects import put_batch
-from jobtape_monitors.archive.pods import Note, PodInfo
-from jobtape_monitors.archive.store import Store
-from jobtape_monitors.objects.events import notes_from_events, notes_from_owner
-from jobtape_monitors.objects.fields import Json
-from jobtape_monitors.objects.notes import latest_notes
+from jobtape_archive.format.objects.batches import put_batch
+from jobtape_archive.model.events import notes_from_events, notes_from_owner
+from jobtape_archive.model.fields import Json
+from jobtape_archive.model.notes import latest_notes
+from jobtape_archive.model.pods import Note, PodInfo
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import StoreError
+from jobtape_monitors.objects.pending import Unstored
 from jobtape_monitors.objects.related import AskedRelated, Surroundings
-from jobtape_monitors.objects.unstored import Unstored
 
 _QUICK_SECONDS = 1
 _LOOK_SECONDS = 15

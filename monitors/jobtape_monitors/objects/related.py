@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import orjson
 
-from jobtape_monitors.archive.objects import StoredEvent
+from jobtape_archive.format.objects.batches import StoredEvent
+from jobtape_archive.model.events import stored_event
+from jobtape_archive.model.fields import Json, controller_of, dig, without_bookkeeping
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError, NotFoundError
-from jobtape_monitors.objects.events import stored_event
-from jobtape_monitors.objects.fields import Json, controller_of, dig, without_bookkeeping
 
 if TYPE_CHECKING:
     from jobtape_monitors.kube.client import Kube

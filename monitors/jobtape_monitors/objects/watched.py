@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Self
 
-from jobtape_monitors.archive.objects import StoredEvent
-from jobtape_monitors.archive.tasks import stop
+from jobtape_archive.common.tasks import stop
+from jobtape_archive.format.objects.batches import StoredEvent
+from jobtape_archive.model.events import stored_event
+from jobtape_archive.model.fields import Json
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError
-from jobtape_monitors.objects.events import stored_event
-from jobtape_monitors.objects.fields import Json
 from jobtape_monitors.objects.related import AskedRelated, Service
 
 if TYPE_CHECKING:

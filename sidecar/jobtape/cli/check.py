@@ -24,13 +24,13 @@ def command(
     from collections.abc import AsyncIterator
     from contextlib import AsyncExitStack
 
-    from jobtape.read.names import check_namespace
-    from jobtape.read.terminal import one_line
-    from jobtape.record.check import Finding, check_cluster, check_store
-    from jobtape.record.loop import run
-    from jobtape_monitors.archive.store import open_store
-    from jobtape_monitors.errors import UsageError
+    from jobtape.recorders.check import Finding, check_cluster, check_store
+    from jobtape.recorders.loop import run
+    from jobtape_archive.common.printable import one_line
+    from jobtape_archive.errors import UsageError
+    from jobtape_archive.store.client import open_store
     from jobtape_monitors.kube.client import connect
+    from jobtape_reader.query.names import check_namespace
 
     if namespace is not None:
         check_namespace(namespace)

@@ -8,7 +8,7 @@ import typer
 
 from jobtape.cli.options import DEFAULT_STORE, ContextOption, KubeconfigOption, StoreOption
 from jobtape.settings import SETTINGS
-from jobtape_monitors.errors import UsageError
+from jobtape_archive.errors import UsageError
 
 
 def command(
@@ -60,12 +60,12 @@ def command(
 
     Example: jobtape collect -n ml -l team=vision --store s3://runs
     """
-    from jobtape.record import loop
-    from jobtape.record.collector import Collector
-    from jobtape.record.pod import Recording
-    from jobtape.record.run_changes import RunChanges
-    from jobtape.record.scope import Scope, Shard
-    from jobtape_monitors.archive.store import open_store
+    from jobtape.recorders import loop
+    from jobtape.recorders.collector.loop import Collector
+    from jobtape.recorders.collector.run_changes import RunChanges
+    from jobtape.recorders.collector.scope import Scope, Shard
+    from jobtape.recorders.pod import Recording
+    from jobtape_archive.store.client import open_store
     from jobtape_monitors.kube.client import connect
     from jobtape_monitors.kube.paths import checked_name
     from jobtape_monitors.logs.monitor import LogOptions
@@ -89,7 +89,7 @@ def command(
     )
     notifier = None
     if notify:
-        from jobtape.record.notifier import Notifier
+        from jobtape.recorders.collector.notifier import Notifier
 
         notifier = Notifier(notify, node)
     archive = open_store(store)
@@ -117,7 +117,7 @@ def command(
                 await stack.enter_async_context(loop.beside(notifier.deliver()))
                 stack.push_async_callback(notifier.drain)
             if metrics_port:
-                from jobtape.record.metrics import Metrics
+                from jobtape.recorders.collector.metrics import Metrics
 
                 metrics = Metrics(collector, kube, archive, notifier)
                 await stack.enter_async_context(metrics.served(metrics_port))

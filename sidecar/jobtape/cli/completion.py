@@ -10,9 +10,9 @@ _PLAIN = re.compile(r"[\w./-]+")  # anything else would mean something to the sh
 
 
 def complete_run(ctx: typer.Context, incomplete: str) -> list[str]:
-    from jobtape.read.catalog import run_names
-    from jobtape_monitors.archive.blocking import submit
-    from jobtape_monitors.archive.store import open_store
+    from jobtape_archive.store.blocking import submit
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.catalog import run_names
 
     namespace = incomplete.rpartition("/")[0] or None
     with suppress(Exception):  # a message would land in the middle of the user's command line

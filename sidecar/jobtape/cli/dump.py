@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from jobtape.cli.options import DEFAULT_STORE, ContextOption, KubeconfigOption, StoreOption
-from jobtape.read.times import from_stamp, to_stamp
 from jobtape.settings import SETTINGS
-from jobtape_monitors.errors import UsageError
+from jobtape_archive.errors import UsageError
+from jobtape_reader.query.times import from_stamp, to_stamp
 
 _ONE_DUMP_HOLDS = 60  # seconds, as a heartbeat's interval
 
@@ -37,10 +37,10 @@ def command(
 
     Example: jobtape dump --run agent -n ops -l app=agent --every 30m
     """
-    from jobtape.record import loop
-    from jobtape.record.dump import Dump
-    from jobtape.record.pod import Recording
-    from jobtape_monitors.archive.store import open_store
+    from jobtape.recorders import loop
+    from jobtape.recorders.dump import Dump
+    from jobtape.recorders.pod import Recording
+    from jobtape_archive.store.client import open_store
     from jobtape_monitors.kube.client import connect
     from jobtape_monitors.logs.monitor import LogOptions
     from jobtape_monitors.objects.related import AskedRelated

@@ -12,12 +12,12 @@ def command(
 
     Example: jobtape events ml/train --store s3://runs
     """
-    from jobtape.read.catalog import find_run
-    from jobtape.read.damage import raise_if_damaged
-    from jobtape.read.events import events, timeline
-    from jobtape.read.spec import as_json, read_objects
-    from jobtape.read.stdout import show
-    from jobtape_monitors.archive.store import open_store
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.catalog import find_run
+    from jobtape_reader.query.damage import raise_if_damaged
+    from jobtape_reader.query.events import events, timeline
+    from jobtape_reader.query.spec import as_json, read_objects
+    from jobtape_reader.terminal.stdout import show
 
     found = find_run(open_store(store), run)
     objects = read_objects(found.store, found.pods)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from jobtape.cli.options import DEFAULT_STORE, RunArgument, StoreOption
-from jobtape_monitors.errors import UsageError
+from jobtape_archive.errors import UsageError
 
 
 class Format(StrEnum):
@@ -26,10 +26,10 @@ def command(
 
     Example: jobtape export ml/train ./artifacts --format polyaxon
     """
-    from jobtape.read.catalog import find_run
-    from jobtape.read.export import export_polyaxon
-    from jobtape.read.stdout import show
-    from jobtape_monitors.archive.store import open_store
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.catalog import find_run
+    from jobtape_reader.terminal.stdout import show
+    from jobtape_reader.transfer.export import export_polyaxon
 
     if not dest or "://" in dest:
         raise UsageError("DEST must be a local folder. Export to one, and copy that to the bucket.")

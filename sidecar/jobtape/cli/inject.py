@@ -8,10 +8,10 @@ import typer
 
 from jobtape.cli.settings import with_settings
 from jobtape.settings import SidecarConfig
-from jobtape_monitors.errors import UsageError
+from jobtape_archive.errors import UsageError
 
 if TYPE_CHECKING:
-    from jobtape.inject.stream import File
+    from jobtape.injection.stream import File
 
 STDIN = Path("-")
 
@@ -32,11 +32,11 @@ def command(
 
     Example: jobtape inject job.yaml --image IMAGE --store s3://runs | kubectl apply -f -
     """
-    from jobtape.inject.fields import Notices
-    from jobtape.inject.overrides import override
-    from jobtape.inject.stream import inject_files, read_settings
-    from jobtape.inject.workload import NO_IMAGE
-    from jobtape.read.terminal import printable
+    from jobtape.injection.fields import Notices
+    from jobtape.injection.overrides import override
+    from jobtape.injection.stream import inject_files, read_settings
+    from jobtape.injection.workload import NO_IMAGE
+    from jobtape_archive.common.printable import printable
 
     config, notices = SidecarConfig(image=NO_IMAGE), Notices()
     try:
@@ -53,8 +53,8 @@ def command(
 
 
 def _read(path: Path) -> "File":
-    from jobtape.inject.documents import MAX_BYTES
-    from jobtape.inject.stream import File
+    from jobtape.injection.stream import File
+    from jobtape.injection.yaml.documents import MAX_BYTES
 
     if path == STDIN:
         if sys.stdin is None or sys.stdin.isatty():

@@ -65,11 +65,11 @@ def command(
 
     Example: jobtape logs ml/train --replica worker-0 --since 10m --grep loss
     """
-    from jobtape.read.catalog import find_run
-    from jobtape.read.logs.printing import print_logs
-    from jobtape.read.logs.query import make_query
-    from jobtape.read.stdout import stdout
-    from jobtape_monitors.archive.store import open_store
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.catalog import find_run
+    from jobtape_reader.query.logs.query import make_query
+    from jobtape_reader.terminal.logs import print_logs
+    from jobtape_reader.terminal.stdout import stdout
 
     query = make_query(
         pods=pod or (),

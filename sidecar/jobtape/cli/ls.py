@@ -30,11 +30,11 @@ def command(
 
     import orjson
 
-    from jobtape.read import listing
-    from jobtape.read.catalog import find_run, list_runs
-    from jobtape.read.damage import raise_if_damaged
-    from jobtape.read.stdout import show
-    from jobtape_monitors.archive.store import open_store
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.catalog import find_run, list_runs
+    from jobtape_reader.query.damage import raise_if_damaged
+    from jobtape_reader.terminal import listing
+    from jobtape_reader.terminal.stdout import show
 
     archive = open_store(store)
     if run is None:

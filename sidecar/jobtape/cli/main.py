@@ -13,7 +13,7 @@ COMMANDS = (
 def main() -> None:
     if sys.argv[1:2] == ["sidecar"]:
         # Before any slow import: a short job can end, and SIGTERM arrive, within a second.
-        from jobtape.record.guard import guarded
+        from jobtape.recorders.sidecar.guard import guarded
 
         guarded(_run)
     else:
@@ -22,7 +22,7 @@ def main() -> None:
 
 def _run() -> None:
     from jobtape.cli.app import build_app, log_to_stderr
-    from jobtape_monitors.errors import JobtapeError
+    from jobtape_archive.errors import JobtapeError
 
     log_to_stderr()
     wanted = [name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS

@@ -25,11 +25,11 @@ def command(
     import logging
     from datetime import UTC, datetime
 
-    from jobtape.read.prune import delete_run, old_runs
-    from jobtape.read.terminal import one_line
-    from jobtape.read.times import from_stamp, span, to_stamp
-    from jobtape_monitors.archive.blocking import wait
-    from jobtape_monitors.archive.store import open_store
+    from jobtape_archive.common.printable import one_line
+    from jobtape_archive.store.blocking import wait
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.times import from_stamp, span, to_stamp
+    from jobtape_reader.transfer.prune import delete_run, old_runs
 
     log = logging.getLogger(__name__)
     before = from_stamp(to_stamp(older_than))

@@ -24,10 +24,10 @@ def command(
     """
     import logging
 
-    from jobtape.read.catalog import find_run
-    from jobtape.read.pull import pull
-    from jobtape.read.pull_progress import shown_progress
-    from jobtape_monitors.archive.store import open_store
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.catalog import find_run
+    from jobtape_reader.terminal.progress import shown_progress
+    from jobtape_reader.transfer.pull import pull
 
     log = logging.getLogger(__name__)
     found = find_run(open_store(store), run)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from jobtape.cli.options import DEFAULT_STORE, RunArgument, StoreOption
-from jobtape_monitors.errors import JobtapeError
+from jobtape_archive.errors import JobtapeError
 
 
 def command(
@@ -29,11 +29,11 @@ def command(
     """
     import logging
 
-    from jobtape.read.catalog import find_run
-    from jobtape.read.damage import raise_if_damaged
-    from jobtape.read.report.page import report
-    from jobtape.read.stdout import show
-    from jobtape_monitors.archive.store import open_store
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.catalog import find_run
+    from jobtape_reader.query.damage import raise_if_damaged
+    from jobtape_reader.terminal.stdout import show
+    from jobtape_reader.web.page import report
 
     found = find_run(open_store(store), run)
     html, damaged = report(found)

@@ -16,12 +16,12 @@ def command(config: SidecarConfig) -> None:
     import signal
     from dataclasses import replace
 
-    from jobtape.record.loop import run
-    from jobtape.record.own_pod import own_pod
-    from jobtape.record.restore import restore
-    from jobtape_monitors.archive.store import open_store
-    from jobtape_monitors.errors import UsageError
-    from jobtape_monitors.objects.identity import identify
+    from jobtape.recorders.loop import run
+    from jobtape.recorders.restore import restore
+    from jobtape.recorders.sidecar.own_pod import own_pod
+    from jobtape_archive.errors import UsageError
+    from jobtape_archive.model.identity import identify
+    from jobtape_archive.store.client import open_store
 
     signal.signal(
         signal.SIGTERM, lambda *_: os._exit(128 + signal.SIGTERM)

@@ -6,7 +6,7 @@ import typer
 
 from jobtape.cli.settings import with_settings
 from jobtape.settings import SETTINGS, SidecarConfig
-from jobtape_monitors.errors import UsageError
+from jobtape_archive.errors import UsageError
 
 OPTIONS = {"context_settings": {"allow_interspersed_args": False}}
 
@@ -30,6 +30,6 @@ def command(
         ) from None
     import asyncio
 
-    from jobtape.record.local import record_command
+    from jobtape.recorders.local.loop import record_command
 
     raise typer.Exit(asyncio.run(record_command(config, name, words)))

@@ -9,7 +9,7 @@ import typer
 from jobtape.cli.options import ContextOption, KubeconfigOption
 from jobtape.cli.settings import with_settings
 from jobtape.settings import SidecarConfig
-from jobtape_monitors.errors import JobtapeError, UsageError
+from jobtape_archive.errors import JobtapeError, UsageError
 
 
 @with_settings("sidecar")
@@ -38,8 +38,9 @@ def command(
     """
     if not pod:
         raise UsageError("There is no pod to record. Give --pod, or set JOBTAPE_POD.")
-    from jobtape.record import guard, loop
-    from jobtape.record.sidecar import record_pod
+    from jobtape.recorders import loop
+    from jobtape.recorders.sidecar import guard
+    from jobtape.recorders.sidecar.loop import record_pod
 
     async def record() -> None:
         outcome = await record_pod(config, pod, namespace, kubeconfig, context)

@@ -24,11 +24,11 @@ def command(
     """
     import logging
 
-    from jobtape.read.catalog import find_run
-    from jobtape.read.damage import raise_if_damaged
-    from jobtape.read.spec import as_json, as_yaml, read_objects, spec
-    from jobtape.read.stdout import show
-    from jobtape_monitors.archive.store import open_store
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.catalog import find_run
+    from jobtape_reader.query.damage import raise_if_damaged
+    from jobtape_reader.query.spec import as_json, as_yaml, read_objects, spec
+    from jobtape_reader.terminal.stdout import show
 
     found = find_run(open_store(store), run)
     objects = read_objects(found.store, found.pods)

@@ -22,11 +22,11 @@ def command(
     """
     import orjson
 
-    from jobtape.read.catalog import find_run
-    from jobtape.read.stdout import show
-    from jobtape.read.terminal import one_line
-    from jobtape.read.verify import verify
-    from jobtape_monitors.archive.store import open_store
+    from jobtape_archive.common.printable import one_line
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.catalog import find_run
+    from jobtape_reader.query.verify import verify
+    from jobtape_reader.terminal.stdout import show
 
     record = find_run(open_store(store), run)
     result = verify(record)

@@ -12,12 +12,12 @@ def command(
 
     Example: jobtape why ml/train --store s3://runs
     """
-    from jobtape.read.catalog import find_run
-    from jobtape.read.spec import as_json
-    from jobtape.read.stdout import show
-    from jobtape.read.why import why
-    from jobtape.read.why.text import as_text
-    from jobtape_monitors.archive.store import open_store
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.diagnosis.answer import why
+    from jobtape_reader.query.catalog import find_run
+    from jobtape_reader.query.spec import as_json
+    from jobtape_reader.terminal.stdout import show
+    from jobtape_reader.terminal.why import as_text
 
     found = find_run(open_store(store), run)
     answer = why(found)

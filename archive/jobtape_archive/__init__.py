@@ -1,0 +1,1 @@
+"""What the recorders and the readers share: the model, the store and the archive's format."""

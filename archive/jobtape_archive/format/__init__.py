@@ -1,0 +1,1 @@
+"""What is stored under which key; docs/format.md defines it."""

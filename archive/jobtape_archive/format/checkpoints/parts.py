@@ -1,0 +1,104 @@
+"""One replica's part of a checkpoint in the store: its files first, its manifest last."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from jobtape_archive.common.tasks import in_parallel
+from jobtape_archive.format.documents import Document, encode, load
+from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.paths import checkpoint_key, checkpoints_folder, manifests_folder
+from jobtape_archive.format.files.summary import PartSummary
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
+
+_GENERATION = re.compile(r"/(\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{8})/")
+
+
+class PartManifest(Document, kw_only=True):
+    summary: PartSummary
+    files: list[FileEntry]
+
+
+class Part(NamedTuple):
+    pod: str  # its pod's folder
+    summary: PartSummary
+    files: list[FileEntry]  # empty where only a writer's summary was read
+
+    def key(self, entry: FileEntry) -> str:
+        return checkpoint_key(self.pod, self.summary.name, self.summary.generation, entry.path)
+
+
+class Restored(Document, kw_only=True):
+    """What --restore put in place in a pod."""
+
+    name: str
+    source: str  # the run
+    files: list[FileEntry]
+    foreign: list[str]  # the paths that other replicas wrote
+
+
+def restored_key(pod: str) -> str:
+    return f"{manifests_folder(pod)}/restored.json"
+
+
+def generation_of(modified: datetime, listing: Iterable[tuple[str, int, int]]) -> str:
+    """The same for the same paths, sizes and times, so that a second try adds to the first."""
+    digest = hashlib.sha256(repr(sorted(listing)).encode()).hexdigest()
+    return f"{generation_time(modified)}-{digest[:8]}"
+
+
+def generation_time(modified: datetime) -> str:
+    return f"{modified:%Y%m%dT%H%M%S.%fZ}"
+
+
+async def publish(store: Store, part: Part) -> None:
+    manifest = PartManifest(summary=part.summary, files=part.files)
+    await store.put(_manifest_key(part.pod, part.summary.generation), encode(manifest))
+
+
+async def withdraw(store: Store, part: Part) -> None:
+    """Delete its manifest. `delete_files` removes the rest."""
+    await store.delete(_manifest_key(part.pod, part.summary.generation))
+
+
+async def load_parts(
+    store: Store, pods: Iterable[str], damaged: list[DamagedObjectError]
+) -> list[Part]:
+    """The published parts of these pods. Manifests that cannot be read are added to `damaged`."""
+    keys: list[tuple[str, str]] = []
+    parts: list[Part] = []
+
+    async def find(pod: str) -> None:
+        entries = await store.walk(f"{manifests_folder(pod)}/checkpoints")
+        keys.extend((pod, entry.key) for entry in entries if entry.key.endswith(".json"))
+
+    async def read(found: tuple[str, str]) -> None:
+        try:
+            manifest = await load(store, found[1], PartManifest)
+            parts.append(Part(found[0], manifest.summary, manifest.files))
+        except MissingObjectError:
+            pass  # deleted since the listing
+        except DamagedObjectError as error:
+            damaged.append(error)
+
+    await in_parallel(find, pods)
+    await in_parallel(read, keys)
+    return sorted(parts, key=lambda part: (part.summary.generation, part.pod))
+
+
+async def delete_files(store: Store, pod: str, doomed: Callable[[str], bool]) -> None:
+    """Delete the files of each generation that `doomed` picks."""
+    folder = checkpoints_folder(pod)
+    keys = [
+        entry.key
+        for entry in await store.walk(folder)
+        if (generation := _GENERATION.search(entry.key, len(folder))) and doomed(generation[1])
+    ]
+    await in_parallel(store.delete, keys)
+
+
+def _manifest_key(pod: str, generation: str) -> str:
+    return f"{manifests_folder(pod)}/checkpoints/{generation}.json"

@@ -1,0 +1,1 @@
+"""A job's output files in the store, and their manifest."""

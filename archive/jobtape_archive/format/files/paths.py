@@ -1,0 +1,60 @@
+"""How a file's name is written in a manifest, and the key that its bytes get."""
+
+import hashlib
+import os
+import re
+from urllib.parse import quote, unquote_to_bytes
+
+from jobtape_archive.store.client import Store
+
+_LONGEST = 500  # bytes; a key has 1,024, and the store's prefix and the pod need the rest
+_UNSAFE = re.compile(r"^/|[\x00-\x1f\x7f-\x9f\\\ufffe\uffff]|[. ](/|$)")
+
+
+def to_path(name: str) -> str:
+    """A name from the file system as text that JSON can hold."""
+    raw = os.fsencode(name)
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return f"/{quote(raw)}"
+
+
+def to_name(path: str) -> str:
+    """The reverse of `to_path`. An archive can hold anything, so check the result before use."""
+    escaped = path.startswith("/") and "%" in path
+    return os.fsdecode(unquote_to_bytes(path[1:]) if escaped else path.encode())
+
+
+def mirror_key(pod: str, path: str, *, unsettled: bool = False) -> str:
+    folder = f"{pod}/{'unsettled' if unsettled else 'outputs'}"
+    return f"{folder}-odd/{_digest(path)}" if _odd(path) else f"{folder}/{path}"
+
+
+async def mirror_sizes(store: Store, pod: str) -> dict[str, int]:
+    """The size of each object in the mirror, by key."""
+    folders = ("outputs", "outputs-odd", "unsettled", "unsettled-odd")
+    return {key: size for name in folders for key, size in await store.walk(f"{pod}/{name}")}
+
+
+def checkpoints_folder(pod: str) -> str:
+    return f"{pod}/checkpoints"
+
+
+def checkpoint_key(pod: str, name: str, generation: str, path: str) -> str:
+    if _odd(path):
+        return f"{checkpoints_folder(pod)}/_/{generation}/{_digest(path)}"
+    inner = path[len(name) + 1 :] or name.rpartition("/")[2]
+    return f"{checkpoints_folder(pod)}/{name}/{generation}/{inner}"
+
+
+def manifests_folder(pod: str) -> str:
+    return f"{pod}/manifests"
+
+
+def _odd(path: str) -> bool:
+    return len(path.encode()) > _LONGEST or bool(_UNSAFE.search(path))
+
+
+def _digest(path: str) -> str:
+    return hashlib.sha256(path.encode()).hexdigest()

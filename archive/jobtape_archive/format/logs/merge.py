@@ -1,0 +1,134 @@
+"""Makes one log of several writers' segments: each byte once, and each gap where it falls."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+
+from jobtape_archive.format.logs import stamps
+from jobtape_archive.format.logs.links import END, START, Link, Position, compacted, holes_in, judge
+from jobtape_archive.format.logs.segments import Segment
+
+
+def in_log_order(chains: Iterable[Iterable[Segment]]) -> Iterator[Segment]:
+    def place(segment: Segment) -> tuple[str, bool, int]:
+        return segment.header.start.file, segment.header.loose, segment.header.start.offset
+
+    return heapq.merge(*chains, key=place)
+
+
+class Merge:
+    """Takes segments in the order of the log, and gives bytes, seams and gaps."""
+
+    def __init__(self) -> None:
+        self._at = START
+        self._taken: dict[str, int] = {}  # for each file, the offset up to which it was given out
+        self._known: list[Link] = []  # from the segments, and from the writers' summaries
+        self._read: list[Link] = []  # from the segments alone
+        self._loose: list[Segment] = []
+        self._told: set[Position] = set()
+        self._mid_line = False
+
+    def learn(self, links: list[Link]) -> None:
+        self._known = compacted(self._known + links)
+
+    def add(self, segment: Segment) -> Iterator[bytes | Link]:
+        header = segment.header
+        self.learn(header.links)
+        self._read = compacted(self._read + header.links)
+        if not segment.data:
+            return
+        if self._loose and self._loose[0].header.start.file != header.start.file:
+            yield from self._release_loose(segment)
+        if header.loose:
+            self._loose.append(segment)
+        else:
+            yield from self._take(header.start, segment.data, header.open_line)
+
+    def end(self, *, recording: bool, all_read: bool) -> Iterator[bytes | Link]:
+        """No segment follows for now. `all_read`: none was left out at the end, on purpose."""
+        links = self._known
+        if all_read and self._read:
+            # A summary also counts segments that the store has since lost.
+            links = self._read + [link for link in links if link.kind != "proved"]
+        if not recording or any(link.end == END for link in links):
+            yield from self._release_loose(None)
+        holes = judge(links, recording=recording).holes
+        yield from self._tell(h for h in holes if h.end > self._at or h.end < h.start)
+
+    def _release_loose(self, following: Segment | None) -> Iterator[bytes | Link]:
+        """Give what a writer read after the last bytes that are surely of this file."""
+        if not self._loose:
+            return
+        chain, self._loose = _furthest_chain(self._loose), []
+        until, first = following.header.start if following else END, chain[0].header
+        if not (holes := self._holes_before(until)):
+            return  # another writer has proved where this file ends
+        data, mid_line = b"".join(segment.data for segment in chain), bool(first.open_line)
+        if following and following.header.previous != chain[-1].sha256:
+            data = _before_file(data, until.file, mid_line=mid_line)
+        start, open_line = first.start, first.open_line
+        if (known := self._taken.get(start.file, 0) - start.offset) > 0:
+            skip = data.find(b"\n", known - 1) + 1 or len(data)
+            start, data, open_line = Position(start.file, start.offset + skip), data[skip:], None
+        if not data:
+            return
+        # An unseen rotation may hide anywhere in these bytes, so the gap is told on both sides.
+        yield from self._tell(h for h in holes if h.end <= start or h.reason != "pod-gone")
+        self._told.discard(holes[-1].end)
+        if start != self._at:
+            yield from self._end_line()
+        self._at = start
+        if open_line and not self._mid_line:
+            yield f"{open_line} ".encode()
+        yield from self._take(start, data, open_line)
+
+    def _take(self, start: Position, data: bytes, open_line: str | None) -> Iterator[bytes | Link]:
+        known = self._taken.get(start.file, 0) - start.offset
+        if max(known, 0) >= len(data):
+            return
+        end = Position(start.file, start.offset + len(data))
+        if known > 0:
+            data = data[known:]
+        elif start != self._at:
+            yield from self._tell(self._holes_before(start))
+            if start.offset > stamps.PREFIX:
+                yield from self._end_line()
+            if open_line and not self._mid_line:
+                data = f"{open_line} ".encode() + data
+            elif self._mid_line and not open_line:
+                data = data[stamps.PREFIX :]  # a rotation cut this line in two
+        self._at, self._taken[end.file] = end, end.offset
+        if data:
+            self._mid_line = not data.endswith(b"\n")
+            yield data
+
+    def _holes_before(self, position: Position) -> list[Link]:
+        return [h for h in holes_in(self._known) if h.start < position and self._at < h.end]
+
+    def _tell(self, holes: Iterable[Link]) -> Iterator[bytes | Link]:
+        for hole in holes:
+            if hole.end not in self._told:
+                self._told.add(hole.end)
+                if hole.kind == "gap" and hole.end != END:
+                    yield from self._end_line()
+                yield hole
+
+    def _end_line(self) -> Iterator[bytes]:
+        """The rest of this line is lost: keep it from being joined to another."""
+        if self._mid_line:
+            self._mid_line = False
+            yield b"\n"
+
+
+def _furthest_chain(segments: list[Segment]) -> list[Segment]:
+    """Two writers' loose bytes need not agree, so those of one are taken."""
+    by_sha256 = {segment.sha256: segment for segment in segments}
+    chain = [max(segments, key=lambda segment: segment.header.start.offset + segment.header.size)]
+    while before := by_sha256.get(chain[-1].header.previous or ""):
+        chain.append(before)
+    return chain[::-1]
+
+
+def _before_file(data: bytes, file: str, *, mid_line: bool) -> bytes:
+    cut = stamps.first_line_from(data, file, mid_line=mid_line)
+    # The file may have begun within the last line.
+    return data[: data.rfind(b"\n", 0, max((len(data) if cut is None else cut) - 1, 0)) + 1]

@@ -1,0 +1,169 @@
+"""Immutable pieces of a log: their names, their bytes, and the chain that they form."""
+
+import hashlib
+import re
+import struct
+import time
+from datetime import UTC, datetime
+from functools import cache
+from typing import NamedTuple
+
+import msgspec
+import zstandard
+
+from jobtape_archive.format.documents import Document, decode, encode
+from jobtape_archive.format.logs import stamps
+from jobtape_archive.format.logs.links import Link, LogSummary, Position, compacted
+from jobtape_archive.store.errors import DamagedObjectError
+
+_SKIPPABLE_FRAME = struct.Struct("<II")  # the magic number, then the length of what it holds
+_MAGIC = 0x184D2A5A
+_LARGEST = 64 << 20  # far above what a writer makes; it bounds a reader's memory
+_TIME = r"(\d{8}T\d{6}Z)"
+_NAME = re.compile(rf"([^/]+)/(\d+)/([^/]+)/[^/]+/(\d+)-{_TIME}-{_TIME}\.zst")
+
+
+class Piece(NamedTuple):
+    """What goes into one segment. It may have links and no data."""
+
+    start: Position
+    data: bytes
+    links: list[Link]
+    open_line: str | None = None
+    loose: bool = False
+
+
+class Header(Document, kw_only=True):
+    source: str
+    seq: int
+    previous: str | None
+    sha256: str
+    start: Position
+    size: int
+    lines: int
+    open_line: str | None
+    loose: bool
+    links: list[Link]
+    stream: str | None = None
+
+
+class Segment(NamedTuple):
+    header: Header
+    data: bytes
+    sha256: str  # of the whole object, as the next one names it
+
+
+class Sealed(NamedTuple):
+    """A segment on its way to the store, without its bytes, which may wait on disk."""
+
+    key: str
+    header: Header
+    sha256: str
+
+
+class SegmentName(NamedTuple):
+    key: str
+    container: str
+    instance: int
+    writer: str
+    seq: int
+    earliest: datetime  # both in whole seconds, rounded down
+    latest: datetime
+
+
+class Chain:
+    """One writer's segments of one container instance."""
+
+    def __init__(self, folder: str, summary: LogSummary) -> None:
+        self.summary = summary  # of what is stored; see stored()
+        self._folder = folder
+        self._seq = 0
+        self._previous: str | None = None
+        self._latest = ""
+
+    def seal(self, piece: Piece, source: str) -> tuple[Sealed, bytes]:
+        """Make the next segment, and its bytes."""
+        frame = _compressor().compress(piece.data)
+        header = Header(
+            source=source,
+            seq=self._seq,
+            previous=self._previous,
+            sha256=_sha256(frame),
+            start=piece.start,
+            size=len(piece.data),
+            lines=stamps.count_lines(piece.data),
+            open_line=piece.open_line,
+            loose=piece.loose,
+            links=piece.links,
+        )
+        text = encode(header)
+        blob = _SKIPPABLE_FRAME.pack(_MAGIC, len(text)) + text + frame
+        key = self._key(piece)
+        self._seq += 1
+        self._previous = _sha256(blob)
+        return Sealed(key, header, self._previous), blob
+
+    def stored(self, sealed: Sealed) -> None:
+        """Count a segment that has reached the store. They must do so in order."""
+        header = sealed.header
+        self.summary = msgspec.structs.replace(
+            self.summary,
+            links=compacted(self.summary.links + header.links),
+            segments=header.seq + 1,
+            lines=self.summary.lines + header.lines,
+            bytes=self.summary.bytes + header.size,
+            last_sha256=sealed.sha256,
+        )
+
+    def _key(self, piece: Piece) -> str:
+        if piece.data:
+            seconds = stamps.seconds_in(piece.data, piece.open_line)
+        else:
+            seconds = [self._latest or stamps.stamp_at(time.time_ns())[: stamps.SECOND]]
+        self._latest = max(self._latest, *seconds)
+        earliest, latest, hour = (
+            second.replace("-", "").replace(":", "")
+            for second in (min(seconds), max(seconds), self._latest[:13])
+        )
+        return f"{self._folder}/{hour}/{self._seq:08d}-{earliest}Z-{latest}Z.zst"
+
+
+def parse_name(logs_folder: str, key: str) -> SegmentName | None:
+    """None for an object that is no segment, such as one that a file manager left."""
+    if not (match := _NAME.fullmatch(key, len(logs_folder) + 1)):
+        return None
+    container, instance, writer, seq, *times = match.groups()
+    try:
+        earliest, latest = (datetime.fromisoformat(text).astimezone(UTC) for text in times)
+    except ValueError:
+        return None
+    return SegmentName(key, container, int(instance), writer, int(seq), earliest, latest)
+
+
+def open_segment(key: str, blob: bytes) -> Segment:
+    """Raises DamagedObjectError for one that was cut or altered."""
+    lead = _SKIPPABLE_FRAME.size
+    magic, length = _SKIPPABLE_FRAME.unpack_from(blob.ljust(lead))
+    if magic != _MAGIC or len(blob) < lead + length:
+        raise DamagedObjectError(key, "its header is missing or cut")
+    header = decode(key, blob[lead : lead + length], Header)
+    frame = blob[lead + length :]
+    if _sha256(frame) != header.sha256:
+        raise DamagedObjectError(key, "it was cut or altered: its checksum does not hold")
+    try:
+        if not header.size == zstandard.frame_content_size(frame) <= _LARGEST:
+            raise DamagedObjectError(key, "its size is not what its header says")
+        return Segment(header, zstandard.decompress(frame), _sha256(blob))
+    except zstandard.ZstdError as error:
+        raise DamagedObjectError(key, str(error)) from error
+
+
+@cache
+def _compressor() -> zstandard.ZstdCompressor:
+    """Log lines resemble their neighbours, so a small table finds as much, and sooner."""
+    tuned = zstandard.ZstdCompressionParameters.from_level(1, hash_log=12)
+    return zstandard.ZstdCompressor(compression_params=tuned)
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -1,0 +1,1 @@
+"""Kubernetes objects and events in the store."""

@@ -1,0 +1,68 @@
+"""Batches of Kubernetes objects and events; see docs/format-objects.md."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+import zstandard
+
+from jobtape_archive.format.documents import Document, decode, encode
+from jobtape_archive.store.blocking import in_order, wait
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
+
+Role = Literal["pod", "service", "owner"]
+
+_SUFFIX = ".json.zst"
+_LARGEST_BATCH = 64 * 2**20
+_READ_AHEAD = 16
+
+
+class Version(msgspec.Struct, kw_only=True, frozen=True):
+    role: Role
+    seen: datetime
+    object: msgspec.Raw  # JSON, which takes a fraction of the memory that dicts would
+
+
+class StoredEvent(msgspec.Struct, kw_only=True, frozen=True):
+    uid: str
+    about: str
+    kind: str
+    name: str
+    type: str
+    reason: str
+    message: str
+    first: datetime
+    last: datetime
+    count: int
+
+
+class Batch(Document, kw_only=True):
+    versions: list[Version] = []
+    events: list[StoredEvent] = []
+
+
+async def put_batch(store: Store, pod_folder: str, writer: str, seq: int, batch: Batch) -> None:
+    data = zstandard.ZstdCompressor(write_checksum=True).compress(encode(batch) + b"\n")
+    await store.put(f"{pod_folder}/objects/{writer}/{seq:08d}{_SUFFIX}", data)
+
+
+def read_batches(store: Store, pod_folder: str) -> Iterator[Batch | DamagedObjectError]:
+    """The batches of all writers, a few at a time."""
+    entries = wait(store.walk(f"{pod_folder}/objects"))
+    keys = (entry.key for entry in entries if entry.key.endswith(_SUFFIX))
+    return in_order((_load(store, key) for key in keys), _READ_AHEAD)
+
+
+async def _load(store: Store, key: str) -> Batch | DamagedObjectError:
+    try:
+        data = await store.get(key)
+        if zstandard.frame_content_size(data) > _LARGEST_BATCH:
+            return DamagedObjectError(key, "it is larger than any batch")
+        text = zstandard.ZstdDecompressor().decompress(data, max_output_size=_LARGEST_BATCH)
+        return decode(key, text, Batch)
+    except (zstandard.ZstdError, MissingObjectError) as error:
+        return DamagedObjectError(key, str(error))
+    except DamagedObjectError as error:
+        return error

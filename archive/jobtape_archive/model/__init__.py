@@ -1,0 +1,1 @@
+"""Pods, containers, replicas and runs, and the rules about them. It does no I/O."""

@@ -1,0 +1,194 @@
+"""Why a pod failed or cannot start, from its recorded state alone."""
+
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from jobtape_archive.model.notes import node_is_silent, note_of, probe_kill
+from jobtape_archive.model.pods import ENDED, ContainerState, Exit, Note, PodState
+
+Cause = Literal[
+    "none",
+    "error",
+    "oom-killed",
+    "evicted",
+    "preempted",
+    "deadline-exceeded",
+    "image-pull",
+    "unschedulable",
+    "config-error",
+    "start-error",
+    "probe-failed",
+    "deleted",
+    "node-lost",
+    "unknown",
+]
+
+# Reasons for which a pod is ended from outside, the most telling first.
+_DISRUPTIONS: dict[str, Cause] = {
+    "Evicted": "evicted",
+    "Preempting": "preempted",
+    "PreemptionByScheduler": "preempted",
+    "Preempted": "preempted",
+    "DeadlineExceeded": "deadline-exceeded",
+    "NodeLost": "node-lost",
+    "NodeShutdown": "node-lost",
+    "Shutdown": "node-lost",
+    "Terminated": "node-lost",
+    "DeletionByPodGC": "node-lost",
+    "DeletionByTaintManager": "node-lost",
+    "EvictionByEvictionAPI": "evicted",
+    "DeletionByDeviceTaintManager": "evicted",
+    "TerminationByKubelet": "evicted",
+}
+_BY_THE_KUBELET = frozenset(
+    {"Evicted", "Preempting", "DeadlineExceeded", "Terminated", "Shutdown", "TerminationByKubelet"}
+)
+_OBSTACLES: dict[str, Cause] = {
+    "ErrImagePull": "image-pull",
+    "ImagePullBackOff": "image-pull",
+    "ErrImageNeverPull": "image-pull",
+    "InvalidImageName": "image-pull",
+    "ImageInspectError": "image-pull",
+    "RegistryUnavailable": "image-pull",
+    "SignatureValidationFailed": "image-pull",
+    "CreateContainerConfigError": "config-error",
+    "FailedMount": "config-error",
+    "FailedAttachVolume": "config-error",
+    "FailedCreatePodSandBox": "start-error",
+    "UnexpectedAdmissionError": "start-error",
+    "Unschedulable": "unschedulable",
+    "Rejected": "unschedulable",
+}
+TELLING_REASONS = frozenset({*_DISRUPTIONS, *_OBSTACLES})
+_CRASH_LOOP = timedelta(seconds=30)  # a restart this close to a deletion had not recovered
+
+
+class Finding(NamedTuple):
+    cause: Cause
+    time: datetime | None = None
+    container: ContainerState | None = None
+    exit: Exit | None = None
+    note: Note | None = None
+
+
+def diagnose(state: PodState) -> Finding:
+    if state.status == "succeeded":
+        return Finding("none")
+    if not state.containers:
+        return _of_process(state)
+    failure, disruption = _first_failure(state), _disruption(state)
+    if not failure:
+        return _obstacle(state) or disruption or _without_a_fault(state)
+    # A container that failed for good did so before whatever became of its pod.
+    return disruption if disruption and not _was_final(failure, disruption) else failure
+
+
+def _of_process(state: PodState) -> Finding:
+    if state.status == "failed":
+        note = note_of(state, "StartError")
+        cause: Cause = "start-error" if note else "error" if state.exit_code else "unknown"
+        return Finding(cause, state.finished, note=note)
+    causes: dict[str, Cause] = {"stopped": "deleted", "unknown": "unknown"}
+    return Finding(causes.get(state.status, "none"), state.finished)
+
+
+def _first_failure(state: PodState) -> Finding | None:
+    # A helper counts only while it keeps the job from starting.
+    helpers = [c for c in state.containers if c.role == "helper" and not c.running_since]
+    others = [c for c in state.containers if c.role != "helper"]
+    containers = others if state.started else others + helpers
+    failures = [failure for each in containers if (failure := _last_failure(state, each))]
+    # The clock has whole seconds. Within one, a kill for memory comes before what it upset.
+    return min(
+        failures,
+        key=lambda f: (f.time.timestamp() if f.time else 0, f.cause != "oom-killed"),
+        default=None,
+    )
+
+
+def _last_failure(state: PodState, container: ContainerState) -> Finding | None:
+    own = [x for x in container.exits if not x.interrupted or x.reason == "OOMKilled"]
+    if not own:
+        return None
+    exit = own[-1]
+    restarted = container.running_since or container.exits[-1].started
+    had_recovered = (
+        state.deleted
+        and restarted
+        and container.restarts > exit.instance
+        and state.deleted - restarted > _CRASH_LOOP
+    )
+    if had_recovered and not note_of(state, "BackoffLimitExceeded"):
+        return None
+    note = probe_kill(state, container, exit)
+    cause: Cause
+    if exit.reason == "OOMKilled":
+        cause, note = "oom-killed", None
+    elif note:
+        cause = "probe-failed"
+    elif exit.code == 0:
+        return None
+    elif exit.reason in ("StartError", "ContainerCannotRun") or container.name == "jobtape-restore":
+        cause = "start-error"
+    else:  # "Unknown" is the runtime's word for a process that it lost, as in a reboot
+        cause = "unknown" if exit.reason == "Unknown" else "error"
+    return Finding(cause, exit.finished, container, exit, note)
+
+
+def _disruption(state: PodState) -> Finding | None:
+    for reason, cause in _DISRUPTIONS.items():
+        for note in state.notes:
+            of_this_pod = note.source in ("status", "Pod") or state.deleted or state.gone
+            if note.reason != reason or not of_this_pod:
+                continue
+            container, exit = _first_job_container(state)
+            if reason == "DeletionByTaintManager" and exit and exit.interrupted:
+                cause = "evicted"  # the node reported the exit, so it was tainted but not lost
+            times = (note.time, state.deleted, exit.finished if exit else None)
+            return Finding(cause, min(filter(None, times)), container, exit, note)
+    return None
+
+
+def _was_final(failure: Finding, disruption: Finding) -> bool:
+    note = disruption.note
+    # The kubelet ends only pods that still run, and with no deletion to date the exit by.
+    if note and note.source in ("status", "Pod") and note.reason in _BY_THE_KUBELET:
+        return False
+    return failure.cause != "unknown" and not (failure.container and failure.container.restarts)
+
+
+def _obstacle(state: PodState) -> Finding | None:
+    """What kept the job from starting."""
+    for container in state.containers:
+        if (note := container.blocked) and (container.role != "helper" or not state.started):
+            return Finding(
+                _OBSTACLES.get(note.reason, "start-error"), note.time, container, None, note
+            )
+    has_run = any(c.running_since or c.exits for c in state.containers if c.role != "helper")
+    if not has_run and (note := note_of(state, *_OBSTACLES)):
+        return Finding(_OBSTACLES[note.reason], note.time, note=note)
+    return None
+
+
+def _without_a_fault(state: PodState) -> Finding:
+    container, exit = _first_job_container(state)
+    if state.deleted and state.status != "failed" and not node_is_silent(state):
+        note = note_of(state, "Suspended", "BackoffLimitExceeded", "SuccessfulDelete")
+        return Finding("deleted", state.deleted, container, exit, note)
+    # The kubelet stops a native sidecar along with the container, and only then reports the exit.
+    if container and not state.deleted and (note := probe_kill(state, container, None)):
+        return Finding("probe-failed", note.time, container, note=note)
+    if state.status not in (*ENDED, "unknown"):
+        return Finding("none")
+    if note := note_of(state, "NodeNotReady"):
+        return Finding("node-lost", note.time, container, note=note)
+    return Finding("unknown", state.finished, container)
+
+
+def _first_job_container(state: PodState) -> tuple[ContainerState | None, Exit | None]:
+    """The container that was at work when the pod was ended, and its exit if that is known."""
+    started = [c for c in state.containers if c.role != "helper" and (c.running_since or c.exits)]
+    at_work = [c for c in started if c.running_since or c.exits[-1].interrupted or c.exits[-1].code]
+    container = next(iter(at_work or reversed(started)), None)
+    ended = container and container.exits and not container.running_since
+    return container, container.exits[-1] if container and ended else None

@@ -1,0 +1,99 @@
+"""Who a pod is, and how it is doing."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from jobtape_archive.format import layout
+from jobtape_archive.format.documents import Document
+
+Status = Literal[
+    "suspended",
+    "scheduled",
+    "unschedulable",
+    "building",
+    "running",
+    "succeeded",
+    "failed",
+    "stopped",
+    "unknown",
+]
+ENDED: frozenset[Status] = frozenset({"succeeded", "failed", "stopped"})
+LOCAL_NAMESPACE = "_local"
+OWN_CONTAINERS = frozenset({"jobtape", "jobtape-restore"})
+
+
+class PodInfo(Document, kw_only=True):
+    """pod.json: the facts that never change."""
+
+    namespace: str
+    name: str
+    uid: str
+    run: str
+    replica: str
+    submission: str  # empty where the pod does not tell
+    created: datetime
+    replica_id: str | None = None
+    gpus: int = 0
+
+    @property
+    def folder(self) -> str:
+        return layout.pod_folder(self.namespace, self.run, self.name, self.uid)
+
+
+class StatusChange(msgspec.Struct, kw_only=True):
+    time: datetime
+    status: Status
+    reason: str = ""
+
+
+class Note(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
+    """Something that Kubernetes said, and that can explain why a pod waits or ends."""
+
+    time: datetime
+    reason: str
+    message: str = ""
+    source: str = "status"  # the pod's status; else the kind of object that it was said of
+
+
+class Exit(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
+    """How one instance of a container ended."""
+
+    instance: int
+    code: int
+    reason: str = ""
+    message: str = ""
+    started: datetime | None = None
+    finished: datetime | None = None
+    interrupted: bool = False  # it ended because its pod was being deleted
+
+
+class ContainerState(msgspec.Struct, kw_only=True, omit_defaults=True):
+    name: str
+    role: Literal["job", "init", "helper"] = "job"  # helpers: native sidecars, and jobtape
+    image: str = ""
+    memory_limit: str | None = None
+    probed: bool = False  # it has a liveness or a startup probe
+    restarts: int = 0
+    running_since: datetime | None = None
+    blocked: Note | None = None  # what keeps it from starting
+    exits: list[Exit] = []  # the latest ones, oldest first
+
+
+class PodState(msgspec.Struct, kw_only=True):
+    """What one writer last knew of the job's containers."""
+
+    status: Status
+    node: str | None = None
+    started: datetime | None = None
+    finished: datetime | None = None
+    exit_code: int | None = None
+    gone: bool = False  # the cluster no longer has the pod
+    changes: list[StatusChange] = []
+    replica: str = "main"  # with `created`, this tells a retry from a pod that ran alongside
+    created: datetime | None = None
+    controller: str | None = None  # its kind
+    deleted: datetime | None = None  # when its deletion was asked for
+    containers: list[ContainerState] = []  # none for a local process
+    notes: list[Note] = []

@@ -1,0 +1,195 @@
+"""The status of a pod. It describes the job's containers, never jobtape's."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+from functools import cache
+
+from msgspec.structs import replace
+
+from jobtape_archive.model.causes import TELLING_REASONS, diagnose
+from jobtape_archive.model.containers import container_states, statuses_by_name
+from jobtape_archive.model.fields import LONGEST_MESSAGE, Json, controller_of, dig, time_of
+from jobtape_archive.model.identity import identify
+from jobtape_archive.model.notes import latest_notes, node_is_silent, note_of, probe_kill
+from jobtape_archive.model.pods import ENDED, Note, PodState, Status, StatusChange
+from jobtape_archive.model.redaction import Redactor
+
+_CHANGES_KEPT = 50
+
+
+def advance(
+    previous: PodState | None, pod: Json | None, now: datetime, notes: Iterable[Note] = ()
+) -> PodState:
+    """The state after a new version of the pod; None means that the cluster no longer has it.
+
+    `notes` is what the pod's events and owners say, where those are recorded.
+    """
+    before = previous or PodState(status="unknown")
+    state = replace(before, gone=True) if pod is None else _read(pod, before, now)
+    state.notes = latest_notes([*state.notes, *notes])
+    if pod is not None:
+        state.status = _status(pod, state)
+    elif state.status not in ("succeeded", "failed"):
+        state.status = _cut_short(state)
+    if (before.status, state.status) == ("failed", "stopped"):
+        state.status = "failed"  # to delete a failed pod is only to tidy up
+    finding = diagnose(state)
+    if state.status in ENDED or state.gone:
+        exits = [c.exits[-1] for c in state.containers if c.exits and c.role != "helper"]
+        times = [exit.finished for exit in exits if exit.finished]
+        was_running = any(c.running_since for c in state.containers if c.role == "job")
+        last_exit = max(times) if times and not was_running else None
+        state.finished = last_exit or before.finished or now
+        exit_code = finding.exit.code if finding.exit else None
+        state.exit_code = 0 if state.status == "succeeded" else exit_code
+    if not before.changes or state.status != before.status:
+        known = {"running": state.started, "scheduled": state.created}
+        time = (state.finished if state.status in ENDED else known.get(state.status)) or now
+        time = max([time, *(change.time for change in before.changes[-1:])])
+        reason = "" if finding.cause == "none" else finding.cause
+        change = StatusChange(time=time, status=state.status, reason=reason)
+        state.changes = [*before.changes, change][-_CHANGES_KEPT:]
+    return state
+
+
+def unattended(state: PodState | None) -> Status:
+    """How a pod reads once no recorder is left: a sidecar cannot outlive it to see its end."""
+    if state is None:
+        return "unknown"
+    if state.status in ENDED or state.gone:
+        return state.status
+    finding = diagnose(state)
+    was_told_to_end = finding.cause in ("evicted", "preempted", "deadline-exceeded") or (
+        finding.cause == "probe-failed" and finding.exit is None
+    )
+    return _cut_short(state) if state.deleted or was_told_to_end else "unknown"
+
+
+def job_has_ended(pod: Json) -> bool:
+    """Whether the job's containers have exited and will not start again."""
+    if dig(pod, "status", "phase") in ("Succeeded", "Failed"):
+        return True
+    policy = dig(pod, "spec", "restartPolicy") or "Always"
+    if dig(pod, "metadata", "deletionTimestamp"):
+        policy = "Never"
+    statuses = statuses_by_name(pod)
+
+    def final_code(container: Json) -> int | None:
+        code: int | None = dig(statuses, container["name"], "state", "terminated", "exitCode")
+        return code if policy == "Never" or (policy == "OnFailure" and code == 0) else None
+
+    inits = dig(pod, "spec", "initContainers") or []
+    if any(final_code(c) for c in inits if c.get("restartPolicy") != "Always"):
+        return True
+    deciding = _deciding_containers(pod)
+    return bool(deciding) and all(final_code(container) is not None for container in deciding)
+
+
+def _deciding_containers(pod: Json) -> list[Json]:
+    """All but jobtape. A classic sidecar ends with the one that it was told to watch."""
+    containers = dig(pod, "spec", "containers") or []
+    own = [arg for c in containers if c["name"] == "jobtape" for arg in c.get("args") or []]
+    jobs = [container for container in containers if container["name"] != "jobtape"]
+    return [c for c in jobs if f"--container-id={c['name']}" in own] or jobs
+
+
+def _read(pod: Json, before: PodState, now: datetime) -> PodState:
+    redactor = cache(lambda: Redactor(pod))
+
+    def clean(message: str | None) -> str:
+        return redactor().text(message)[:LONGEST_MESSAGE] if message else ""
+
+    info = identify(pod)
+    deleted = before.deleted
+    if not deleted and (deadline := time_of(dig(pod, "metadata", "deletionTimestamp"))):
+        grace = dig(pod, "metadata", "deletionGracePeriodSeconds") or 0
+        deleted = deadline - timedelta(seconds=grace)
+    containers = container_states(pod, before, deleted, now, clean)
+    jobs = [container for container in containers if container.role == "job"]
+    starts = [c.running_since for c in jobs] + [x.started for c in jobs for x in c.exits]
+    return replace(
+        before,
+        node=dig(pod, "spec", "nodeName"),
+        replica=info.replica,
+        controller=dig(controller_of(pod), "kind"),
+        created=before.created or info.created,
+        started=before.started or min(filter(None, starts), default=None),
+        deleted=deleted,
+        containers=containers,
+        notes=[n for n in before.notes if n.source != "status"] + _notes(pod, before, now, clean),
+    )
+
+
+def _notes(
+    pod: Json, before: PodState, now: datetime, clean: Callable[[str | None], str]
+) -> list[Note]:
+    said = [
+        (condition.get("reason"), condition.get("message"), condition.get("lastTransitionTime"))
+        for condition in dig(pod, "status", "conditions") or []
+        if (condition.get("type"), condition.get("status"))
+        in (("DisruptionTarget", "True"), ("PodScheduled", "False"))
+    ]
+    reason, message = dig(pod, "status", "reason"), dig(pod, "status", "message")
+    if reason not in TELLING_REASONS and (message or "").startswith("Pod was rejected"):
+        reason = "Rejected"  # by the kubelet, which has many words for it
+    said.append((reason, message, None))
+    by_type = {c.get("type"): c for c in dig(pod, "status", "conditions") or []}
+    ready = by_type.get("Ready", {})
+    # The kubelet gives a reason. The node controller, which speaks for a silent node, gives none.
+    if ready.get("status") == "False" and not ready.get("reason"):
+        said.append(("NodeNotReady", "Node is not ready", ready.get("lastTransitionTime")))
+    first_seen = {note.reason: note.time for note in before.notes}
+    return [
+        Note(
+            time=time_of(time) or first_seen.get(reason, now), reason=reason, message=clean(message)
+        )
+        for reason, message, time in said
+        if reason
+    ]
+
+
+def _status(pod: Json, state: PodState) -> Status:
+    if job_has_ended(pod):
+        return _outcome(pod, state)
+    if dig(pod, "status", "phase") == "Unknown" or node_is_silent(state):
+        return "unknown"
+    if state.started or any(c.exits for c in state.containers if c.role == "job"):
+        return "running"
+    if dig(pod, "spec", "schedulingGates"):
+        return "suspended"
+    if not state.node and note_of(state, "Unschedulable"):
+        return "unschedulable"
+    return "building" if statuses_by_name(pod) else "scheduled"
+
+
+def _outcome(pod: Json, state: PodState) -> Status:
+    deciding = {container["name"] for container in _deciding_containers(pod)}
+    jobs = [c for c in state.containers if c.role == "job" and (c.exits or c.name in deciding)]
+    if dig(pod, "status", "phase") == "Succeeded" and not any(c.exits for c in jobs):
+        return "succeeded"
+    all_well = all(
+        c.exits
+        and not (c.running_since or c.exits[-1].code or probe_kill(state, c, c.exits[-1]))
+        and not (c.exits[-1].interrupted and c.name in deciding)
+        for c in jobs
+    )
+    # A job that exits 0 when the kubelet tells it to stop has not done its work.
+    if all_well and dig(pod, "status", "reason") not in TELLING_REASONS:
+        return "succeeded"
+    return _cut_short(state) if state.deleted else "failed"
+
+
+def _cut_short(state: PodState) -> Status:
+    """The status of a pod that was taken away before it had ended by itself."""
+    finding = diagnose(replace(state, status="stopped"))
+    if finding.cause == "deleted" and note_of(state, "Suspended"):
+        return "suspended"
+    was_only_waiting = finding.exit is None and finding.cause in (
+        "image-pull",
+        "unschedulable",
+        "config-error",
+        "start-error",
+    )
+    if was_only_waiting:
+        return "failed" if note_of(state, "DeadlineExceeded", "Rejected") else "stopped"
+    return "stopped" if finding.cause in ("deleted", "unknown") else "failed"

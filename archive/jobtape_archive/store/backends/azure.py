@@ -1,0 +1,112 @@
+"""Azure Blob Storage. adlfs finds the account and the credentials, and the SDK does the rest."""
+
+import os
+import secrets
+from typing import Any
+
+import aiohttp
+import fsspec.config
+from adlfs import AzureBlobFileSystem
+from azure.core import exceptions
+from azure.storage.blob.aio import BlobPrefix
+
+from jobtape_archive.store.backends import base
+from jobtape_archive.store.backends.base import Body, Fault, Listing
+
+_FAULTS = {
+    "ContainerNotFound": Fault.NO_BUCKET,
+    "InvalidResourceName": Fault.NO_BUCKET,
+    "AuthenticationFailed": Fault.NO_CREDENTIALS,
+}
+
+
+class AzureBackend(base.Backend):
+    credentials_hint = (
+        "Set AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT_NAME with a key, "
+        "a SAS token, `az login` or a workload identity."
+    )
+    rights_hint = "Grant the role Storage Blob Data Contributor on the container."
+    most_parts = 50_000
+
+    def __init__(self, account: str | None) -> None:
+        options = fsspec.config.apply_config(AzureBlobFileSystem, {})
+        options |= {"account_name": account} if account else {}
+        if "AZURE_STORAGE_ANON" not in os.environ:  # some releases would try no identity at all
+            options.setdefault("anon", False)
+        self._fs = AzureBlobFileSystem(skip_instance_cache=True, **options)
+
+    async def put(self, path: str, body: Body) -> None:
+        await self._blob(path).upload_blob(body, length=len(body), overwrite=True, **_limits())
+
+    async def get(self, path: str, start: int, end: int | None) -> bytes:
+        span = {"offset": start, "length": end and end - start} if start or end else {}
+        try:
+            download = await self._blob(path).download_blob(**span, **_limits())
+        except exceptions.HttpResponseError as error:
+            if error.status_code == 416:
+                return b""
+            raise
+        return bytes(await download.readall())
+
+    async def list(self, path: str, deep: bool) -> Listing:
+        name, prefix = base.bucket_and_prefix(path)
+        container = self._fs.service_client.get_container_client(name)
+        find = container.list_blobs if deep else container.walk_blobs
+        listing = Listing([], [])
+        async for item in find(name_starts_with=prefix or None, include=["metadata"], **_limits()):
+            if isinstance(item, BlobPrefix):
+                listing.folders.append(item.name[len(prefix) : -1])
+            elif "hdi_isfolder" not in (item.metadata or {}):  # Data Lake lists folders as blobs
+                listing.objects.append((item.name[len(prefix) :], item.size))
+        return listing
+
+    async def delete(self, path: str, root: str) -> None:
+        await self._blob(path).delete_blob(**_limits())
+
+    async def begin(self, path: str, size: int) -> base.Parts:
+        return _Blocks(self._blob(path))
+
+    async def close(self) -> None:
+        await self._fs.service_client.close()
+        if hasattr(self._fs.credential, "close"):
+            await self._fs.credential.close()
+
+    def fault(self, error: Exception) -> Fault:
+        if isinstance(error, exceptions.HttpResponseError) and error.status_code:
+            code = getattr(error, "error_code", "")
+            return _FAULTS.get(code) or base.fault_of_status(error.status_code)
+        if isinstance(error, exceptions.ClientAuthenticationError):
+            return Fault.NO_CREDENTIALS
+        if isinstance(error, exceptions.AzureError | aiohttp.ClientError):
+            return Fault.UNREACHABLE
+        return super().fault(error)
+
+    def _blob(self, path: str) -> Any:
+        return self._fs.service_client.get_blob_client(*base.bucket_and_key(path))
+
+
+class _Blocks(base.Parts):
+    def __init__(self, blob: Any) -> None:
+        self._blob = blob
+        self._tag = secrets.token_hex(8)
+
+    async def add(self, index: int, offset: int, body: Body) -> None:
+        await self._blob.stage_block(self._id(index), body, length=len(body), **_limits())
+
+    async def commit(self, index: int, offset: int, body: Body) -> None:
+        await self.add(index, offset, body)
+        await self._blob.commit_block_list([self._id(i) for i in range(index + 1)], **_limits())
+
+    async def abort(self) -> None:
+        """Azure has no such request. It drops blocks that were never committed after a week."""
+
+    def _id(self, index: int) -> str:
+        return f"{self._tag}{index:05}"
+
+
+def _limits() -> dict[str, float]:
+    return {
+        "retry_total": 0,
+        "connection_timeout": base.CONNECT_SECONDS,
+        "read_timeout": base.SILENCE_SECONDS,
+    }

@@ -1,0 +1,156 @@
+"""A folder on a disk or a volume. An object is written under a temporary name, then renamed."""
+
+import asyncio
+import errno
+import os
+import secrets
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX, Backend, Body, Listing, Parts
+
+
+class FolderBackend(Backend):
+    rights_hint = (
+        "Let this user read and write the folder. In a pod, set the volume's group with "
+        "securityContext.fsGroup, and do not mount it read-only."
+    )
+    watched = False
+
+    async def put(self, path: str, body: Body) -> None:
+        await asyncio.to_thread(_Draft(path).finish, 0, body.data)
+
+    async def get(self, path: str, start: int, end: int | None) -> bytes:
+        return await asyncio.to_thread(_read, path, start, end)
+
+    async def list(self, path: str, deep: bool) -> Listing:
+        return await asyncio.to_thread(_list, path, deep)
+
+    async def delete(self, path: str, root: str) -> None:
+        await asyncio.to_thread(_delete, path, root)
+
+    async def begin(self, path: str, size: int) -> Parts:
+        return _Draft(path)
+
+    async def sweep(self, path: str) -> None:
+        await asyncio.to_thread(_sweep, path)
+
+
+class _Draft(Parts):
+    def __init__(self, path: str) -> None:
+        self._path = Path(path)
+        self._temporary = self._path.with_name(f".{secrets.token_hex(8)}{TEMPORARY_SUFFIX}")
+        self._lock = threading.Lock()  # a cancelled write goes on in its thread
+        self._aborted = False
+
+    async def add(self, index: int, offset: int, body: Body) -> None:
+        await asyncio.to_thread(self._write, offset, body.data)
+
+    async def commit(self, index: int, offset: int, body: Body) -> None:
+        await asyncio.to_thread(self.finish, offset, body.data)
+
+    async def abort(self) -> None:
+        self._aborted = True
+        await asyncio.to_thread(self._discard)
+
+    def finish(self, offset: int, data: bytes) -> None:
+        try:
+            self._write(offset, data, sync=True)
+            self._temporary.replace(self._path)
+        except OSError:
+            self._discard()
+            raise
+        _sync_folder(self._path.parent)
+
+    def _write(self, offset: int, data: bytes, sync: bool = False) -> None:
+        with self._lock:
+            if self._aborted:
+                return
+            with open(self._open(), "wb") as file:
+                file.seek(offset)
+                file.write(data)
+                if sync:
+                    file.flush()
+                    os.fsync(file.fileno())
+
+    def _open(self, tries: int = 5) -> int:
+        try:
+            return os.open(self._temporary, os.O_WRONLY | os.O_CREAT, 0o666)
+        except FileNotFoundError:
+            if not tries:
+                raise
+        with suppress(FileNotFoundError):  # a delete may be removing empty folders meanwhile
+            _make_folder(self._path.parent)
+        return self._open(tries - 1)
+
+    def _discard(self) -> None:
+        with self._lock, suppress(OSError):
+            self._temporary.unlink()
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.parent.exists():
+        _make_folder(folder.parent)
+    with suppress(FileExistsError):
+        folder.mkdir()
+        _sync_folder(folder.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # Windows and some network file systems cannot
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _read(path: str, start: int, end: int | None) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            file.seek(start)
+            return file.read(-1 if end is None else end - start)
+    except (IsADirectoryError, NotADirectoryError) as error:
+        raise FileNotFoundError(path) from error
+
+
+def _list(path: str, deep: bool) -> Listing:
+    listing = Listing([], [])
+    waiting = [""]
+    while waiting:
+        prefix = waiting.pop()
+        try:
+            entries = list(os.scandir(f"{path}/{prefix}"))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            if error.errno != errno.ENAMETOOLONG:
+                raise
+            continue
+        for entry in entries:
+            if not deep and entry.is_dir():
+                listing.folders.append(entry.name)
+            elif entry.is_dir(follow_symlinks=False):
+                waiting.append(f"{prefix}{entry.name}/")
+            elif deep and entry.is_file():
+                with suppress(FileNotFoundError):
+                    listing.objects.append((prefix + entry.name, entry.stat().st_size))
+    return listing
+
+
+def _delete(path: str, root: str) -> None:
+    with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError):
+        os.unlink(path)
+    with suppress(OSError):  # as in a bucket, a folder goes with its last object
+        while (path := os.path.dirname(path)).startswith(f"{root}/"):
+            os.rmdir(path)
+
+
+def _sweep(path: str) -> None:
+    for folder, _, names in os.walk(path, topdown=False):
+        for name in names:
+            if name.endswith(TEMPORARY_SUFFIX):
+                Path(folder, name).unlink(missing_ok=True)
+        with suppress(OSError):
+            os.rmdir(folder)

@@ -1,0 +1,76 @@
+"""Any other fsspec file system, through its blocking calls: a temporary name, then a move."""
+
+import asyncio
+import posixpath
+import secrets
+from contextlib import suppress
+from typing import Any
+
+import fsspec
+
+from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX, Backend, Body, Listing, Parts
+
+
+class GenericBackend(Backend):
+    """Its paths are relative to `url`, and never meet a URL parser."""
+
+    parallel_parts = False
+    watched = False
+
+    def __init__(self, url: str) -> None:
+        self._fs, self._base = fsspec.core.url_to_fs(url, use_listings_cache=False)
+
+    async def put(self, path: str, body: Body) -> None:
+        draft = await self.begin(path, len(body))
+        try:
+            await draft.commit(0, 0, body)
+        except Exception:
+            with suppress(Exception):
+                await draft.abort()
+            raise
+
+    async def get(self, path: str, start: int, end: int | None) -> bytes:
+        return bytes(await asyncio.to_thread(self._fs.cat_file, self._bare(path), start, end))
+
+    async def list(self, path: str, deep: bool) -> Listing:
+        folder = self._bare(path).rstrip("/")
+        if deep:
+            found = await asyncio.to_thread(self._fs.find, folder, detail=True)
+            below = [(name[len(folder) :].lstrip("/"), i["size"]) for name, i in found.items()]
+            return Listing([(name, size) for name, size in below if name], [])
+        found = await asyncio.to_thread(self._fs.ls, folder, detail=True)
+        names = [info["name"].rstrip("/") for info in found if info["type"] == "directory"]
+        return Listing([], [posixpath.basename(name) for name in names])
+
+    async def delete(self, path: str, root: str) -> None:
+        await asyncio.to_thread(self._fs.rm_file, self._bare(path))
+
+    async def begin(self, path: str, size: int) -> Parts:
+        return await asyncio.to_thread(_Draft, self._fs, self._bare(path))
+
+    def _bare(self, path: str) -> str:
+        return f"{self._base.rstrip('/')}/{path.lstrip('/')}"
+
+
+class _Draft(Parts):
+    def __init__(self, fs: Any, path: str) -> None:
+        self._fs = fs
+        self._path = path
+        folder = posixpath.dirname(path)
+        self._temporary = f"{folder}/.{secrets.token_hex(8)}{TEMPORARY_SUFFIX}"
+        fs.makedirs(folder, exist_ok=True)
+        self._file = fs.open(self._temporary, "wb")
+
+    async def add(self, index: int, offset: int, body: Body) -> None:
+        if self._file.tell() != offset:
+            raise OSError("an earlier write was cut short")
+        await asyncio.to_thread(self._file.write, body.data)
+
+    async def commit(self, index: int, offset: int, body: Body) -> None:
+        await self.add(index, offset, body)
+        await asyncio.to_thread(self._file.close)
+        await asyncio.to_thread(self._fs.mv, self._temporary, self._path)
+
+    async def abort(self) -> None:
+        await asyncio.to_thread(self._file.close)
+        await asyncio.to_thread(self._fs.rm_file, self._temporary)

@@ -1,0 +1,152 @@
+"""S3 and its look-alikes. s3fs gives the configured client; its own transfers buffer too much."""
+
+from typing import Any
+
+import aiohttp
+import fsspec.config
+from botocore import exceptions
+from s3fs import S3FileSystem
+
+from jobtape_archive.store.backends import base
+from jobtape_archive.store.backends.base import Body, Fault, Listing, bucket_and_key
+
+PAGE = 1000
+_FAULTS = {
+    "NoSuchBucket": Fault.NO_BUCKET,
+    "InvalidBucketName": Fault.NO_BUCKET,
+    "InvalidAccessKeyId": Fault.NO_CREDENTIALS,
+    "SignatureDoesNotMatch": Fault.NO_CREDENTIALS,
+    "ExpiredToken": Fault.NO_CREDENTIALS,
+    "InvalidToken": Fault.NO_CREDENTIALS,
+    "QuotaExceeded": Fault.FULL,
+    "XMinioAdminBucketQuotaExceeded": Fault.FULL,
+    "RequestTimeout": Fault.UNREACHABLE,
+    "NoSuchUpload": Fault.OTHER,
+}
+
+
+class S3Backend(base.Backend):
+    credentials_hint = (
+        "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (for a sidecar, in the Secret named by "
+        "--store-secret), or give the pod's service account a role."
+    )
+    rights_hint = (
+        "Allow s3:PutObject, s3:GetObject, s3:DeleteObject and s3:AbortMultipartUpload there, "
+        "and s3:ListBucket for that prefix."
+    )
+    most_parts = 10_000
+
+    def __init__(self) -> None:
+        settings = {
+            "connect_timeout": base.CONNECT_SECONDS,
+            "read_timeout": base.SILENCE_SECONDS,
+            "max_pool_connections": base.CONNECTIONS,
+            "retries": {"total_max_attempts": 1},
+            "user_agent": "jobtape",  # the SDK would build its own twice for each request
+            **fsspec.config.apply_config(S3FileSystem, {}).get("config_kwargs", {}),
+            # The SDK would hash each body twice more, on the event loop.
+            "request_checksum_calculation": "when_required",
+            "response_checksum_validation": "when_required",
+            "parameter_validation": False,
+        }
+        settings["s3"] = {**settings.get("s3", {}), "payload_signing_enabled": False}
+        self._fs = S3FileSystem(asynchronous=True, skip_instance_cache=True, config_kwargs=settings)
+
+    async def call(self, method: str, path: str, **arguments: Any) -> Any:
+        bucket, key = bucket_and_key(path)
+        return await self._request(method, Bucket=bucket, Key=key, **arguments)
+
+    async def put(self, path: str, body: Body) -> None:
+        await self.call("put_object", path, **_payload(body))
+
+    async def get(self, path: str, start: int, end: int | None) -> bytes:
+        try:
+            reply = await self.call("get_object", path, **base.range_header(start, end))
+        except exceptions.ClientError as error:
+            code = error.response["Error"].get("Code")
+            if code == "InvalidRange":
+                return b""
+            # Where listing is allowed for one prefix only, S3 calls a missing object forbidden.
+            if code == "AccessDenied" and not await self._exists(path):
+                raise FileNotFoundError(path) from error
+            raise
+        try:
+            return bytes(await reply["Body"].read())
+        finally:
+            reply["Body"].close()
+
+    async def list(self, path: str, deep: bool) -> Listing:
+        bucket, prefix = base.bucket_and_prefix(path)
+        query: dict[str, object] = {"Bucket": bucket, "Prefix": prefix, "MaxKeys": PAGE}
+        query |= {} if deep else {"Delimiter": "/"}
+        listing = Listing([], [])
+        while True:
+            page = await self._request("list_objects_v2", **query)
+            for item in page.get("Contents", ()):
+                listing.objects.append((item["Key"][len(prefix) :], item["Size"]))
+            for item in page.get("CommonPrefixes", ()):
+                listing.folders.append(item["Prefix"][len(prefix) : -1])
+            if not page.get("IsTruncated"):
+                return listing
+            query["ContinuationToken"] = page["NextContinuationToken"]
+
+    async def delete(self, path: str, root: str) -> None:
+        await self.call("delete_object", path)
+
+    async def begin(self, path: str, size: int) -> base.Parts:
+        reply = await self.call("create_multipart_upload", path)
+        return _Multipart(self, path, reply["UploadId"])
+
+    async def close(self) -> None:
+        if self._fs._s3 is not None:
+            await self._fs._s3creator.__aexit__(None, None, None)
+
+    def fault(self, error: Exception) -> Fault:
+        if isinstance(error, exceptions.ClientError):
+            status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+            return _FAULTS.get(error.response["Error"].get("Code")) or base.fault_of_status(status)
+        if isinstance(error, exceptions.NoCredentialsError | exceptions.PartialCredentialsError):
+            return Fault.NO_CREDENTIALS
+        if isinstance(
+            error, exceptions.ConnectionError | exceptions.HTTPClientError | aiohttp.ClientError
+        ):
+            return Fault.UNREACHABLE
+        return super().fault(error)
+
+    async def _request(self, name: str, **arguments: Any) -> Any:
+        method = getattr(await self._fs.set_session(), name)
+        # This adds the user's s3_additional_kwargs, such as an encryption key.
+        return await method(**self._fs._get_s3_method_kwargs(method, self._fs.req_kw, **arguments))
+
+    async def _exists(self, path: str) -> bool:
+        bucket, key = bucket_and_key(path)
+        page = await self._request("list_objects_v2", Bucket=bucket, Prefix=key, MaxKeys=1)
+        return any(item["Key"] == key for item in page.get("Contents", ()))
+
+
+class _Multipart(base.Parts):
+    def __init__(self, backend: S3Backend, path: str, upload_id: str) -> None:
+        self._backend = backend
+        self._path = path
+        self._id = upload_id
+        self._tags: dict[int, str] = {}
+
+    async def add(self, index: int, offset: int, body: Body) -> None:
+        reply = await self._call("upload_part", PartNumber=index + 1, **_payload(body))
+        self._tags[index + 1] = reply["ETag"]
+
+    async def commit(self, index: int, offset: int, body: Body) -> None:
+        await self.add(index, offset, body)
+        body.arrived()  # joining the parts can take minutes, in which S3 sends spaces
+        parts = [{"PartNumber": number, "ETag": tag} for number, tag in sorted(self._tags.items())]
+        await self._call("complete_multipart_upload", MultipartUpload={"Parts": parts})
+
+    async def abort(self) -> None:
+        await self._call("abort_multipart_upload")
+
+    async def _call(self, method: str, **arguments: Any) -> Any:
+        return await self._backend.call(method, self._path, UploadId=self._id, **arguments)
+
+
+def _payload(body: Body) -> dict[str, Any]:
+    return {"Body": body, "ContentLength": len(body)} if len(body) else {}

@@ -1,0 +1,192 @@
+"""One small interface over fsspec. Keys are paths below the store, and begin with a namespace."""
+
+import asyncio
+import time
+import weakref
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from jobtape_archive.errors import UsageError
+from jobtape_archive.store import errors
+from jobtape_archive.store.backends.base import (
+    SILENCE_SECONDS,
+    TEMPORARY_SUFFIX,
+    Backend,
+    Body,
+    Fault,
+    Listing,
+)
+from jobtape_archive.store.errors import MissingObjectError
+from jobtape_archive.store.upload import Abandoned, Upload, part_size
+from jobtape_archive.store.url import NAMESPACE, locate, without_secrets
+
+T = TypeVar("T")
+
+_PAUSES = (0.1, 0.4)  # between the tries of one request, if it fails quickly
+_QUICK_SECONDS = 3
+_ABORT_PATIENCE = 0.1  # a sidecar that is out of time has its last word to write
+
+
+class Entry(NamedTuple):
+    key: str
+    size: int
+
+
+class Store:
+    """Every method raises StoreError, or a kind of it, when the store fails.
+
+    It belongs to the event loop that first uses it. `url` is safe to show.
+    """
+
+    def __init__(self, url: str) -> None:
+        self._location = locate(url)
+        self.url = without_secrets(url)
+        self.per_namespace = NAMESPACE in url
+        self.writes = 0  # objects written
+        self._backend: Backend | None = None
+        self._connecting = asyncio.Lock()
+        self._abandoned = Abandoned()
+
+    async def put(self, key: str, data: bytes) -> None:
+        """Write an object, which appears whole or not at all."""
+        backend = await self._connect()
+        await self._send(key, partial(backend.put, self._path(key)), data)
+        self.writes += 1
+
+    async def get(self, key: str, start: int | None = None, end: int | None = None) -> bytes:
+        """Read an object, or a range of it. Raises MissingObjectError if there is none."""
+        if end is not None and end <= (start or 0):
+            return b""
+        backend = await self._connect()
+        return await self._try("read", key, partial(backend.get, self._path(key), start or 0, end))
+
+    async def walk(self, folder: str) -> list[Entry]:
+        """Every object below a folder, sorted by key; none if the folder does not exist."""
+        prefix = f"{folder.rstrip('/')}/".lstrip("/")
+        return sorted(
+            Entry(prefix + name, size)
+            for name, size in (await self._list(folder, deep=True)).objects
+            if name and not name.endswith((TEMPORARY_SUFFIX, "/"))
+        )
+
+    async def children(self, folder: str) -> list[str]:
+        """The sorted names of the folders directly below one; "" is the store itself."""
+        return sorted(set((await self._list(folder, deep=False)).folders) - {"", ".", ".."})
+
+    async def delete(self, key: str) -> None:
+        """Delete an object, if there is one."""
+        backend = await self._connect()
+        work = partial(backend.delete, self._path(key), self._root(key))
+        with suppress(MissingObjectError):
+            await self._try("delete", key, work)
+
+    async def sweep(self, folder: str) -> None:
+        """Remove what killed writers left below a folder that nobody writes to any more."""
+        backend = await self._connect()
+        await self._try("delete", folder, partial(backend.sweep, self._path(folder)))
+
+    @asynccontextmanager
+    async def upload(self, key: str, size: int) -> AsyncIterator[Upload]:
+        """Write an object in parts. Leaving without a commit aborts it, and nothing appears."""
+        backend = await self._connect()
+        step = part_size(size, backend.most_parts)
+        await self._abandoned.abort(backend, patience=0)
+        parts = await self._try("write", key, partial(backend.begin, self._path(key), size))
+        upload = Upload(parts, step, backend.parallel_parts, partial(self._send, key))
+        try:
+            yield upload
+        finally:
+            self.writes += upload.committed
+            if not upload.committed:
+                self._abandoned.add(parts)
+                await self._abandoned.abort(backend, _ABORT_PATIENCE)
+
+    async def close(self) -> None:
+        """Release connections."""
+        if self._backend:
+            backend, self._backend = self._backend, None
+            self._finalizer.detach()
+            await self._abandoned.abort(backend, patience=None)
+            await backend.close()
+
+    def place(self, namespace: str) -> str:
+        """Where a namespace's runs are, for a message."""
+        return f"{self.url.replace(NAMESPACE, namespace).rstrip('/')}/{namespace}"
+
+    def local_folders(self, namespace: str) -> list[str]:
+        """Where it lies on this machine's disks, if it does."""
+        root = self._root(namespace)
+        return [root, f"{root}/{namespace}"] if self._location.local else []
+
+    def _root(self, key: str) -> str:
+        return self._location.root.replace(NAMESPACE, key.partition("/")[0])
+
+    def _path(self, key: str) -> str:
+        if not key and self.per_namespace:
+            raise UsageError(
+                f"The store {self.url} differs for each namespace, so they cannot be listed. "
+                "Name one, as NAMESPACE/NAME or with -n."
+            )
+        if key.startswith("/") or "\0" in key or not {".", ".."}.isdisjoint(key.split("/")):
+            raise UsageError(f"{key!r} is not a path in the store. Check the names in it.")
+        return f"{self._root(key)}/{key}".rstrip("/")
+
+    async def _connect(self) -> Backend:
+        if self._backend:
+            return self._backend
+        async with self._connecting:
+            if not self._backend:
+                try:
+                    self._backend = await asyncio.to_thread(self._location.connect)
+                except Exception as error:
+                    raise errors.unopened(self.url, error) from error
+                loop = asyncio.get_running_loop()
+                self._finalizer = weakref.finalize(self, _close_from_outside, self._backend, loop)
+            return self._backend
+
+    async def _list(self, folder: str, deep: bool) -> Listing:
+        path = self._path(folder)
+        backend = await self._connect()
+        try:
+            return await self._try("list", folder, partial(backend.list, path, deep))
+        except MissingObjectError:
+            return Listing([], [])
+
+    async def _send(self, key: str, write: Callable[[Body], Awaitable[None]], data: bytes) -> None:
+        watched = (await self._connect()).watched
+
+        async def once() -> None:
+            async with asyncio.timeout(SILENCE_SECONDS if watched else None) as patience:
+                await write(Body(data, patience))
+
+        await self._try("write", key, once)
+
+    async def _try(self, verb: str, key: str, work: Callable[[], Awaitable[T]]) -> T:
+        backend = await self._connect()
+        started = time.monotonic()
+        pauses = list(_PAUSES)
+        while True:
+            try:
+                return await work()
+            except Exception as error:
+                fault = backend.fault(error)
+                quick = time.monotonic() - started < _QUICK_SECONDS
+                if not (fault is Fault.UNREACHABLE and quick and pauses):
+                    raise errors.explained(self.url, backend, verb, key, error) from error
+            await asyncio.sleep(pauses.pop(0))
+
+
+def _close_from_outside(backend: Backend, loop: asyncio.AbstractEventLoop) -> None:
+    """Readers never close their store, and aiohttp would complain of that at exit."""
+    if loop.is_running():
+        closing = asyncio.run_coroutine_threadsafe(backend.close(), loop)
+        if asyncio._get_running_loop() is None:
+            with suppress(Exception):
+                closing.result(timeout=1)
+
+
+def open_store(url: str) -> Store:
+    """The store at a folder or an fsspec URL, which may hold {namespace}. Makes no request."""
+    return Store(url)

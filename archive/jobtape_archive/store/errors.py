@@ -1,0 +1,83 @@
+"""What can go wrong with a store or with an object in it."""
+
+import re
+
+from jobtape_archive.errors import JobtapeError
+from jobtape_archive.store.backends.base import SILENCE_SECONDS, Backend, Fault
+from jobtape_archive.store.url import without_secrets
+
+
+class StoreError(JobtapeError):
+    """The store could not do what was asked."""
+
+
+class MissingObjectError(StoreError):
+    def __init__(self, key: str) -> None:
+        super().__init__(f"{key} is not in the store.")
+
+
+class UnreachableError(StoreError):
+    """The store gave no answer, or was busy. Another try may work."""
+
+
+class TooLargeError(StoreError):
+    def __init__(self, size: int, limit: int) -> None:
+        super().__init__(
+            f"A file of {size / 2**30:,.0f} GiB is past the {limit / 2**30:,.0f} GiB that jobtape "
+            "can send to this store in bounded memory. Split it, or --exclude it."
+        )
+
+
+class DamagedObjectError(JobtapeError):
+    def __init__(self, key: str, cause: str) -> None:
+        super().__init__(f"{key} is damaged ({cause}). Put it back from a backup if you have one.")
+
+
+class NewerFormatError(JobtapeError):
+    def __init__(self, key: str, version: int) -> None:
+        super().__init__(
+            f"{key} is in archive format {version}, which this jobtape cannot read. "
+            "Upgrade jobtape."
+        )
+
+
+def explained(url: str, backend: Backend, verb: str, key: str, error: Exception) -> StoreError:
+    """A library's error as ours. It names no key, so that a fault that repeats reads the same."""
+    fault = backend.fault(error)
+    if fault is Fault.NO_OBJECT and verb != "write":
+        return MissingObjectError(key)
+    namespace = key.partition("/")[0]
+    url = url.replace("{namespace}", namespace).rstrip("/")
+    cause = _cause(error)
+    if fault is Fault.UNREACHABLE:
+        return UnreachableError(
+            f"Cannot reach the store {url} ({cause}). Check its address, that it is up, "
+            "and that the network lets jobtape through."
+        )
+    messages = {
+        Fault.NO_BUCKET: f"The bucket of the store {url} does not exist. "
+        "Create it, or correct --store.",
+        Fault.NO_CREDENTIALS: f"The store {url} got no valid credentials ({cause}). "
+        + backend.credentials_hint,
+        Fault.DENIED: f"The store denied the right to {verb} in {url}/{namespace} ({cause}). "
+        + backend.rights_hint,
+        Fault.FULL: f"The store {url} is full ({cause}). "
+        "Make it larger, or free space with `jobtape prune` or --keep-checkpoints.",
+    }
+    other = f"The store {url} could not {verb} {key} ({cause}). `jobtape check` may tell more."
+    return StoreError(messages.get(fault, other))
+
+
+def unopened(url: str, error: Exception) -> StoreError:
+    return StoreError(
+        f"Cannot open the store {url} ({_cause(error)}). "
+        "Check its settings and credentials; docs/stores.md lists them."
+    )
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, TimeoutError) and not str(error):
+        return f"no answer for {SILENCE_SECONDS} s"
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    text = re.sub(r"(https?://[^/\s\"']+)[^\s\"']*", r"\1", without_secrets(text))
+    return text.strip().partition("\n")[0].rstrip(".")[:300]

@@ -1,0 +1,72 @@
+"""Objects that go up in parts: how large those are, and what happens to ones that are given up."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from jobtape_archive.store import errors
+from jobtape_archive.store.backends.base import Backend, Body, Fault, Parts
+
+PART_SIZE = 8 * 2**20
+LARGEST_PART = 64 * 2**20
+_ABORT_SECONDS = 5
+
+
+class Upload:
+    """Add every part but the last, each of `part_size` bytes; then commit with the last."""
+
+    def __init__(
+        self,
+        parts: Parts,
+        part_size: int,
+        parallel: bool,
+        send: Callable[[Callable[[Body], Awaitable[None]], bytes], Awaitable[None]],
+    ) -> None:
+        self.part_size = part_size
+        self.parallel = parallel  # if not, parts must be added one by one, in order
+        self.committed = False
+        self._parts = parts
+        self._send = send
+
+    async def add(self, index: int, data: bytes) -> None:
+        await self._send(partial(self._parts.add, index, index * self.part_size), data)
+
+    async def commit(self, index: int, data: bytes) -> None:
+        await self._send(partial(self._parts.commit, index, index * self.part_size), data)
+        self.committed = True
+
+
+def part_size(size: int, most_parts: int | None) -> int:
+    """The smallest whole number of MiB that keeps an object within the store's count of parts."""
+    if not most_parts:
+        return PART_SIZE
+    if size > most_parts * LARGEST_PART:
+        raise errors.TooLargeError(size, most_parts * LARGEST_PART)
+    return max(PART_SIZE, -(-size // (most_parts * 2**20)) * 2**20)
+
+
+class Abandoned:
+    """Unfinished parts are billed, so an abort that fails is tried again later."""
+
+    def __init__(self) -> None:
+        self._waiting: list[Parts] = []
+        self._aborting: set[asyncio.Task[None]] = set()
+
+    def add(self, parts: Parts) -> None:
+        self._waiting.append(parts)
+
+    async def abort(self, backend: Backend, patience: float | None) -> None:
+        """What takes longer than `patience` goes on in the background."""
+        while self._waiting:
+            task = asyncio.create_task(self._abort(backend, self._waiting.pop()))
+            self._aborting.add(task)
+            task.add_done_callback(self._aborting.discard)
+        if self._aborting:
+            await asyncio.wait(self._aborting, timeout=patience)
+
+    async def _abort(self, backend: Backend, parts: Parts) -> None:
+        try:
+            await asyncio.wait_for(parts.abort(), _ABORT_SECONDS)
+        except Exception as error:
+            if backend.fault(error) is Fault.UNREACHABLE:
+                self.add(parts)

@@ -1,1 +1,0 @@
-"""The only code that knows the store and its format, which docs/format.md defines."""

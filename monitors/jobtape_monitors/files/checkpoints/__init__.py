@@ -1,0 +1,1 @@
+"""Publishes each checkpoint as a whole, and deletes old ones."""

@@ -1,0 +1,184 @@
+"""Publishes this replica's part of each checkpoint, the newest first."""
+
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import partial
+
+from msgspec.structs import replace
+
+from jobtape_archive.format.checkpoints import parts as checkpoint_parts
+from jobtape_archive.format.checkpoints.parts import Part, generation_of
+from jobtape_archive.format.files.paths import checkpoint_key
+from jobtape_archive.format.files.summary import Basis, NotStored, PartSummary, changing, waiting
+from jobtape_archive.model.pods import PodInfo
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import DamagedObjectError, StoreError, UnreachableError
+from jobtape_monitors.files.checkpoints.ledger import Ledger
+from jobtape_monitors.files.checkpoints.readiness import Evidence, Rules, Shape, judge
+from jobtape_monitors.files.checkpoints.upload import SetUpload, UnstorableError
+from jobtape_monitors.files.reading import ChangedError
+from jobtape_monitors.files.scan import FileSet, Scan, Scanner
+from jobtape_monitors.files.settling import Ending, Watch
+from jobtape_monitors.files.uploader import Uploader
+
+_OVERDUE_SECONDS = 120
+_LONGEST_WAIT_FOR_A_MARKER = timedelta(hours=1)
+_CLOCK_SLACK = 0.1  # a file's time lags the clock by a tick
+_PROCESS_BEGAN = time.time()
+_JOBS_HEAD_START = 10  # seconds for which the job may have run before this process
+
+
+class Checkpoints:
+    def __init__(
+        self,
+        store: Store,
+        pod: PodInfo,
+        writers: Sequence[str],
+        rules: Rules,
+        ledger: Ledger,
+        scanner: Scanner,
+        uploader: Uploader,
+    ) -> None:
+        self.not_stored: dict[str, NotStored] = {}  # by name
+        self.has_seen_any = False
+        self.overdue: set[str] = set()  # long quiet, and still not ready: is the marker wrong?
+        self.uploading: FileSet | None = None
+        self._store, self._pod, self._writers = store, pod, list(writers)
+        self._rules, self._ledger = rules, ledger
+        self._new_upload = partial(SetUpload, scanner, uploader)
+        self._watch = Watch()
+        self._uploads: dict[str, SetUpload] = {}  # begun and not published, by generation
+        self._litter = True  # the store may hold files that no manifest names
+
+    def plan(self, scan: Scan, ending: Ending) -> list[tuple[FileSet, Basis]]:
+        """What is ready, the newest first."""
+        names = {found.name for found in scan.sets}
+        self.has_seen_any |= bool(names)
+        self._ledger.keep_only(names)
+        self._watch.keep_only(names)
+        self.not_stored = {s.name: s.unreadable[0] for s in scan.sets if s.unreadable}
+        sets = [self._ledger.own(found) for found in scan.sets if not found.unreadable]
+        sets = sorted((found for found in sets if found.files), key=lambda found: found.mtime_ns)
+        ready, self.overdue = [], set()
+        for index, found in enumerate(sets):
+            if self._ledger.holds(found):
+                continue
+            evidence = self._evidence(found, sets[index - 1] if index else None, sets[-1])
+            verdict = judge(evidence, self._rules, ending, self._ledger.has_marked)
+            if not isinstance(verdict, NotStored):
+                ready.append((found, verdict))
+                verdict = waiting(found.name)
+            elif evidence.quiet > _OVERDUE_SECONDS:
+                self.overdue.add(found.name)
+            self.not_stored[found.name] = verdict
+        return ready[::-1]
+
+    async def publish(self, scan: Scan, found: FileSet, basis: Basis) -> bool:
+        """False if it changed or was refused. Raises UnreachableError."""
+        generation = generation_of(found.modified, found.listing())
+        upload = self._uploads.setdefault(generation, self._new_upload(scan, found))
+        earlier = self._ledger.files(found.name)
+        key = partial(checkpoint_key, self._pod.folder, found.name, generation)
+        self.uploading = found
+        try:
+            files = await upload.run(key, earlier, marked=basis == "marker")
+            summary = PartSummary(
+                name=found.name,
+                generation=generation,
+                replica=self._pod.replica,
+                writers=self._writers,
+                basis=basis,
+                modified=found.modified,
+                seen=scan.started,
+                size=sum(entry.size for entry in files),
+                count=len(found.files),
+            )
+            part = Part(self._pod.folder, summary, files)
+            await checkpoint_parts.publish(self._store, part)
+        except UnreachableError:
+            raise
+        except (ChangedError, UnstorableError, StoreError, OSError) as error:
+            self.not_stored[found.name] = _failure(found, error)
+            del self._uploads[generation]
+            self._litter = True
+            return False
+        finally:
+            self.uploading = None
+        del self._uploads[generation], self.not_stored[found.name]
+        before = self._ledger.latest.get(found.name)
+        self._ledger.add(part)
+        if before and _taken_too_soon(before.summary, summary) and upload.extends(earlier):
+            await checkpoint_parts.withdraw(self._store, before)
+            self._ledger.remove(before)
+            self._litter = True
+        return True
+
+    async def vouch_for_shards(self, scan: Scan, ending: Ending) -> None:
+        """A shard counts if it was seen after the marker, so say now and then that it is as it was.
+
+        Each wait doubles the last, since the marker usually follows within moments.
+        """
+        for found in map(self._ledger.own, scan.sets):
+            part = self._ledger.latest.get(found.name)
+            if not part or part.summary.generation not in self._ledger.summaries:
+                continue
+            was = part.summary
+            watched, age = was.seen - was.modified, scan.started - was.modified
+            due = ending != "running" or age > 2 * watched
+            if was.basis != "shard" or watched > _LONGEST_WAIT_FOR_A_MARKER or not due:
+                continue
+            if len(found.files) == was.count and self._ledger.holds(found):
+                basis: Basis = "exit" if ending == "succeeded" else "shard"
+                part = part._replace(summary=replace(was, seen=scan.started, basis=basis))
+                await checkpoint_parts.publish(self._store, part)
+                self._ledger.add(part)
+
+    async def clear_litter(self) -> None:
+        """Call it when no upload will be taken up again."""
+        if self._litter or self._uploads:
+            self._uploads.clear()
+            self._litter = True
+            # By the store's word: a manifest can arrive although its request seemed to fail.
+            damaged: list[DamagedObjectError] = []
+            parts = await checkpoint_parts.load_parts(self._store, [self._pod.folder], damaged)
+            published = {part.summary.generation for part in parts}
+            if not damaged:
+                await checkpoint_parts.delete_files(
+                    self._store, self._pod.folder, lambda generation: generation not in published
+                )
+            self._litter = False
+
+    def _evidence(self, found: FileSet, before: FileSet | None, newest: FileSet) -> Evidence:
+        stamp = hash((frozenset(found.listing()), frozenset(found.folders.values())))
+        changed_ns = max([found.mtime_ns, *(f.mtime_ns for f in found.folders.values())])
+        model = self._ledger.model(found.name)
+        return Evidence(
+            found=found,
+            quiet=self._watch.quiet(found.name, stamp, found.size, changed_ns, time.time()),
+            earlier=self._ledger.files(found.name),
+            model=model or (Shape(len(before.files), before.size) if before else None),
+            followed=min(file.mtime_ns for file in newest.files.values()) > found.mtime_ns,
+            inherited=_predates(found, self._pod.created.timestamp()),
+        )
+
+
+def _predates(found: FileSet, created: float) -> bool:
+    """Each time alone misleads: a copy can keep an old mtime, and fsGroup renews every ctime."""
+    written = found.mtime_ns / 1e9 + _CLOCK_SLACK
+    touched = max(file.ctime_ns for file in found.files.values()) / 1e9 + _CLOCK_SLACK
+    # A pod is created while the one that it replaces may still be writing.
+    began = max(created, _PROCESS_BEGAN - _JOBS_HEAD_START)
+    return written < began and touched < max(created, _PROCESS_BEGAN)
+
+
+def _taken_too_soon(before: PartSummary, now: PartSummary) -> bool:
+    differ = before.generation != now.generation
+    return differ and before.basis != "marker" and now.basis != "doubtful"
+
+
+def _failure(found: FileSet, error: Exception) -> NotStored:
+    if isinstance(error, ChangedError):
+        return changing(found.name)
+    reason = "refused" if isinstance(error, StoreError) else "unreadable"
+    return NotStored(path=found.name, reason=reason, detail=str(error))

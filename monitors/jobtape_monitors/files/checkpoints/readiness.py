@@ -1,0 +1,96 @@
+"""Whether a checkpoint on disk may be published, and on what basis. No I/O."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.paths import to_name, to_path
+from jobtape_archive.format.files.summary import Basis, NotStored, changing
+from jobtape_monitors.files.scan import FileSet, Stat
+from jobtape_monitors.files.settling import PATIENCE, Ending
+
+_SAME_MOMENT_NS = 100_000_000  # a folder's time moves when the marker is put in it
+
+
+class Shape(NamedTuple):
+    files: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Evidence:
+    found: FileSet
+    quiet: float  # seconds since it last changed
+    earlier: Mapping[str, FileEntry]  # what this name held when it was stored or restored
+    model: Shape | None  # of the checkpoint before it
+    followed: bool  # the job went on to write another
+    inherited: bool  # an earlier job left it on the volume
+
+
+@dataclass(frozen=True)
+class Rules:
+    marker: str | None
+    settle: float
+    one_of_many: bool  # the marker may be on another replica
+    leads: bool  # it is the first writer, which usually has the marker
+
+
+def judge(evidence: Evidence, rules: Rules, ending: Ending, has_marked: bool) -> Basis | NotStored:
+    found = evidence.found
+    if evidence.inherited:  # its writer may have been killed, so its quiet proves nothing
+        evidence, ending = replace(evidence, quiet=0), "failed"
+    if not rules.marker:
+        return _by_settling(evidence, rules, ending)
+    marker = to_path(f"{to_name(found.name)}/{rules.marker}")
+    if marker in found.files:
+        return _by_marker(evidence, marker, ending)
+    if rules.one_of_many and not has_marked:
+        if ending != "running":
+            return "exit" if ending == "succeeded" else "shard"
+        if evidence.quiet >= (PATIENCE if rules.leads else rules.settle):
+            return "shard"
+    return _unfinished(found, f"it has no {rules.marker}")
+
+
+def unchanged(found: Stat, entry: FileEntry | None) -> bool:
+    if entry is None or found.mtime_ns != entry.mtime_ns:
+        return False
+    return entry.link is not None or found.size == entry.size
+
+
+def _by_marker(evidence: Evidence, marker: str, ending: Ending) -> Basis | NotStored:
+    found, earlier = evidence.found, evidence.earlier
+    mark = found.files[marker]
+    late = [path for path, file in found.files.items() if file.mtime_ns > mark.mtime_ns]
+    # A later time on a folder can mean that the trainer has begun to delete it.
+    touched = any(f.mtime_ns > mark.ctime_ns + _SAME_MOMENT_NS for f in found.folders.values())
+    if not late and not touched:
+        return "marker"
+    was = earlier.get(marker)
+    rewriting = was is not None and any(
+        unchanged(mark, was) or earlier[path].mtime_ns <= was.mtime_ns
+        for path in late
+        if path in earlier and not unchanged(found.files[path], earlier[path])
+    )
+    if not rewriting and (evidence.quiet >= PATIENCE or ending == "succeeded"):
+        return "settled"
+    return _unfinished(found, "it was changed after its marker was written")
+
+
+def _by_settling(evidence: Evidence, rules: Rules, ending: Ending) -> Basis | NotStored:
+    found, model = evidence.found, evidence.model
+    smaller = model is not None and (
+        len(found.files) < model.files or found.size < model.size - min(model.size // 1000, 4096)
+    )
+    if ending == "succeeded" or evidence.quiet >= (PATIENCE if smaller else rules.settle):
+        return "settled"
+    if ending == "running":
+        return changing(found.name)
+    # A rewrite in place has its full size from the start, so its size says little.
+    size_tells = model is not None and (ending == "unknown" or not evidence.earlier)
+    return "settled" if not smaller and (size_tells or evidence.followed) else "doubtful"
+
+
+def _unfinished(found: FileSet, detail: str) -> NotStored:
+    return NotStored(path=found.name, reason="unfinished", detail=detail)

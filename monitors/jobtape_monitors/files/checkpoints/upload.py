@@ -1,0 +1,115 @@
+"""Uploads the files of one checkpoint, as they all were at one moment."""
+
+import asyncio
+import resource
+import stat
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
+
+from msgspec.structs import replace
+
+from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_monitors.files.reading import ChangedError, Reading
+from jobtape_monitors.files.scan import FileSet, Scan, Scanner, unreadable
+from jobtape_monitors.files.uploader import Uploader
+
+_CLOCK_TICK = 0.05  # a second write within one tick leaves a file's time as it was
+_SPARE_DESCRIPTORS = 512
+
+
+class UnstorableError(Exception):
+    """A member can never be stored, so neither can the checkpoint."""
+
+
+class SetUpload:
+    """It keeps what it has sent, so that it can be run again after the store has failed."""
+
+    def __init__(self, scanner: Scanner, uploader: Uploader, scan: Scan, found: FileSet) -> None:
+        self.found = found
+        self._scanner, self._uploader, self._scan = scanner, uploader, scan
+        self._sent: dict[str, FileEntry] = {}
+        self._extended: set[str] = set()
+
+    async def run(
+        self, key: Callable[[str], str], earlier: dict[str, FileEntry], *, marked: bool
+    ) -> list[FileEntry]:
+        """Raises ChangedError, UnstorableError or StoreError."""
+        found, in_thread = self.found, self._uploader.in_thread
+        await asyncio.sleep(min(found.mtime_ns / 1e9 + _CLOCK_TICK - time.time(), _CLOCK_TICK))
+        readings = {
+            path: Reading(self._scan.local(path), path, file, earlier=earlier.get(path))
+            for path, file in found.files.items()
+            if stat.S_ISREG(file.mode)
+        }
+
+        async def send(path: str) -> None:
+            await self._uploader.send(key(path), readings[path])
+            self._sent[path] = replace(readings[path].entry(), stamp=0)
+            if readings[path].extends_earlier:
+                self._extended.add(path)
+
+        with ExitStack() as opened:
+            for reading in readings.values():
+                opened.callback(reading.close)
+            before = await in_thread(partial(self._open, readings))
+            others = await in_thread(self._links_and_folders)
+            waiting = [path for path in readings if path not in self._sent]
+            await self._uploader.each(send, waiting, lambda path: readings[path].size)
+            await in_thread(partial(self._confirm, readings, None if marked else before))
+        return sorted([*self._sent.values(), *others], key=lambda entry: entry.path)
+
+    def extends(self, earlier: dict[str, FileEntry]) -> bool:
+        """Whether every byte of an earlier copy is in this one: it was taken too soon."""
+        return all(path in self._extended for path, entry in earlier.items() if entry.sha256)
+
+    def _open(self, readings: dict[str, Reading]) -> FileSet:
+        """Trainers delete old checkpoints, and an open file outlives that."""
+        _allow_open_files(len(readings) + _SPARE_DESCRIPTORS)
+        for path, reading in readings.items():
+            try:
+                reading.confirm()
+            except OSError as error:
+                problem = unreadable(path, self._scan.local(path), error)
+                raise UnstorableError(f"of {path}, {problem.detail}") from error
+        now = self._look_again()
+        if not self.found.listing() <= now.listing() or now.folders != self.found.folders:
+            raise ChangedError
+        return now
+
+    def _confirm(self, readings: dict[str, Reading], before: FileSet | None) -> None:
+        for reading in readings.values():
+            reading.confirm()
+        if before and not self._look_again().files.keys() <= before.files.keys():
+            raise ChangedError  # with no marker, a new file means that it was not finished
+
+    def _look_again(self) -> FileSet:
+        return self._scanner.look_again(self._scan.local(self.found.name), self.found.name)
+
+    def _links_and_folders(self) -> list[FileEntry]:
+        found = self.found
+        used = {path.rpartition("/")[0] for path in (*found.files, *found.folders)}
+        entries = [FileEntry(path=path, folder=True) for path in found.folders.keys() - used]
+        for path, file in found.files.items():
+            if stat.S_ISLNK(file.mode):
+                try:
+                    target = self._scanner.link_target(self._scan.local(path), path)
+                except OSError as error:
+                    raise ChangedError from error
+                if target is None:
+                    raise UnstorableError(
+                        f"its {path} is a link to somewhere outside the outputs. "
+                        "Add that place to --outputs, or the link to --exclude"
+                    )
+                entries.append(FileEntry(path=path, link=target, mtime_ns=file.mtime_ns))
+        return entries
+
+
+def _allow_open_files(count: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (min(count, hard) if hard > 0 else count, hard)
+            )

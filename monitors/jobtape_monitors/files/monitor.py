@@ -1,0 +1,214 @@
+"""The outputs monitor of one pod: checkpoints as whole sets, and a mirror of the other files."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import Awaitable
+from functools import partial
+from itertools import chain, filterfalse, islice
+
+from jobtape_archive.common.tasks import stop
+from jobtape_archive.format.files.summary import NotStored, OutputsSummary
+from jobtape_archive.model.pods import PodInfo
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import DamagedObjectError, StoreError, UnreachableError
+from jobtape_monitors.files.checkpoints.retention import AttemptPods
+from jobtape_monitors.files.checkpoints.sync import CheckpointPass
+from jobtape_monitors.files.mirror import Mirror
+from jobtape_monitors.files.options import OutputOptions
+from jobtape_monitors.files.scan import Scan, Scanner
+from jobtape_monitors.files.settling import Ending, settle_seconds
+from jobtape_monitors.files.uploader import Uploader
+
+log = logging.getLogger("jobtape_monitors.outputs.monitor")
+
+_LISTED = 20  # paths and checkpoints, in a summary
+_LAST_PAUSES = (0.5, 1.0, 2.0, 4.0)
+_LAST_TRIES_SECONDS = 10
+
+
+class PodOutputs:
+    """Its methods raise no StoreError: see `problems` and `summary`."""
+
+    def __init__(
+        self, store: Store, pod: PodInfo, options: OutputOptions, attempt_pods: AttemptPods
+    ) -> None:
+        self._pod, self._options = pod, options
+        folders = store.local_folders(pod.namespace)
+        self._scanner = scanner = Scanner(
+            options.paths, options.exclude, options.checkpoints, options.marker, folders
+        )
+        self._uploader = uploader = Uploader(store, options.tries)
+        settle = settle_seconds(options.interval)
+        self._mirror = Mirror(store, pod.folder, scanner, uploader, settle)
+        self._sets = CheckpointPass(store, pod, options, scanner, uploader, attempt_pods)
+        self._loaded = self._finished = False
+        self._turn = asyncio.Lock()
+        self._copying: asyncio.Task[None] | None = None
+        self._publishing: asyncio.Task[None] | None = None
+        self._failures: list[StoreError] = []  # in the last pass
+        self._said: set[str] = set()
+
+    @property
+    def summary(self) -> OutputsSummary:
+        files = self._mirror.manifest.files
+        missing = iter(self._not_stored())
+        listed = list(islice(missing, _LISTED))
+        parts = sorted(self._sets.ledger.summaries.values(), key=lambda part: part.generation)
+        return OutputsSummary(
+            complete=self._finished and not listed and not self._failures,
+            shared=self._options.shared,
+            files=len(files),
+            size=sum(entry.size for entry in files.values()),
+            missing=listed,
+            missing_count=len(listed) + sum(1 for _ in missing),
+            checkpoints=parts[-_LISTED:],
+        )
+
+    @property
+    def problems(self) -> list[str]:
+        stuck = (
+            each.detail if each.reason == "refused" else f"{each}."
+            for each in self._not_stored()
+            if each.reason in ("refused", "unreadable")
+            or each.path in self._sets.checkpoints.overdue
+            or (self._finished and each.reason != "waiting")
+        )
+        found = [*map(str, self._failures), *self._wrong_flags(), *islice(stuck, _LISTED)]
+        return list(dict.fromkeys(found))
+
+    async def sync(self) -> None:
+        """One pass. While a large file goes up, it keeps looking for new checkpoints."""
+        async with self._turn:
+            if self._sets.wind_up:
+                return
+            failures: list[StoreError] = []
+            if scan := await self._begin("running", failures):
+                await self._side_by_side(scan, failures)
+            self._report(failures)
+
+    async def finish(self, failed: bool | None) -> None:
+        """The last pass, which takes over from one under way. None: the exit code is unknown."""
+        ending: Ending = "unknown" if failed is None else "failed" if failed else "succeeded"
+        self._sets.wind_up = True
+        if self._copying:
+            await stop(self._copying)
+        if (publishing := self._publishing) and self._sets.blocks_a_newer_one(await self._scan()):
+            await stop(publishing)
+        async with self._turn:
+            give_up = None
+            for pause in (*_LAST_PAUSES, None):
+                failures = await self._last_pass(ending)
+                down = any(isinstance(failure, UnreachableError) for failure in failures)
+                changing = any(each.reason == "changing" for each in self._not_stored())
+                give_up = give_up or time.monotonic() + _LAST_TRIES_SECONDS
+                if not (down or changing) or pause is None or time.monotonic() > give_up:
+                    break
+                await asyncio.sleep(pause if down else 0)
+                if changing and not down:  # something still writes, whatever the exit code was
+                    ending = "unknown" if ending == "succeeded" else ending
+            self._finished = True
+            self._report(failures)
+            await self._uploader.in_thread(self._name_what_was_not_found)
+
+    def _name_what_was_not_found(self) -> None:
+        for path in filterfalse(os.path.exists, self._scanner.roots.given):
+            log.warning("--outputs %s does not exist. Check where the job writes.", path)
+        matched = self._sets.checkpoints.has_seen_any or self._scanner.unmarkable
+        if self._options.checkpoints and self._sets.expected and not matched:
+            log.info("Nothing in the outputs matched --checkpoints.")
+
+    async def _last_pass(self, ending: Ending) -> list[StoreError]:
+        failures: list[StoreError] = []
+        if scan := await self._begin(ending, failures):
+            await _noting(failures, self._sets.run(scan, ending, self._scan))
+            await _noting(failures, self._mirror.carry_out(scan))
+        self._failures = failures
+        return failures
+
+    async def _side_by_side(self, scan: Scan, failures: list[StoreError]) -> None:
+        copying = asyncio.create_task(_noting(failures, self._mirror.carry_out(scan)))
+        self._copying = copying
+        tasks = [copying]
+        try:
+            while self._options.checkpoints and not self._sets.wind_up:
+                work = self._sets.run(scan, "running", self._scan)
+                self._publishing = asyncio.create_task(_noting(failures, work))
+                tasks = [copying, self._publishing]
+                await asyncio.wait([self._publishing])
+                await asyncio.wait([copying], timeout=self._options.interval)
+                if copying.done() or not _went_well(self._publishing):
+                    break
+                scan = await self._scan()
+            await asyncio.wait([copying])
+            for task in tasks:
+                if not task.cancelled():
+                    task.result()
+        finally:
+            self._copying = self._publishing = None
+            await stop(*tasks)
+
+    async def _begin(self, ending: Ending, failures: list[StoreError]) -> Scan | None:
+        """Look at the disk even if the store is down, so that what is not stored can be named."""
+        if not self._loaded:
+            await _noting(failures, self._load())
+        scan = await self._scan()
+        self._mirror.plan(scan, ending)
+        if self._loaded and not (self._sets.wind_up and ending == "running"):
+            return scan
+        self._sets.checkpoints.plan(scan, ending)
+        return None
+
+    async def _load(self) -> None:
+        try:
+            await self._mirror.load()
+        except DamagedObjectError as error:
+            log.warning("%s Every output is stored again.", error)
+        if self._options.checkpoints:
+            await self._sets.ledger.load()
+        self._loaded = True
+
+    async def _scan(self) -> Scan:
+        return await self._uploader.in_thread(partial(self._scanner.scan, self._mirror.stamps))
+
+    def _not_stored(self) -> chain[NotStored]:
+        return chain(self._sets.checkpoints.not_stored.values(), self._mirror.not_stored())
+
+    def _wrong_flags(self) -> list[str]:
+        if (file := self._scanner.unmarkable) and not self._sets.checkpoints.has_seen_any:
+            return [
+                f"{file} is not taken for a checkpoint, as only a folder can hold a marker. "
+                "If your checkpoints are single files, leave out --checkpoint-marker."
+            ]
+        if self._sets.expected or not self._sets.ledger.summaries:
+            return []
+        return [
+            f"WARNING: {self._pod.replica} writes checkpoints, but only those of "
+            f"{self._options.writers[0]} are counted and restored. If each replica saves a shard, "
+            "a restore will lack this one: use --checkpoint-writers all."
+        ]
+
+    def _report(self, failures: list[StoreError]) -> None:
+        self._failures = failures
+        problems = self.problems
+        for problem in problems:
+            if problem not in self._said:
+                log.warning("%s", _printable(problem))
+        self._said = set(problems)
+
+
+async def _noting(failures: list[StoreError], work: Awaitable[None]) -> None:
+    try:
+        await work
+    except StoreError as error:
+        failures.append(error.with_traceback(None))
+
+
+def _went_well(task: asyncio.Task[None]) -> bool:
+    return not task.cancelled() and task.exception() is None
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold anything."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,0 +1,215 @@
+"""One look at the outputs on disk. It runs in a thread, follows no link and opens no file."""
+
+import os
+import posixpath
+import stat
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from jobtape_archive.format.files.paths import to_name, to_path
+from jobtape_archive.format.files.summary import NotStored
+from jobtape_monitors.files.selection import ALWAYS_EXCLUDED, Globs, Root, Roots, local_path
+
+_GONE = (FileNotFoundError, NotADirectoryError)
+
+
+class Stat(NamedTuple):
+    size: int
+    mtime_ns: int
+    ctime_ns: int
+    inode: int
+    mode: int
+
+    @classmethod
+    def of(cls, found: os.stat_result) -> "Stat":
+        return cls(found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino, found.st_mode)
+
+    @property
+    def stamp(self) -> int:
+        """Changes with any write, and with a chmod."""
+        return hash(self[:3])
+
+
+@dataclass
+class FileSet:
+    """A folder or a file that matches --checkpoints."""
+
+    name: str
+    files: dict[str, Stat] = field(default_factory=dict)  # links too
+    folders: dict[str, Stat] = field(default_factory=dict)
+    unreadable: list[NotStored] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files.values())
+
+    @property
+    def mtime_ns(self) -> int:
+        return max(file.mtime_ns for file in self.files.values())
+
+    @property
+    def modified(self) -> datetime:
+        return datetime.fromtimestamp(self.mtime_ns / 1e9, UTC)
+
+    def listing(self) -> set[tuple[str, int, int]]:
+        return {(path, file.size, file.mtime_ns) for path, file in self.files.items()}
+
+
+@dataclass
+class Scan:
+    started: datetime
+    roots: list[Root]
+    changed: dict[str, Stat] = field(default_factory=dict)
+    present: set[str] = field(default_factory=set)  # of the mirror's files, changed or not
+    sets: list[FileSet] = field(default_factory=list)
+    unreadable: list[NotStored] = field(default_factory=list)
+
+    def local(self, path: str) -> str:
+        return local_path(self.roots, to_name(path))
+
+
+class Scanner:
+    def __init__(
+        self,
+        outputs: Sequence[str],
+        exclude: Sequence[str],
+        checkpoints: Sequence[str],
+        marker: str | None,
+        store_folders: Iterable[str] = (),
+    ) -> None:
+        self.roots = Roots(outputs)
+        self.unmarkable: str | None = None  # a file that matches, but cannot hold the marker
+        self._marker = marker
+        self._excluded = Globs([*ALWAYS_EXCLUDED, *exclude], self.roots)
+        self._checkpoints = Globs(checkpoints, self.roots)
+        self._notable = Globs([*ALWAYS_EXCLUDED, *exclude, *checkpoints], self.roots).may_match
+        self._store_folders = list(store_folders)
+
+    def scan(self, stamps: Mapping[str, int]) -> Scan:
+        """`stamps` are those of the files that need no more work."""
+        scan = Scan(datetime.now(UTC), self.roots.now())
+        for root in scan.roots:
+            if os.path.isfile(root.local):
+                with suppress(*_GONE):
+                    self._visit(scan, stamps, root.local, root.name, os.stat(root.local), [])
+            else:
+                waiting = [(root.local.rstrip("/"), root.name and f"{root.name}/")]
+                while waiting:
+                    self._scan_folder(scan, stamps, waiting)
+        return scan
+
+    def look_again(self, local: str, path: str) -> FileSet:
+        found = FileSet(path)
+        waiting = [(local, to_name(path))]
+        while waiting:
+            local, name = waiting.pop()
+            try:
+                status = Stat.of(os.lstat(local))
+                if stat.S_ISDIR(status.mode):
+                    inside = ((f"{local}/{each}", f"{name}/{each}") for each in os.listdir(local))
+                    waiting += [each for each in inside if not self._is_excluded(each[0])]
+                    found.folders[to_path(name)] = status
+                elif stat.S_ISREG(status.mode) or stat.S_ISLNK(status.mode):
+                    found.files[to_path(name)] = status
+            except _GONE:
+                pass
+            except OSError as error:
+                found.unreadable.append(unreadable(to_path(name), local, error))
+        return found
+
+    def link_target(self, local: str, path: str) -> str | None:
+        """The target as it should be after a download; None if it is outside the outputs."""
+        real = os.path.realpath(local)
+        if self.roots.name_of(real) is None:
+            return None
+        direct = os.path.normpath(os.path.join(os.path.dirname(local), os.readlink(local)))
+        name = self.roots.name_of(direct) if os.path.realpath(direct) == real else None
+        name = self.roots.name_of(real) if name is None else name
+        return to_path(posixpath.relpath(f"/{name}", posixpath.dirname(f"/{to_name(path)}")))
+
+    def _scan_folder(
+        self, scan: Scan, stamps: Mapping[str, int], waiting: list[tuple[str, str]]
+    ) -> None:
+        local, prefix = waiting.pop()
+        notable, known, present = self._notable, stamps.get, scan.present.add
+        try:
+            descriptor = os.open(local or "/", os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                for name in os.listdir(descriptor):  # the hot loop: keep it short
+                    try:
+                        found = os.lstat(name, dir_fd=descriptor)
+                    except FileNotFoundError:
+                        continue
+                    path = prefix + name
+                    if known(path) == hash((found.st_size, found.st_mtime_ns, found.st_ctime_ns)):
+                        present(path)
+                    elif not (notable(name) and self._excluded.match(f"{local}/{name}")):
+                        self._visit(scan, stamps, f"{local}/{name}", path, found, waiting)
+            finally:
+                os.close(descriptor)
+        except _GONE:
+            pass
+        except OSError as error:
+            scan.unreadable.append(unreadable(to_path(prefix.rstrip("/")) or ".", local, error))
+
+    def _visit(
+        self,
+        scan: Scan,
+        stamps: Mapping[str, int],
+        local: str,
+        name: str,
+        found: os.stat_result,
+        waiting: list[tuple[str, str]],
+    ) -> None:
+        is_folder = stat.S_ISDIR(found.st_mode)
+        if is_folder and self._is_store(found):
+            return
+        if (is_folder or stat.S_ISREG(found.st_mode)) and self._is_checkpoint(local):
+            if is_folder or not self._marker:
+                self._add_set(scan, local, name)
+                return
+            self.unmarkable = to_path(name)  # else step-5.log would pass for the newest checkpoint
+        if is_folder:
+            waiting.append((local, f"{name}/"))
+        else:
+            path, status = name if name.isascii() else to_path(name), Stat.of(found)
+            scan.present.add(path)
+            if stamps.get(path) != status.stamp:
+                scan.changed[path] = status
+
+    def _add_set(self, scan: Scan, local: str, name: str) -> None:
+        found = self.look_again(local, to_path(name))
+        if found.files or found.unreadable:
+            scan.sets.append(found)
+
+    def _is_excluded(self, local: str) -> bool:
+        name = local.rpartition("/")[2]
+        return bool(self._excluded.may_match(name)) and self._excluded.match(local)
+
+    def _is_checkpoint(self, local: str) -> bool:
+        name = local.rpartition("/")[2]
+        return bool(self._checkpoints.may_match(name)) and self._checkpoints.match(local)
+
+    def _is_store(self, found: os.stat_result) -> bool:
+        """The store may lie inside the outputs, even by way of another mount."""
+        for folder in self._store_folders:
+            with suppress(OSError):
+                if os.path.samestat(found, os.stat(folder)):
+                    return True
+        return False
+
+
+def unreadable(path: str, local: str, error: OSError) -> NotStored:
+    detail = f"it cannot be read ({error.strerror})"
+    if isinstance(error, PermissionError):
+        with suppress(OSError):
+            owner = os.lstat(local).st_uid
+            detail = (
+                f"it is unreadable to user {os.getuid()}, and belongs to user {owner}. Set "
+                f"securityContext.runAsUser on the job's container, or inject with "
+                f"--run-as-user {owner}"
+            )
+    return NotStored(path=path, reason="unreadable", detail=detail)

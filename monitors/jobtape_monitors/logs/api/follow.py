@@ -1,0 +1,287 @@
+"""Follows a log through the API, across rotations, and polls where following fails."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from jobtape_archive.errors import JobtapeError
+from jobtape_monitors.logs.api.handover import find_handover
+from jobtape_monitors.logs.api.poll import LogApi, PollSource
+from jobtape_monitors.logs.api.stream import PATIENCE_SECONDS, PROBE_BYTES, Stream, first_stamp_of
+from jobtape_monitors.logs.api.text import NodeError
+from jobtape_monitors.logs.joins import (
+    EMPTY_CHECK_SECONDS,
+    ROTATED,
+    SEAM,
+    SHORTEST_FILE_SECONDS,
+    Join,
+)
+from jobtape_monitors.logs.source import PassOn
+from jobtape_monitors.logs.track import Track
+
+_IDLE_SECONDS = 30  # a silent stream may be dead, so it is replaced
+_DRAINED_SECONDS = 2
+_CLOSING_SECONDS = 0.5
+_ROTATION_DUE_SECONDS = 12  # by default the kubelet looks for a full file every 10
+_MOST_STREAMS = 3
+_MOST_UNSURE = 2 << 20
+_FAILURES_BEFORE_POLLING = 3
+
+
+@dataclass
+class FollowSlots:
+    """Each follow costs the node an inotify instance, of which it has 128 by default."""
+
+    free: int
+
+
+@dataclass(eq=False)
+class _Follow:
+    stream: Stream
+    opened: float
+    heard: float
+    current_at: float  # when its file last had no successor with a line in it
+    identified: bool = False
+    first_join: Join | None = None  # set if its file was empty when it was opened
+    owed_since: float | None = None  # when its file was seen to have lines that it has not given
+    adjacent: bool = False  # no file can lie between the one before and this one
+
+
+class FollowSource(PollSource):
+    """The API does not announce a rotation, but a probe shows the current file's first stamp.
+
+    A probe that still shows our file confirms what came before it. One that shows another opens
+    a follow on that file at once, and the old follow is drained up to where the new file begins.
+    """
+
+    smallest_file = 64 << 10  # we assume that no kubelet rotates a smaller one
+
+    def __init__(
+        self,
+        api: LogApi,
+        track: Track,
+        pass_on: PassOn,
+        interval: float,
+        slots: FollowSlots,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        super().__init__(api, track, pass_on, interval, clock)
+        self._slots = slots
+        self._follows: deque[_Follow] = deque()
+        self._probed = 0.0
+        self._probe_until = 0.0
+        self._empty_until = 0.0  # how long the file after a followed one is known to be empty
+        self._failures = 0
+        self._poll_until = 0.0
+
+    @property
+    def name(self) -> str:
+        return "api" if self._clock() >= self._poll_until else "poll"
+
+    async def step(self) -> float:
+        if not self._follows and self._slots.free <= 0:
+            self._poll_until = self._clock() + self._interval
+        polling = not self._follows and self._clock() < self._poll_until
+        try:
+            return await (super().step() if polling else self._follow_step())
+        except JobtapeError:
+            if polling:  # so following was not the trouble
+                self._failures, self._poll_until = _FAILURES_BEFORE_POLLING - 1, 0
+            else:
+                self._note_failure()
+            await self.close()
+            raise
+
+    async def settle(self) -> None:
+        if self._reading_one and self._track.unsure and await self._look() != self._track.file:
+            self._probe_until = self._clock() + _ROTATION_DUE_SECONDS  # the steps see to it
+
+    async def catch_up(self) -> None:
+        await self._wind_down()
+        await super().catch_up()
+
+    async def read_to_end(self, finished: float) -> None:
+        await self._wind_down()
+        await super().read_to_end(finished)
+
+    async def close(self) -> None:
+        until = self._clock() + _CLOSING_SECONDS  # a log that still flows has no end to wait for
+        try:
+            with suppress(JobtapeError):  # what has arrived may be the last words of a deleted pod
+                while self._reading_one and self._track.unsure < _MOST_UNSURE:
+                    if not await self._read(0) or self._clock() > until:
+                        break
+        finally:
+            while self._follows:
+                self._retire()
+
+    @property
+    def _reading_one(self) -> bool:
+        return len(self._follows) == 1 and self._follows[0].identified
+
+    def _last_join(self, finished: float) -> Join:
+        watched = finished < self._empty_until + SHORTEST_FILE_SECONDS
+        return SEAM if watched and not self._track.unsure else ROTATED
+
+    def _saw_empty(self, when: float) -> None:
+        super()._saw_empty(when)
+        if 0 < when - self._empty_until < SHORTEST_FILE_SECONDS:
+            self._empty_until = when
+
+    async def _follow_step(self) -> float:
+        if not self._follows:
+            await self._add(resuming=True)
+        follow, read = self._follows[0], 0
+        if follow.identified or await self._await_first_bytes(follow):
+            read = await self._read(0)
+            await self._probe_if_due()
+        if len(self._follows) > 1:
+            await self._hand_over()
+            return 0 if read else 0.05
+        if read:
+            return 0 if read >= 1 << 16 else 0.1
+        now = self._clock()
+        if not follow.stream.ended and now - follow.heard < _IDLE_SECONDS:
+            return 0.5
+        await (self._wind_down() if self._track.unsure else self.close())
+        if now - follow.opened >= PATIENCE_SECONDS:
+            self._failures = 0
+            return 0
+        self._note_failure()
+        return min(0.5 * self._failures, 2)
+
+    async def _await_first_bytes(self, follow: _Follow) -> bool:
+        stream = follow.stream
+        while not stream.head and await stream.fill(0 if follow.first_join else 0.3):
+            pass
+        asked = self._clock()
+        if stream.head:
+            await self._identify(stream, follow.first_join)
+            follow.identified = True
+        elif follow.first_join is None or asked - self._probed >= EMPTY_CHECK_SECONDS:
+            self._probed = asked
+            if await self._current_file() is None:
+                self._saw_empty(asked)
+                # An empty file is never rotated, so this stream will begin at its first line.
+                follow.first_join = follow.first_join or self._track.opening.join(b"")
+            elif follow.owed_since is None:
+                follow.owed_since = asked
+            elif asked - follow.owed_since > PATIENCE_SECONDS:
+                raise NodeError("A request to follow the log gives none of its lines.")
+        return follow.identified
+
+    async def _read(self, seconds: float) -> int:
+        follow = self._follows[0]
+        while not follow.stream.head and await follow.stream.fill(seconds):
+            pass
+        offset, data = follow.stream.take()
+        if data:
+            self._track.feed(offset, data)
+            await self._pass_on()
+            follow.heard = self._clock()
+        return len(data)
+
+    async def _wind_down(self) -> None:
+        """Take from the follows what a new request could not give, and close them."""
+        try:
+            if self._follows and not self._follows[0].identified:
+                await self._await_first_bytes(self._follows[0])
+            if not (self._follows and self._follows[0].identified):
+                return
+            current = await self._probe()
+            while len(self._follows) > 1:
+                await self._read(_DRAINED_SECONDS)
+                await self._hand_over()
+            while current is None and self._track.unsure < _MOST_UNSURE:
+                if not await self._read(_DRAINED_SECONDS):
+                    await self._look()
+                    break
+        finally:
+            await self.close()
+
+    async def _probe_if_due(self) -> None:
+        now, unsure = self._clock(), self._track.unsure
+        if unsure >= self.smallest_file // 4 or len(self._follows) > 1:
+            self._probe_until = now + _ROTATION_DUE_SECONDS
+        due = now < self._probe_until and now - self._probed >= 1
+        if (due or unsure >= _MOST_UNSURE) and await self._probe() is None:
+            self._probe_until = now + _ROTATION_DUE_SECONDS
+        if self._track.unsure >= 2 * _MOST_UNSURE:
+            raise NodeError("The log was rotated while the follow lagged far behind.")
+
+    async def _probe(self) -> str | None:
+        """Confirm what was read, or follow the next file. Returns the current one."""
+        current, newest = await self._look(), self._follows[-1]
+        if current not in (None, newest.stream.file) and len(self._follows) < _MOST_STREAMS:
+            follow = await self._add(resuming=False)
+            follow.adjacent = self._clock() - newest.current_at < SHORTEST_FILE_SECONDS
+            if await follow.stream.first_stamp() in (None, newest.stream.file):
+                raise NodeError("The node's replies do not agree on which file is current.")
+            await self._api.check_instance(newest.stream.file)
+            follow.identified = True
+        return current
+
+    async def _look(self) -> str | None:
+        follows, end = list(self._follows), self._track.end
+        anchor, newest = follows[0].stream.anchor, follows[-1]
+        self._probed = asked = self._clock()
+        current = await self._current_file()
+        just_emptied = current is None and self._clock() - newest.current_at < SHORTEST_FILE_SECONDS
+        if follows == list(self._follows) and (just_emptied or current == newest.stream.file):
+            newest.current_at = asked
+            if len(follows) == 1:
+                self._track.confirm(end)
+                self._anchor = anchor
+                self._empty_until = asked if just_emptied else 0
+        return current
+
+    async def _current_file(self) -> str | None:
+        return await first_stamp_of(await self._api.open(limit_bytes=PROBE_BYTES))
+
+    async def _hand_over(self) -> None:
+        track, (old, new, *_) = self._track, self._follows
+        await new.stream.peek_two_lines()
+        followed, mid_line = track.unsure_bytes()
+        start = track.end - len(followed)
+        handover = find_handover(followed, new.stream.head, mid_line=mid_line)
+        met = handover.crossed and handover.exact
+        silent = self._clock() - max(old.heard, new.opened) >= _DRAINED_SECONDS
+        done = handover.crossed or old.stream.ended or silent or len(followed) > _MOST_UNSURE
+        # A follow that lags has a backlog. One without it cannot have passed a whole file by.
+        if not new.adjacent and handover.length < self.smallest_file and not track.is_loose:
+            if not done:
+                return
+            new.adjacent = met
+        if not new.adjacent:
+            track.loosen()
+        if not done:
+            track.confirm(start + followed.rfind(b"\n", 0, -1) + 1)
+            return
+        track.truncate(start + handover.length)
+        track.confirm(track.end)
+        assert new.stream.file is not None
+        self._enter(new.stream.file, SEAM if new.adjacent and met else ROTATED)
+        self._retire()
+        new.heard = self._clock()
+
+    async def _add(self, *, resuming: bool) -> _Follow:
+        asked = self._clock()
+        self._slots.free -= 1  # before the wait, in which other pods would take it too
+        try:
+            stream = await self._open(follow=True, resuming=resuming)
+        except BaseException:
+            self._slots.free += 1
+            raise
+        self._follows.append(_Follow(stream, self._clock(), self._clock(), current_at=asked))
+        return self._follows[-1]
+
+    def _retire(self) -> None:
+        self._slots.free += 1
+        self._follows.popleft().stream.close()
+
+    def _note_failure(self) -> None:
+        self._failures += 1
+        if (excess := self._failures - _FAILURES_BEFORE_POLLING) >= 0:
+            self._poll_until = self._clock() + 5 * 2 ** min(excess, 6)

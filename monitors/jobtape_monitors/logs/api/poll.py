@@ -1,0 +1,145 @@
+"""Reads a log by asking the API, again and again, for its last lines."""
+
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+from jobtape_monitors.logs.api.handover import find_handover
+from jobtape_monitors.logs.api.stream import Anchor, Reply, Stream
+from jobtape_monitors.logs.api.text import NodeError
+from jobtape_monitors.logs.joins import EMPTY_CHECK_SECONDS, PROVED, ROTATED, Join
+from jobtape_monitors.logs.source import PassOn
+from jobtape_monitors.logs.track import Track
+
+_SPARE_LINES = 20
+_MOST_FINAL_READS = 5
+
+
+class LogApi(Protocol):
+    """The log API, for one container instance."""
+
+    async def open(
+        self, *, follow: bool = False, tail_lines: int | None = None, limit_bytes: int | None = None
+    ) -> Reply: ...
+
+    async def check_instance(self, known_file: str | None) -> None:
+        """Raise if the last request may have reached another instance."""
+
+
+class PollSource:
+    def __init__(
+        self,
+        api: LogApi,
+        track: Track,
+        pass_on: PassOn,
+        interval: float,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._api, self._track, self._pass_on = api, track, pass_on
+        self._interval, self._clock = interval, clock
+        self._anchor: Anchor | None = None  # always within the confirmed bytes
+        self._recent_lines = 0
+
+    @property
+    def name(self) -> str:
+        return "poll"
+
+    async def step(self) -> float:
+        began = self._clock()
+        await self._poll()
+        interval = self._interval if self._track.file else min(self._interval, EMPTY_CHECK_SECONDS)
+        return max(interval - (self._clock() - began), 0.1)
+
+    async def settle(self) -> None:
+        """A reply that does not follow stays in one file, so its bytes are confirmed at once."""
+
+    async def catch_up(self) -> None:
+        await self._poll()
+
+    async def read_to_end(self, finished: float) -> None:
+        # A reply can be cut and still end cleanly. Two that end at one place are believed.
+        before = await self._poll(finished)
+        for _ in range(_MOST_FINAL_READS):
+            end = await self._poll(finished)
+            if end == before and end in (None, self._track.end):
+                break
+            before = end
+        else:
+            raise NodeError("The node's replies do not agree on where the log ends.")
+        if end is not None:
+            self._track.finish(PROVED)
+            return
+        await self._api.check_instance(self._track.file)
+        empty = self._track.file is None
+        self._track.finish(self._track.opening.join(b"") if empty else self._last_join(finished))
+
+    async def close(self) -> None:
+        """It keeps nothing open."""
+
+    def _last_join(self, finished: float) -> Join:
+        """For a log whose last file, after a rotation, stayed empty."""
+        return ROTATED
+
+    async def _poll(self, finished: float | None = None) -> int | None:
+        """Read to the end of the current file, and return that offset. None if it is empty."""
+        asked, lines = self._clock(), 0
+        stream = await self._open(follow=False)
+        try:
+            if await stream.first_stamp() is None:
+                self._saw_empty(min(asked, finished or asked))
+                return None
+            await self._identify(stream)
+            while stream.head or await stream.more():
+                offset, data = stream.take()
+                lines += data.count(b"\n", max(self._track.end - offset, 0))
+                self._track.feed(offset, data)
+                self._track.confirm(stream.offset)
+                self._anchor = stream.anchor
+                await self._pass_on()
+            return stream.offset
+        finally:
+            self._recent_lines = max(lines, self._recent_lines // 2)
+            stream.close()
+
+    async def _open(self, *, follow: bool, resuming: bool = True) -> Stream:
+        """A stream that begins at the anchor if that can be found, else at its file's start.
+
+        sinceTime would cost the node a scan of the whole file, and hide lines whose stamps step
+        back. tailLines does neither.
+        """
+        if resuming and self._track.file and self._anchor and self._anchor.offset:
+            needed = self._anchor.lines + 2 * self._recent_lines + _SPARE_LINES
+            for lines in (needed, 32 * needed):
+                stream = Stream(await self._api.open(follow=follow, tail_lines=lines))
+                try:
+                    if await stream.find(self._track.file, self._anchor, lines):
+                        return stream
+                except BaseException:
+                    stream.close()
+                    raise
+                stream.close()
+        return Stream(await self._api.open(follow=follow))
+
+    async def _identify(self, stream: Stream, first_join: Join | None = None) -> None:
+        """Bring the track to the file of a new stream, which has its first bytes."""
+        assert stream.file is not None
+        track = self._track
+        if stream.file == track.file:
+            track.forget_unfinished_line()
+            track.confirm(track.end)
+            return
+        await self._api.check_instance(track.file)
+        if track.unsure:
+            await stream.peek_two_lines()
+            followed, mid_line = track.unsure_bytes()
+            handover = find_handover(followed, stream.head, mid_line=mid_line)
+            track.truncate(track.end - len(followed) + handover.length)
+        self._enter(stream.file, first_join if track.file is None else ROTATED)
+
+    def _enter(self, file: str, join: Join | None) -> None:
+        self._track.enter(file, join)
+        self._anchor = None
+
+    def _saw_empty(self, when: float) -> None:
+        if self._track.file is None:
+            self._track.opening.saw_empty(when)

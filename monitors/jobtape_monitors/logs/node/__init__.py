@@ -1,0 +1,1 @@
+"""The source that reads a log from the node's own files."""

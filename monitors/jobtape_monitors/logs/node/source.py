@@ -1,0 +1,139 @@
+"""Reads a log from the node's own files. It is the one source that can prove a rotation."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from jobtape_monitors.logs.api.text import NodeError
+from jobtape_monitors.logs.joins import PROVED, ROTATED, Join
+from jobtape_monitors.logs.node.cri_text import CriText
+from jobtape_monitors.logs.node.files import NodeFile, open_files
+from jobtape_monitors.logs.source import PassOn
+from jobtape_monitors.logs.track import Track
+
+_LATE_WRITE_SECONDS = 2  # the runtime still writes to a file just after its rotation
+_MOST_OPEN = 16
+
+
+@dataclass
+class _Queued:
+    file: NodeFile
+    join: Join | None
+    found: float
+    text: CriText = field(default_factory=CriText)
+    entered: bool = False
+
+
+class FileSource:
+    name = "files"
+    chunk_bytes = 256 << 10
+
+    def __init__(
+        self, current: Path, track: Track, pass_on: PassOn, clock: Callable[[], float] = time.time
+    ) -> None:
+        self._current, self._track, self._pass_on, self._clock = current, track, pass_on, clock
+        self._queue: deque[_Queued] = deque()
+
+    async def step(self) -> float:
+        return 0 if await self._advance(exited=False) else 0.5
+
+    async def settle(self) -> None:
+        """Bytes from a file are confirmed as they are read."""
+
+    async def catch_up(self) -> None:
+        while await self._advance(exited=False):
+            pass
+
+    async def read_to_end(self, finished: float) -> None:
+        while await self._advance(exited=True):
+            pass
+        last = self._queue[-1]
+        await self._feed(last, last.text.end())
+        if not (last.file.is_at(self._current) or last.file.was_deleted_as(self._current)):
+            self._track.finish(ROTATED)
+        else:
+            self._track.finish(PROVED if last.entered else last.join or ROTATED)
+
+    async def close(self) -> None:
+        while self._queue:
+            self._queue.popleft().file.close()
+
+    async def _advance(self, *, exited: bool) -> bool:
+        """Read a chunk, or go on to the next file. False if there is nothing to do."""
+        try:
+            self._look_for_files()
+            oldest = self._queue[0]
+            if (stamp := oldest.file.first_stamp()) and oldest.file.has_more():
+                if self._track.file is None and len(self._queue) > 1 and self._track.has(stamp):
+                    self._leave(skipped=True)
+                    return True
+                # The file is local and seldom cold: a thread would cost more than the read.
+                if chunk := oldest.file.read(self.chunk_bytes):
+                    await self._feed(oldest, oldest.text.feed(chunk))
+                    await asyncio.sleep(0)
+                    return True
+        except OSError as error:
+            raise NodeError(
+                f"Cannot read {error.filename or self._current}: {error.strerror}. "
+                "The node's log files belong to root."
+            ) from error
+        if len(self._queue) == 1:
+            return False
+        quiet = self._clock() - self._queue[1].found >= _LATE_WRITE_SECONDS
+        if not (exited or quiet or len(self._queue) > 2):
+            return False
+        await self._feed(oldest, oldest.text.end())
+        self._leave(skipped=False)
+        return True
+
+    def _leave(self, *, skipped: bool) -> None:
+        left = self._queue.popleft()
+        left.file.close()
+        if left.file.damage:
+            self._queue[0].join = Join("gap", "unreadable", left.file.damage)
+        elif not left.entered and self._queue[0].join == PROVED:
+            self._queue[0].join = None if skipped else left.join
+
+    async def _feed(self, queued: _Queued, data: bytes) -> None:
+        if not data:
+            return
+        if not queued.entered:
+            queued.entered = True
+            self._track.enter(queued.file.first_stamp() or "", queued.join)
+        self._track.feed(self._track.end, data)
+        self._track.confirm(self._track.end)
+        await self._pass_on()
+
+    def _look_for_files(self) -> None:
+        newest = self._queue[-1].file if self._queue else None
+        if len(self._queue) >= _MOST_OPEN or (newest and newest.is_at(self._current)):
+            return
+        files = open_files(self._current)
+        new: list[NodeFile] = []
+        try:
+            new, join = self._successors(newest, files)
+        finally:
+            for file in files:
+                if file not in new:
+                    file.close()
+        for file in new:
+            self._queue.append(_Queued(file, join, self._clock()))
+            join = PROVED  # the kubelet deletes the oldest first, so a listing has no holes
+
+    def _successors(
+        self, newest: NodeFile | None, files: list[NodeFile]
+    ) -> tuple[list[NodeFile], Join | None]:
+        if newest is None:
+            if not files:
+                raise NodeError(
+                    f"The node has no file {self._current}. If it never had, mount the node's "
+                    "/var/log/pods at --log-dir, and record only that node's pods."
+                )
+            return files, PROVED if files[0].path == self._current else None
+        for index, file in enumerate(files):
+            if newest.same_as(file):
+                return files[index + 1 :], PROVED
+        return files, ROTATED

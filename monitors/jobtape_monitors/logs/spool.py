@@ -1,0 +1,145 @@
+"""Segments on their way to the store: in memory, then on disk, and within a bound."""
+
+import asyncio
+import os
+import secrets
+import tempfile
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+
+import aiofiles
+
+from jobtape_archive.format.logs.segments import Chain, Piece, Sealed
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import StoreError
+
+_RECHECK_SECONDS = 0.2
+_LONGEST_PAUSE_SECONDS = 5
+
+
+@dataclass
+class SpoolBudget:
+    """What all the spools of one process may hold, in compressed bytes."""
+
+    memory: int = 4 << 20
+    disk: int = 64 << 20
+
+
+@dataclass
+class _Waiting:
+    chain: Chain
+    sealed: Sealed
+    size: int
+    blob: bytes  # empty once it is on disk
+    path: str | None = None
+
+
+class Spool:
+    """Stores segments in the order they came. It drops none: a full one makes readers wait."""
+
+    def __init__(self, store: Store, budget: SpoolBudget) -> None:
+        self._store = store
+        self._budget = budget
+        self._queue: deque[_Waiting] = deque()
+        self._sending = asyncio.Lock()
+        self._spilling = asyncio.Lock()
+        self._sender: asyncio.Task[None] | None = None
+
+    @property
+    def unstored(self) -> int:
+        """The bytes of log that it holds."""
+        return sum(waiting.sealed.header.size for waiting in self._queue)
+
+    def add(self, chain: Chain, piece: Piece, source: str) -> None:
+        sealed, blob = chain.seal(piece, source)
+        self._budget.memory -= len(blob)
+        self._queue.append(_Waiting(chain, sealed, len(blob), blob))
+
+    async def drain(self) -> None:
+        """Store all that it holds now. Raises StoreError, and then keeps the rest."""
+        async with self._sending:
+            for _ in range(len(self._queue)):
+                await self._send(self._queue[0])
+
+    async def has_room(self) -> bool:
+        """Start sending, and tell whether more may be added."""
+        if self._queue and (self._sender is None or self._sender.done()):
+            self._sender = asyncio.create_task(self._keep_sending(), name="spool")
+        return self._budget.memory >= 0 or await self._spill()
+
+    async def wait_for_room(self) -> bool:
+        """True if it was full."""
+        was_full = False
+        while not await self.has_room():
+            was_full = True
+            await asyncio.sleep(_RECHECK_SECONDS)
+        return was_full
+
+    async def close(self) -> None:
+        if self._sender:
+            self._sender.cancel()
+            await asyncio.wait([self._sender])
+        while self._queue:
+            self._release(self._queue.popleft())
+
+    async def _keep_sending(self) -> None:
+        pause = _RECHECK_SECONDS
+        while self._queue:
+            try:
+                await self.drain()
+            except StoreError:  # the next flush reports it
+                await asyncio.sleep(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+
+    async def _send(self, waiting: _Waiting) -> None:
+        blob = waiting.blob
+        if not blob and waiting.path:
+            try:
+                async with aiofiles.open(waiting.path, "rb") as file:
+                    blob = await file.read()
+            except OSError:  # someone emptied the folder; the segment's absence will show
+                self._release(self._queue.popleft())
+                return
+        await self._store.put(waiting.sealed.key, blob)
+        waiting.chain.stored(waiting.sealed)
+        async with self._spilling:
+            self._release(self._queue.popleft())
+
+    async def _spill(self) -> bool:
+        """Move this spool's share of an overdrawn memory budget to disk. False if it cannot."""
+        async with self._spilling:
+            for waiting in reversed(list(self._queue)):
+                if self._budget.memory >= 0:
+                    break
+                if waiting.blob and not await self._to_disk(waiting):
+                    return False
+        return True
+
+    async def _to_disk(self, waiting: _Waiting) -> bool:
+        if self._budget.disk < waiting.size:
+            return False
+        try:
+            name = f"jobtape-spool-{secrets.token_hex(8)}"
+            waiting.path = waiting.path or os.path.join(tempfile.gettempdir(), name)
+            async with aiofiles.open(waiting.path, "wb", opener=_private) as file:
+                await file.write(waiting.blob)
+        except OSError:  # a full or read-only disk is a full spool
+            return False
+        waiting.blob = b""
+        self._budget.memory += waiting.size
+        self._budget.disk -= waiting.size
+        return True
+
+    def _release(self, waiting: _Waiting) -> None:
+        if waiting.blob:
+            self._budget.memory += waiting.size
+        else:
+            self._budget.disk += waiting.size
+        if waiting.path:
+            with suppress(OSError):
+                os.unlink(waiting.path)
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

@@ -1,0 +1,1 @@
+"""Why a run died: the cause, the evidence and a remedy."""

@@ -1,0 +1,108 @@
+"""Which of a run's pods went wrong first. The others were most likely taken down by it."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from jobtape_archive.model.causes import Finding, diagnose
+from jobtape_archive.model.pods import PodInfo, PodState
+from jobtape_archive.model.runs import current_pods
+from jobtape_reader.diagnosis.last_words import last_words
+from jobtape_reader.diagnosis.tails import Tail
+
+_NO_FAULT_OF_ITS_OWN = ("none", "deleted", "unknown")
+_KNOCK_ON = timedelta(seconds=60)
+_TAILS_AT_ONCE = 8
+
+
+class Suspect(NamedTuple):
+    info: PodInfo
+    state: PodState
+    finding: Finding
+    time: datetime  # of the finding
+    was_retried: bool
+    fell_silent: bool = False  # it is blamed for that alone
+
+
+def suspects(pods: Iterable[tuple[PodInfo, PodState, datetime]]) -> list[Suspect]:
+    """All the pods, each given with when it was last heard of. The likeliest comes first."""
+    pods = list(pods)
+    current = {id(state) for state in current_pods(state for _, state, _ in pods)}
+    found = []
+    for info, state, last_heard in pods:
+        finding = diagnose(state)
+        time = finding.time or last_heard
+        found.append(Suspect(info, state, finding, time, id(state) not in current))
+    return sorted(found, key=_likelihood)
+
+
+def culprit(ranked: list[Suspect], tail_of: Callable[[Suspect], Tail]) -> Suspect:
+    """A plain error may be only the echo of what befell another replica. The logs can tell."""
+    first = ranked[0]
+    began = first.state.started or first.info.created
+    others = [s for s in ranked[1:] if s.state.status != "succeeded" and _overlaps(s, began, first)]
+    if first.finding.cause != "error" or not others:
+        return first
+    words = last_words(tail_of(first).lines)
+    if words and words.kind == "lost-peer":
+        return _the_one_waited_for(first, others, tail_of)
+    if words:
+        return first
+    before = [s for s in others if _ended_shortly_before(s, first)]
+    if before:
+        return min(before, key=lambda suspect: suspect.time)
+    # Exit times are whole seconds, and the logs' stamps are finer.
+    tied = [s for s in (first, *others) if (s.time, s.finding.cause) == (first.time, "error")]
+    return _the_one_waited_for(first, tied, tail_of)
+
+
+def _likelihood(suspect: Suspect) -> tuple[object, ...]:
+    cause = suspect.finding.cause
+    return (
+        cause == "none" or suspect.was_retried,
+        cause in _NO_FAULT_OF_ITS_OWN,
+        suspect.time.replace(microsecond=0),
+        cause == "error",
+        suspect.info.name,
+    )
+
+
+def _overlaps(suspect: Suspect, began: datetime, first: Suspect) -> bool:
+    is_own_predecessor = suspect.was_retried and suspect.info.replica == first.info.replica
+    return not is_own_predecessor and suspect.time >= began and suspect.info.created <= first.time
+
+
+def _ended_shortly_before(suspect: Suspect, first: Suspect) -> bool:
+    return suspect.finding.cause != "none" and first.time - _KNOCK_ON <= suspect.time < first.time
+
+
+def _the_one_waited_for(
+    first: Suspect, others: list[Suspect], tail_of: Callable[[Suspect], Tail]
+) -> Suspect:
+    with ThreadPoolExecutor(_TAILS_AT_ONCE) as pool:
+        signs = list(pool.map(lambda other: _last_sign(other, first, tail_of(other)), others))
+    ordered = sorted((sign, index) for index, sign in enumerate(signs) if sign)
+    if not ordered:
+        return first
+    (has_no_fault, time), index = ordered[0]
+    found = others[index]
+    if not has_no_fault:
+        return found
+    # Its deletion, if any, came after the failure: all that is known is that it stopped logging.
+    finding = Finding("unknown", time, found.finding.container)
+    return found._replace(finding=finding, time=time, fell_silent=True)
+
+
+def _last_sign(suspect: Suspect, first: Suspect, tail: Tail) -> tuple[bool, datetime] | None:
+    """A key by which the likeliest sorts first; None for a pod that was only waiting itself."""
+    words = last_words(tail.lines)
+    if words and words.kind == "lost-peer":
+        return None
+    cause = suspect.finding.cause
+    if cause not in _NO_FAULT_OF_ITS_OWN or (cause != "none" and suspect.time < first.time):
+        is_finer = tail.last_time and tail.last_time >= suspect.time - timedelta(seconds=1)
+        return False, tail.last_time if tail.last_time and is_finer else suspect.time
+    if tail.last_time and tail.last_time < first.time:
+        return True, tail.last_time
+    return None

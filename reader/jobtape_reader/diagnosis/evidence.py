@@ -1,0 +1,78 @@
+"""The facts behind a verdict, one to a line."""
+
+from collections.abc import Iterator
+
+from jobtape_archive.model.fields import LONGEST_MESSAGE, dig
+from jobtape_archive.model.notes import note_of
+from jobtape_archive.model.pods import Exit
+from jobtape_reader.diagnosis.blame import Suspect
+from jobtape_reader.query.spec import Objects
+
+_EXITS_SHOWN = 5
+_WARNINGS_SHOWN = 5
+
+
+def from_state(suspect: Suspect) -> Iterator[str]:
+    finding, state = suspect.finding, suspect.state
+    if note := finding.note:
+        yield f"{note.reason}: {note.message.strip()}" if note.message else note.reason
+    if container := finding.container:
+        for exit in container.exits[-_EXITS_SHOWN:]:
+            which = f" (start {exit.instance + 1})" if container.restarts else ""
+            yield f"Container {container.name}{which} {_ended(exit)}."
+        if finding.exit and finding.exit.message:
+            yield f"Its termination message: {finding.exit.message.strip()}"
+        if container.running_since and container.restarts and state.status == "running":
+            yield f"It was restarted, and has run since {container.running_since:%F %T} UTC."
+    if state.deleted:
+        yield f"The pod's deletion was asked for at {state.deleted:%F %T} UTC."
+    elif state.gone and finding.cause == "unknown":
+        yield "The pod was removed from the cluster while no recorder was watching it."
+    elif state.status == "unknown":
+        yield f"Its recorder was last heard from at {suspect.time:%F %T} UTC."
+
+
+def from_events(objects: Objects, said: list[str]) -> Iterator[str]:
+    """The latest warnings about the pod and its owners, apart from what was said already."""
+    warnings = {
+        event.message.removeprefix("Error: ").strip(): event
+        for event in sorted(objects.events.values(), key=lambda event: event.last)
+        if event.type == "Warning" and event.kind != "Service"
+    }
+    new = [event for words, event in warnings.items() if not any(words in x for x in said)]
+    for event in new[-_WARNINGS_SHOWN:]:
+        repeats = f", {event.count} times" if event.count > 1 else ""
+        yield f"{event.kind} event {event.reason}{repeats}: {event.message[:LONGEST_MESSAGE]}"
+
+
+def retries(lead: Suspect, everyone: list[Suspect], objects: Objects) -> str | None:
+    """Whether the retries ran out, said as surely as the record allows."""
+    if lead.state.status != "failed" or lead.finding.cause == "deadline-exceeded":
+        return None
+    owners = objects.of_role("owner")
+    limits = [dig(job, "spec", "backoffLimit") for job in owners if job.get("kind") == "Job"]
+    limit = next((each for each in limits if isinstance(each, int)), None)
+    restarts = sum(container.restarts for container in lead.state.containers)
+    failed = sum(suspect.state.status == "failed" for suspect in everyone)
+    was_said = any(note_of(suspect.state, "BackoffLimitExceeded") for suspect in everyone)
+    if not restarts and not any(suspect.was_retried for suspect in everyone):
+        return None
+    if was_said or (limit is not None and failed > limit):
+        return "The retries ran out" + (f" (backoffLimit is {limit})." if limit else ".")
+    was_deleted = lead.state.deleted and lead.finding.exit and lead.state.controller == "Job"
+    if not (was_deleted and restarts) or (limit is not None and restarts < limit):
+        return None
+    after = f"after {restarts} restart{'s' * (restarts > 1)}"
+    if note_of(lead.state, "SuccessfulDelete"):
+        unless = "" if limit is not None else ", unless the Job had a deadline that passed"
+        return f"The Job's controller deleted the pod {after}: the retries ran out{unless}."
+    if objects.events:  # the controller would have left one
+        return None
+    return f"The pod was deleted {after}, most likely because the Job's retries ran out."
+
+
+def _ended(exit: Exit) -> str:
+    reason = f" ({exit.reason})" if exit.reason not in ("", "Error", "Completed") else ""
+    time = f" at {exit.finished:%F %T} UTC" if exit.finished else ""
+    cut = ", as its pod was being deleted" if exit.interrupted else ""
+    return f"ended with exit code {exit.code}{reason}{time}{cut}"

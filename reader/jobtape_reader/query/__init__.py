@@ -1,0 +1,1 @@
+"""Finds runs, and reads their pods, logs, objects and files."""

@@ -1,0 +1,86 @@
+"""A run's timeline: Kubernetes' events, its containers' exits and its pods' changes of status."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import msgspec
+
+from jobtape_archive.common.printable import one_line
+from jobtape_reader.query.catalog import PodRecord, RunRecord
+from jobtape_reader.query.spec import Objects
+
+
+class Event(msgspec.Struct, kw_only=True, frozen=True):
+    time: datetime
+    last_time: datetime  # of its latest repeat
+    pod: str | None  # None if it is about a service or an owner
+    kind: str  # of the object that it is about
+    name: str
+    type: str  # Normal or Warning, as Kubernetes says; Status for what jobtape saw
+    reason: str
+    message: str
+    count: int = 1
+
+
+def events(run: RunRecord, objects: Objects) -> list[Event]:
+    """The oldest first."""
+    found = [
+        Event(
+            time=event.first,
+            last_time=event.last,
+            pod=event.name if event.kind == "Pod" else None,
+            kind=event.kind,
+            name=event.name,
+            type=event.type,
+            reason=event.reason,
+            message=event.message,
+            count=event.count,
+        )
+        for event in objects.events.values()
+    ]
+    found += [event for pod in run.pods for event in _seen_by_jobtape(pod)]
+    # Most times are whole seconds. Within one, the order in which they were stored says more.
+    return sorted(found, key=lambda event: event.time.replace(microsecond=0))
+
+
+def timeline(found: list[Event]) -> str:
+    """A table for a terminal."""
+    rows = [("TIME (UTC)", "OBJECT", "TYPE", "REASON", "MESSAGE")]
+    for event in found:
+        repeats = f" ({event.count} times, until {event.last_time:%F %T})" * (event.count > 1)
+        name = f"{event.kind.lower()}/{event.name}"
+        rows.append(
+            (f"{event.time:%F %T}", name, event.type, event.reason, event.message + repeats)
+        )
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(len(row[column]) for row in cells) for column in range(4)] + [0]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _seen_by_jobtape(pod: PodRecord) -> Iterator[Event]:
+    def event(time: datetime, reason: str, message: str) -> Event:
+        name = pod.info.name
+        return Event(
+            time=time,
+            last_time=time,
+            pod=name,
+            kind="Pod",
+            name=name,
+            type="Status",
+            reason=reason,
+            message=message,
+        )
+
+    if not (state := pod.state):
+        return
+    for container in state.containers:
+        for exit in container.exits:
+            words = f"Container {container.name} exited with code {exit.code} ({exit.reason})"
+            if exit.finished:
+                yield event(exit.finished, "Exited", words)
+    if state.deleted:
+        yield event(state.deleted, "Deleting", "The pod's deletion was asked for")
+    for change in state.changes:
+        yield event(change.time, change.status, change.reason)
+    if pod.status != state.status:
+        yield event(pod.last_heard, pod.status, "Nothing was heard of the pod after this")

@@ -1,0 +1,1 @@
+"""What a run has stored of its output files and checkpoints."""

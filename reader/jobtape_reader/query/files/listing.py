@@ -1,0 +1,66 @@
+"""What a run has stored of its files and checkpoints."""
+
+from typing import NamedTuple
+
+from jobtape_archive.format.checkpoints.parts import Part, load_parts
+from jobtape_archive.format.checkpoints.sets import Checkpoint, assemble, newest_whole
+from jobtape_archive.store.blocking import wait
+from jobtape_reader.query.catalog import RunRecord
+from jobtape_reader.query.files.stored import load_pod_outputs, newest_pods, outputs_summary
+from jobtape_reader.query.parallel import for_each
+from jobtape_reader.query.pods import PodRecord
+from jobtape_reader.transfer.verify_files import check_outputs
+
+__all__ = ["Checkpoint", "OutputFile", "checkpoints", "files", "last_checkpoint", "verify_outputs"]
+
+
+class OutputFile(NamedTuple):
+    replica: str
+    pod: str
+    path: str
+    size: int
+    sha256: str
+    state: str  # whole, partial, doubtful, unchecked or skipped
+    detail: str
+
+
+def last_checkpoint(run: RunRecord) -> Checkpoint | None:
+    """The newest whole one, from the writers' files alone."""
+    parts = [
+        Part(pod.info.folder, part, [])
+        for pod in run.pods
+        if (summary := outputs_summary(pod))
+        for part in summary.checkpoints
+    ]
+    return newest_whole(assemble(parts))
+
+
+def checkpoints(run: RunRecord) -> list[Checkpoint]:
+    """Whole or not, the oldest first. Damaged manifests are added to `run.damaged`."""
+    return wait(load_checkpoints(run))
+
+
+async def load_checkpoints(run: RunRecord) -> list[Checkpoint]:
+    return assemble(await load_parts(run.store, [p.info.folder for p in run.pods], run.damaged))
+
+
+def files(run: RunRecord) -> list[OutputFile]:
+    """What `pull` would give, and what was left out."""
+
+    async def of_pod(pod: PodRecord) -> list[OutputFile]:
+        stored = await load_pod_outputs(run.store, pod, run.damaged)
+        who = (pod.info.replica, pod.info.name)
+        found = [
+            OutputFile(*who, f.path, f.entry.size, f.entry.sha256, f.state, f.caveat or f.link_note)
+            for f in stored.files
+            if not f.entry.folder
+        ]
+        found += [OutputFile(*who, s.path, 0, "", "skipped", s.detail) for s in stored.left_out]
+        return sorted(found)
+
+    return [file for found in wait(for_each(of_pod, newest_pods(run).values())) for file in found]
+
+
+def verify_outputs(run: RunRecord) -> list[str]:
+    """What is missing or damaged, in words. It reads every stored byte."""
+    return wait(check_outputs(run))

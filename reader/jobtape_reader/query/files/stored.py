@@ -1,0 +1,144 @@
+"""Turns a pod's manifests into the files that a reader is given."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from jobtape_archive.format.checkpoints.parts import Part, load_parts
+from jobtape_archive.format.files.manifest import FileEntry, Manifest
+from jobtape_archive.format.files.paths import mirror_key, mirror_sizes
+from jobtape_archive.format.files.summary import NotStored, OutputsSummary, waiting
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import DamagedObjectError
+from jobtape_reader.query.catalog import RunRecord
+from jobtape_reader.query.pods import PodRecord
+from jobtape_reader.query.replicas import places
+
+_CAVEATS = {
+    "partial": "it was still growing, and may lack its end",
+    "doubtful": "it was still changing when the job ended, and may be cut short",
+    "unchecked": "it was stored after the last manifest, so its checksum is not known",
+}
+
+
+class StoredFile(NamedTuple):
+    path: str  # where it goes
+    key: str
+    entry: FileEntry
+    pending: bool = False  # its object may be newer than its entry
+
+    @property
+    def state(self) -> str:
+        return "unchecked" if self.pending and not self.entry.sha256 else self.entry.state
+
+    @property
+    def caveat(self) -> str:
+        return _CAVEATS.get(self.state, "")
+
+    @property
+    def link_note(self) -> str:
+        return f"a link to {self.entry.link}" if self.entry.link else ""
+
+    @property
+    def has_bytes(self) -> bool:
+        return self.entry.link is None and not self.entry.folder
+
+
+class PodFiles(NamedTuple):
+    files: list[StoredFile]
+    left_out: list[NotStored]
+
+
+def outputs_summary(pod: PodRecord) -> OutputsSummary | None:
+    """The newest. A restarted sidecar that never reached the store has less to tell."""
+    found = [writer.outputs for writer in reversed(pod.writers) if writer.outputs]
+    telling = (s for s in found if s.complete or s.files or s.checkpoints or s.missing)
+    return next(telling, found[0] if found else None)
+
+
+def newest_pods(run: RunRecord) -> dict[str, PodRecord]:
+    """Each replica's newest pod that has stored outputs, by the folder that it is pulled into."""
+    chosen = [_newest_with_outputs(place) for place in places(run.pods)]
+    sharing = [pod for pod in chosen if (summary := outputs_summary(pod)) and summary.shared]
+    chosen = sharing[-1:] or chosen
+    if len(chosen) == 1:
+        return {"": chosen[0]}
+    replicas = [pod.info.replica for pod in chosen]
+    return {
+        pod.info.name if replicas.count(pod.info.replica) > 1 else pod.info.replica: pod
+        for pod in chosen
+    }
+
+
+async def load_pod_outputs(
+    store: Store, pod: PodRecord, damaged: list[DamagedObjectError]
+) -> PodFiles:
+    """Its mirror, and the last generation of each of its checkpoints."""
+    mirror = await load_mirror(store, pod, damaged)
+    parts = await load_parts(store, [pod.info.folder], damaged)
+    good = {part.summary.name: part for part in parts if part.summary.basis != "doubtful"}
+    files = mirror.files + [file for part in good.values() for file in part_files(part)]
+    for name, part in {part.summary.name: part for part in parts}.items():
+        if part.summary.basis == "doubtful":
+            folder = f"{name}.unsettled" if name in good else name
+            files += [f._replace(path=folder + f.path[len(name) :]) for f in part_files(part)]
+    return PodFiles(files, mirror.left_out)
+
+
+def part_files(part: Part) -> list[StoredFile]:
+    doubtful = part.summary.basis == "doubtful"
+    entries = (replace(entry, state="doubtful") if doubtful else entry for entry in part.files)
+    return [StoredFile(entry.path, part.key(entry), entry) for entry in entries]
+
+
+async def load_mirror(store: Store, pod: PodRecord, damaged: list[DamagedObjectError]) -> PodFiles:
+    folder, summary = pod.info.folder, outputs_summary(pod)
+    manifest = Manifest(store, folder)
+    try:
+        await manifest.load()
+        if summary and summary.files and not manifest.exists:
+            raise DamagedObjectError(manifest.key, "missing")
+    except DamagedObjectError as error:
+        damaged.append(error)
+    sizes = await mirror_sizes(store, folder) if manifest.pending else {}
+
+    def copy(path: str, *, unsettled: bool) -> StoredFile | None:
+        key = mirror_key(folder, path, unsettled=unsettled)
+        entry = (manifest.unsettled if unsettled else manifest.files).get(path)
+        if path not in manifest.pending or (entry and entry.link):
+            return StoredFile(path, key, entry) if entry else None
+        if key not in sizes:
+            return None
+        if not entry or entry.size != sizes[key]:
+            entry = FileEntry(path=path, size=sizes[key])
+        return StoredFile(path, key, entry, pending=True)
+
+    files = []
+    left_out = {each.path: each for each in summary.missing} if summary else {}
+    for path in sorted(manifest.pending.union(manifest.files)):
+        whole = copy(path, unsettled=False)
+        files += _both(whole, copy(path, unsettled=True))
+        if not whole:
+            left_out.setdefault(path, waiting(path))
+        elif latest := left_out.get(path):
+            left_out[path] = replace(latest, detail=f"{latest.detail}. An earlier copy is")
+    return PodFiles(files, list((left_out | manifest.skipped).values()))
+
+
+def _both(whole: StoredFile | None, later: StoredFile | None) -> list[StoredFile]:
+    """The copy that is more likely right gets the file's name."""
+    if not (whole and later):
+        return [file for file in (whole, later) if file]
+    if later.entry.relation == "extends":
+        return [later]
+    if later.entry.relation == "follows":
+        return [later, whole._replace(path=f"{whole.path}.earlier")]
+    return [whole, later._replace(path=f"{later.path}.unsettled")]
+
+
+def _newest_with_outputs(pods: list[PodRecord]) -> PodRecord:
+    def has_outputs(pod: PodRecord) -> bool:
+        summary = outputs_summary(pod)
+        return bool(summary and (summary.files or summary.checkpoints or summary.complete))
+
+    return next(filter(has_outputs, reversed(pods)), pods[-1])

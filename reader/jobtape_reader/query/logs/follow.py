@@ -1,0 +1,97 @@
+"""Watches a run in the store for as long as more of its logs can come."""
+
+import logging
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from jobtape_archive.format.logs.links import END
+from jobtape_archive.model.fields import dig
+from jobtape_archive.model.pods import ENDED
+from jobtape_archive.store.errors import StoreError
+from jobtape_reader.query.catalog import PodRecord, RunRecord, find_run
+from jobtape_reader.query.spec import read_objects
+from jobtape_reader.query.times import from_stamp
+
+log = logging.getLogger("jobtape.read.logs.follow")
+
+_PAUSE = 1.0
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 10, 600  # the Job controller's, in seconds
+_JOB_FAILED = ("Failed", "FailureTarget")
+
+
+def versions(run: RunRecord, until: str | None) -> Iterator[tuple[RunRecord, bool]]:
+    """The run as it changes, and whether that version is the last."""
+    name = f"{run.namespace}/{run.name}@{run.attempt}"
+    while not (_is_over(run) or _is_past(until, run)):
+        yield run, False
+        run = _look_again(run, name)
+    yield run, True
+    if run.status not in ENDED and _is_over(run):
+        log.warning("Nothing records %s any more. Its status is %s.", run.full_name, run.status)
+
+
+def _look_again(run: RunRecord, name: str) -> RunRecord:
+    told = False
+    pause = max(_PAUSE, len(run.pods) / 20)  # each pod costs three requests
+    while True:
+        time.sleep(pause)
+        try:
+            return find_run(run.store, name)
+        except StoreError as error:
+            if not told:
+                log.warning("%s Trying again until it answers.", error)
+            told = True
+
+
+def _is_over(run: RunRecord) -> bool:
+    if run.status in ENDED:
+        return not (any(pod.recording and _has_more(pod) for pod in run.pods) or _retry_is_due(run))
+    awaited = [pod for pod in run.pods if run.status == "suspended" or not pod.has_ended]
+    return not (run.recording or any(map(_collector_may_return, awaited)))
+
+
+def _is_past(until: str | None, run: RunRecord) -> bool:
+    """Whether the recorders have had time to store everything up to then."""
+    return until is not None and _seconds_since(from_stamp(until)) > _delay(run)
+
+
+def _has_more(pod: PodRecord) -> bool:
+    """Whether a pod of a run that has ended still has lines on their way to the store."""
+    if not (logs := pod.job_logs()):
+        ran = pod.state is None or pod.state.started is not None
+        return ran and any(writer.logs_monitored for writer in pod.writers)
+    return not all(any(link.end == END for link in pod.links(*key)) for key in logs)
+
+
+def _retry_is_due(run: RunRecord) -> bool:
+    """Whether the run is a Job in the pause before its next try, if the Job was recorded."""
+    failed = [pod for pod in run.pods if pod.status == "failed"]
+    if run.status != "failed" or not failed:
+        return False
+    pause = min(_FIRST_BACKOFF * 2 ** (len(failed) - 1), _LONGEST_BACKOFF)
+    if _seconds_since(failed[-1].ended or failed[-1].last_heard) > pause + _delay(run):
+        return False
+    return any(
+        owner.get("kind") == "Job"
+        and dig(owner, "spec", "template", "spec", "restartPolicy") == "Never"
+        and dig(owner, "spec", "backoffLimitPerIndex") is None
+        and len(failed) <= (dig(owner, "spec", "backoffLimit") or 0)
+        and not any(c["type"] in _JOB_FAILED for c in dig(owner, "status", "conditions") or ())
+        for owner in read_objects(run.store, failed[-1:]).of_role("owner")
+    )
+
+
+def _delay(run: RunRecord) -> float:
+    """The seconds that it can take something to reach the store."""
+    return 2 * max((writer.interval for pod in run.pods for writer in pod.writers), default=0)
+
+
+def _seconds_since(moment: datetime) -> float:
+    return (datetime.now(UTC) - moment).total_seconds()
+
+
+def _collector_may_return(pod: PodRecord) -> bool:
+    """A collector that stops is usually being replaced. The pod reads `unknown` if it is not."""
+    stopped_early = pod.status != "unknown" and pod.status not in ENDED
+    return stopped_early and any(writer.kind == "collector" for writer in pod.writers)

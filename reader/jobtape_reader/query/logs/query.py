@@ -1,0 +1,110 @@
+"""What a reader asks for: which pods and containers, and which of their lines."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from io import BytesIO
+from typing import SupportsIndex
+
+from jobtape_archive.common.printable import one_line
+from jobtape_archive.errors import UsageError
+from jobtape_archive.format.logs.stamps import PREFIX, STAMP
+from jobtape_archive.model.pods import OWN_CONTAINERS
+from jobtape_reader.query.logs.pieces import Note, Piece
+from jobtape_reader.query.names import nearest
+from jobtape_reader.query.pods import PodRecord
+from jobtape_reader.query.times import Moment, to_stamp
+
+_NAMES_SHOWN = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query:
+    pods: Sequence[str] = ()  # names or globs; none means all
+    replicas: Sequence[str] = ()
+    containers: Sequence[str] = ()
+    since: str | None = None  # stamps; both ends are included
+    until: str | None = None
+    grep: re.Pattern[str] | None = None
+    tail: int | None = None  # for each container, after the other filters
+
+    def wants_pod(self, pod: PodRecord) -> bool:
+        return _matches(pod.info.name, self.pods) and _matches(pod.info.replica, self.replicas)
+
+    def wants_container(self, name: str) -> bool:
+        return (
+            name in self.containers if name in OWN_CONTAINERS else _matches(name, self.containers)
+        )
+
+    def filtered(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        """The pieces, cut down to the wanted times and text. Each line goes by its own stamp."""
+        for piece in pieces:
+            if isinstance(piece, Note) or not (self.since or self.until or self.grep):
+                yield piece
+            elif data := b"".join(self._wanted_lines(BytesIO(piece.data).readlines())):
+                yield piece._replace(data=data)
+
+    def _wanted_lines(self, lines: list[bytes]) -> list[bytes]:
+        if self.since or self.until:
+            since, until = (self.since or "").encode(), (self.until or "~").encode()
+            lines = [line for line in lines if since <= line[:STAMP] <= until]
+        if self.grep:
+            search = self.grep.search
+            lines = [
+                line
+                for line in lines
+                if search(line[PREFIX:].decode("utf-8", "replace").removesuffix("\n"))
+            ]
+        return lines
+
+
+def make_query(
+    *,
+    pods: Sequence[str] = (),
+    replicas: Sequence[str] = (),
+    containers: Sequence[str] = (),
+    since: Moment | None = None,
+    until: Moment | None = None,
+    grep: str | None = None,
+    tail: int | None = None,
+) -> Query:
+    """A query from what a person typed. A tail of -1 means all lines, as for kubectl."""
+    first, last = (None if moment is None else to_stamp(moment) for moment in (since, until))
+    if first and last and first > last:
+        raise UsageError(f"`since` ({first}) is after `until` ({last}). Swap them.")
+    if tail is not None and (not isinstance(tail, SupportsIndex) or tail < -1):
+        raise UsageError(f"A tail cannot be {tail!r} lines. Give 0 or more, or -1 for all.")
+    try:
+        pattern = re.compile(grep) if grep else None
+    except (re.error, OverflowError, RecursionError) as error:
+        raise UsageError(
+            f"{grep!r:.80} is not a regular expression: {error}. "
+            "Put a backslash before a character that should stand for itself."
+        ) from None
+    return Query(
+        pods=pods,
+        replicas=replicas,
+        containers=containers,
+        since=first,
+        until=last,
+        grep=pattern,
+        tail=None if tail == -1 else tail,
+    )
+
+
+def require(kind: str, patterns: Sequence[str], names: Iterable[str]) -> None:
+    """Refuse a pattern that matches none of the names."""
+    known = list(dict.fromkeys(names))
+    for pattern in patterns:
+        if not any(_matches(name, [pattern]) for name in known):
+            if close := nearest(pattern, known):
+                advice = f"Did you mean {' or '.join(close)}?"
+            else:
+                more = ", ..." if len(known) > _NAMES_SHOWN else ""
+                advice = f"There is: {', '.join(known[:_NAMES_SHOWN]) or 'none'}{more}."
+            raise UsageError(f"No recorded {kind} matches {pattern!r}. {one_line(advice)}")
+
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    return not patterns or any(name == p or fnmatchcase(name, p) for p in patterns)

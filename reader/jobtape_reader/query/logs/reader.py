@@ -1,0 +1,118 @@
+"""Chooses a run's logs, and reads them once or again and again."""
+
+import logging
+from collections.abc import Iterator
+from itertools import chain, groupby
+
+from jobtape_archive.errors import UsageError
+from jobtape_archive.format.logs.splice import StoredLog, list_logs
+from jobtape_archive.store.blocking import wait
+from jobtape_archive.store.client import Store
+from jobtape_reader.query import replicas
+from jobtape_reader.query.catalog import PodRecord, RunRecord
+from jobtape_reader.query.logs.instance import InstanceReader
+from jobtape_reader.query.logs.pieces import Piece, Source
+from jobtape_reader.query.logs.query import Query, require
+from jobtape_reader.query.parallel import for_each
+
+log = logging.getLogger("jobtape.read.logs.reader")
+
+Container = list[tuple[Source, StoredLog]]  # its instances, the first first
+
+
+def read_logs(run: RunRecord, query: Query) -> list[Iterator[Piece]]:
+    """The pieces of each container that the query wants."""
+    return RunReader(query).read(run)
+
+
+async def logs_of(store: Store, pod: PodRecord) -> list[StoredLog]:
+    """By container and instance, with those that have no segment but may have a gap."""
+    logs = {key: StoredLog(*key, []) for key in pod.verdicts() | pod.job_logs()}
+    logs |= {(log.container, log.instance): log for log in await list_logs(store, pod.info.folder)}
+    return [logs[key] for key in sorted(logs)]
+
+
+class RunReader:
+    """Each read gives what the reads before it did not."""
+
+    def __init__(self, query: Query) -> None:
+        self.labels: list[str] = []  # of the containers that have been found
+        self._query = query
+        self._first = True
+        self._readers: dict[tuple[str, str, int], InstanceReader | None] = {}  # None: passed over
+        self._segments: dict[str, int] = {}  # how many each pod's writers had at the last read
+
+    def read(self, run: RunRecord, *, last: bool = True) -> list[Iterator[Piece]]:
+        """Use up all that one read returns before the next. `last`: there will be none."""
+        pods = [pod for place in replicas.places(run.pods) for pod in place]
+        pods = [pod for pod in pods if self._query.wants_pod(pod) and (self._grew(pod) or last)]
+        logs = wait(for_each(lambda pod: _in_pod_order(run.store, pod), pods))
+        if self._first or last:
+            self._check_names(run, list(chain(*logs)), last)
+        called = replicas.labels(run.pods)
+        first_called = {called[pod.info.uid]: pod.info.uid for pod in reversed(run.pods)}
+        containers: list[Container] = []
+        for pod, its_logs in zip(pods, logs, strict=True):
+            label = called[pod.info.uid]
+            containers += self._containers(pod, its_logs, label, first_called[label])
+        self.labels = list(dict.fromkeys(self.labels + [c[0][0].label for c in containers]))
+        tail = self._query.tail if self._first else None
+        self._first = False
+        return [self._pieces(run, container, tail, last) for container in containers]
+
+    def _check_names(self, run: RunRecord, logs: list[StoredLog], last: bool) -> None:
+        try:
+            require("pod", self._query.pods, (pod.info.name for pod in run.pods))
+            require("replica", self._query.replicas, (pod.info.replica for pod in run.pods))
+            require("container", self._query.containers, (log.container for log in logs))
+        except UsageError as error:
+            if last:
+                raise
+            log.warning("%s Waiting in case it comes.", error)
+
+    def _grew(self, pod: PodRecord) -> bool:
+        before = self._segments.get(pod.info.uid)
+        self._segments[pod.info.uid] = sum(log.segments for w in pod.writers for log in w.logs)
+        return self._segments[pod.info.uid] != before
+
+    def _containers(
+        self, pod: PodRecord, logs: list[StoredLog], label: str, first_uid: str
+    ) -> Iterator[Container]:
+        logs = [log for log in logs if self._query.wants_container(log.container)]
+        names = {log.container for log in logs}.union(_declared(pod))
+        several = sum(map(self._query.wants_container, names)) > 1
+        for name, instances in groupby(logs, key=lambda log: log.container):
+            shown = f"{label}/{name}" if several else label
+            retry = pod.info.uid != first_uid
+            yield [(Source(pod, name, log.instance, shown, retry), log) for log in instances]
+
+    def _pieces(
+        self, run: RunRecord, container: Container, tail: int | None, last: bool
+    ) -> Iterator[Piece]:
+        parts: list[Iterator[Piece]] = []
+        for source, log in reversed(container):  # a tail counts back through the restarts
+            key = (source.pod.info.uid, source.container, source.instance)
+            if key not in self._readers:
+                passed_over = tail == 0 and bool(parts)
+                reader = None if passed_over else InstanceReader(run.store, source, self._query)
+                self._readers[key] = reader
+            if (reader := self._readers[key]) is None:
+                continue
+            links = source.pod.links(source.container, source.instance)
+            recording = source.pod.recording or not last
+            if tail is None:
+                parts.append(reader.read(log, links, recording=recording, last=last))
+            else:
+                part, found = reader.read_tail(tail, log, links, recording=recording, last=last)
+                parts.append(part)
+                tail -= found
+        yield from chain(*reversed(parts))
+
+
+def _declared(pod: PodRecord) -> list[str]:
+    return [container.name for container in pod.state.containers] if pod.state else []
+
+
+async def _in_pod_order(store: Store, pod: PodRecord) -> list[StoredLog]:
+    order = {name: index for index, name in enumerate(_declared(pod))}
+    return sorted(await logs_of(store, pod), key=lambda log: order.get(log.container, len(order)))

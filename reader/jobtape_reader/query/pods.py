@@ -1,0 +1,123 @@
+"""One recorded pod: what its writers say of it, taken together."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from jobtape_archive.format.logs.links import Link, LogSummary, Verdict, judge
+from jobtape_archive.format.writers import Writer
+from jobtape_archive.model.pods import (
+    ENDED,
+    OWN_CONTAINERS,
+    PodInfo,
+    PodState,
+    Status,
+    StatusChange,
+)
+from jobtape_archive.model.status import unattended
+
+
+@dataclass(frozen=True)
+class PodRecord:
+    info: PodInfo
+    writers: list[Writer]  # the oldest heartbeat first
+    state: PodState | None  # the best that any writer knew; None if none could see the pod
+    status: Status  # the state's, or what can still be said once that is out of date
+    recording: bool  # a writer is alive
+
+    @property
+    def last_heard(self) -> datetime:
+        return max((writer.heartbeat for writer in self.writers), default=self.info.created)
+
+    @property
+    def current_state(self) -> PodState:
+        """The state, with the status as it reads now. A pod that no writer saw has one too."""
+        return replace(
+            self.state or PodState(status="unknown"),
+            status=self.status,
+            replica=self.info.replica,
+            created=self.info.created,
+        )
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state is not None and _is_final(self.status, self.state)
+
+    @property
+    def ended(self) -> datetime | None:
+        """When the pod finished, else when its record did; None while it goes on."""
+        if self.has_ended:
+            return self.state.finished if self.state and self.state.finished else self.last_heard
+        return self.last_heard if self.status == "unknown" and not self.recording else None
+
+    def summaries(self, container: str, instance: int) -> dict[str, LogSummary]:
+        """What each writer has stored of one log, by the writer's id."""
+        return {
+            writer.id: log
+            for writer in self.writers
+            for log in writer.logs
+            if (log.container, log.instance) == (container, instance)
+        }
+
+    def links(self, container: str, instance: int) -> list[Link]:
+        """What all the writers know of one log."""
+        return [link for log in self.summaries(container, instance).values() for link in log.links]
+
+    def verdicts(self) -> dict[tuple[str, int], Verdict]:
+        """How whole each log is, by container and instance, as the writers' files tell it."""
+        logs = {(log.container, log.instance) for writer in self.writers for log in writer.logs}
+        return {log: judge(self.links(*log), recording=self.recording) for log in sorted(logs)}
+
+    def job_logs(self) -> dict[tuple[str, int], Verdict]:
+        """The verdicts without jobtape's own containers, and with any that ran unrecorded."""
+        logs = self.verdicts()
+        for container in self.state.containers if self.state and logs else ():
+            ran = [ending.instance for ending in container.exits if ending.started]
+            for instance in ran + [container.restarts] * bool(container.running_since):
+                logs.setdefault((container.name, instance), judge([], recording=self.recording))
+        return {key: logs[key] for key in sorted(logs) if key[0] not in OWN_CONTAINERS}
+
+
+def pod_record(info: PodInfo, writers: list[Writer], now: datetime) -> PodRecord:
+    state = _best_state(writers)
+    recording = any(writer.alive(now) for writer in writers)
+    status = unattended(state)
+    # The last word of a writer that closed, such as a dump, holds as long as a heartbeat would.
+    current = any(replace(w, closed=False).alive(now) for w in writers if w.state)
+    if state and current and (recording or status == "unknown"):
+        status = state.status
+    return PodRecord(info, writers, state, status, recording)
+
+
+def _best_state(writers: list[Writer]) -> PodState | None:
+    """The newest, except that seeing the job end counts for more, and its exit code most."""
+    states = [writer.state for writer in reversed(writers) if writer.state]
+    if not states:
+        return None
+    best = max(states, key=_knowledge_of_the_end)
+    changes = best.changes
+    for state in states:  # a recorder that started late missed the first changes
+        changes = [c for c in state.changes if not changes or c.time < changes[0].time] + changes
+    return replace(
+        best,
+        node=best.node or next((state.node for state in states if state.node), None),
+        started=min((state.started for state in states if state.started), default=None),
+        gone=any(state.gone for state in states),
+        changes=[c for i, c in enumerate(changes) if i == 0 or not _same(c, changes[i - 1])],
+    )
+
+
+def _is_final(status: Status, state: PodState) -> bool:
+    """A suspended pod either waits at a gate, or was deleted and will never run again."""
+    return status in ENDED or (status == "suspended" and state.deleted is not None)
+
+
+def _knowledge_of_the_end(state: PodState) -> tuple[bool, ...]:
+    ended = _is_final(state.status, state)
+    by_itself = state.status in ("succeeded", "failed")
+    return ended, ended and state.exit_code is not None, by_itself
+
+
+def _same(one: StatusChange, other: StatusChange) -> bool:
+    return (one.status, one.reason) == (other.status, other.reason)

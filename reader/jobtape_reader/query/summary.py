@@ -1,0 +1,122 @@
+"""A run or a pod at a glance, from its writers' files alone."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+from jobtape_archive.model.pods import OWN_CONTAINERS
+from jobtape_reader.query.catalog import PodRecord, RunRecord
+from jobtape_reader.query.files.listing import last_checkpoint
+from jobtape_reader.query.replicas import places
+
+Completeness = Literal["complete", "open", "unproved", "gaps", "none", "unknown"]
+_WORST_FIRST: tuple[Completeness, ...] = ("gaps", "unknown", "open", "unproved", "complete")
+
+
+def pod_completeness(pod: PodRecord) -> Completeness:
+    """The state of its worst log. `none`: no log is recorded. `unknown`: no writer says."""
+    if not pod.writers:
+        return "unknown"
+    states: list[Completeness] = [verdict.state for verdict in pod.job_logs().values()]
+    if states and not pod.has_ended:  # another container may yet start, or have started
+        states.append("open" if pod.recording else "unknown")
+    return _worst(states)
+
+
+def run_completeness(run: RunRecord) -> Completeness:
+    states = [pod_completeness(pod) for pod in run.pods]
+    if _worst(states) == "none":
+        return "none"
+    return _worst(
+        _unrecorded(pod) if state == "none" else state
+        for pod, state in zip(run.pods, states, strict=True)
+    )
+
+
+def started(pods: list[PodRecord]) -> datetime | None:
+    return min((pod.state.started for pod in pods if pod.state and pod.state.started), default=None)
+
+
+def finished(pods: list[PodRecord]) -> datetime | None:
+    if not all(pod.has_ended for pod in pods):
+        return None
+    return max(pod.ended or pod.last_heard for pod in pods)
+
+
+def duration(pods: list[PodRecord]) -> timedelta | None:
+    """From the first start to the last end, or to now."""
+    start, now = started(pods), datetime.now(UTC)
+    return max(max(pod.ended or now for pod in pods) - start, timedelta()) if start else None
+
+
+def run_facts(run: RunRecord) -> dict[str, Any]:
+    """One object of `ls -o json`."""
+    current = [place[-1] for place in places(run.pods)]
+    return {
+        "namespace": run.namespace,
+        "name": run.name,
+        "attempt": run.attempt,
+        "status": run.status,
+        **_times(run.pods),
+        "replicas": len(current),
+        "gpus": sum(pod.info.gpus for pod in current),
+        "completeness": run_completeness(run),
+        **checkpoint_facts(run),
+    }
+
+
+def pod_facts(pod: PodRecord) -> dict[str, Any]:
+    """One object of `ls RUN -o json`."""
+    return {
+        "namespace": pod.info.namespace,
+        "name": pod.info.name,
+        "uid": pod.info.uid,
+        "run": pod.info.run,
+        "replica": pod.info.replica,
+        "replica_id": pod.info.replica_id,
+        "status": pod.status,
+        "exit_code": pod.state.exit_code if pod.state else None,
+        "restarts": restarts(pod),
+        "node": pod.state.node if pod.state else None,
+        **_times([pod]),
+        "gpus": pod.info.gpus,
+        "completeness": pod_completeness(pod),
+    }
+
+
+def restarts(pod: PodRecord) -> int:
+    counts = [(log.container, log.instance) for writer in pod.writers for log in writer.logs]
+    counts += [(each.name, each.restarts) for each in (pod.state.containers if pod.state else ())]
+    newest = dict(sorted(counts))
+    return sum(instance for name, instance in newest.items() if name not in OWN_CONTAINERS)
+
+
+def _times(pods: list[PodRecord]) -> dict[str, Any]:
+    length = duration(pods)
+    return {
+        "created": min(pod.info.created for pod in pods),
+        "started": started(pods),
+        "finished": finished(pods),
+        "duration_seconds": None if length is None else round(length.total_seconds(), 3),
+    }
+
+
+def checkpoint_facts(run: RunRecord) -> dict[str, Any]:
+    last = last_checkpoint(run)
+    return {
+        "last_checkpoint": last and last.name,
+        "checkpoint_time": last and last.modified,
+        "checkpoint_is_guess": last and last.guess,
+    }
+
+
+def _unrecorded(pod: PodRecord) -> Completeness:
+    """What a pod with no log means for a run whose other pods have theirs."""
+    if pod.recording and not pod.has_ended:
+        return "open"
+    return "none" if pod.state and not pod.state.started else "unknown"
+
+
+def _worst(states: Iterable[Completeness]) -> Completeness:
+    present = set(states)
+    return next((state for state in _WORST_FIRST if state in present), "none")

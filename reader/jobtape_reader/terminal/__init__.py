@@ -1,0 +1,1 @@
+"""Shows the readers' answers as text."""

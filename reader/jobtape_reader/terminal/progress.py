@@ -1,0 +1,51 @@
+"""Shows a download's progress on stderr: a bar on a terminal, else a line now and then."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from jobtape_reader.transfer.pull import Progress
+
+log = logging.getLogger("jobtape.read.pull_progress")
+
+_LINE_SECONDS = 5
+
+
+@contextmanager
+def shown_progress() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield progress_lines()
+        return
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(
+        progress.BarColumn(),
+        progress.DownloadColumn(binary_units=True),
+        progress.TransferSpeedColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+    ) as bar:
+        task = bar.add_task("", total=None)
+
+        def show(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            if done == total:  # warnings follow, and would be drawn over
+                bar.stop()
+
+        yield show
+
+
+def progress_lines() -> Progress:
+    shown = time.monotonic()
+
+    def show(done: int, total: int) -> None:
+        nonlocal shown
+        if time.monotonic() - shown >= _LINE_SECONDS:
+            shown = time.monotonic()
+            log.info("%s of %s MiB", f"{done >> 20:,}", f"{total >> 20:,}")
+
+    return show

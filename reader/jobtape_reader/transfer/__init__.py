@@ -1,0 +1,1 @@
+"""Copies files out of the archive, checks them, and deletes old runs."""

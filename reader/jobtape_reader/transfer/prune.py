@@ -1,0 +1,63 @@
+"""Finds the runs that ended long ago, and deletes them."""
+
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from jobtape_archive.common.tasks import in_parallel
+from jobtape_archive.format import layout
+from jobtape_archive.model.pods import ENDED
+from jobtape_archive.store.client import Store
+from jobtape_reader.query.catalog import RunRecord, load_attempts, run_names
+from jobtape_reader.query.parallel import for_each
+
+# A recorder that has gone quiet may only be cut off from the store.
+_SILENCE_OF_THE_DEAD = timedelta(days=1)
+
+
+class OldRun(NamedTuple):
+    namespace: str
+    name: str
+    status: str
+    last_heard: datetime
+    pods: list[str]  # their folders
+
+
+async def old_runs(store: Store, namespace: str | None, before: datetime) -> list[OldRun]:
+    names = await run_names(store, namespace)
+    found = await for_each(lambda name: _if_old(store, *name, before), names)
+    return sorted((run for run in found if run), key=lambda run: run.last_heard)
+
+
+async def delete_run(store: Store, run: OldRun, before: datetime) -> bool:
+    """False if it has come back to life since it was listed."""
+    current = await _if_old(store, run.namespace, run.name, before)
+    if not current:
+        return False
+    last: list[str] = []
+    for pod in current.pods:  # what says that it ended goes last, so that a second try finds it
+        keys = [entry.key for entry in await store.walk(pod)]
+        writers, who = f"{layout.writers_folder(pod)}/", layout.pod_key(pod)
+        await in_parallel(store.delete, (k for k in keys if k != who and not k.startswith(writers)))
+        last += [who, *(key for key in keys if key.startswith(writers))]
+        await store.sweep(pod)
+    for key in last:
+        await store.delete(key)
+    return True
+
+
+async def _if_old(store: Store, namespace: str, name: str, before: datetime) -> OldRun | None:
+    """A run goes as a whole, since a later attempt may restore from an earlier one."""
+    attempts = await load_attempts(store, namespace, name, brief=True)
+    if not attempts or not all(_has_ended(attempt, before) for attempt in attempts):
+        return None
+    pods = [pod for attempt in attempts for pod in attempt.pods]
+    heard = max(pod.last_heard for pod in pods)
+    return OldRun(namespace, name, attempts[-1].status, heard, [pod.info.folder for pod in pods])
+
+
+def _has_ended(run: RunRecord, before: datetime) -> bool:
+    if run.recording or run.damaged:  # a damaged writer's file may be a live one's
+        return False
+    heard = max(pod.last_heard for pod in run.pods)
+    lost = run.status == "unknown" and datetime.now(UTC) - heard > _SILENCE_OF_THE_DEAD
+    return heard < before and (run.status in ENDED or lost)

@@ -1,0 +1,76 @@
+"""Checks every stored output against its manifest, and names what was never stored."""
+
+import hashlib
+
+from jobtape_archive.format.checkpoints.parts import Part, load_parts
+from jobtape_archive.format.checkpoints.sets import Checkpoint, assemble
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
+from jobtape_reader.query.catalog import RunRecord
+from jobtape_reader.query.files.stored import StoredFile, load_mirror, outputs_summary, part_files
+from jobtape_reader.query.pods import PodRecord
+from jobtape_reader.transfer.download import chunks, each_file
+
+
+async def check_outputs(run: RunRecord) -> list[str]:
+    damaged: list[DamagedObjectError] = []
+    parts = await load_parts(run.store, [pod.info.folder for pod in run.pods], damaged)
+    found = assemble(parts)
+    findings: list[str] = []
+    for pod in run.pods:
+        mirror = await load_mirror(run.store, pod, damaged)
+        own = [part for part in parts if part.pod == pod.info.folder]
+        files = mirror.files + [file for part in own for file in part_files(part)]
+        wrong = [str(each) for each in mirror.left_out if each.is_loss]
+        wrong += await _damaged_files(run.store, files)
+        wrong += _unfinished(pod, said_why=bool(wrong)) + _lost_manifests(pod, own, found)
+        findings += [f"{pod.info.name}: {text}" for text in wrong]
+    for checkpoint in reversed(found):  # an older one that is incomplete has been made good
+        if checkpoint.whole:
+            break
+        findings.append(f"The checkpoint {checkpoint} is not whole")
+    return findings + [str(error) for error in damaged]
+
+
+async def _damaged_files(store: Store, files: list[StoredFile]) -> list[str]:
+    wrong = []
+
+    async def check(file: StoredFile) -> None:
+        digest = hashlib.sha256()
+        try:
+            async for chunk in chunks(store, file.key, 0, file.entry.size):
+                digest.update(chunk)
+        except MissingObjectError:
+            wrong.append(f"{file.path} is missing from the store ({file.key})")
+        else:
+            if digest.hexdigest() != file.entry.sha256:
+                cause = "has no known checksum" if file.pending else "does not match its checksum"
+                wrong.append(f"{file.path} {cause} ({file.key})")
+
+    await each_file(check, [file for file in files if file.has_bytes])
+    return sorted(wrong)
+
+
+def _unfinished(pod: PodRecord, said_why: bool) -> list[str]:
+    summary = outputs_summary(pod)
+    if not summary or summary.complete:
+        return []
+    if pod.recording:
+        return ["its outputs are still being recorded"]
+    if said_why and summary.missing_count <= len(summary.missing):
+        return []
+    if summary.missing_count:
+        return [f"{summary.missing_count} of its outputs are not stored"]
+    return ["the last pass over its outputs did not finish, so files may be missing"]
+
+
+def _lost_manifests(pod: PodRecord, own: list[Part], found: list[Checkpoint]) -> list[str]:
+    """--keep-checkpoints deletes only what is older than a whole checkpoint that it keeps."""
+    summary = outputs_summary(pod)
+    stored = {part.summary.generation for part in own}
+    oldest = next((checkpoint for checkpoint in found if checkpoint.whole), None)
+    return [
+        f"the manifest of the checkpoint {part.name} is missing from the store"
+        for part in (summary.checkpoints if summary else ())
+        if part.generation not in stored and not (oldest and part.modified <= oldest.modified)
+    ]

@@ -1,0 +1,126 @@
+"""Lays out a run's timeline: a lane for each pod, with everything placed in percent."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+from jobtape_archive.model.pods import ENDED
+from jobtape_reader.query.catalog import PodRecord
+from jobtape_reader.query.events import Event
+from jobtape_reader.query.files.listing import Checkpoint
+from jobtape_reader.query.logs.pieces import describe
+from jobtape_reader.query.times import from_stamp, span
+
+MOST_OF_A_KIND = 30  # in one lane
+_MOST_TICKS = 7
+_TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200)
+_DAY = 86400
+
+
+class Shape(NamedTuple):
+    style: str  # CSS classes
+    title: str
+    start: datetime
+    end: datetime | None = None  # None for a point
+
+
+class Lane(NamedTuple):
+    pod: PodRecord | None  # None for the events of owners and services
+    shapes: list[Shape]
+
+
+class Timeline:
+    def __init__(
+        self, pods: list[PodRecord], events: list[Event], checkpoints: list[Checkpoint]
+    ) -> None:
+        self.thinned = False
+        self.lanes = [self._pod_lane(pod, events, checkpoints) for pod in pods]
+        of_the_run = self._latest([_event(e) for e in events if not e.pod and e.type != "Status"])
+        if of_the_run:
+            self.lanes.insert(0, Lane(None, of_the_run))
+        # Only the pods' lives set the scale. What lies outside them is drawn at the edge.
+        self.start = min(pod.info.created for pod in pods)
+        self.end = max(self.start + timedelta(seconds=1), *map(_end, pods))
+
+    def percent(self, time: datetime) -> float:
+        return round(min(max((time - self.start) / (self.end - self.start), 0), 1) * 100, 2)
+
+    def ticks(self) -> Iterator[tuple[float, str]]:
+        length = (self.end - self.start).total_seconds()
+        in_days = _DAY * (int(length / _MOST_TICKS) // _DAY + 1)
+        step = next((s for s in _TICK_SECONDS if length / s <= _MOST_TICKS), in_days)
+        layout = "%H:%M:%S" if step < 60 else "%H:%M" if length < _DAY else "%b %d %H:%M"
+        first = -int(-self.start.timestamp() // step) * step
+        for second in range(first, int(self.end.timestamp()) + 1, step):
+            time = datetime.fromtimestamp(second, UTC)
+            if self.percent(time) < 88:  # or its label would hang over the edge
+                yield self.percent(time), f"{time:{layout}}"
+
+    def _pod_lane(self, pod: PodRecord, events: list[Event], checkpoints: list[Checkpoint]) -> Lane:
+        own = [e for e in events if e.pod == pod.info.name and e.type != "Status"]
+        kinds = [
+            list(_phases(pod)),
+            list(_holes(pod)),
+            [_event(event) for event in own if event.type != "Warning"],
+            [_event(event) for event in own if event.type == "Warning"],
+            list(_restarts(pod)),
+            list(_checkpoints(pod, checkpoints)),
+        ]
+        shapes = [shape for kind in kinds for shape in self._latest(kind)]
+        if pod.ended:
+            code = pod.state.exit_code if pod.state else None
+            title = pod.status + ("" if code is None else f", exit code {code}")
+            shapes.append(Shape(f"mark end {pod.status}", title, pod.ended))
+        return Lane(pod, shapes)
+
+    def _latest(self, shapes: list[Shape]) -> list[Shape]:
+        self.thinned |= len(shapes) > MOST_OF_A_KIND
+        return shapes[-MOST_OF_A_KIND:]
+
+
+def _end(pod: PodRecord) -> datetime:
+    return pod.ended or pod.last_heard
+
+
+def _phases(pod: PodRecord) -> Iterator[Shape]:
+    changes = [(c.time, c.status) for c in (pod.state.changes if pod.state else [])]
+    changes = [change for change in changes if change[1] not in ENDED]
+    started = pod.state and pod.state.started
+    if started and all(status != "running" for _, status in changes):
+        changes.append((started, "running"))  # it was first seen after it had ended
+    if not changes or changes[0][0] > pod.info.created:
+        changes.append((pod.info.created, "scheduled" if changes else "unknown"))
+    changes = sorted((min(time, _end(pod)), status) for time, status in changes)
+    for (start, status), (end, _) in pairwise([*changes, (_end(pod), pod.status)]):
+        yield Shape(f"phase {status}", f"{status} for {span(end - start)}", start, end)
+
+
+def _holes(pod: PodRecord) -> Iterator[Shape]:
+    for (container, _), verdict in pod.job_logs().items():
+        for hole in verdict.holes:
+            start = from_stamp(hole.since) if hole.since else pod.info.created
+            end = from_stamp(hole.until) if hole.until else _end(pod)
+            yield Shape(
+                f"hole {hole.kind}", f"{container}: {describe(hole)}", start, max(start, end)
+            )
+
+
+def _restarts(pod: PodRecord) -> Iterator[Shape]:
+    for container in pod.state.containers if pod.state else ():
+        for ending in container.exits:
+            if ending.finished and ending.instance < container.restarts:
+                title = f"{container.name} restarted after exit code {ending.code}"
+                yield Shape("mark restart", title, ending.finished)
+
+
+def _event(event: Event) -> Shape:
+    tone = "Warning" if event.type == "Warning" else "Normal"
+    return Shape(f"mark {tone}", f"{event.reason}: {event.message}", event.time)
+
+
+def _checkpoints(pod: PodRecord, checkpoints: list[Checkpoint]) -> Iterator[Shape]:
+    for checkpoint in checkpoints:
+        for part in checkpoint.parts:
+            if part.pod == pod.info.folder:
+                yield Shape("mark checkpoint", f"checkpoint {checkpoint}", part.summary.modified)

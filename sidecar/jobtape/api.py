@@ -1,0 +1,171 @@
+"""The Python API for reading. It works in a notebook too: requests run on a loop of their own."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
+from datetime import datetime, timedelta
+from io import BytesIO
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec.structs import asdict
+
+from jobtape.results import Event, Gap, LogLine, Pod, Verdict
+from jobtape.settings import DEFAULT_STORE
+from jobtape_archive.format.logs.stamps import PREFIX
+from jobtape_archive.store.client import open_store
+from jobtape_reader.diagnosis import answer as why
+from jobtape_reader.query import events, spec, summary
+from jobtape_reader.query.catalog import RunRecord, find_run, list_runs
+from jobtape_reader.query.damage import warn_of_damage
+from jobtape_reader.query.logs.merge import Batch
+from jobtape_reader.query.logs.pieces import Note, Piece
+from jobtape_reader.query.logs.query import make_query
+from jobtape_reader.query.logs.reader import read_logs
+from jobtape_reader.query.spec import Objects, read_objects
+from jobtape_reader.query.times import from_stamp
+from jobtape_reader.terminal import listing
+from jobtape_reader.terminal.log_formats import merged, split
+from jobtape_reader.terminal.logs import warn
+from jobtape_reader.transfer import pull
+
+Result = TypeVar("Result", Pod, Event, Verdict)
+
+
+class Archive:
+    """The runs in a folder or at an fsspec URL. Making one sends no request.
+
+    With no `store`, it is JOBTAPE_STORE, or else ./.jobtape.
+    """
+
+    def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
+        if store is None:
+            store = os.environ.get("JOBTAPE_STORE") or DEFAULT_STORE
+        self._store = open_store(os.fspath(store))
+
+    def run(self, name: str) -> "Run":
+        """NAMESPACE/NAME, or NAME where that is unique; NAME@1 is the first attempt."""
+        return Run(find_run(self._store, name))
+
+    def runs(self, namespace: str | None = None) -> list["Run"]:
+        """The newest attempt of each run, the oldest run first."""
+        return sorted(map(Run, list_runs(self._store, namespace)), key=lambda run: run.created)
+
+    def __repr__(self) -> str:
+        return f"Archive({self._store.url!r})"
+
+
+class Run:
+    """One attempt of a run. Its attributes are as they were when the Archive returned it."""
+
+    def __init__(self, record: RunRecord) -> None:
+        self._record = record
+        facts = summary.run_facts(record)
+        self.namespace: str = record.namespace
+        self.name: str = record.name
+        self.attempt: int = record.attempt
+        self.status: str = record.status
+        self.created: datetime = facts["created"]
+        self.started: datetime | None = facts["started"]
+        self.finished: datetime | None = facts["finished"]
+        self.completeness: str = facts["completeness"]
+        self.last_checkpoint: str | None = facts["last_checkpoint"]
+        self.pods: list[Pod] = [_public(Pod, row) for row in listing.pod_rows(record)]
+        warn_of_damage(record.damaged)
+
+    def logs(
+        self,
+        *,
+        pod: str | Sequence[str] = (),
+        replica: str | Sequence[str] = (),
+        container: str | Sequence[str] = (),
+        since: str | datetime | timedelta | None = None,
+        until: str | datetime | timedelta | None = None,
+        tail: int | None = None,
+        grep: str | None = None,
+    ) -> Iterator[LogLine]:
+        """The lines, merged by time and fetched as they are used, as by `jobtape logs`.
+
+        A gap or a damaged segment is logged as a warning where it falls.
+        """
+        query = make_query(
+            pods=_several(pod),
+            replicas=_several(replica),
+            containers=_several(container),
+            since=since,
+            until=until,
+            tail=tail,
+            grep=grep,
+        )
+        batches = merged(read_logs(self._record, query), _log_lines)
+        return (line for batch in batches for line in batch)
+
+    def gaps(self) -> list[Gap]:
+        """The gaps and seams that the recorders know of."""
+        return [
+            Gap(
+                pod=pod.info.name,
+                container=container,
+                instance=instance,
+                kind=hole.kind,
+                reason=hole.reason,
+                since=from_stamp(hole.since) if hole.since else None,
+                until=from_stamp(hole.until) if hole.until else None,
+            )
+            for pod in self._record.pods
+            for (container, instance), verdict in pod.job_logs().items()
+            for hole in verdict.holes
+        ]
+
+    def spec(self) -> dict[str, Any]:
+        """The last known objects, as `jobtape spec` prints them."""
+        return spec.spec(self._objects())
+
+    def events(self) -> list[Event]:
+        """The events and status changes, the oldest first."""
+        found = events.events(self._record, self._objects())
+        return [_public(Event, asdict(event)) for event in found]
+
+    def why(self) -> Verdict:
+        return _public(Verdict, asdict(why.why(self._record)))
+
+    def pull(self, dest: str | os.PathLike[str], *, checkpoint: str | None = None) -> list[Path]:
+        """Download the outputs, or one checkpoint such as "latest". Returns the files' paths."""
+        return pull.pull(self._record, Path(dest), checkpoint)
+
+    def __repr__(self) -> str:
+        return f"<Run {self._record.full_name}: {self.status}>"
+
+    def _objects(self) -> Objects:
+        objects = read_objects(self._record.store, self._record.pods)
+        warn_of_damage(objects.damaged)
+        return objects
+
+
+def _public(kind: type[Result], values: Mapping[str, Any]) -> Result:
+    return kind(**{field.name: values[field.name] for field in fields(kind)})
+
+
+def _several(names: str | Sequence[str] | None) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names or ()
+
+
+def _log_lines(piece: Piece) -> Batch[LogLine]:
+    if isinstance(piece, Note):
+        warn(piece)
+        return [], []
+    source, pod = piece.source, piece.source.pod
+    stamps, texts = split(piece)
+    return stamps, [
+        LogLine(
+            timestamp=from_stamp(stamp),
+            node=pod.state.node if pod.state else None,
+            pod=pod.info.name,
+            replica=pod.info.replica,
+            container=source.container,
+            instance=source.instance,
+            value=text,
+            raw=line[PREFIX:],
+        )
+        for stamp, text, line in zip(stamps, texts, BytesIO(piece.data), strict=True)
+    ]

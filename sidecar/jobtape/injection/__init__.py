@@ -1,0 +1,1 @@
+"""Manifest in, manifest out, with no I/O."""

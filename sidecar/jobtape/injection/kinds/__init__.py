@@ -1,0 +1,1 @@
+"""The kinds of workload, and what each one's operator does to its pods."""

@@ -1,0 +1,123 @@
+"""What operators do to a pod after the template has left our hands."""
+
+from dataclasses import dataclass, field
+
+from jobtape.injection.fields import ManifestError, check_shape
+from jobtape.injection.templates import MOUNTS, SECURITY, Template
+from jobtape.settings import SidecarConfig
+from jobtape_archive.model.fields import Json, dig
+
+
+@dataclass
+class Surroundings:
+    """The pod as it will run. A kind's `adapt` function corrects what the template suggests."""
+
+    account: str | None
+    """None: the operator makes up a name, so no RoleBinding can hold it."""
+    names_account: bool
+    security: Json
+    mounts: list[Json]
+    has_grace_period: bool
+    sized_later: bool = False
+    whole_cpus: bool = False
+    notices: list[str] = field(default_factory=list)
+
+
+def surroundings(template: Template, main: Json, config: SidecarConfig) -> Surroundings:
+    spec = template.spec
+    account = config.service_account or spec.get("serviceAccountName") or spec.get("serviceAccount")
+    return Surroundings(
+        account=account or "default",
+        names_account=bool(account),
+        security=_merged(spec.get("securityContext"), main.get("securityContext")),
+        mounts=list(main.get("volumeMounts") or []),
+        has_grace_period=spec.get("terminationGracePeriodSeconds") is not None,
+    )
+
+
+def plain(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+    """The pod is as its template says."""
+
+
+def kubeflow(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+    if dig(template.workload, "spec", "runPolicy", "backoffLimit") is not None:
+        pod.notices.append(_RESTARTS_COUNT.format("count against backoffLimit"))
+
+
+def mpi(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+    is_launcher = str(template.path[-2]).lower() == "launcher"
+    if template.workload["apiVersion"].endswith("/v1") and is_launcher and not pod.names_account:
+        name = dig(template.workload, "metadata", "name")
+        pod.account = f"{name}-launcher" if name else None
+
+
+def leader_worker_set(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+    if template.above(1).get("restartPolicy") not in ("None", "Default"):
+        pod.notices.append(_RESTARTS_COUNT.format("recreate its whole group"))
+
+
+def trainer(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+    pod.sized_later = True  # by the TrainJob's resourcesPerNode
+    pod.notices.append("every TrainJob that uses this runtime gets the sidecar.")
+    if template.workload["kind"].startswith("Cluster") and config.rbac:
+        pod.notices.append("apply the Role and RoleBinding in each namespace that runs TrainJobs.")
+
+
+def ray(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+    is_head = template.path[-2] == "headGroupSpec"
+    if is_head and template.above(2).get("enableInTreeAutoscaling") and not pod.names_account:
+        # The head gets an account named after the cluster, whose name only a RayCluster gives.
+        name = dig(template.workload, "metadata", "name") or ""
+        is_known = template.workload["kind"] == "RayCluster" and 0 < len(name) <= 50
+        pod.account = name if is_known else None
+
+
+def volcano(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+    task = template.above(1)
+    pod.whole_cpus = task.get("topologyPolicy") not in (None, "", "none")
+    pod.notices.append(_RESTARTS_COUNT.format("count against maxRetry"))
+    if config.sidecar != "classic":
+        return
+    for path, owner in template.trail[-3:-1]:
+        check_shape(owner, {"policies": [dict]}, path)
+        matches_codes = any("exitCode" in policy for policy in owner.get("policies") or [])
+        if matches_codes and all(each["name"] > "jobtape" for each in template.spec["containers"]):
+            raise ManifestError(
+                (*path, "policies"),
+                "Volcano matches exitCode against the container whose name sorts first, which "
+                "would be a classic sidecar. Use --sidecar native, from Volcano 1.9.",
+            )
+
+
+def spark(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+    """The fields of `driver` and `executor` win over their templates."""
+    path, role = template.trail[-2]
+    shape = {"securityContext": SECURITY, "podSecurityContext": SECURITY, "volumeMounts": MOUNTS}
+    check_shape(role, {**shape, "serviceAccount": str}, path)
+    pod.sized_later = True
+    pod.has_grace_period |= role.get("terminationGracePeriodSeconds") is not None
+    pod.mounts += role.get("volumeMounts") or []
+    pod.security = _merged(
+        role.get("podSecurityContext"), pod.security, role.get("securityContext")
+    )
+    if own := _spark_account(template.above(2), str(path[-1])):
+        if config.service_account not in (None, own):
+            raise ManifestError(path, f"Spark runs this as {own}. Change the account here instead.")
+        pod.account = own
+    elif not pod.names_account:
+        pod.account = _spark_account(template.above(2), "driver") or "default"
+
+
+def _spark_account(spec: Json, role: str) -> str | None:
+    setting = f"spark.kubernetes.authenticate.{role}.serviceAccountName"
+    account = dig(spec, role, "serviceAccount") or dig(spec, "sparkConf", setting)
+    return str(account) if account else None
+
+
+def _merged(*contexts: Json | None) -> Json:
+    return {
+        key: value for each in contexts for key, value in (each or {}).items() if value is not None
+    }
+
+
+_RESTARTS_COUNT = "if the sidecar is killed, as at its memory limit, its restart can {}."

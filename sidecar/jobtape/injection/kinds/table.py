@@ -1,0 +1,122 @@
+"""Every kind of workload that jobtape knows. To add one, add a row."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from jobtape.injection.kinds import operators, replicas
+from jobtape.injection.templates import Template
+from jobtape.settings import SidecarConfig
+
+
+class Kind(NamedTuple):
+    templates: tuple[str, ...]
+    """Where the pod templates are. `*` is every value of a mapping, `[]` every item of a list."""
+    replicas: Callable[[Template], Iterable[str]] = replicas.unnumbered
+    adapt: Callable[[Template, SidecarConfig, operators.Surroundings], None] = operators.plain
+    main: tuple[str, ...] | None = None
+    """The names that the operator looks for, before it takes the first. None: it has no rule."""
+    native_from: str | None = ""
+    """The first operator that keeps a native sidecar. Empty: all do. None: none does."""
+    fixed_size: bool = True
+    """The manifest tells how many replicas there will be."""
+    made_template: str = ""
+    """Where a template is optional, one is made, with a container of this name."""
+    instead: str = ""
+    """What to do where there is no template."""
+
+
+def _kubeflow(field: str, main: str, native_from: str = "training-operator 1.8") -> Kind:
+    templates = (f"spec.{field}ReplicaSpecs.*.template",)
+    return Kind(templates, replicas.kubeflow, operators.kubeflow, (main,), native_from)
+
+
+def _ray(cluster: str, *more: str, instead: str = "") -> Kind:
+    templates = (f"{cluster}.headGroupSpec.template", f"{cluster}.workerGroupSpecs[].template")
+    row = Kind((*templates, *more), replicas.ray, operators.ray, (), "KubeRay 1.1")
+    return row._replace(fixed_size=False, instead=instead)
+
+
+def _dask(*templates: str) -> Kind:
+    return Kind(templates, replicas.dask, native_from=None, fixed_size=False)
+
+
+def _volcano(spec: str) -> Kind:
+    templates = (f"{spec}.tasks[].template",)
+    return Kind(templates, replicas.volcano, operators.volcano, native_from="Volcano 1.9")
+
+
+def _spark(spec: str) -> Kind:
+    templates = (f"{spec}.driver.template", f"{spec}.executor.template")
+    main = ("spark-kubernetes-driver", "spark-kubernetes-executor", "executor")
+    row = Kind(templates, replicas.spark, operators.spark, main, "spark-operator 2.1")
+    return row._replace(fixed_size=False, made_template="spark-kubernetes-{}")
+
+
+_SERVICE = Kind(("spec.template",))
+_RUNTIME = Kind(
+    ("spec.template.spec.replicatedJobs[].template.spec.template",),
+    replicas.job_set,
+    operators.trainer,
+    main=("node", "dataset-initializer", "model-initializer"),
+    fixed_size=False,
+)
+_ARGO = Kind((), instead="Argo builds its pods itself. Record them with `jobtape collect`.")
+
+KINDS: dict[tuple[str, str], Kind] = {
+    ("", "Pod"): Kind(("",)),
+    ("", "ReplicationController"): _SERVICE,
+    ("batch", "Job"): Kind(("spec.template",), replicas.job),
+    ("batch", "CronJob"): Kind(("spec.jobTemplate.spec.template",), replicas.job),
+    ("apps", "Deployment"): _SERVICE,
+    ("apps", "ReplicaSet"): _SERVICE,
+    ("apps", "DaemonSet"): _SERVICE,
+    ("apps", "StatefulSet"): Kind(("spec.template",), replicas.stateful_set),
+    ("jobset.x-k8s.io", "JobSet"): Kind(
+        ("spec.replicatedJobs[].template.spec.template",),
+        replicas.job_set,
+        native_from="JobSet 0.3",
+    ),
+    ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): Kind(
+        ("spec.leaderWorkerTemplate.leaderTemplate", "spec.leaderWorkerTemplate.workerTemplate"),
+        replicas.leader_worker_set,
+        operators.leader_worker_set,
+    ),
+    ("kubeflow.org", "TFJob"): _kubeflow("tf", "tensorflow"),
+    ("kubeflow.org", "PyTorchJob"): _kubeflow("pytorch", "pytorch"),
+    ("kubeflow.org", "MXJob"): _kubeflow("mx", "mxnet"),
+    ("kubeflow.org", "XGBoostJob"): _kubeflow("xgb", "xgboost"),
+    ("kubeflow.org", "PaddleJob"): _kubeflow("paddle", "paddle"),
+    ("kubeflow.org", "JAXJob"): _kubeflow("jax", "jax", native_from=""),
+    ("kubeflow.org", "MPIJob"): Kind(
+        ("spec.mpiReplicaSpecs.*.template",),
+        replicas.mpi,
+        operators.mpi,
+        main=(),
+        native_from="mpi-operator 0.5 or training-operator 1.8",
+    ),
+    ("trainer.kubeflow.org", "TrainingRuntime"): _RUNTIME,
+    ("trainer.kubeflow.org", "ClusterTrainingRuntime"): _RUNTIME,
+    ("trainer.kubeflow.org", "TrainJob"): Kind(
+        (), instead="A TrainJob has no pod template. Inject the runtime that its runtimeRef names."
+    ),
+    ("ray.io", "RayCluster"): _ray("spec"),
+    ("ray.io", "RayService"): _ray("spec.rayClusterConfig"),
+    ("ray.io", "RayJob"): _ray(
+        "spec.rayClusterSpec",
+        "spec.submitterPodTemplate",
+        instead="It runs on an existing RayCluster. Inject that cluster.",
+    ),
+    ("kubernetes.dask.org", "DaskCluster"): _dask("spec.scheduler", "spec.worker"),
+    ("kubernetes.dask.org", "DaskWorkerGroup"): _dask("spec.worker"),
+    ("kubernetes.dask.org", "DaskJob"): _dask(
+        "spec.job", "spec.cluster.spec.scheduler", "spec.cluster.spec.worker"
+    ),
+    ("batch.volcano.sh", "Job"): _volcano("spec"),
+    ("batch.volcano.sh", "CronJob"): _volcano("spec.jobTemplate.spec"),
+    ("sparkoperator.k8s.io", "SparkApplication"): _spark("spec"),
+    ("sparkoperator.k8s.io", "ScheduledSparkApplication"): _spark("spec.template"),
+    ("argoproj.io", "Workflow"): _ARGO,
+    ("argoproj.io", "CronWorkflow"): _ARGO,
+    ("argoproj.io", "WorkflowTemplate"): _ARGO,
+    ("argoproj.io", "ClusterWorkflowTemplate"): _ARGO,
+}

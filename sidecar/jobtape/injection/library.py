@@ -1,0 +1,83 @@
+"""What programs that generate pods call."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+from jobtape.injection.fields import MAX_DEPTH, Notices
+from jobtape.injection.kinds.table import KINDS
+from jobtape.injection.objects import inject_objects
+from jobtape.injection.pod import containers
+from jobtape.injection.pod.resources import sidecar_resources
+from jobtape.settings import SidecarConfig, check_together
+from jobtape_archive.errors import UsageError
+from jobtape_archive.model.fields import Json
+
+log = logging.getLogger("jobtape.inject")
+
+
+def sidecar_args(config: SidecarConfig, container_id: str | None = None) -> list[str]:
+    """The arguments of `jobtape sidecar` for these settings."""
+    check_together(config)
+    config = replace(config, container=container_id or config.container)
+    return containers.arguments(config, "sidecar")
+
+
+def sidecar_container(config: SidecarConfig, container_id: str | None = None) -> Json:
+    """The sidecar, to put first in `initContainers`; or, if it is classic, last in `containers`.
+
+    The caller adds the `volumeMounts` of the outputs, and the job's user. Settings that change
+    the pod, such as `run` and `restore`, need `inject`.
+    """
+    check_together(config)
+    if config.store.startswith("pvc://"):
+        raise UsageError(
+            "A container alone cannot bring a volume. Use inject(), or mount the claim yourself "
+            "and give its folder as the store."
+        )
+    config = replace(config, container=container_id or config.container)
+    container = containers.sidecar(config, native=config.sidecar != "classic")
+    container["resources"] = sidecar_resources(config, "Burstable")
+    container["securityContext"] = containers.security({}, config.run_as_user, uses_files=False)
+    return container
+
+
+def inject(manifest: Any, config: SidecarConfig) -> Json:
+    """A copy of the manifest, as a dict, with the sidecar in each of its pod templates.
+
+    The manifest is a dict or a model of either Kubernetes client. A `List` also gains the Roles
+    and RoleBindings. What the job can notice goes to the logger `jobtape.inject`.
+    """
+    plain = _plain(manifest, depth=0)
+    if isinstance(plain, dict) and not isinstance(manifest, Mapping):
+        plain = {**_type_of(manifest), **plain}
+    notices = Notices()
+    *_, injected = inject_objects([((), plain)], config, notices, with_rbac=False)[0]
+    for notice, is_warning in notices.with_warnings():
+        log.log(logging.WARNING if is_warning else logging.INFO, "%s", notice)
+    return injected
+
+
+def _plain(value: Any, depth: int) -> Any:
+    """What a client would send for this value."""
+    if depth > MAX_DEPTH:
+        raise UsageError(f"The manifest holds itself, or is nested over {MAX_DEPTH} levels deep.")
+    if names := getattr(value, "attribute_map", None):
+        fields = {key: getattr(value, name) for name, key in names.items()}
+        value = {key: inner for key, inner in fields.items() if inner is not None}
+    if isinstance(value, Mapping):
+        return {key: _plain(inner, depth + 1) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(inner, depth + 1) for inner in value]
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def _type_of(model: Any) -> Json:
+    """The clients let a model go without `api_version` and `kind`."""
+    name = type(model).__name__.removeprefix("V1")
+    for group in ("", "batch", "apps"):
+        if (group, name.removesuffix("List")) in KINDS:
+            return {"apiVersion": f"{group}/v1".lstrip("/"), "kind": name}
+    return {}

@@ -1,0 +1,117 @@
+"""Injects a series of objects, and keeps their Roles and RoleBindings in step."""
+
+from typing import Any
+
+from jobtape.injection.fields import ManifestError, Notices, Path, check_shape
+from jobtape.injection.kinds.table import KINDS
+from jobtape.injection.overrides import from_mapping, override
+from jobtape.injection.rbac import GROUP, LABEL, Grant, rbac_key, rbac_objects
+from jobtape.injection.templates import METADATA
+from jobtape.injection.workload import describe, inject_workload
+from jobtape.settings import SidecarConfig
+from jobtape_archive.model.fields import Json, dig
+
+Key = tuple[str | None, str]
+
+_UNKNOWN_KIND = (
+    "It has containers, but jobtape does not know this kind. Check its spelling, "
+    "or record its pods with `jobtape collect`."
+)
+
+
+def inject_objects(
+    objects: list[tuple[Path, Any]], config: SidecarConfig, notices: Notices, *, with_rbac: bool
+) -> list[list[Json]]:
+    """What takes each object's place: itself, changed or not, after any new RBAC; or nothing.
+
+    The input is not changed, but what needs no change is shared with the result.
+    """
+    results: list[list[Json]] = []
+    grants: dict[Key, tuple[int, Grant]] = {}
+    for path, each in objects:
+        _check_object(each, path)
+        kind = KINDS.get((each["apiVersion"].rpartition("/")[0], each["kind"]))
+        if each["kind"].endswith("List") and each.get("items"):
+            each = _inject_list(each, path, config, notices)
+        elif kind:
+            check_shape(each, {"metadata": METADATA}, path)
+            each, grant = inject_workload(each, path, kind, config, notices)
+            _tell_of_rights(each, grant, notices, with_rbac)
+            grants.setdefault(rbac_key(each), (len(results), Grant()))[1].merge(grant)
+        elif _holds_containers(each):
+            notices.not_injected(f"{describe(each)} ({each['apiVersion']})", _UNKNOWN_KIND)
+        results.append([each])
+    if with_rbac:
+        _place_rbac(results, grants)
+    return results
+
+
+def _check_object(value: Any, path: Path) -> None:
+    for key in ("apiVersion", "kind"):
+        if not isinstance(dig(value, key), str):
+            remedy = "Each document, and each item of a List, must be one."
+            if dig(value, "api_version"):
+                remedy = "Give the client's model itself, not its to_dict()."
+            raise ManifestError(path, f"this is no Kubernetes object: it has no {key}. {remedy}")
+
+
+def _holds_containers(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return isinstance(value, list) and any(map(_holds_containers, value))
+    return isinstance(value.get("containers"), list) or _holds_containers(list(value.values()))
+
+
+def _inject_list(listing: Json, path: Path, config: SidecarConfig, notices: Notices) -> Json:
+    check_shape(listing, {"items": [dict]}, path)
+    if listing["kind"] == "ResourceList":
+        for key in ("data", "spec"):
+            settings = dig(listing, "functionConfig", key)
+            place = (*path, "functionConfig", key)
+            config = override(config, from_mapping(settings, place, all_text=key == "data"))
+    # The API server leaves the type out of the items of a PodList.
+    implied = {"apiVersion": listing["apiVersion"], "kind": listing["kind"].removesuffix("List")}
+    items = [
+        ((*path, "items", index), item if "kind" in item or not implied["kind"] else implied | item)
+        for index, item in enumerate(listing["items"])
+    ]
+    results = inject_objects(items, config, notices, with_rbac=True)
+    return {**listing, "items": [each for result in results for each in result]}
+
+
+def _place_rbac(results: list[list[Json]], grants: dict[Key, tuple[int, Grant]]) -> None:
+    """New objects go before their workload, so that its first pod has the rights."""
+    present = {_as_our_rbac(each): at for at, (each,) in enumerate(results)}
+    for key, (position, grant) in grants.items():
+        wanted = {each["kind"]: each for each in rbac_objects(results[position][-1], grant)}
+        for kind in ("Role", "RoleBinding"):
+            at, new = present.get((kind, *key)), wanted.get(kind)
+            if at is not None:
+                results[at] = [{**new, "metadata": results[at][0]["metadata"]}] if new else []
+            elif new:
+                results[position].insert(-1, new)
+
+
+def _as_our_rbac(each: Json) -> tuple[str, str | None, str] | None:
+    if each["apiVersion"] != f"{GROUP}/v1" or not dig(each, "metadata", "labels", LABEL):
+        return None
+    namespace = dig(each, "metadata", "namespace")
+    return each["kind"], str(namespace) if namespace else None, str(dig(each, "metadata", "name"))
+
+
+def _tell_of_rights(workload: Json, grant: Grant, notices: Notices, with_rbac: bool) -> None:
+    subject = describe(workload)
+    if grant.has_unknown_account:
+        notices.add(
+            subject,
+            "the operator makes up an account for one of its pods, so that pod's sidecar has no "
+            "rights. Name an existing account there, or give --service-account.",
+        )
+    if grant.accounts and with_rbac:
+        notices.add(
+            subject,
+            f"the new Role lets the service account {' and '.join(sorted(grant.accounts))} read "
+            f"{', '.join(grant.readable)} in the namespace. The job shares that account, as does "
+            "any other pod that uses it.",
+        )
+        if not dig(workload, "metadata", "name"):
+            notices.add(subject, "`kubectl create` makes the Role once; after that, use --no-rbac.")

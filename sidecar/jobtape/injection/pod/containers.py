@@ -1,0 +1,95 @@
+"""The sidecar and the restore container, apart from their volumes and resources."""
+
+from typing import Any
+
+from jobtape.settings import Scope, SidecarConfig, default_in, settings_of
+from jobtape.settings_values import compact_replicas
+from jobtape_archive.model.fields import Json
+
+SIDECAR, RESTORE = "jobtape", "jobtape-restore"
+
+_ALWAYS_SHOWN = ("store", "sleep_interval", "sync_interval", "max_retries")
+_DOWNWARD = {
+    "JOBTAPE_POD": "metadata.name",
+    "JOBTAPE_NAMESPACE": "metadata.namespace",
+    "JOBTAPE_POD_UID": "metadata.uid",
+}
+
+
+def arguments(config: SidecarConfig, scope: Scope) -> list[str]:
+    """The container first, and the monitors last."""
+    flags: list[str] = []
+    order = {"container": -1, "monitor_logs": 1, "monitor_spec": 2}
+    for setting in sorted(settings_of(scope), key=lambda each: order.get(each.name, 0)):
+        flag, value = setting.flag(scope), getattr(config, setting.name)
+        if value == default_in(scope, setting) and setting.name not in _ALWAYS_SHOWN:
+            continue
+        if value is True:
+            flags.append(flag)
+        elif setting.name == "replicas":
+            flags.append(f"{flag}={compact_replicas(value)}")
+        else:
+            each_value = value if isinstance(value, tuple) else [value]
+            flags += (f"{flag}={_spell(each)}" for each in each_value)
+    return flags
+
+
+def sidecar(config: SidecarConfig, *, native: bool) -> Json:
+    # No probe and no hook: either could hold the pod back, or get it refused.
+    container = _container(SIDECAR, "sidecar", config)
+    container["env"].append({"name": "JOBTAPE_SIDECAR", "value": "native" if native else "classic"})
+    if native:
+        container["restartPolicy"] = "Always"
+    return container
+
+
+def restore(config: SidecarConfig) -> Json:
+    return _container(RESTORE, "restore", config)
+
+
+def security(job: Json, chosen_user: int | None, *, uses_files: bool) -> Json:
+    """The job's user, with no more rights than the strictest Pod Security level allows.
+
+    Where only its image names the job's user, nobody but root is sure to read its files. Such a
+    pod may run as root already, and the baseline level allows the one capability that this takes.
+    """
+    user = job.get("runAsUser") if chosen_user is None else chosen_user
+    if user is None and uses_files and not job.get("runAsNonRoot"):
+        user = 0
+    context: Json = {"runAsNonRoot": user != 0}
+    if user is not None:
+        context["runAsUser"] = user
+    context |= {key: job[key] for key in ("runAsGroup", "seLinuxOptions") if key in job}
+    context["allowPrivilegeEscalation"] = False
+    context["capabilities"] = {"drop": ["ALL"]}
+    if user == 0 and uses_files:
+        context["capabilities"]["add"] = ["DAC_OVERRIDE"]
+    context["seccompProfile"] = {"type": "RuntimeDefault"}
+    return context
+
+
+def literal(text: str) -> str:
+    """The kubelet expands $(NAME) in arguments and variables, and reads $$ as $."""
+    return text.replace("$", "$$")
+
+
+def _container(name: str, command: Scope, config: SidecarConfig) -> Json:
+    container = {
+        "name": name,
+        "image": config.image,
+        "imagePullPolicy": "IfNotPresent",
+        "command": ["jobtape", command],
+        "args": [literal(argument) for argument in arguments(config, command)],
+        "env": [
+            {"name": variable, "valueFrom": {"fieldRef": {"fieldPath": field}}}
+            for variable, field in _DOWNWARD.items()
+        ],
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    }
+    if config.store_secret:
+        container["envFrom"] = [{"secretRef": {"name": config.store_secret, "optional": True}}]
+    return container
+
+
+def _spell(value: Any) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,0 +1,135 @@
+"""Adds the sidecar to one pod template."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+from jobtape.injection.fields import extend
+from jobtape.injection.kinds.operators import Surroundings, surroundings
+from jobtape.injection.kinds.table import Kind
+from jobtape.injection.pod import containers
+from jobtape.injection.pod.changes import Changes
+from jobtape.injection.pod.resources import limits_cpu, qos_of, sidecar_resources
+from jobtape.injection.pod.volumes import TMP, Volumes
+from jobtape.injection.templates import Template
+from jobtape.settings import SidecarConfig
+from jobtape_archive.model.fields import Json, dig
+
+GRACE_PERIOD = 300
+
+
+def add_sidecar(template: Template, kind: Kind, config: SidecarConfig) -> Surroundings:
+    native = _is_native(template, kind, config)
+    main = _main_container(template, kind, config)
+    pod = surroundings(template, main, config)
+    kind.adapt(template, config, pod)
+    if native and kind.native_from:
+        pod.notices.append(
+            f"a native sidecar needs {kind.native_from} or later; with an older one the pods "
+            "never start, so use --sidecar classic."
+        )
+
+    volumes = Volumes(template, main, pod.mounts)
+    volumes.add_own()
+    outputs = volumes.add_outputs(list(config.outputs))
+    store = volumes.add_store(config.store)
+    config = replace(config, container=main["name"], outputs=outputs, store=store)
+
+    sidecar = containers.sidecar(config, native=native)
+    restore = [containers.restore(config)] if config.restore or config.restore_from else []
+    fittings = {"securityContext": _security(config, pod), **_resources(template, config, pod)}
+    for container in [sidecar, *restore]:
+        container["env"] += [{"name": "TMPDIR", "value": TMP}, *volumes.variables()]
+        container["volumeMounts"] = volumes.mounts(may_write_outputs=container is not sidecar)
+        container |= deepcopy(fittings)
+
+    extend(template.spec, "initContainers" if native else "containers", [sidecar], first=native)
+    extend(template.spec, "initContainers", restore)
+    extend(main, "volumeMounts", volumes.added_to_main)
+    sidecar["env"].append(_change_the_pod(template, config, pod, volumes).as_variable())
+    if restore:
+        pod.notices.append("the job waits for its checkpoint, and stops if the restore fails.")
+    return pod
+
+
+def _change_the_pod(
+    template: Template, config: SidecarConfig, pod: Surroundings, volumes: Volumes
+) -> Changes:
+    changes = Changes(template)
+    changes.append("volumes", volumes.added)
+    changes.append("imagePullSecrets", [{"name": name} for name in config.image_pull_secret])
+    for mount in volumes.added_to_main:
+        pod.notices.append(
+            f"{mount['mountPath']} is now an emptyDir, which hides what the image has there."
+        )
+    if any("persistentVolumeClaim" in volume for volume in volumes.added):
+        pod.notices.append("the pods start only where the store's claim can be mounted.")
+    if config.outputs and not pod.has_grace_period:
+        changes.set("spec.terminationGracePeriodSeconds", GRACE_PERIOD)
+        pod.notices.append(f"the grace period is now {GRACE_PERIOD} s, for the last upload.")
+    if config.restore and not config.checkpoints:
+        pod.notices.append("--restore will find nothing, as only --checkpoints stores any.")
+    if config.service_account:
+        changes.set("spec.serviceAccountName", config.service_account)
+        pod.notices.append(f"the pods run as {config.service_account}, which must exist.")
+    if config.run:
+        changes.set("metadata.labels.jobtape/run", config.run)
+    return changes
+
+
+def _is_native(template: Template, kind: Kind, config: SidecarConfig) -> bool:
+    if kind.native_from is None and config.sidecar == "native":
+        raise template.error(
+            "this kind drops the field that makes a sidecar native, so its pods would never start. "
+            "Use --sidecar auto or classic."
+        )
+    return kind.native_from is not None and config.sidecar != "classic"
+
+
+def _main_container(template: Template, kind: Kind, config: SidecarConfig) -> Json:
+    listed: list[Json] = template.spec.get("containers") or []
+    if not listed or not all(container.get("name") for container in listed):
+        raise template.error("a pod needs containers, each with a name.", "spec", "containers")
+    names = {container.get("name", "") for container in template.containers}
+    if taken := names & {containers.SIDECAR, containers.RESTORE}:
+        raise template.error(
+            f"the container name {min(taken)} is taken. Rename that container, or annotate the "
+            'workload with jobtape/skip: "true".'
+        )
+    by_name = {container["name"]: container for container in listed}
+    if config.container and config.container not in by_name:
+        raise template.error(
+            f"there is no container {config.container!r}, only {', '.join(by_name)}. Give one of "
+            "them as --container, or in this template's annotation jobtape/container.",
+            "spec",
+            "containers",
+        )
+    hint = dig(template.body, "metadata", "annotations", "kubectl.kubernetes.io/default-container")
+    wanted = [config.container, *((str(hint),) if kind.main is None else kind.main)]
+    return next((by_name[name] for name in wanted if name in by_name), listed[0])
+
+
+def _security(config: SidecarConfig, pod: Surroundings) -> Json:
+    uses_files = bool(config.outputs) or config.store.startswith("/")
+    context = containers.security(pod.security, config.run_as_user, uses_files=uses_files)
+    if uses_files and config.run_as_user is None and "runAsUser" not in pod.security:
+        pod.notices.append(
+            "the manifest does not name the job's user, so the sidecar "
+            + ("cannot read files of mode 0600" if context["runAsNonRoot"] else "runs as root")
+            + ". Set runAsUser, or give --run-as-user."
+        )
+    return {**context, "readOnlyRootFilesystem": True}
+
+
+def _resources(template: Template, config: SidecarConfig, pod: Surroundings) -> Json:
+    qos = qos_of(template)
+    if pod.sized_later and qos != "pod-level":
+        qos = "Guaranteed"  # which leaves a Burstable pod as it is, too
+    resources = sidecar_resources(
+        config, qos, limit_cpu=limits_cpu(template), whole_cpus=pod.whole_cpus
+    )
+    if requests := resources.get("requests"):
+        amounts = " and ".join(f"{name} {amount}" for name, amount in requests.items())
+        pod.notices.append(f"each pod asks for {amounts} more.")
+    if resources and qos == "BestEffort":
+        pod.notices.append("with the sidecar's resources, the pods are BestEffort no longer.")
+    return {"resources": resources} if resources else {}

@@ -1,0 +1,92 @@
+"""The Role and the RoleBinding that a workload's sidecars need."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+
+from jobtape.settings import SidecarConfig
+from jobtape_archive.model.fields import Json, dig
+
+GROUP = "rbac.authorization.k8s.io"
+LABEL = "jobtape/rbac"
+
+_READ = ["get", "list", "watch"]
+RIGHTS = {"pods": _READ, "pods/log": ["get"], "services": _READ, "events": _READ}
+# A hook or an early wave runs before the ordinary objects exist, so its rights go with it.
+_COPIED = (
+    "helm.sh/hook",
+    "helm.sh/hook-delete-policy",
+    "argocd.argoproj.io/hook",
+    "argocd.argoproj.io/sync-wave",
+)
+
+
+@dataclass
+class Grant:
+    """Who needs to read what."""
+
+    accounts: set[str] = field(default_factory=set)
+    resources: set[str] = field(default_factory=set)
+    has_unknown_account: bool = False
+
+    def add(self, account: str | None, config: SidecarConfig) -> None:
+        if config.rbac and account is None:
+            self.has_unknown_account = True
+        elif config.rbac and account:
+            self.accounts.add(account)
+            # To see the job end: in a pod that is being deleted, only its log's end shows that.
+            self.resources.update(["pods", "pods/log"])
+            self.resources.update(["services", "events"] if config.monitor_spec else [])
+
+    def merge(self, other: "Grant") -> None:
+        self.accounts |= other.accounts
+        self.resources |= other.resources
+
+    @property
+    def readable(self) -> list[str]:
+        return [resource for resource in RIGHTS if resource in self.resources]
+
+
+def rbac_key(workload: Json) -> tuple[str | None, str]:
+    """The namespace and the name of a workload's Role and RoleBinding."""
+    own = dig(workload, "metadata", "name") or dig(workload, "metadata", "generateName") or ""
+    name = f"jobtape-{workload['kind'].lower()}-{own}".rstrip("-.")
+    if len(name) > 253:
+        name = f"{name[:244]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    return dig(workload, "metadata", "namespace") or None, name
+
+
+def rbac_objects(workload: Json, grant: Grant) -> list[Json]:
+    if not grant.accounts:
+        return []
+    namespace, name = rbac_key(workload)
+    rules = [
+        {"apiGroups": [""], "resources": resources, "verbs": list(verbs)}
+        for verbs in (_READ, ["get"])
+        if (resources := [each for each in grant.readable if RIGHTS[each] == verbs])
+    ]
+    # An account with no namespace is in that of the binding, wherever that is applied.
+    where = {"namespace": namespace} if namespace else {}
+    subjects = [
+        {"kind": "ServiceAccount", "name": each, **where} for each in sorted(grant.accounts)
+    ]
+    role_ref = {"apiGroup": GROUP, "kind": "Role", "name": name}
+
+    def head(kind: str) -> Json:
+        metadata = {"name": name, **where, "labels": {LABEL: "true"}, **_timing(workload)}
+        return {"apiVersion": f"{GROUP}/v1", "kind": kind, "metadata": metadata}
+
+    return [
+        {**head("Role"), "rules": rules},
+        {**head("RoleBinding"), "roleRef": role_ref, "subjects": subjects},
+    ]
+
+
+def _timing(workload: Json) -> Json:
+    theirs = dig(workload, "metadata", "annotations") or {}
+    ours = {key: theirs[key] for key in _COPIED if key in theirs}
+    if "helm.sh/hook" in ours:
+        weight = str(theirs.get("helm.sh/hook-weight"))
+        earlier = int(weight) - 1 if re.fullmatch(r"[-+]?[0-9]{1,9}", weight) else -1
+        ours["helm.sh/hook-weight"] = str(earlier)
+    return {"annotations": ours} if ours else {}

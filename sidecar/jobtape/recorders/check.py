@@ -1,0 +1,66 @@
+"""Tries what a recorder will need: the store, and the rights in the cluster."""
+
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import NamedTuple
+
+from jobtape.injection.rbac import RIGHTS
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import StoreError
+from jobtape_monitors.kube.client import Kube
+from jobtape_monitors.kube.errors import KubeError
+
+_PROBE = b"Written by `jobtape check`. It is safe to delete.\n"
+
+
+class Finding(NamedTuple):
+    subject: str
+    problem: str | None = None  # with its remedy
+
+
+async def check_store(store: Store, namespace: str) -> AsyncIterator[Finding]:
+    """It stays below the namespace, as a recorder does."""
+    folder = f"{namespace}/.jobtape-check"
+    key = f"{folder}/{secrets.token_hex(8)}"
+
+    async def write() -> None:
+        await store.put(key, _PROBE)
+
+    async def list_() -> None:
+        if key not in (entry.key for entry in await store.walk(folder)):
+            raise StoreError("It does not list what was just written. Use a consistent store.")
+
+    async def read() -> None:
+        if await store.get(key) != _PROBE:
+            raise StoreError("It gave back other bytes than were written. Is a proxy in between?")
+
+    async def delete() -> None:
+        await store.delete(key)
+
+    steps: dict[str, Callable[[], Awaitable[None]]]
+    steps = {"write": write, "list": list_, "read": read, "delete": delete}
+    for verb, step in steps.items():
+        subject = f"store: {verb} in {store.place(namespace)}"
+        try:
+            await step()
+        except StoreError as error:
+            yield Finding(subject, str(error))
+            if step is write:
+                return
+        else:
+            yield Finding(subject)
+
+
+async def check_cluster(kube: Kube, namespace: str) -> AsyncIterator[Finding]:
+    for resource, verbs in RIGHTS.items():
+        try:
+            lacking = [verb for verb in verbs if not await kube.may(verb, resource, namespace)]
+        except KubeError as error:
+            yield Finding("cluster", str(error))
+            return
+        remedy = (
+            f"Grant it: kubectl -n {namespace} create role jobtape-{resource.replace('/', '-')} "
+            f"--verb={','.join(lacking)} --resource={resource}, and bind that role to this account."
+        )
+        subject = f"cluster: {', '.join(lacking or verbs)} {resource} in {namespace}"
+        yield Finding(subject, remedy if lacking else None)

@@ -1,0 +1,1 @@
+"""The collector, which records many pods from outside them."""

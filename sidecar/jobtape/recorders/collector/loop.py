@@ -1,0 +1,193 @@
+"""The collector: watches pods, and gives each of its share a recorder."""
+
+import asyncio
+import logging
+import random
+from collections import Counter
+from collections.abc import Coroutine
+from contextlib import aclosing, suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from jobtape.recorders.collector.pod import CollectedPod, Common
+from jobtape.recorders.collector.run_changes import RunChanges
+from jobtape.recorders.collector.scope import Scope
+from jobtape.recorders.collector.sweep import Sweep
+from jobtape.recorders.loop import Changes, beside, cancel, first_of, on_stop_signal, start
+from jobtape.recorders.pod import Recording
+from jobtape_archive.errors import JobtapeError, UsageError
+from jobtape_archive.model.fields import dig
+from jobtape_archive.model.identity import identify
+from jobtape_archive.model.pods import PodInfo
+from jobtape_archive.model.status import advance
+from jobtape_archive.store.errors import StoreError
+from jobtape_monitors.kube.client import Kube, Object
+from jobtape_monitors.kube.errors import KubeError
+from jobtape_monitors.kube.paths import pod_path, pods_path
+
+log = logging.getLogger("jobtape.record.collector")
+
+_RETRY_SECONDS = 15
+_SWEEP_SECONDS = 30 * 60
+_NODE_SWEEP_SECONDS = 12 * 3600  # each node's collector sweeps the whole store
+_READ_SECONDS, _STOP_SECONDS = 10, 25  # after SIGTERM, within the default grace period
+
+
+class Collector:
+    def __init__(self, kube: Kube, recording: Recording, scope: Scope, runs: RunChanges) -> None:
+        self.active: dict[str, CollectedPod] = {}
+        self.listed: set[str | None] = set()
+        self.refused: dict[str | None, Exception] = {}
+        self.totals: Counter[str] = Counter()  # over the pods that are no longer active
+        self._kube, self._scope, self._runs = kube, scope, runs
+        self._common = Common(recording, runs)
+        self._seen: dict[str, PodInfo] = {}  # every pod in view, of any shard
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._changes = Changes()
+        self._sweep = Sweep(kube, recording, scope, runs, self._seen)
+        self._once = self._stopped = False
+
+    async def run(self, once: bool) -> None:
+        """Until SIGTERM, or for one pass. Raises JobtapeError if something was left out."""
+        self._once = once
+        on_stop_signal(self._on_stop)
+        try:
+            async with beside(*map(self._watch, self._scope.namespaces)):
+                await first_of(self._work(), self._until_stopped())
+            for pod in self.active.values():
+                pod.leave()
+            await first_of(self._changes.until(lambda: not self.active), self._until_time_is_up())
+            unstored = self.totals["unstored"] + len(self.active)
+        finally:
+            await cancel(*self._tasks)
+        if unstored:
+            log.error("The records of %d pods are not whole; see above.", unstored)
+        if once and not self._stopped and (unstored or self.refused):
+            raise JobtapeError("Not every pod was recorded. Mend what is named above.")
+
+    async def _work(self) -> None:
+        count = len(self._scope.namespaces)
+        await self._changes.until(lambda: len(self.listed | self.refused.keys()) == count)
+        if not self.listed:
+            error = next(iter(self.refused.values()))
+            is_wrong = isinstance(error, KubeError) and error.status == 400
+            raise UsageError(f"{error} Check -l.") if is_wrong else error
+        for namespace, error in self.refused.items():
+            log.warning("The pods of %s are not recorded. %s", namespace, error)
+        log.info("Recording to %s.", self._common.recording.store.url)
+        while True:
+            await self._sweep.over(await self._namespaces_to_sweep())
+            if self._once:
+                return
+            pause = _NODE_SWEEP_SECONDS if self._scope.node else _SWEEP_SECONDS
+            await asyncio.sleep(pause * random.uniform(0.5, 1))
+
+    async def _namespaces_to_sweep(self) -> list[str]:
+        if None in self.listed:
+            with suppress(StoreError, UsageError):  # a store need not allow this listing
+                return await self._common.recording.store.children("")
+            return [info.namespace for info in self._seen.values()]
+        return [namespace for namespace in self.listed if namespace]
+
+    def _on_stop(self) -> None:
+        self._stopped = True
+        self._changes.announce()
+
+    async def _until_stopped(self) -> None:
+        await self._changes.until(lambda: self._stopped)
+
+    async def _until_time_is_up(self) -> bool:
+        await self._until_stopped()
+        await asyncio.sleep(_READ_SECONDS)
+        self._common.hurry.set()
+        await asyncio.sleep(_STOP_SECONDS - _READ_SECONDS)
+        return False
+
+    async def _watch(self, namespace: str | None) -> None:
+        while True:
+            try:
+                await self._watch_until_refused(namespace)
+            except Exception as error:
+                if namespace in self.listed and namespace not in self.refused:
+                    log.warning("The pods of %s are out of sight. %s", namespace or "all", error)
+                self.refused[namespace] = error
+                self._changes.announce()
+            if self._once:
+                return
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _watch_until_refused(self, namespace: str | None) -> None:
+        vanished = {uid for uid, info in self._seen.items() if namespace in (None, info.namespace)}
+        async with aclosing(self._kube.watch(pods_path(namespace), **self._scope.query)) as changes:
+            async for kind, pod in changes:
+                if kind != "SYNCED":
+                    vanished.discard(pod["metadata"]["uid"])
+                    self._take(kind, pod, is_old=namespace not in self.listed)
+                    continue
+                while vanished:  # since an earlier watch was refused
+                    self._take("DELETED", {"metadata": {"uid": vanished.pop()}}, is_old=False)
+                self.listed.add(namespace)
+                self.refused.pop(namespace, None)
+                self._runs.listed(namespace)
+                self._changes.announce()
+                if self._once:
+                    return
+
+    def _take(self, kind: str, pod: Object, is_old: bool) -> None:
+        uid = pod["metadata"]["uid"]
+        try:
+            if "spec" in pod:
+                self._update(uid, pod, is_old)
+            if kind == "DELETED" and (info := self._seen.pop(uid, None)):
+                self._own(self._part_with(info, bool(dig(pod, "metadata", "deletionTimestamp"))))
+        except Exception:
+            log.exception("The pod with UID %s could not be taken in.", uid)
+
+    def _update(self, uid: str, pod: Object, is_old: bool) -> None:
+        is_new = uid not in self._seen
+        if is_new:
+            self._seen[uid] = identify(pod)
+            self._runs.expect(self._seen[uid])
+        info = self._seen[uid]
+        if is_new and self._scope.shard.owns(uid):
+            collected = self.active[uid] = CollectedPod(self._common, info, pod)
+            if self._once:
+                collected.leave()
+            self._own(self._record(collected))
+        elif uid in self.active:
+            self.active[uid].update(pod)
+        elif self._runs.follows(info):
+            state = advance(self._runs.state_of(info), pod, datetime.now(UTC))
+            self._runs.see(info, state, state if is_new and is_old else None)
+
+    async def _part_with(self, info: PodInfo, was_deleted: bool) -> None:
+        """A watch also reports as deleted a pod whose labels no longer match."""
+        gone = True
+        if self._scope.selector and not was_deleted:
+            with suppress(KubeError):
+                found = await self._kube.get(pod_path(info.namespace, info.name))
+                gone = found["metadata"]["uid"] != info.uid
+        if collected := self.active.get(info.uid):
+            (collected.gone if gone else collected.leave)()
+        if not gone:
+            self._runs.forget(info)
+        elif not (collected and collected.recorder) and (state := self._runs.state_of(info)):
+            self._runs.see(info, advance(state, None, datetime.now(UTC)))
+
+    async def _record(self, pod: CollectedPod) -> None:
+        stored = False
+        try:
+            stored = await pod.record()
+        except Exception:
+            log.exception("%s/%s is not recorded.", pod.info.namespace, pod.info.name)
+            self._runs.forget(pod.info)
+        finally:
+            self.totals.update(pod.counts(), unstored=not stored)
+            if self.active.get(pod.info.uid) is pod:
+                del self.active[pod.info.uid]
+            self._changes.announce()
+
+    def _own(self, work: Coroutine[Any, Any, None]) -> None:
+        task = start(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)

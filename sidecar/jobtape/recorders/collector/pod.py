@@ -1,0 +1,211 @@
+"""One pod in a collector, from the first sight of it to the closing of its record."""
+
+import asyncio
+import random
+from collections import Counter
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from jobtape.recorders.collector.run_changes import RunChanges
+from jobtape.recorders.loop import Changes, first_of, start
+from jobtape.recorders.pod import PodRecorder, Recording
+from jobtape_archive.errors import JobtapeError
+from jobtape_archive.format.writers import load_writers
+from jobtape_archive.model.containers import statuses_by_name
+from jobtape_archive.model.fields import dig
+from jobtape_archive.model.pods import ENDED, OWN_CONTAINERS, PodInfo, PodState
+from jobtape_archive.model.status import advance
+from jobtape_archive.store.errors import StoreError
+from jobtape_monitors.kube.client import Object
+from jobtape_reader.query.pods import PodRecord, pod_record
+
+_SETTLE_SECONDS = 2  # a pod that starts goes through several statuses; they share one write
+_AFTERMATH_SECONDS = 3  # for the events and the owner's status that follow a pod's end
+_LOOKUP_SECONDS = 2  # a pod that is about to be deleted cannot wait for a slow store
+_LOG_SECONDS = 120
+_RETRY_SECONDS = 5
+_TRIES_WHEN_LEAVING = 3
+_SECOND_CHANCES = (20, 300)  # seconds, for an ended pod whose node did not give its log
+_BEYOND_THE_API = {"rotated", "restarted"}  # gaps that only the node's files can fill
+
+
+@dataclass
+class Common:
+    """What a collector's pods share."""
+
+    recording: Recording
+    runs: RunChanges
+    turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(16))  # at the store
+    # Pods that are read in one go, which may be thousands, take turns so that memory stays low.
+    backlog: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(16))
+    hurry: asyncio.Event = field(default_factory=asyncio.Event)  # no more time to read logs
+
+
+def is_final(pod: Object) -> bool:
+    return dig(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
+class CollectedPod:
+    def __init__(self, common: Common, info: PodInfo, pod: Object) -> None:
+        self.info = info
+        self.recorder: PodRecorder | None = None
+        self._common, self._recording = common, common.recording
+        self._versions = [pod]  # only the latest, once there is a recorder
+        self._changes = Changes()
+        self._counted: Counter[str] = Counter()  # by recorders that have closed
+        self._gone = self._leaving = False
+
+    def update(self, pod: Object) -> None:
+        self._versions.append(pod)
+        if self.recorder:
+            del self._versions[:-1]
+            self.recorder.update(pod)
+            # An end is told after the next flush, which brings the events that explain it.
+            if self.recorder.state and self.recorder.state.status not in ENDED:
+                self._tell(self.recorder)
+        self._changes.announce()
+
+    def gone(self) -> None:
+        self._gone = True
+        if self.recorder:
+            self.recorder.gone()
+        self._changes.announce()
+
+    def leave(self) -> None:
+        """Store what there is, and stop."""
+        self._leaving = True
+        self._changes.announce()
+
+    def counts(self) -> Counter[str]:
+        """Of what this collector has stored."""
+        counts = self._counted.copy()
+        for log in self.recorder.logs.summaries if self.recorder and self.recorder.logs else []:
+            gaps = sum(link.kind == "gap" for link in log.links)
+            counts.update(lines=log.lines, bytes=log.bytes, gaps=gaps)
+        return counts
+
+    async def record(self) -> bool:
+        """Returns whether all that the cluster had could be read and stored."""
+        for pause in _SECOND_CHANCES:
+            if await self._record_once():
+                return True
+            if await self._changes.until(lambda: self._gone or self._leaving, pause):
+                return False
+        return await self._record_once()
+
+    async def _record_once(self) -> bool:
+        earlier = await self._earlier_record()
+        stored = earlier.state if earlier else None
+        state = advance(stored, self._versions[-1], datetime.now(UTC))
+        self._common.runs.see(self.info, state, stored)
+        if earlier and await self._needs_nothing(earlier, state):
+            return True
+        is_backlog = self._leaving or is_final(self._versions[0])
+        async with self._common.backlog if is_backlog else nullcontext():
+            recorder = self.recorder = PodRecorder(self._recording, self.info, stored)
+            try:
+                for pod in self._versions:
+                    recorder.update(pod)
+                if self._gone:
+                    recorder.gone()
+                await self._while_it_runs(recorder)
+                return await self._at_its_end(recorder, is_fresh=not is_backlog)
+            finally:
+                self._counted, self.recorder = self.counts() | Counter(pods=1), None
+                self._tell(recorder)
+                await recorder.close()
+
+    def _is_over(self) -> bool:
+        return self._gone or self._leaving or is_final(self._versions[-1])
+
+    async def _earlier_record(self) -> PodRecord | None:
+        try:
+            async with (
+                asyncio.timeout(None if is_final(self._versions[-1]) else _LOOKUP_SECONDS),
+                self._common.turns,
+            ):
+                writers = await load_writers(self._recording.store, self.info.folder)
+        except (JobtapeError, TimeoutError):
+            return None  # recording a pod twice does no harm
+        return pod_record(self.info, writers.found, datetime.now(UTC))
+
+    async def _needs_nothing(self, earlier: PodRecord, state: PodState) -> bool:
+        """Whether the pod has ended, and its record is closed and as whole as we can make it."""
+        pod = self._versions[-1]
+        closed = [w for w in earlier.writers if w.closed and _news(w.state) == _news(state)]
+        verdicts = earlier.verdicts()
+        if not (is_final(pod) and closed and _latest_logs(pod) <= verdicts.keys()):
+            return False
+        gaps = {hole.reason for v in verdicts.values() for hole in v.holes if hole.kind == "gap"}
+        if not (self._recording.logs and self._recording.logs.source == "files"):
+            gaps -= _BEYOND_THE_API
+        if gaps or any(verdict.state == "open" for verdict in verdicts.values()):
+            return False
+        if any(writer.kind != "sidecar" and not writer.problems for writer in closed):
+            return True
+        try:  # a sidecar may have run without --monitor-spec
+            return "objects" in await self._recording.store.children(self.info.folder)
+        except StoreError:
+            return False
+
+    async def _while_it_runs(self, recorder: PodRecorder) -> None:
+        stored = None
+        interval = self._recording.interval
+        pause = interval * random.uniform(0.5, 1)  # so that pods seen together flush apart
+
+        def has_news() -> bool:
+            return self._is_over() or _news(recorder.state) != stored
+
+        while True:
+            if await self._changes.until(has_news, pause):
+                await self._changes.until(self._is_over, min(_SETTLE_SECONDS, interval))
+            if self._is_over():
+                return
+            pause = interval if stored else pause
+            stored = _news(recorder.state)
+            await self._flush(recorder, closed=False)
+
+    async def _at_its_end(self, recorder: PodRecorder, is_fresh: bool) -> bool:
+        reading = start(first_of(recorder.finish_logs(_LOG_SECONDS), self._common.hurry.wait()))
+        try:
+            if not (await asyncio.wait([reading], timeout=_SETTLE_SECONDS))[0]:
+                await self._flush(recorder, closed=False)  # a lost node must not hide the status
+            await reading
+        finally:
+            reading.cancel()
+        if is_fresh and not self._leaving:
+            await self._flush(recorder, closed=False)
+            await self._changes.until(lambda: self._leaving, _AFTERMATH_SECONDS)
+        tries_left = _TRIES_WHEN_LEAVING
+        while not await self._flush(recorder, closed=True):
+            tries_left -= self._leaving
+            if not tries_left:
+                return False
+            await self._changes.until(lambda: self._leaving, _RETRY_SECONDS)
+        return self._gone or not recorder.lacks_logs
+
+    async def _flush(self, recorder: PodRecorder, *, closed: bool) -> bool:
+        async with self._common.turns:
+            stored = await recorder.flush(closed=closed)
+        self._tell(recorder)
+        return stored
+
+    def _tell(self, recorder: PodRecorder) -> None:
+        if recorder.state:
+            self._common.runs.see(self.info, recorder.state)
+
+
+def _news(state: PodState | None) -> object:
+    """What is worth a write of its own."""
+    if state is None:
+        return None
+    return state.status, state.exit_code, [len(container.exits) for container in state.containers]
+
+
+def _latest_logs(pod: Object) -> set[tuple[str, int]]:
+    return {
+        (name, status.get("restartCount", 0))
+        for name, status in statuses_by_name(pod).items()
+        if status.get("containerID") and name not in OWN_CONTAINERS
+    }

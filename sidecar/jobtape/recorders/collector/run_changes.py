@@ -1,0 +1,90 @@
+"""Works out when a run's status changes, from the states of its pods. No I/O."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from jobtape_archive.model.identity import attempts_of
+from jobtape_archive.model.pods import PodInfo, PodState, Status
+from jobtape_archive.model.runs import current_pods, run_status
+
+Pods = list[tuple[PodInfo, PodState]]
+Tell = Callable[[Status | None, Status, Pods], None]
+
+
+@dataclass
+class _Run:
+    pods: dict[str, tuple[PodInfo, PodState]] = field(default_factory=dict)
+    expected: set[str] = field(default_factory=set)
+    stored: Pods = field(default_factory=list)  # until the run is first judged
+    told: Status | None = None
+
+
+class RunChanges:
+    """Calls `tell(before, after, pods)` on each change of a run that is `wanted`.
+
+    A run is first compared with what the store knew of it. So a restarted collector repeats
+    nothing, and still tells what happened while it was away.
+    """
+
+    def __init__(self, tell: Tell | None, wanted: Callable[[str, str], bool]) -> None:
+        self._tell, self._wanted = tell, wanted
+        self._runs: dict[tuple[str, str], _Run] = {}
+        self._listed: set[str | None] = set()
+
+    def follows(self, info: PodInfo) -> bool:
+        return self._tell is not None and self._wanted(info.namespace, info.run)
+
+    def listed(self, namespace: str | None) -> None:
+        """All pods of this namespace are now expected or seen. Until then, no run is judged."""
+        self._listed.add(namespace)
+        for key in list(self._runs):
+            self._judge(key)
+
+    def expect(self, info: PodInfo) -> None:
+        """Hold the run back until this pod is seen."""
+        if self.follows(info):
+            self._runs.setdefault((info.namespace, info.run), _Run()).expected.add(info.uid)
+
+    def state_of(self, info: PodInfo) -> PodState | None:
+        run = self._runs.get((info.namespace, info.run))
+        return run.pods[info.uid][1] if run and info.uid in run.pods else None
+
+    def see(self, info: PodInfo, state: PodState, stored: PodState | None = None) -> None:
+        """Take a pod's new state. A pod must have been expected before it is first seen."""
+        key, before = (info.namespace, info.run), self.state_of(info)
+        run = self._runs.get(key)
+        if not run or not (before or info.uid in run.expected):
+            return
+        run.expected.discard(info.uid)
+        run.pods[info.uid] = (info, state)
+        if stored and not run.told:
+            run.stored.append((info, stored))
+        if not before or (before.status, before.gone) != (state.status, state.gone):
+            self._judge(key)
+
+    def forget(self, info: PodInfo) -> None:
+        """The pod is out of view, though it may run on."""
+        key = (info.namespace, info.run)
+        if run := self._runs.get(key):
+            run.expected.discard(info.uid)
+            run.pods.pop(info.uid, None)
+            if not run.expected and all(state.gone for _, state in run.pods.values()):
+                del self._runs[key]
+
+    def _judge(self, key: tuple[str, str]) -> None:
+        run = self._runs[key]
+        if not self._tell or run.expected or self._listed.isdisjoint({None, key[0]}):
+            return
+        newest = attempts_of(info for info, _ in run.pods.values())[-1]
+        pods = [run.pods[info.uid] for info in newest]
+        uids = {info.uid for info in newest}
+        if stored := [state for info, state in run.stored if info.uid in uids]:
+            run.told = run_status(stored)
+        run.stored = []
+        before, run.told = run.told, run_status(state for _, state in pods)
+        if run.told != before:
+            self._tell(before, run.told, pods)
+        counting = {id(state) for state in current_pods(state for _, state in pods)}
+        run.pods = {uid: p for uid, p in run.pods.items() if not p[1].gone or id(p[1]) in counting}
+        if all(state.gone for _, state in run.pods.values()):
+            del self._runs[key]

@@ -1,0 +1,100 @@
+"""Closes the records of pods that left the cluster while no recorder was looking."""
+
+import asyncio
+import logging
+from collections.abc import Container, Iterable
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from jobtape.recorders.collector.run_changes import RunChanges
+from jobtape.recorders.collector.scope import Scope
+from jobtape.recorders.pod import Recording
+from jobtape.recorders.writer_file import WriterFile
+from jobtape_archive.errors import JobtapeError
+from jobtape_archive.format import layout
+from jobtape_archive.model.pods import ENDED, LOCAL_NAMESPACE, PodState
+from jobtape_archive.model.status import advance
+from jobtape_archive.store.errors import StoreError
+from jobtape_monitors.kube.client import Kube
+from jobtape_monitors.kube.errors import KubeError, NotFoundError
+from jobtape_monitors.kube.paths import pod_path
+from jobtape_reader.query.catalog import PodRecord, load_attempts
+
+log = logging.getLogger("jobtape.record.sweep")
+
+_RUNS_AT_ONCE = 8
+
+
+class Sweep:
+    def __init__(
+        self, kube: Kube, recording: Recording, scope: Scope, runs: RunChanges, seen: Container[str]
+    ) -> None:
+        """`seen` holds the UIDs of the pods that the collector knows of by itself."""
+        self._kube, self._recording, self._store = kube, recording, recording.store
+        self._scope, self._runs, self._seen = scope, runs, seen
+        self._settled: dict[tuple[str, str], int] = {}  # a hash of the run's pods, all ended
+
+    async def over(self, namespaces: Iterable[str]) -> None:
+        for namespace in sorted(set(namespaces) - {LOCAL_NAMESPACE}):
+            try:
+                names = iter(await self._store.children(namespace))
+                workers = (self._each(namespace, names) for _ in range(_RUNS_AT_ONCE))
+                for result in await asyncio.gather(*workers, return_exceptions=True):
+                    if result:
+                        raise result
+            except JobtapeError as error:
+                log.warning("The records in %s were not checked. %s", namespace, error)
+
+    async def _each(self, namespace: str, names: Iterable[str]) -> None:
+        for name in names:
+            try:
+                if self._scope.answers_for(namespace, name):
+                    await self._run(namespace, name)
+            except (StoreError, KubeError):
+                raise
+            except Exception as error:  # one odd record must not end the collector
+                log.warning("The run %s/%s was not checked. %s", namespace, name, error)
+
+    async def _run(self, namespace: str, name: str) -> None:
+        folders = hash(tuple(await self._store.children(layout.pods_folder(namespace, name))))
+        if self._settled.get((namespace, name)) == folders:
+            return
+        attempts = await load_attempts(self._store, namespace, name, brief=True)
+        pods = [pod for attempt in attempts for pod in attempt.pods]
+        # A sidecar that could not see its pod left no state, and its job may have ended well.
+        unended = [p for p in pods if p.state and p.state.status not in ENDED and not p.state.gone]
+        if not unended and all(pod.writers for pod in pods):
+            self._settled[namespace, name] = folders
+        closed = {p.info.uid: await self._close(p) for p in unended if await self._is_gone(p)}
+        if closed:
+            self._tell(attempts[-1].pods, closed)
+
+    async def _is_gone(self, pod: PodRecord) -> bool:
+        if pod.info.uid in self._seen:
+            return False
+        try:
+            found = await self._kube.get(pod_path(pod.info.namespace, pod.info.name))
+        except NotFoundError:
+            return True
+        return bool(found["metadata"]["uid"] != pod.info.uid)
+
+    async def _close(self, pod: PodRecord) -> PodState:
+        state = advance(pod.state, None, datetime.now(UTC))
+        file = WriterFile(
+            self._store,
+            pod.info,
+            self._recording.kind,
+            self._recording.interval,
+            logs_monitored=False,
+        )
+        await file.write(state, closed=True)
+        log.info("%s/%s has gone, and its record is closed.", pod.info.namespace, pod.info.name)
+        return state
+
+    def _tell(self, pods: list[PodRecord], closed: dict[str, PodState]) -> None:
+        unseen = [(p.info, p.state) for p in pods if p.state and p.info.uid not in self._seen]
+        for info, _ in unseen:
+            self._runs.expect(info)
+        for info, stored in unseen:
+            self._runs.see(info, closed.get(info.uid) or replace(stored, gone=True), stored)

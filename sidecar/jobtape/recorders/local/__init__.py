@@ -1,0 +1,1 @@
+"""`jobtape run`, which records a local process."""

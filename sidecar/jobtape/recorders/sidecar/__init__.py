@@ -1,0 +1,1 @@
+"""The sidecar, which records one pod until its job ends."""

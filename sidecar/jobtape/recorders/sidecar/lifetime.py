@@ -1,0 +1,106 @@
+"""When a sidecar must end, and how much time it then has.
+
+| Where it runs | SIGTERM comes                 | It ends                                   |
+| native        | after the job's containers    | on SIGTERM, or when all of them are done  |
+| classic       | together with the job's       | when the job has exited, or time is up    |
+| outside       | from whoever started it       | on SIGTERM, or when the job has ended     |
+"""
+
+import asyncio
+import math
+from datetime import UTC, datetime
+from functools import cached_property
+
+from jobtape.recorders.loop import first_of, on_stop_signal
+from jobtape.recorders.sidecar import endings, guard
+from jobtape.recorders.sidecar.pod_watcher import Sighting
+from jobtape_monitors.kube.client import Kube
+from jobtape_monitors.kube.exits import until_exited
+
+_STATUS_SECONDS = 5  # by which a pod's status may trail its containers
+_LINGER_SECONDS = 10  # for other containers, which may in turn be waiting for this one to end
+
+
+class Lifetime:
+    def __init__(self, kube: Kube | None, seen: Sighting, main: str | None) -> None:
+        self.form = guard.injected_as()
+        self.stopped: datetime | None = None
+        self._kube, self._seen = kube, seen
+        self._changes = seen.changes
+        # A native sidecar holds nothing up, so it can wait for every container.
+        self._main = None if self.form == "native" else main
+        on_stop_signal(self._on_stop)
+        if guard.told_to_stop():
+            self._on_stop()
+
+    @property
+    def job_is_over(self) -> bool:
+        return bool(self._seen.pod and endings.is_over(self._seen.pod, self._main))
+
+    @property
+    def is_hurried(self) -> bool:
+        return bool(self.stopped or (self._seen.pod and endings.is_being_ended(self._seen.pod)))
+
+    @property
+    def seconds_left(self) -> float:
+        """Until the kubelet kills this container."""
+        if not (self.form and self.stopped and self._seen.pod):
+            return math.inf
+        passed = (datetime.now(UTC) - self.stopped).total_seconds()
+        return endings.seconds_to_live(self._seen.pod, self.stopped) - passed
+
+    async def until_time_is_up(self, slices: int = 1) -> None:
+        """Keeps back a slice of the grace period for the last word, or more of them."""
+        await self._changes.until(lambda: self.stopped)
+        reserve = slices * min(max(self.seconds_left / 6, 0.8), 4)
+        while (left := self.seconds_left - reserve) > 0:  # a second deletion can shorten it
+            await asyncio.sleep(min(left, 1))
+
+    async def until_the_end(self) -> bool:
+        """Returns whether the job's containers have surely exited."""
+        seen = self._seen
+
+        def cannot_go_on() -> bool:
+            return seen.gone or (seen.blind and self._may_give_up)
+
+        await self._changes.until(lambda: self.stopped or self.job_is_over or cannot_go_on())
+        if not (self._kube and seen.pod) or cannot_go_on():
+            return False
+        exited = await first_of(self._until_all_exited(self._kube), self._until_out_of_patience())
+        if exited:  # the exit code is on its way, unless the pod is being ended
+            seconds = 0.5 if endings.is_being_ended(seen.pod) else _STATUS_SECONDS
+            await self._changes.until(lambda: self.job_is_over, min(seconds, self.seconds_left / 4))
+        return exited
+
+    def _on_stop(self) -> None:
+        guard.note_stop()
+        self.stopped = self.stopped or datetime.now(UTC)
+        self._changes.announce()
+
+    @cached_property
+    def _may_give_up(self) -> bool:
+        return not self.form or (self.form == "classic" and guard.may_give_up())
+
+    async def _until_all_exited(self, kube: Kube) -> bool:
+        def running() -> list[str]:
+            return endings.still_running(self._seen.pod or {})
+
+        def told_by_status() -> bool:
+            return not running() and endings.is_over(self._seen.pod or {}, None)
+
+        async def told_by_logs() -> bool:
+            if not await self._changes.until(running, _STATUS_SECONDS):
+                return False  # the job is waiting to start, or to start again
+            for name in running():
+                await until_exited(kube, self._seen.path, name)
+            return True
+
+        return await first_of(self._changes.until(told_by_status), told_by_logs())
+
+    async def _until_out_of_patience(self) -> bool:
+        if self.form == "native":  # its SIGTERM comes last, unless the grace period ran out
+            await self._changes.until(lambda: self.stopped)
+            await asyncio.sleep(min(_STATUS_SECONDS, self.seconds_left / 8))
+        elif await self._changes.until(lambda: self.stopped, _LINGER_SECONDS) and self.form:
+            await self.until_time_is_up(slices=2)  # the second is for the last pass
+        return False

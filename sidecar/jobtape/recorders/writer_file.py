@@ -1,0 +1,67 @@
+"""One recorder's own file for one pod: its heartbeat, and what it has stored."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+
+from jobtape_archive.format import layout
+from jobtape_archive.format.documents import encode
+from jobtape_archive.format.files.summary import OutputsSummary
+from jobtape_archive.format.logs.links import LogSummary
+from jobtape_archive.format.writers import Writer
+from jobtape_archive.model.pods import PodInfo, PodState
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import MissingObjectError
+
+
+class WriterFile:
+    def __init__(
+        self, store: Store, pod: PodInfo, kind: str, interval: float, logs_monitored: bool = True
+    ) -> None:
+        self.id = layout.new_writer_id(kind)
+        self._store, self._pod, self._kind, self._interval = store, pod, kind, interval
+        self._logs_monitored = logs_monitored
+        self._introduced = False
+
+    async def write(
+        self,
+        state: PodState | None,
+        logs: Iterable[LogSummary] = (),
+        outputs: OutputsSummary | None = None,
+        problems: Iterable[str] = (),
+        closed: bool = False,
+    ) -> None:
+        """Write the file, and before it pod.json if there is none. Raises StoreError."""
+        writer = Writer(
+            id=self.id,
+            kind=self._kind,
+            version=_release(),
+            pod=self._pod,
+            heartbeat=datetime.now(UTC),
+            interval=self._interval,
+            closed=closed,
+            state=state,
+            logs_monitored=self._logs_monitored,
+            logs=list(logs),
+            outputs=outputs,
+            problems=list(dict.fromkeys(problems)),
+        )
+        data = encode(writer)  # now, as the monitors go on changing what it refers to
+        await self._introduce()
+        await self._store.put(layout.writer_key(self._pod.folder, self.id), data)
+
+    async def _introduce(self) -> None:
+        if self._introduced:
+            return
+        key = layout.pod_key(self._pod.folder)
+        try:
+            await self._store.get(key)
+        except MissingObjectError:
+            await self._store.put(key, encode(self._pod))
+        self._introduced = True
+
+
+@cache
+def _release() -> str:
+    return version("jobtape")

@@ -1,0 +1,131 @@
+"""What a source does at the edges of what it can know, hold or follow."""
+
+import asyncio
+
+import pytest
+
+from jobtape_archive.format.logs.links import LogSummary, judge
+from jobtape_archive.format.logs.segments import Chain
+from jobtape_monitors.logs.api.follow import FollowSlots
+from jobtape_monitors.logs.instances import CURRENT, Instance
+from jobtape_monitors.logs.joins import Opening
+from jobtape_monitors.logs.node.source import FileSource
+from jobtape_monitors.logs.reader import InstanceReader
+from jobtape_monitors.logs.spool import Spool, SpoolBudget
+from jobtape_monitors.logs.track import Track
+from tests.support.flaky_store import FlakyStore
+from tests.support.model_node import STARTED, Node
+from tests.support.model_writer import ModelWriter, links_of, read_back, state_of
+
+
+@pytest.fixture
+def node(tmp_path):
+    return Node(tmp_path, files_kept=3)
+
+
+@pytest.mark.parametrize("source", ["api", "poll", "files"])
+@pytest.mark.parametrize("text", [b"", b"at last\n"])
+async def test_a_long_silence_that_was_watched_is_no_gap(node, source, text):
+    writer = ModelWriter(node, source)
+    await writer.work_for(100)
+    node.write(text)
+    node.exit()
+    await writer.finish()
+
+    assert (state_of(writer), b"".join(read_back(writer))) == ("complete", node.truth)
+
+
+@pytest.mark.parametrize(
+    ("source", "silence", "reasons"),
+    [("api", 2, []), ("api", 60, ["late-start"]), ("files", 60, [])],
+)
+async def test_a_recorder_that_comes_late_trusts_the_api_only_if_the_log_began_at_once(
+    node, source, silence, reasons
+):
+    node.now += silence
+    node.write(b"hello\n")
+    node.now += 600
+    node.exit()
+
+    await (writer := ModelWriter(node, source)).finish()
+
+    assert [hole.reason for hole in judge(links_of([writer]), recording=False).holes] == reasons
+    assert read_back(writer)[-1] == node.truth
+
+
+async def test_logs_past_the_cap_on_follows_are_polled(node):
+    slots = FollowSlots(2)
+    writers = [ModelWriter(node, "api", slots=slots) for _ in range(3)]
+    node.write(b"hello\n")
+
+    for writer in writers:
+        await writer.work()
+        await writer.flush()
+
+    assert sum(reply.follow and not reply.closed for reply in node.replies) == 2
+    assert [writer.segments[0].header.source for writer in writers] == ["api", "api", "poll"]
+
+
+async def following(node):
+    node.write(b"hello\n")
+    await (writer := ModelWriter(node, "api", slots=FollowSlots(1))).work()
+    [reply] = [reply for reply in node.replies if reply.follow and not reply.closed]
+    return writer, reply
+
+
+async def test_closing_does_not_chase_a_log_that_still_flows(node):
+    writer, reply = await following(node)
+    read, began = reply.read, node.now
+
+    async def always_one_more(seconds):
+        node.now += 0.1
+        node.write(b"x" * 1000 + b"\n")
+        return await read(seconds)
+
+    reply.read = always_one_more
+    await writer.source.close()
+
+    assert reply.closed
+    assert node.now - began < 1
+
+
+async def test_a_close_that_is_cancelled_gives_its_follow_back(node):
+    writer, reply = await following(node)
+
+    async def cancelled(seconds):
+        raise asyncio.CancelledError
+
+    reply.read = cancelled
+    with pytest.raises(asyncio.CancelledError):
+        await writer.source.close()
+
+    assert (reply.closed, writer.slots.free) == (True, 1)
+
+
+async def test_a_full_spool_stops_the_reading_and_what_the_node_then_drops_is_a_gap(node):
+    store, track = FlakyStore(), Track(Opening(STARTED), segment_bytes=1000)
+    spool = Spool(store, SpoolBudget(memory=0, disk=0))
+    chain = Chain("log", LogSummary(container="main", instance=0))
+    running = Instance("main", 0, CURRENT, STARTED)
+    reader = InstanceReader("pod", running, track, chain, spool, lambda: asyncio.sleep(0, []), 1)
+    reader.source = FileSource(node.path, track, reader.pass_on)
+    node.write(b"first\n" * 1000)
+    reading = asyncio.create_task(reader.run())
+    await store.was_tried.wait()
+    held = spool.unstored
+    for number in range(5):
+        node.rotate()
+        node.write(b"file %d\n" % number)
+        await asyncio.sleep(0.05)
+    assert spool.unstored == held
+
+    store.down = False
+    reader.update(running._replace(finished=node.now))
+    await reading
+    await spool.drain()
+    await spool.close()
+
+    assert [hole.reason for hole in judge(chain.summary.links, recording=False).holes] == [
+        "spool-full"
+    ]
+    assert store.lines() == [b"first\n"] * 1000 + [b"file 2\n", b"file 3\n", b"file 4\n"]
