@@ -1,9 +1,19 @@
+import asyncio
+
 import pytest
 
+from tests.support.clock import VirtualTimeLoop, virtual_clock
 from tests.support.environment import isolate
 from tests.support.minio import Minio
 
+__all__ = ["virtual_clock"]
+
 isolate()
+
+
+def pytest_asyncio_loop_factories(config, item):
+    is_virtual = "virtual_clock" in item.fixturenames
+    return {"loop": VirtualTimeLoop if is_virtual else asyncio.new_event_loop}
 
 
 @pytest.fixture(scope="session")

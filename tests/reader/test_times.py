@@ -3,8 +3,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from jobtape_archive.common.durations import format_duration
 from jobtape_archive.errors import UsageError
-from jobtape_reader.query.times import span, to_stamp
+from jobtape_reader.query.times import to_stamp
 
 NOW = datetime(2026, 1, 2, 12, tzinfo=UTC)
 
@@ -56,4 +57,4 @@ def test_what_is_no_time_is_refused_with_examples(typed):
     [(-3, "0s"), (59, "59s"), (60, "1m"), (125, "2m5s"), (11_530, "3h12m"), (90_000, "1d1h")],
 )
 def test_a_span_is_shown_in_its_two_largest_units(seconds, shown):
-    assert span(timedelta(seconds=seconds)) == shown
+    assert format_duration(timedelta(seconds=seconds)) == shown

@@ -1,32 +1,126 @@
-"""Runs much work a little at a time, and stops it cleanly."""
+"""Starts, awaits and cancels tasks, so that none is lost and none crashes unnoticed."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+import logging
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+log = logging.getLogger("jobtape.record.loop")
+
+AT_ONCE = 16
+
+# Task.cancelling() cannot stand in for this set: it also counts a task's own asyncio.timeout
+# that has just fired, after which the task goes on.
+_told_to_stop: WeakSet[asyncio.Task[Any]] = WeakSet()
 
 
-async def in_parallel(
-    work: Callable[[T], Awaitable[object]], items: Iterable[T], at_once: int = 16
-) -> None:
-    """Take the items in order. The first failure stops the rest, and is raised as it is."""
-    waiting = iter(items)
-
-    async def worker() -> None:
-        for item in waiting:
-            await work(item)
-
-    workers = [asyncio.create_task(worker()) for _ in range(at_once)]
-    try:
-        await asyncio.gather(*workers)
-    finally:
-        await stop(*workers)
+def start(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Start a task that is named after its function, and whose crash is logged at once."""
+    task = asyncio.create_task(work, name=getattr(work, "__qualname__", None))
+    task.add_done_callback(_log_crash)
+    return task
 
 
 async def stop(*tasks: asyncio.Task[Any]) -> None:
     """Cancel tasks, and wait until they have cleaned up, as by aborting an upload."""
     for task in tasks:
-        if not task.cancelling():  # a second cancel would cut its clean-up short
+        if task not in _told_to_stop:  # a second cancel would cut its clean-up short
+            _told_to_stop.add(task)
             task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
+
+
+@asynccontextmanager
+async def background_tasks(*works: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
+    """Run these for as long as the block does."""
+    tasks = [start(work) for work in works]
+    try:
+        yield
+    finally:
+        await stop(*tasks)
+
+
+async def first_of(*works: Coroutine[Any, Any, T]) -> T:
+    """Return the result of the one that ends first, and stop the others."""
+    tasks = [asyncio.create_task(work) for work in works]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return next(task for task in tasks if task in done).result()
+    finally:
+        await stop(*tasks)
+
+
+async def in_parallel(
+    work: Callable[[T], Awaitable[R]], items: Iterable[T], at_once: int = AT_ONCE
+) -> list[R]:
+    """Call `work` on each item, a few at a time, and return the results in the items' order.
+
+    Items are taken only as they are needed. The first failure stops the rest, and is raised.
+    """
+    waiting = enumerate(items)
+    results: list[Any] = []
+
+    async def worker(first: tuple[int, T]) -> None:
+        for index, item in chain([first], waiting):
+            result = await work(item)
+            results.extend([None] * (index + 1 - len(results)))
+            results[index] = result
+
+    workers = [asyncio.create_task(worker(first)) for first in list(islice(waiting, at_once))]
+    try:
+        if workers:
+            done, _ = await asyncio.wait(workers, return_when=asyncio.FIRST_EXCEPTION)
+            for task in filter(done.__contains__, workers):
+                task.result()
+    finally:
+        await stop(*workers)
+    return results
+
+
+class ChangeSignal:
+    """Lets tasks wait for any condition on a state whose owner announces each change."""
+
+    def __init__(self) -> None:
+        self._next = asyncio.Event()
+
+    def announce(self) -> None:
+        """Have every waiting task test its condition again."""
+        self._next.set()
+        self._next = asyncio.Event()
+
+    async def until(self, condition: Callable[[], object], timeout: float | None = None) -> bool:
+        """Wait for the condition, and return whether it came true in time."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                while not condition():
+                    await self._next.wait()
+        return bool(condition())
+
+
+def one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Yield the items, each made in another thread while the one before it is in use."""
+    threads = _threads(os.getpid())
+    coming = threads.submit(next, items, None)
+    while (item := coming.result()) is not None:
+        coming = threads.submit(next, items, None)
+        yield item
+
+
+@cache
+def _threads(process_id: int) -> ThreadPoolExecutor:
+    """Return this process's pool. A forked process needs its own, since it inherits no threads."""
+    return ThreadPoolExecutor(AT_ONCE, "jobtape-read")
+
+
+def _log_crash(task: asyncio.Task[Any]) -> None:
+    if not task.cancelled() and (error := task.exception()):
+        log.error("%s crashed.", task.get_name(), exc_info=error)

@@ -1,7 +1,8 @@
 """Where things are in a store."""
 
 import secrets
-from datetime import UTC, datetime
+
+from jobtape_archive.common import clock
 
 _LONGEST_POD_NAME = 200  # with a UID, this still fits a file name
 
@@ -35,4 +36,4 @@ def chain_folder(pod: str, container: str, instance: int, writer: str) -> str:
 
 
 def new_writer_id(kind: str) -> str:
-    return f"{kind}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
+    return f"{kind}-{clock.now():%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"

@@ -1,8 +1,9 @@
 """Kubernetes' events in the archive's shape, and the few of them that explain a pod's end."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 
+from jobtape_archive.common import clock
 from jobtape_archive.format.objects.batches import StoredEvent
 from jobtape_archive.model.causes import TELLING_REASONS
 from jobtape_archive.model.fields import LONGEST_MESSAGE, Json, dig, time_of
@@ -28,7 +29,7 @@ def stored_event(event: Json) -> StoredEvent:
     about, series = event.get("involvedObject") or {}, event.get("series") or {}
     made = dig(event, "metadata", "creationTimestamp")
     first = time_of(event.get("firstTimestamp") or event.get("eventTime") or made)
-    first = first or datetime.now(UTC)
+    first = first or clock.now()
     return StoredEvent(
         uid=event["metadata"]["uid"],
         about=about.get("uid") or "",

@@ -4,9 +4,9 @@ import math
 import re
 import uuid
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import NamedTuple
 
+from jobtape_archive.common import clock
 from jobtape_archive.model.fields import Json, controller_of, dig, time_of
 from jobtape_archive.model.pods import PodInfo
 
@@ -80,7 +80,7 @@ def identify(pod: Json) -> PodInfo:
         replica=replica,
         replica_id=replica_id(run, replica),
         submission=_submission(pod, operator, labels) if workload else metadata["uid"],
-        created=time_of(metadata.get("creationTimestamp")) or datetime.now(UTC),
+        created=time_of(metadata.get("creationTimestamp")) or clock.now(),
         gpus=_gpus(pod),
     )
 

@@ -1,13 +1,13 @@
 """One small interface over fsspec. Keys are paths below the store, and begin with a namespace."""
 
 import asyncio
-import time
 import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from jobtape_archive.common import clock
 from jobtape_archive.errors import UsageError
 from jobtape_archive.store import errors
 from jobtape_archive.store.backends.base import (
@@ -165,14 +165,14 @@ class Store:
 
     async def _try(self, verb: str, key: str, work: Callable[[], Awaitable[T]]) -> T:
         backend = await self._connect()
-        started = time.monotonic()
+        started = clock.monotonic()
         pauses = list(_PAUSES)
         while True:
             try:
                 return await work()
             except Exception as error:
                 fault = backend.fault(error)
-                quick = time.monotonic() - started < _QUICK_SECONDS
+                quick = clock.monotonic() - started < _QUICK_SECONDS
                 if not (fault is Fault.UNREACHABLE and quick and pauses):
                     raise errors.explained(self.url, backend, verb, key, error) from error
             await asyncio.sleep(pauses.pop(0))

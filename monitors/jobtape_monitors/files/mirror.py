@@ -2,13 +2,13 @@
 
 import asyncio
 import stat
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 
 from msgspec.structs import replace
 
+from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format.files.manifest import FileEntry, Manifest, Relation
 from jobtape_archive.format.files.paths import mirror_key
@@ -59,7 +59,7 @@ class Mirror:
     def plan(self, scan: Scan, ending: Ending) -> None:
         manifest = self.manifest
         self._watch.keep_only(scan.changed)
-        decide = partial(plan_copy, now=time.time(), settle=self._settle, ending=ending)
+        decide = partial(plan_copy, now=clock.timestamp(), settle=self._settle, ending=ending)
         copies = (decide(p, s, manifest.files.get(p), self._watch) for p, s in scan.changed.items())
         self._copies = [copy for copy in copies if copy]
         self.waiting = {copy.path for copy in self._copies}
@@ -138,7 +138,7 @@ class Mirror:
         manifest.pending.discard(path)
         self._watch.forget(path)
         if entry.state == "partial":  # the next partial copy is paced from now
-            self._watch.see(path, entry.stamp, entry.size, time.time())
+            self._watch.see(path, entry.stamp, entry.size, clock.timestamp())
         else:
             self.stamps[path] = entry.stamp
 
@@ -175,10 +175,10 @@ class Mirror:
 
     def _save_is_due(self) -> bool:
         size = len(self.manifest.files) + len(self.manifest.pending)
-        return time.monotonic() - self._saved_at > _SAVE_SECONDS + size / 5000
+        return clock.monotonic() - self._saved_at > _SAVE_SECONDS + size / 5000
 
     async def _save(self) -> None:
-        self._saved_at, self._unsaved = time.monotonic(), False
+        self._saved_at, self._unsaved = clock.monotonic(), False
         try:
             async with self._saving:
                 await self.manifest.save()

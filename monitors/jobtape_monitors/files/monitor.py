@@ -3,11 +3,11 @@
 import asyncio
 import logging
 import os
-import time
 from collections.abc import Awaitable
 from functools import partial
 from itertools import chain, filterfalse, islice
 
+from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import stop
 from jobtape_archive.format.files.summary import NotStored, OutputsSummary
 from jobtape_archive.model.pods import PodInfo
@@ -102,8 +102,8 @@ class PodOutputs:
                 failures = await self._last_pass(ending)
                 down = any(isinstance(failure, UnreachableError) for failure in failures)
                 changing = any(each.reason == "changing" for each in self._not_stored())
-                give_up = give_up or time.monotonic() + _LAST_TRIES_SECONDS
-                if not (down or changing) or pause is None or time.monotonic() > give_up:
+                give_up = give_up or clock.monotonic() + _LAST_TRIES_SECONDS
+                if not (down or changing) or pause is None or clock.monotonic() > give_up:
                     break
                 await asyncio.sleep(pause if down else 0)
                 if changing and not down:  # something still writes, whatever the exit code was

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from jobtape_archive.common import clock
 from jobtape_archive.format.files.paths import to_name, to_path
 from jobtape_archive.format.files.summary import NotStored
 from jobtape_monitors.files.selection import ALWAYS_EXCLUDED, Globs, Root, Roots, local_path
@@ -90,7 +91,7 @@ class Scanner:
 
     def scan(self, stamps: Mapping[str, int]) -> Scan:
         """`stamps` are those of the files that need no more work."""
-        scan = Scan(datetime.now(UTC), self.roots.now())
+        scan = Scan(clock.now(), self.roots.now())
         for root in scan.roots:
             if os.path.isfile(root.local):
                 with suppress(*_GONE):

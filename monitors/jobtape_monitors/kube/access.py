@@ -3,7 +3,6 @@
 import asyncio
 import os
 import ssl
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any, cast
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+from jobtape_archive.common import clock
 from jobtape_archive.errors import UsageError
 from jobtape_monitors.kube.errors import KubeError
 from jobtape_monitors.kube.kubeconfig import kubeconfig_files, merged
@@ -55,7 +55,7 @@ class Access:
 
     async def load(self) -> None:
         """Read the credentials. Raises UsageError if the configuration cannot be used."""
-        self._loaded_at = time.monotonic()
+        self._loaded_at = clock.monotonic()
         settings = Settings()
         try:
             self._loader = self._loader or self._new_loader()
@@ -76,9 +76,9 @@ class Access:
 
     async def keep_fresh(self) -> None:
         """Now and then, read a token file again, and run a plugin whose token is to expire."""
-        if time.monotonic() - self._loaded_at > _REFRESH_SECONDS:
+        if clock.monotonic() - self._loaded_at > _REFRESH_SECONDS:
             async with self._lock:
-                if time.monotonic() - self._loaded_at > _REFRESH_SECONDS:
+                if clock.monotonic() - self._loaded_at > _REFRESH_SECONDS:
                     await self._reload(must=False)
 
     async def renew(self, refused: Settings) -> None:

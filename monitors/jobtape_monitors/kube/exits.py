@@ -5,10 +5,10 @@ follow of a log when the runtime says that the container has exited, and ends a 
 """
 
 import asyncio
-import time
 
 import aiohttp
 
+from jobtape_archive.common import clock
 from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.kube.errors import KubeError
 
@@ -20,12 +20,12 @@ async def until_exited(kube: Kube, pod_path: str, container: str) -> None:
     """Returns only once that is sure. With no right to read logs, it never does."""
     confirmed = 0
     while confirmed < _CONFIRMATIONS:
-        began = time.monotonic()
+        began = clock.monotonic()
         try:
             silent = await _follow_to_the_end(kube, pod_path, container)
         except (KubeError, aiohttp.ClientError, OSError):
             silent = False
-        prompt = time.monotonic() - began < _PROMPT_SECONDS
+        prompt = clock.monotonic() - began < _PROMPT_SECONDS
         confirmed = confirmed + 1 if silent and prompt else 0
         if prompt and not silent:  # a refusal, or the kubelet's error in a reply of 200
             await asyncio.sleep(_PROMPT_SECONDS)

@@ -1,13 +1,13 @@
 """Records every container of one pod."""
 
 import asyncio
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from jobtape_archive.common import clock
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format import layout
 from jobtape_archive.format.logs.links import Link, LogSummary, proved_stretches
@@ -182,7 +182,7 @@ class PodLogs:
                     await asyncio.sleep(0.1)
         for reader in self._running:
             if reader.instance.container in {*jobs, *later}:
-                reader.update(reader.instance._replace(finished=time.time()))
+                reader.update(reader.instance._replace(finished=clock.timestamp()))
 
     async def _load_earlier(self) -> list[LogSummary]:
         try:

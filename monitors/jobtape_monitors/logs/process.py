@@ -1,7 +1,6 @@
 """Records the output of a local process, stamped as a container runtime would."""
 
-import time
-
+from jobtape_archive.common import clock
 from jobtape_archive.format import layout
 from jobtape_archive.format.logs import stamps
 from jobtape_archive.format.logs.links import LogSummary
@@ -23,7 +22,7 @@ class ProcessLog:
         folder = layout.chain_folder(pod_folder, CONTAINER, 0, writer)
         self._chain = Chain(folder, LogSummary(container=CONTAINER, instance=0))
         self._spool = Spool(store, budget)
-        self._track = Track(Opening(time.time()))
+        self._track = Track(Opening(clock.timestamp()))
         self._held: dict[int, bytes] = {}  # each stream's unfinished line, so that two do not mix
         self._join: Join | None = PROVED  # to the next bytes, if they begin a new stretch
         self._mid_line = False
@@ -58,7 +57,7 @@ class ProcessLog:
     def _record(self, text: bytes) -> None:
         if not text:
             return
-        stamp = stamps.stamp_at(time.time_ns())
+        stamp = stamps.stamp_at(clock.timestamp_ns())
         if self._join:
             self._track.enter(stamp, self._join)
             self._join, self._mid_line = None, False

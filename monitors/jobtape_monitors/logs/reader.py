@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from jobtape_archive.common import clock
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.logs.links import Link, judge
 from jobtape_archive.format.logs.segments import Chain
@@ -59,8 +59,8 @@ class InstanceReader:
         await self._resume()
         self.seal()
         if await self._spool.wait_for_room():
-            self._held_up = time.monotonic()
-        recently = self._held_up and time.monotonic() - self._held_up < _EXCUSE_SECONDS
+            self._held_up = clock.monotonic()
+        recently = self._held_up and clock.monotonic() - self._held_up < _EXCUSE_SECONDS
         self.track.excuse = "spool-full" if recently else ""
 
     def seal(self, *, partial: bool = False) -> None:
@@ -116,7 +116,7 @@ class InstanceReader:
         if self.instance.never_ran:
             self.track.finish(PROVED)
         elif self.instance.exited:
-            await self.source.read_to_end(self.instance.finished or time.time())
+            await self.source.read_to_end(self.instance.finished or clock.timestamp())
         elif self._stopping:
             await self.source.catch_up()
             if self._gone:

@@ -1,9 +1,8 @@
 """Records one pod's versions, its services and owners, and the events of them all."""
 
 import asyncio
-import time
-from datetime import UTC, datetime
 
+from jobtape_archive.common import clock
 from jobtape_archive.format.objects.batches import put_batch
 from jobtape_archive.model.events import notes_from_events, notes_from_owner
 from jobtape_archive.model.fields import Json
@@ -38,10 +37,10 @@ class PodObjects:
 
     def update(self, pod: Json) -> None:
         """Call this with each version of the pod. It ignores a repeat, and bare metadata."""
-        if "spec" in pod and self._unstored.add_object("pod", pod, datetime.now(UTC)):
+        if "spec" in pod and self._unstored.add_object("pod", pod, clock.now()):
             needed = ("namespace", "uid", "labels", "ownerReferences")
             self._metadata = {key: pod["metadata"].get(key) for key in needed}
-            self._changed = time.monotonic()
+            self._changed = clock.monotonic()
 
     async def flush(self, final: bool = False) -> None:
         """Store what is new. `final` looks afresh and holds nothing back. Raises StoreError."""
@@ -60,7 +59,7 @@ class PodObjects:
     async def _look(self, final: bool) -> None:
         if self._metadata is None:
             return
-        now = time.monotonic()
+        now = clock.monotonic()
         since = now if final else min(now, self._changed + _EVENTS_LAG)
         try:
             async with asyncio.timeout(_LOOK_SECONDS):
@@ -69,7 +68,7 @@ class PodObjects:
             self._unseen = ["The API server did not give the pod's events in time."]
 
     def _add(self, found: Surroundings) -> None:
-        now, notes = datetime.now(UTC), self.notes.copy()
+        now, notes = clock.now(), self.notes.copy()
         for service in found.services:
             self._unstored.add_object("service", service, now)
         for owner in found.owners:
@@ -80,7 +79,7 @@ class PodObjects:
         self._unseen = list(dict.fromkeys(found.problems))
 
     async def _put(self, everything: bool) -> None:
-        if batch := self._unstored.batch(datetime.now(UTC), everything):
+        if batch := self._unstored.batch(clock.now(), everything):
             # A write that failed may have landed all the same, so its name is not used again.
             self._seq += 1
             try:

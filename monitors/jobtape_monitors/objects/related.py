@@ -2,12 +2,12 @@
 
 import asyncio
 import re
-import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import orjson
 
+from jobtape_archive.common import clock
 from jobtape_archive.format.objects.batches import StoredEvent
 from jobtape_archive.model.events import stored_event
 from jobtape_archive.model.fields import Json, controller_of, dig, without_bookkeeping
@@ -132,7 +132,7 @@ class AskedRelated:
     ) -> T:
         """Ask, unless an answer that is new enough is at hand. A refusal is an answer too."""
         async with self._asking.setdefault(key, asyncio.Lock()):
-            now, answer = time.monotonic(), self._answers.get(key)
+            now, answer = clock.monotonic(), self._answers.get(key)
             if answer and isinstance(answer.value, ForbiddenError):
                 since = None
             if not answer or answer.asked < max(now - age, since or now - age):

@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Self
 
+from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import stop
 from jobtape_archive.format.objects.batches import StoredEvent
 from jobtape_archive.model.events import stored_event
@@ -94,7 +94,7 @@ class WatchedRelated(AskedRelated):
             del self._services_in[metadata["namespace"]]
 
     def _note_event(self, change: str, item: Json) -> None:
-        now = time.monotonic()
+        now = clock.monotonic()
         if change == "DELETED":
             self._deleted.append((now, item["metadata"]["uid"]))
         else:

@@ -1,12 +1,13 @@
 """Puts the answer together."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 
 import msgspec
 from msgspec.structs import replace
 
+from jobtape_archive.common import clock
 from jobtape_archive.model.causes import Cause
 from jobtape_archive.model.containers import KILLED
 from jobtape_archive.model.notes import latest_notes
@@ -49,7 +50,7 @@ class Why(msgspec.Struct, kw_only=True):
 
 def verdict(pods: Iterable[tuple[PodInfo, PodState]]) -> Why:
     """What the states of one attempt's pods say, with no look at the store."""
-    ranked = suspects((info, state, datetime.now(UTC)) for info, state in pods)
+    ranked = suspects((info, state, clock.now()) for info, state in pods)
     answer = _from_states(run_status(suspect.state for suspect in ranked), ranked, ranked[0])
     if answer.cause != "none" and (retries := evidence.retries(ranked[0], ranked, Objects())):
         answer.summary += f" {retries}"

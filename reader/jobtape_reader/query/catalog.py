@@ -2,11 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from msgspec.structs import replace
 
+from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line
+from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import UsageError
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import load
@@ -18,7 +20,6 @@ from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError, StoreError
 from jobtape_reader.query.names import RunNotFoundError, check_namespace, no_such_run, parse_run
-from jobtape_reader.query.parallel import for_each
 from jobtape_reader.query.pods import PodRecord, pod_record
 
 __all__ = [
@@ -64,14 +65,14 @@ def find_run(store: Store, name: str) -> RunRecord:
 def list_runs(store: Store, namespace: str | None = None) -> list[RunRecord]:
     """The newest attempt of each run, by namespace and name."""
     names = wait(run_names(store, namespace))
-    found = wait(for_each(lambda name: load_attempts(store, *name, brief=True), names))
+    found = wait(in_parallel(lambda name: load_attempts(store, *name, brief=True), names))
     return [attempts[-1] for attempts in found if attempts]
 
 
 async def load_run(store: Store, name: str) -> RunRecord:
     wanted = parse_run(name)
     namespaces = [wanted.namespace] if wanted.namespace else await store.children("")
-    found = await for_each(lambda n: load_attempts(store, n, wanted.name), namespaces)
+    found = await in_parallel(lambda n: load_attempts(store, n, wanted.name), namespaces)
     matches = [attempts for attempts in found if attempts]
     if not matches:
         known = await _names_to_suggest(store, wanted.namespace)
@@ -94,7 +95,7 @@ async def run_names(store: Store, namespace: str | None = None) -> list[tuple[st
     if namespace is not None:
         check_namespace(namespace)
     namespaces = [namespace] if namespace else await store.children("")
-    names = await for_each(store.children, namespaces)
+    names = await in_parallel(store.children, namespaces)
     return [(n, name) for n, runs in zip(namespaces, names, strict=True) for name in runs]
 
 
@@ -105,7 +106,7 @@ async def load_attempts(
 
     `brief` saves a request for each pod, by trusting its writers' copies of pod.json.
     """
-    now = datetime.now(UTC)
+    now = clock.now()
     folder = layout.pods_folder(namespace, name)
     damaged: list[DamagedObjectError] = []
 
@@ -123,7 +124,7 @@ async def load_attempts(
         return pod_record(_placed(info, namespace, name, child, now), writers.found, now)
 
     children = [child for child in await store.children(folder) if "." in child]
-    attempts = _by_attempt(await for_each(load_pod, children))
+    attempts = _by_attempt(await in_parallel(load_pod, children))
     damaged.sort(key=str)
     return [
         RunRecord(store, namespace, name, number, len(attempts), pods, _status(pods), damaged)

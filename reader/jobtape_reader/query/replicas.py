@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 
+from jobtape_archive.common.names import natural_key
 from jobtape_reader.query.pods import PodRecord
 
 _FOR_EVER = datetime.max.replace(tzinfo=UTC)
@@ -26,14 +27,9 @@ def labels(pods: list[PodRecord]) -> dict[str, str]:
     return called
 
 
-def natural(name: str) -> list[str | int]:
-    """A sort key that puts worker-2 before worker-10."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]
-
-
 def _by_replica(pods: list[PodRecord]) -> dict[str, list[PodRecord]]:
     groups: dict[str, list[PodRecord]] = {}
-    for pod in sorted(pods, key=lambda pod: (natural(pod.info.replica), pod.info.created)):
+    for pod in sorted(pods, key=lambda pod: (natural_key(pod.info.replica), pod.info.created)):
         groups.setdefault(pod.info.replica, []).append(pod)
     return groups
 

@@ -1,9 +1,10 @@
 """A run or a pod at a glance, from its writers' files alone."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
+from jobtape_archive.common import clock
 from jobtape_archive.model.pods import OWN_CONTAINERS
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.files.listing import last_checkpoint
@@ -45,7 +46,7 @@ def finished(pods: list[PodRecord]) -> datetime | None:
 
 def duration(pods: list[PodRecord]) -> timedelta | None:
     """From the first start to the last end, or to now."""
-    start, now = started(pods), datetime.now(UTC)
+    start, now = started(pods), clock.now()
     return max(max(pod.ended or now for pod in pods) - start, timedelta()) if start else None
 
 

@@ -3,22 +3,19 @@
 import re
 from datetime import UTC, datetime, time, timedelta
 
+from jobtape_archive.common import clock
+from jobtape_archive.common.durations import parse_duration
 from jobtape_archive.errors import UsageError
 
 Moment = str | datetime | timedelta
 
-_UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
-_AMOUNT = re.compile(
-    r"(\d+(?:\.\d+)?) ?(?=([wdhms]))(?:(?:week|day|hour|hr|min(?:ute)?|sec(?:ond)?)s?|[wdhms])"
-)
-_AGO = re.compile(rf"(?:{_AMOUNT.pattern} ?)+(?:ago)?")
-_CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d))?")
+_TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d))?")
 _FRACTION = re.compile(r":\d\d[.,](\d+)")
 
 
 def to_stamp(moment: Moment, now: datetime | None = None) -> str:
     """A time as a log's stamp. A span counts back from now; a time with no zone is local."""
-    now = now or datetime.now(UTC)
+    now = now or clock.now()
     try:
         when = _parse(moment.strip().lower(), now) if isinstance(moment, str) else moment
         when = now - when if isinstance(when, timedelta) else when.astimezone(UTC)
@@ -36,25 +33,14 @@ def from_stamp(stamp: str) -> datetime:
     return datetime.fromisoformat(stamp)
 
 
-def span(length: timedelta) -> str:
-    """A length of time in its two largest units, such as 3h12m."""
-    seconds = max(int(length.total_seconds()), 0)
-    for large, small in ("dh", "hm", "ms"):
-        count, rest = divmod(seconds, _UNITS[large])
-        if count:
-            rest //= _UNITS[small]
-            return f"{count}{large}{rest}{small}" if rest else f"{count}{large}"
-    return f"{seconds}s"
-
-
 def _parse(text: str, now: datetime) -> datetime | timedelta:
     today = now.astimezone().date()
     if text == "now":
         return now
     if text in ("today", "yesterday"):
         return datetime.combine(today - timedelta(days=text == "yesterday"), time())
-    if _AGO.fullmatch(text):
-        return timedelta(seconds=sum(float(n) * _UNITS[unit] for n, unit in _AMOUNT.findall(text)))
-    if clock := _CLOCK.fullmatch(text):
-        return datetime.combine(today, time(int(clock[1]), int(clock[2]), int(clock[3] or 0)))
+    if (seconds := parse_duration(text.removesuffix("ago"))) is not None:
+        return timedelta(seconds=seconds)
+    if found := _TIME_OF_DAY.fullmatch(text):
+        return datetime.combine(today, time(int(found[1]), int(found[2]), int(found[3] or 0)))
     return datetime.fromisoformat(text.upper())

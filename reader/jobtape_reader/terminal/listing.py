@@ -2,14 +2,15 @@
 
 import sys
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
+from jobtape_archive.common import clock
+from jobtape_archive.common.durations import format_duration
 from jobtape_archive.common.printable import one_line, wants_colour
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.replicas import places
 from jobtape_reader.query.summary import checkpoint_facts, pod_facts, run_facts
-from jobtape_reader.query.times import span
 
 Row = dict[str, Any]
 
@@ -74,15 +75,15 @@ def _attempt(number: int) -> str:
 def _checkpoint(row: Row) -> str | None:
     if not row["last_checkpoint"]:
         return None
-    text = f"{row['last_checkpoint']}, {span(datetime.now(UTC) - row['checkpoint_time'])} ago"
+    text = f"{row['last_checkpoint']}, {format_duration(clock.now() - row['checkpoint_time'])} ago"
     return f"{text} (guess)" if row["checkpoint_is_guess"] else text
 
 
 def _age_and_duration(row: Row) -> Row:
     seconds = row["duration_seconds"]
     return {
-        "AGE": span(datetime.now(UTC) - row["created"]),
-        "DURATION": None if seconds is None else span(timedelta(seconds=seconds)),
+        "AGE": format_duration(clock.now() - row["created"]),
+        "DURATION": None if seconds is None else format_duration(timedelta(seconds=seconds)),
     }
 
 

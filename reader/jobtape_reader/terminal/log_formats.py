@@ -11,11 +11,11 @@ from typing import TypeVar
 import orjson
 
 from jobtape_archive.common.printable import one_line, printable
+from jobtape_archive.common.tasks import AT_ONCE
 from jobtape_archive.format.logs.links import Link
 from jobtape_archive.format.logs.stamps import PREFIX, STAMP
 from jobtape_reader.query.logs.merge import Batch, merge
 from jobtape_reader.query.logs.pieces import Lines, Note, Piece, Source
-from jobtape_reader.query.parallel import AT_ONCE
 
 T = TypeVar("T")
 

@@ -2,10 +2,10 @@
 
 import logging
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from jobtape_archive.common import clock
 from jobtape_reader.transfer.pull import Progress
 
 log = logging.getLogger("jobtape.read.pull_progress")
@@ -40,12 +40,12 @@ def shown_progress() -> Iterator[Progress]:
 
 
 def progress_lines() -> Progress:
-    shown = time.monotonic()
+    shown = clock.monotonic()
 
     def show(done: int, total: int) -> None:
         nonlocal shown
-        if time.monotonic() - shown >= _LINE_SECONDS:
-            shown = time.monotonic()
+        if clock.monotonic() - shown >= _LINE_SECONDS:
+            shown = clock.monotonic()
             log.info("%s of %s MiB", f"{done >> 20:,}", f"{total >> 20:,}")
 
     return show

@@ -1,14 +1,14 @@
 """Finds the runs that ended long ago, and deletes them."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format import layout
 from jobtape_archive.model.pods import ENDED
 from jobtape_archive.store.client import Store
 from jobtape_reader.query.catalog import RunRecord, load_attempts, run_names
-from jobtape_reader.query.parallel import for_each
 
 # A recorder that has gone quiet may only be cut off from the store.
 _SILENCE_OF_THE_DEAD = timedelta(days=1)
@@ -24,7 +24,7 @@ class OldRun(NamedTuple):
 
 async def old_runs(store: Store, namespace: str | None, before: datetime) -> list[OldRun]:
     names = await run_names(store, namespace)
-    found = await for_each(lambda name: _if_old(store, *name, before), names)
+    found = await in_parallel(lambda name: _if_old(store, *name, before), names)
     return sorted((run for run in found if run), key=lambda run: run.last_heard)
 
 
@@ -59,5 +59,5 @@ def _has_ended(run: RunRecord, before: datetime) -> bool:
     if run.recording or run.damaged:  # a damaged writer's file may be a live one's
         return False
     heard = max(pod.last_heard for pod in run.pods)
-    lost = run.status == "unknown" and datetime.now(UTC) - heard > _SILENCE_OF_THE_DEAD
+    lost = run.status == "unknown" and clock.now() - heard > _SILENCE_OF_THE_DEAD
     return heard < before and (run.status in ENDED or lost)

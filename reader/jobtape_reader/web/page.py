@@ -4,7 +4,7 @@ import base64
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC
 from importlib.metadata import version
 from importlib.resources import files as package_files
 from itertools import cycle
@@ -14,6 +14,9 @@ from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 from rich.filesize import decimal
 
+from jobtape_archive.common import clock
+from jobtape_archive.common.durations import format_duration
+from jobtape_archive.common.names import natural_key
 from jobtape_archive.common.printable import printable
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.diagnosis.answer import Why, why
@@ -22,7 +25,6 @@ from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.events import events
 from jobtape_reader.query.files import listing as outputs
 from jobtape_reader.query.spec import as_yaml, read_objects, spec
-from jobtape_reader.query.times import span
 from jobtape_reader.web import excerpt, timeline
 
 MOST_PODS = 32
@@ -63,7 +65,7 @@ def report(run: RunRecord) -> Report:
         events=all_events[-MOST_EVENTS:],
         event_count=len(all_events),
         logs=logs,
-        sources=sorted({row.source.label for row in logs.rows}, key=replicas.natural),
+        sources=sorted({row.source.label for row in logs.rows}, key=natural_key),
         specs=[(kind, name, _as_yaml(body)) for kind, name, body in specs[:MOST_SPECS]],
         spec_count=len(specs),
         files=sorted(all_files, key=lambda file: file.state == "whole")[:MOST_FILES],
@@ -73,7 +75,7 @@ def report(run: RunRecord) -> Report:
         damaged=damaged,
         longest_line=excerpt.LONGEST_LINE,
         most_of_a_kind=timeline.MOST_OF_A_KIND,
-        made=datetime.now(UTC),
+        made=clock.now(),
         version=version("jobtape"),
         style=Markup(_asset("page.css")),
         script=Markup(script),
@@ -127,7 +129,7 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        span=span,
+        span=format_duration,
         size=decimal,
         utc=lambda time: f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}",
         number="{:,}".format,

@@ -5,12 +5,13 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
+from jobtape_archive.common.durations import format_duration
 from jobtape_archive.model.pods import ENDED
 from jobtape_reader.query.catalog import PodRecord
 from jobtape_reader.query.events import Event
 from jobtape_reader.query.files.listing import Checkpoint
 from jobtape_reader.query.logs.pieces import describe
-from jobtape_reader.query.times import from_stamp, span
+from jobtape_reader.query.times import from_stamp
 
 MOST_OF_A_KIND = 30  # in one lane
 _MOST_TICKS = 7
@@ -93,7 +94,7 @@ def _phases(pod: PodRecord) -> Iterator[Shape]:
         changes.append((pod.info.created, "scheduled" if changes else "unknown"))
     changes = sorted((min(time, _end(pod)), status) for time, status in changes)
     for (start, status), (end, _) in pairwise([*changes, (_end(pod), pod.status)]):
-        yield Shape(f"phase {status}", f"{status} for {span(end - start)}", start, end)
+        yield Shape(f"phase {status}", f"{status} for {format_duration(end - start)}", start, end)
 
 
 def _holes(pod: PodRecord) -> Iterator[Shape]:

@@ -65,6 +65,7 @@ def command(
     from jobtape.recorders.collector.run_changes import RunChanges
     from jobtape.recorders.collector.scope import Scope, Shard
     from jobtape.recorders.pod import Recording
+    from jobtape_archive.common.tasks import background_tasks
     from jobtape_archive.store.client import open_store
     from jobtape_monitors.kube.client import connect
     from jobtape_monitors.kube.paths import checked_name
@@ -114,7 +115,7 @@ def command(
             runs = RunChanges(notifier.tell if notifier else None, scope.answers_for)
             collector = Collector(kube, recording, scope, runs)
             if notifier:
-                await stack.enter_async_context(loop.beside(notifier.deliver()))
+                await stack.enter_async_context(background_tasks(notifier.deliver()))
                 stack.push_async_callback(notifier.drain)
             if metrics_port:
                 from jobtape.recorders.collector.metrics import Metrics

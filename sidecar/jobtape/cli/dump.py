@@ -1,13 +1,13 @@
 """jobtape dump"""
 
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
 from jobtape.cli.options import DEFAULT_STORE, ContextOption, KubeconfigOption, StoreOption
 from jobtape.settings import SETTINGS
+from jobtape_archive.common import clock
 from jobtape_archive.errors import UsageError
 from jobtape_reader.query.times import from_stamp, to_stamp
 
@@ -70,7 +70,7 @@ def command(
 
 
 def _seconds(every: str) -> float:
-    now = datetime.now(UTC)
+    now = clock.now()
     with suppress(UsageError):
         if (seconds := (now - from_stamp(to_stamp(f"{every} ago", now))).total_seconds()) >= 1:
             return seconds

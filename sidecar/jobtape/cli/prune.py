@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from jobtape.cli.options import DEFAULT_STORE, StoreOption
+from jobtape_archive.common import clock
 
 
 def command(
@@ -23,12 +24,12 @@ def command(
     Example: jobtape prune --older-than 30d --yes
     """
     import logging
-    from datetime import UTC, datetime
 
+    from jobtape_archive.common.durations import format_duration
     from jobtape_archive.common.printable import one_line
     from jobtape_archive.store.blocking import wait
     from jobtape_archive.store.client import open_store
-    from jobtape_reader.query.times import from_stamp, span, to_stamp
+    from jobtape_reader.query.times import from_stamp, to_stamp
     from jobtape_reader.transfer.prune import delete_run, old_runs
 
     log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ def command(
     for run in wait(old_runs(archive, namespace, before)):
         if not yes or wait(delete_run(archive, run, before)):
             count += 1
-            age = span(datetime.now(UTC) - run.last_heard)
+            age = format_duration(clock.now() - run.last_heard)
             typer.echo(one_line(f"{run.namespace}/{run.name}  {run.status}  {age} ago"))
     runs = "1 run" if count == 1 else f"{count} runs"
     if not count:

@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
-from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from jobtape.recorders.loop import first_of, on_stop_signal
+from jobtape.recorders.loop import on_stop_signal
 from jobtape.recorders.pod import PodRecorder, Recording
+from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import first_of
 from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.identity import RUN_LABEL, identify
@@ -66,7 +67,7 @@ class Dump:
         info = replace(info, submission=_SUBMISSION)
         async with self._turns:
             writers = await load_writers(self._recording.store, info.folder)
-            earlier = pod_record(info, writers.found, datetime.now(UTC))
+            earlier = pod_record(info, writers.found, clock.now())
             recorder = PodRecorder(self._recording, info, earlier.state)
             try:
                 recorder.update(pod)

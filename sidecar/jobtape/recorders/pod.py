@@ -5,12 +5,12 @@ import logging
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from jobtape.recorders.writer_file import WriterFile
+from jobtape_archive.common import clock
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.model.pods import ENDED, PodInfo, PodState
 from jobtape_archive.model.status import advance, unattended
@@ -156,7 +156,7 @@ class PodRecorder:
         outputs = self.outputs.summary if self.outputs else None
         state = self.state
         if closed and self._dies_with_pod and state and unattended(state) in ENDED - {state.status}:
-            state = replace(advance(state, None, datetime.now(UTC)), gone=False)
+            state = replace(advance(state, None, clock.now()), gone=False)
         try:
             await self.file.write(state, logs, outputs, self.problems, closed)
         except StoreError as error:
@@ -192,4 +192,4 @@ class PodRecorder:
             with self.shielded("reading the status"):
                 notes = self.objects.notes if self.objects else ()
                 pod = None if self._gone else self._pod
-                self.state = advance(self.state, pod, datetime.now(UTC), notes)
+                self.state = advance(self.state, pod, clock.now(), notes)

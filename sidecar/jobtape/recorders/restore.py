@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from jobtape.recorders.restore_files import DamagedCheckpointError, put_in_place
 from jobtape.settings import SidecarConfig
+from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.checkpoints.parts import load_parts
@@ -117,7 +117,7 @@ async def _named(store: Store, text: str, pod: PodInfo) -> list[RunRecord]:
 
 async def _own_attempt(store: Store, pod: PodInfo) -> list[PodInfo]:
     """A Job replaces a pod while it is still ending, so wait for its last checkpoint."""
-    deadline = time.monotonic() + _LONGEST_WAIT_FOR_OLD_PODS
+    deadline = clock.monotonic() + _LONGEST_WAIT_FOR_OLD_PODS
     told = False
     while True:
         attempts = await load_attempts(store, pod.namespace, pod.run, brief=True)
@@ -129,7 +129,7 @@ async def _own_attempt(store: Store, pod: PodInfo) -> list[PodInfo]:
             for info in own
             if info.uid in records and _replaced(info, own, pod) and _uploading(records[info.uid])
         ]
-        if not ending or time.monotonic() > deadline:
+        if not ending or clock.monotonic() > deadline:
             return own
         if not told:
             log.info("Waiting for %s to store its last checkpoint.", ", ".join(ending))
@@ -146,7 +146,7 @@ def _replaced(old: PodInfo, attempt: list[PodInfo], pod: PodInfo) -> bool:
 def _uploading(record: PodRecord) -> bool:
     if record.state and not record.state.deleted and record.state.status not in ENDED:
         return False  # not on its way out, but a second pod under the same replica name
-    now = datetime.now(UTC)
+    now = clock.now()
     return any(
         writer.outputs
         and not writer.closed

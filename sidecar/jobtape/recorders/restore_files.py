@@ -5,7 +5,6 @@ import fcntl
 import logging
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from msgspec.structs import replace
 
 from jobtape.recorders.outputs import checkpoint_writers
 from jobtape.settings import SidecarConfig
+from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.checkpoints.parts import Restored, restored_key
@@ -145,7 +145,7 @@ async def _leave_note(
 
 def _swap(fetched: Path, target: Path) -> None:
     if os.path.lexists(target):
-        aside = target.with_name(f".replaced-{time.time_ns()}{TEMPORARY_SUFFIX}")
+        aside = target.with_name(f".replaced-{clock.timestamp_ns()}{TEMPORARY_SUFFIX}")
         target.rename(aside)
         log.warning("%s differed from the stored checkpoint, and is now %s.", target, aside)
     fetched.rename(target)

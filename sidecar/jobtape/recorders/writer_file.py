@@ -1,10 +1,10 @@
 """One recorder's own file for one pod: its heartbeat, and what it has stored."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 
+from jobtape_archive.common import clock
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import encode
 from jobtape_archive.format.files.summary import OutputsSummary
@@ -38,7 +38,7 @@ class WriterFile:
             kind=self._kind,
             version=_release(),
             pod=self._pod,
-            heartbeat=datetime.now(UTC),
+            heartbeat=clock.now(),
             interval=self._interval,
             closed=closed,
             state=state,

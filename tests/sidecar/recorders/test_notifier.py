@@ -2,7 +2,7 @@ import pytest
 
 from jobtape.recorders.collector import notifier as module
 from jobtape.recorders.collector.notifier import Notifier, message
-from jobtape.recorders.loop import beside
+from jobtape_archive.common.tasks import background_tasks
 from jobtape_archive.model.identity import identify
 from tests.support.pod_objects import api_pod, exited, state_after, waiting
 from tests.support.receiver import Receiver
@@ -34,7 +34,7 @@ async def test_only_a_busy_receiver_is_tried_again_and_its_url_is_not_shown(
     monkeypatch.setattr(module, "_DRAIN_SECONDS", 60)
     with Receiver([answer]) as receiver:
         notifier = Notifier(receiver.url, None)
-        async with beside(notifier.deliver()):
+        async with background_tasks(notifier.deliver()):
             notifier.tell(None, "running", pods(exited(0)))
             notifier.tell("running", "succeeded", pods(exited(0)))
             await notifier.drain()

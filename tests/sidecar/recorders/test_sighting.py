@@ -1,6 +1,6 @@
-from jobtape.recorders.loop import beside
 from jobtape.recorders.sidecar.pod_watcher import Sighting
 from jobtape.settings import SidecarConfig
+from jobtape_archive.common.tasks import background_tasks
 from tests.support.pod_objects import api_pod, exited, running
 
 CONFIG = SidecarConfig(sleep_interval=0.01)
@@ -9,7 +9,7 @@ REFUSED = (403, "cannot list")
 
 async def follow(kube, until):
     seen = Sighting("ml", "train", CONFIG)
-    async with beside(seen.follow(kube)):
+    async with background_tasks(seen.follow(kube)):
         assert await seen.changes.until(lambda: until(seen), 60)
     return seen
 

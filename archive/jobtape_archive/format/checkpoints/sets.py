@@ -1,10 +1,10 @@
 """Decides which replicas' parts belong together, and whether they make a whole. No I/O."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from jobtape_archive.common.names import natural_key
 from jobtape_archive.format.checkpoints.parts import Part
 from jobtape_archive.format.files.manifest import FileEntry
 from jobtape_archive.format.files.summary import PartSummary
@@ -63,7 +63,7 @@ def assemble(parts: Iterable[Part]) -> list[Checkpoint]:
         for replicas in by_name.values()
         for group in _groups([list(versions.values()) for versions in replicas.values()])
     ]
-    return sorted(found, key=lambda checkpoint: (checkpoint.modified, _natural(checkpoint.name)))
+    return sorted(found, key=lambda checkpoint: (checkpoint.modified, natural_key(checkpoint.name)))
 
 
 def newest_whole(checkpoints: list[Checkpoint]) -> Checkpoint | None:
@@ -118,7 +118,3 @@ def _counts(part: PartSummary, marked: datetime, marking: set[str]) -> bool:
 
 def _after_marker(part: PartSummary, marked: datetime) -> bool:
     return part.basis in ("shard", "exit") and part.modified > marked + _CLOCK_SKEW
-
-
-def _natural(name: str) -> str:
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name)

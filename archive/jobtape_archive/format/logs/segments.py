@@ -3,7 +3,6 @@
 import hashlib
 import re
 import struct
-import time
 from datetime import UTC, datetime
 from functools import cache
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 import zstandard
 
+from jobtape_archive.common import clock
 from jobtape_archive.format.documents import Document, decode, encode
 from jobtape_archive.format.logs import stamps
 from jobtape_archive.format.logs.links import Link, LogSummary, Position, compacted
@@ -119,7 +119,7 @@ class Chain:
         if piece.data:
             seconds = stamps.seconds_in(piece.data, piece.open_line)
         else:
-            seconds = [self._latest or stamps.stamp_at(time.time_ns())[: stamps.SECOND]]
+            seconds = [self._latest or stamps.stamp_at(clock.timestamp_ns())[: stamps.SECOND]]
         self._latest = max(self._latest, *seconds)
         earliest, latest, hour = (
             second.replace("-", "").replace(":", "")

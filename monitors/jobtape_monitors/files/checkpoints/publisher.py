@@ -1,12 +1,12 @@
 """Publishes this replica's part of each checkpoint, the newest first."""
 
-import time
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
 
 from msgspec.structs import replace
 
+from jobtape_archive.common import clock
 from jobtape_archive.format.checkpoints import parts as checkpoint_parts
 from jobtape_archive.format.checkpoints.parts import Part, generation_of
 from jobtape_archive.format.files.paths import checkpoint_key
@@ -25,7 +25,7 @@ from jobtape_monitors.files.uploader import Uploader
 _OVERDUE_SECONDS = 120
 _LONGEST_WAIT_FOR_A_MARKER = timedelta(hours=1)
 _CLOCK_SLACK = 0.1  # a file's time lags the clock by a tick
-_PROCESS_BEGAN = time.time()
+_PROCESS_BEGAN = clock.timestamp()
 _JOBS_HEAD_START = 10  # seconds for which the job may have run before this process
 
 
@@ -155,7 +155,7 @@ class Checkpoints:
         model = self._ledger.model(found.name)
         return Evidence(
             found=found,
-            quiet=self._watch.quiet(found.name, stamp, found.size, changed_ns, time.time()),
+            quiet=self._watch.quiet(found.name, stamp, found.size, changed_ns, clock.timestamp()),
             earlier=self._ledger.files(found.name),
             model=model or (Shape(len(before.files), before.size) if before else None),
             followed=min(file.mtime_ns for file in newest.files.values()) > found.mtime_ns,

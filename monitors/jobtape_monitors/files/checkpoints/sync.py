@@ -1,8 +1,8 @@
 """One pass over the checkpoints: publish what is ready, then delete what is too old."""
 
-import time
 from collections.abc import Awaitable, Callable
 
+from jobtape_archive.common import clock
 from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.store.client import Store
 from jobtape_monitors.files.checkpoints.ledger import Ledger
@@ -42,7 +42,7 @@ class CheckpointPass:
         )
         self._retention = Retention(store, options.keep, attempt_pods) if options.keep else None
         self._tidy_at: float | None = 0.0
-        self._published_at = time.monotonic()
+        self._published_at = clock.monotonic()
 
     async def run(self, scan: Scan, ending: Ending, rescan: Callable[[], Awaitable[Scan]]) -> None:
         """Raises StoreError."""
@@ -51,7 +51,7 @@ class CheckpointPass:
             await self.ledger.learn_of_restore(scan.sets)
             ready = self.checkpoints.plan(scan, ending)
             await self.checkpoints.vouch_for_shards(scan, ending)
-            fresh_until = time.monotonic() + _FRESH_SECONDS
+            fresh_until = clock.monotonic() + _FRESH_SECONDS
             for found, basis in ready:
                 if self.wind_up and ending == "running":
                     return
@@ -60,9 +60,9 @@ class CheckpointPass:
                 elif found.name not in tried:
                     tried.add(found.name)
                     if await self.checkpoints.publish(scan, found, basis):
-                        self._tidy_at = self._published_at = time.monotonic()
+                        self._tidy_at = self._published_at = clock.monotonic()
                         await self._tidy(ending)
-                    if ending == "running" and time.monotonic() > fresh_until:
+                    if ending == "running" and clock.monotonic() > fresh_until:
                         break
             else:
                 break
@@ -85,7 +85,7 @@ class CheckpointPass:
 
     async def _tidy(self, ending: Ending) -> None:
         """The first writer does it for all. At the end each does, as any may be the last."""
-        retention, now = self._retention, time.monotonic()
+        retention, now = self._retention, clock.monotonic()
         if not retention or self._tidy_at is None:
             return
         if ending == "running" and not (self._leads and now >= self._tidy_at):

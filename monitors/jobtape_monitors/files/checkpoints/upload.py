@@ -3,13 +3,13 @@
 import asyncio
 import resource
 import stat
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 
 from msgspec.structs import replace
 
+from jobtape_archive.common import clock
 from jobtape_archive.format.files.manifest import FileEntry
 from jobtape_monitors.files.reading import ChangedError, Reading
 from jobtape_monitors.files.scan import FileSet, Scan, Scanner, unreadable
@@ -37,7 +37,9 @@ class SetUpload:
     ) -> list[FileEntry]:
         """Raises ChangedError, UnstorableError or StoreError."""
         found, in_thread = self.found, self._uploader.in_thread
-        await asyncio.sleep(min(found.mtime_ns / 1e9 + _CLOCK_TICK - time.time(), _CLOCK_TICK))
+        await asyncio.sleep(
+            min(found.mtime_ns / 1e9 + _CLOCK_TICK - clock.timestamp(), _CLOCK_TICK)
+        )
         readings = {
             path: Reading(self._scan.local(path), path, file, earlier=earlier.get(path))
             for path, file in found.files.items()

@@ -1,11 +1,11 @@
 """Follows a log through the API, across rotations, and polls where following fails."""
 
-import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from jobtape_archive.common.clock import timestamp
 from jobtape_archive.errors import JobtapeError
 from jobtape_monitors.logs.api.handover import find_handover
 from jobtape_monitors.logs.api.poll import LogApi, PollSource
@@ -65,7 +65,7 @@ class FollowSource(PollSource):
         pass_on: PassOn,
         interval: float,
         slots: FollowSlots,
-        clock: Callable[[], float] = time.time,
+        clock: Callable[[], float] = timestamp,
     ) -> None:
         super().__init__(api, track, pass_on, interval, clock)
         self._slots = slots

@@ -1,9 +1,9 @@
 """Reads a log by asking the API, again and again, for its last lines."""
 
-import time
 from collections.abc import Callable
 from typing import Protocol
 
+from jobtape_archive.common.clock import timestamp
 from jobtape_monitors.logs.api.handover import find_handover
 from jobtape_monitors.logs.api.stream import Anchor, Reply, Stream
 from jobtape_monitors.logs.api.text import NodeError
@@ -33,7 +33,7 @@ class PollSource:
         track: Track,
         pass_on: PassOn,
         interval: float,
-        clock: Callable[[], float] = time.time,
+        clock: Callable[[], float] = timestamp,
     ) -> None:
         self._api, self._track, self._pass_on = api, track, pass_on
         self._interval, self._clock = interval, clock

@@ -1,12 +1,12 @@
 """Reads a log from the node's own files. It is the one source that can prove a rotation."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from jobtape_archive.common.clock import timestamp
 from jobtape_monitors.logs.api.text import NodeError
 from jobtape_monitors.logs.joins import PROVED, ROTATED, Join
 from jobtape_monitors.logs.node.cri_text import CriText
@@ -32,7 +32,7 @@ class FileSource:
     chunk_bytes = 256 << 10
 
     def __init__(
-        self, current: Path, track: Track, pass_on: PassOn, clock: Callable[[], float] = time.time
+        self, current: Path, track: Track, pass_on: PassOn, clock: Callable[[], float] = timestamp
     ) -> None:
         self._current, self._track, self._pass_on, self._clock = current, track, pass_on, clock
         self._queue: deque[_Queued] = deque()

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format.checkpoints.parts import Part, load_parts
 from jobtape_archive.format.checkpoints.sets import Checkpoint, assemble, newest_whole
 from jobtape_archive.store.blocking import wait
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.files.stored import load_pod_outputs, newest_pods, outputs_summary
-from jobtape_reader.query.parallel import for_each
 from jobtape_reader.query.pods import PodRecord
 from jobtape_reader.transfer.verify_files import check_outputs
 
@@ -58,7 +58,9 @@ def files(run: RunRecord) -> list[OutputFile]:
         found += [OutputFile(*who, s.path, 0, "", "skipped", s.detail) for s in stored.left_out]
         return sorted(found)
 
-    return [file for found in wait(for_each(of_pod, newest_pods(run).values())) for file in found]
+    return [
+        file for found in wait(in_parallel(of_pod, newest_pods(run).values())) for file in found
+    ]
 
 
 def verify_outputs(run: RunRecord) -> list[str]:

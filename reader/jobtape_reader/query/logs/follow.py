@@ -3,8 +3,9 @@
 import logging
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 
+from jobtape_archive.common import clock
 from jobtape_archive.format.logs.links import END
 from jobtape_archive.model.fields import dig
 from jobtape_archive.model.pods import ENDED
@@ -88,7 +89,7 @@ def _delay(run: RunRecord) -> float:
 
 
 def _seconds_since(moment: datetime) -> float:
-    return (datetime.now(UTC) - moment).total_seconds()
+    return (clock.now() - moment).total_seconds()
 
 
 def _collector_may_return(pod: PodRecord) -> bool:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from jobtape_archive.common.tasks import one_ahead
 from jobtape_archive.format.logs.links import END, Link
 from jobtape_archive.format.logs.splice import LogCursor, StoredLog
 from jobtape_archive.store.client import Store
 from jobtape_reader.query.logs.pieces import Cutter, Lines, Note, Piece, Source
 from jobtape_reader.query.logs.query import Query
-from jobtape_reader.query.parallel import one_ahead
 from jobtape_reader.query.times import from_stamp
 
 _KEPT_BYTES = 4 * 2**20  # a larger tail is counted first, and then read again

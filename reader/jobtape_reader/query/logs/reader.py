@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from itertools import chain, groupby
 
+from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import UsageError
 from jobtape_archive.format.logs.splice import StoredLog, list_logs
 from jobtape_archive.store.blocking import wait
@@ -13,9 +14,8 @@ from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.logs.instance import InstanceReader
 from jobtape_reader.query.logs.pieces import Piece, Source
 from jobtape_reader.query.logs.query import Query, require
-from jobtape_reader.query.parallel import for_each
 
-log = logging.getLogger("jobtape.read.logs.reader")
+logger = logging.getLogger("jobtape.read.logs.reader")
 
 Container = list[tuple[Source, StoredLog]]  # its instances, the first first
 
@@ -46,7 +46,7 @@ class RunReader:
         """Use up all that one read returns before the next. `last`: there will be none."""
         pods = [pod for place in replicas.places(run.pods) for pod in place]
         pods = [pod for pod in pods if self._query.wants_pod(pod) and (self._grew(pod) or last)]
-        logs = wait(for_each(lambda pod: _in_pod_order(run.store, pod), pods))
+        logs = wait(in_parallel(lambda pod: _in_pod_order(run.store, pod), pods))
         if self._first or last:
             self._check_names(run, list(chain(*logs)), last)
         called = replicas.labels(run.pods)
@@ -68,7 +68,7 @@ class RunReader:
         except UsageError as error:
             if last:
                 raise
-            log.warning("%s Waiting in case it comes.", error)
+            logger.warning("%s Waiting in case it comes.", error)
 
     def _grew(self, pod: PodRecord) -> bool:
         before = self._segments.get(pod.info.uid)

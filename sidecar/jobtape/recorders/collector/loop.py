@@ -6,15 +6,16 @@ import random
 from collections import Counter
 from collections.abc import Coroutine
 from contextlib import aclosing, suppress
-from datetime import UTC, datetime
 from typing import Any
 
 from jobtape.recorders.collector.pod import CollectedPod, Common
 from jobtape.recorders.collector.run_changes import RunChanges
 from jobtape.recorders.collector.scope import Scope
 from jobtape.recorders.collector.sweep import Sweep
-from jobtape.recorders.loop import Changes, beside, cancel, first_of, on_stop_signal, start
+from jobtape.recorders.loop import on_stop_signal
 from jobtape.recorders.pod import Recording
+from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import ChangeSignal, background_tasks, first_of, start, stop
 from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.model.fields import dig
 from jobtape_archive.model.identity import identify
@@ -43,7 +44,7 @@ class Collector:
         self._common = Common(recording, runs)
         self._seen: dict[str, PodInfo] = {}  # every pod in view, of any shard
         self._tasks: set[asyncio.Task[None]] = set()
-        self._changes = Changes()
+        self._changes = ChangeSignal()
         self._sweep = Sweep(kube, recording, scope, runs, self._seen)
         self._once = self._stopped = False
 
@@ -52,14 +53,14 @@ class Collector:
         self._once = once
         on_stop_signal(self._on_stop)
         try:
-            async with beside(*map(self._watch, self._scope.namespaces)):
+            async with background_tasks(*map(self._watch, self._scope.namespaces)):
                 await first_of(self._work(), self._until_stopped())
             for pod in self.active.values():
                 pod.leave()
             await first_of(self._changes.until(lambda: not self.active), self._until_time_is_up())
             unstored = self.totals["unstored"] + len(self.active)
         finally:
-            await cancel(*self._tasks)
+            await stop(*self._tasks)
         if unstored:
             log.error("The records of %d pods are not whole; see above.", unstored)
         if once and not self._stopped and (unstored or self.refused):
@@ -157,7 +158,7 @@ class Collector:
         elif uid in self.active:
             self.active[uid].update(pod)
         elif self._runs.follows(info):
-            state = advance(self._runs.state_of(info), pod, datetime.now(UTC))
+            state = advance(self._runs.state_of(info), pod, clock.now())
             self._runs.see(info, state, state if is_new and is_old else None)
 
     async def _part_with(self, info: PodInfo, was_deleted: bool) -> None:
@@ -172,7 +173,7 @@ class Collector:
         if not gone:
             self._runs.forget(info)
         elif not (collected and collected.recorder) and (state := self._runs.state_of(info)):
-            self._runs.see(info, advance(state, None, datetime.now(UTC)))
+            self._runs.see(info, advance(state, None, clock.now()))
 
     async def _record(self, pod: CollectedPod) -> None:
         stored = False

@@ -4,13 +4,13 @@ import asyncio
 import html
 import logging
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 import aiohttp
 from yarl import URL
 
 from jobtape.recorders.collector.run_changes import Pods
+from jobtape_archive.common import clock
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.pods import Status
 from jobtape_reader.diagnosis.answer import verdict
@@ -32,7 +32,7 @@ def message(before: Status | None, after: Status, pods: Pods, node: str | None) 
         "run": info.run,
         "status": after,
         "previous": before,
-        "time": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "time": f"{clock.now():%Y-%m-%dT%H:%M:%SZ}",
         "node": node,
         **dict.fromkeys(("cause", "pod", "container", "exit_code")),
     }

@@ -5,11 +5,11 @@ import random
 from collections import Counter
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
 from jobtape.recorders.collector.run_changes import RunChanges
-from jobtape.recorders.loop import Changes, first_of, start
 from jobtape.recorders.pod import PodRecorder, Recording
+from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import ChangeSignal, first_of, start
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.containers import statuses_by_name
@@ -52,7 +52,7 @@ class CollectedPod:
         self.recorder: PodRecorder | None = None
         self._common, self._recording = common, common.recording
         self._versions = [pod]  # only the latest, once there is a recorder
-        self._changes = Changes()
+        self._changes = ChangeSignal()
         self._counted: Counter[str] = Counter()  # by recorders that have closed
         self._gone = self._leaving = False
 
@@ -97,7 +97,7 @@ class CollectedPod:
     async def _record_once(self) -> bool:
         earlier = await self._earlier_record()
         stored = earlier.state if earlier else None
-        state = advance(stored, self._versions[-1], datetime.now(UTC))
+        state = advance(stored, self._versions[-1], clock.now())
         self._common.runs.see(self.info, state, stored)
         if earlier and await self._needs_nothing(earlier, state):
             return True
@@ -128,7 +128,7 @@ class CollectedPod:
                 writers = await load_writers(self._recording.store, self.info.folder)
         except (JobtapeError, TimeoutError):
             return None  # recording a pod twice does no harm
-        return pod_record(self.info, writers.found, datetime.now(UTC))
+        return pod_record(self.info, writers.found, clock.now())
 
     async def _needs_nothing(self, earlier: PodRecord, state: PodState) -> bool:
         """Whether the pod has ended, and its record is closed and as whole as we can make it."""

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Container, Iterable
-from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
@@ -11,6 +10,7 @@ from jobtape.recorders.collector.run_changes import RunChanges
 from jobtape.recorders.collector.scope import Scope
 from jobtape.recorders.pod import Recording
 from jobtape.recorders.writer_file import WriterFile
+from jobtape_archive.common import clock
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format import layout
 from jobtape_archive.model.pods import ENDED, LOCAL_NAMESPACE, PodState
@@ -80,7 +80,7 @@ class Sweep:
         return bool(found["metadata"]["uid"] != pod.info.uid)
 
     async def _close(self, pod: PodRecord) -> PodState:
-        state = advance(pod.state, None, datetime.now(UTC))
+        state = advance(pod.state, None, clock.now())
         file = WriterFile(
             self._store,
             pod.info,

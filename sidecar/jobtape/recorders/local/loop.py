@@ -5,14 +5,15 @@ import logging
 import socket
 import uuid
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 
 from jobtape.recorders.local.process import LocalProcess
-from jobtape.recorders.loop import beside
 from jobtape.recorders.outputs import outputs_monitor
 from jobtape.recorders.restore import restore
 from jobtape.recorders.writer_file import WriterFile
 from jobtape.settings import SidecarConfig, flush_interval
+from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import background_tasks
 from jobtape_archive.model.pods import (
     LOCAL_NAMESPACE,
     Note,
@@ -41,7 +42,7 @@ async def record_command(config: SidecarConfig, run: str, command: list[str]) ->
         run=run,
         replica="main",
         submission=uid,
-        created=datetime.now(UTC),
+        created=clock.now(),
     )
     store = open_store(config.store)
     try:
@@ -62,7 +63,7 @@ class LocalRun:
         self._store_error = ""
 
     async def record(self, command: list[str]) -> int:
-        async with beside(self._sync_outputs_steadily()):
+        async with background_tasks(self._sync_outputs_steadily()):
             code = await self._run(command)
             self._log.finish()
             if self._outputs and await self._flush():
@@ -81,11 +82,11 @@ class LocalRun:
         except OSError as error:
             message = f"Cannot start {command[0]!r}: {error.strerror}."
             log.error("%s Check its name, and that it may be executed.", message)
-            self._state.notes = [Note(time=datetime.now(UTC), reason="StartError", message=message)]
+            self._state.notes = [Note(time=clock.now(), reason="StartError", message=message)]
             missing = isinstance(error, FileNotFoundError)
             return self._end("failed", _NOT_FOUND if missing else _NOT_RUNNABLE)
         self._state.started = self._change("running")
-        async with beside(self._flush_steadily()):
+        async with background_tasks(self._flush_steadily()):
             code = await process.run(self._log.write)
         failure: Status = "stopped" if process.told_to_stop else "failed"
         return self._end(failure if code else "succeeded", code)
@@ -95,7 +96,7 @@ class LocalRun:
         return code
 
     def _change(self, status: Status) -> datetime:
-        now = datetime.now(UTC)
+        now = clock.now()
         self._state.status = status
         self._state.changes.append(StatusChange(time=now, status=status))
         return now

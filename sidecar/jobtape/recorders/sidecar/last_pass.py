@@ -1,12 +1,12 @@
 """A sidecar's last pass, and its account of what could not be saved."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from jobtape.recorders.pod import PodRecorder
+from jobtape_archive.common import clock
 
 _LOG_SECONDS = 30
 _OBJECT_SECONDS = 20
@@ -34,8 +34,8 @@ async def store_the_rest(
             with recorder.shielded("storing the outputs"):
                 await recorder.outputs.finish(failed())
             await recorder.flush(closed=True, patience=patience)
-        give_up_at = give_up_at or time.monotonic() + outage
-        if recorder.closed or time.monotonic() > give_up_at:
+        give_up_at = give_up_at or clock.monotonic() + outage
+        if recorder.closed or clock.monotonic() > give_up_at:
             return
         await asyncio.sleep(1)
 

@@ -8,12 +8,14 @@
 
 import asyncio
 import math
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 
-from jobtape.recorders.loop import first_of, on_stop_signal
+from jobtape.recorders.loop import on_stop_signal
 from jobtape.recorders.sidecar import endings, guard
 from jobtape.recorders.sidecar.pod_watcher import Sighting
+from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import first_of
 from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.kube.exits import until_exited
 
@@ -46,7 +48,7 @@ class Lifetime:
         """Until the kubelet kills this container."""
         if not (self.form and self.stopped and self._seen.pod):
             return math.inf
-        passed = (datetime.now(UTC) - self.stopped).total_seconds()
+        passed = (clock.now() - self.stopped).total_seconds()
         return endings.seconds_to_live(self._seen.pod, self.stopped) - passed
 
     async def until_time_is_up(self, slices: int = 1) -> None:
@@ -74,7 +76,7 @@ class Lifetime:
 
     def _on_stop(self) -> None:
         guard.note_stop()
-        self.stopped = self.stopped or datetime.now(UTC)
+        self.stopped = self.stopped or clock.now()
         self._changes.announce()
 
     @cached_property

@@ -5,7 +5,6 @@ import logging
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
-from jobtape.recorders.loop import beside, first_of
 from jobtape.recorders.pod import PodRecorder, Recording
 from jobtape.recorders.sidecar import endings, guard
 from jobtape.recorders.sidecar.last_pass import Outcome, store_the_rest, sum_up
@@ -13,6 +12,7 @@ from jobtape.recorders.sidecar.lifetime import Lifetime
 from jobtape.recorders.sidecar.own_pod import own_pod
 from jobtape.recorders.sidecar.pod_watcher import Sighting
 from jobtape.settings import SidecarConfig, flush_interval
+from jobtape_archive.common.tasks import background_tasks, first_of
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.model.identity import identify
 from jobtape_archive.store.client import open_store
@@ -48,7 +48,7 @@ async def record_pod(
             seen.fail(error, for_good=True)
             return await Sidecar(config, None, seen).run()
         seen = Sighting(namespace or kube.namespace, name, config)
-        async with beside(seen.follow(kube)):
+        async with background_tasks(seen.follow(kube)):
             return await Sidecar(config, kube, seen).run()
 
 
@@ -73,7 +73,9 @@ class Sidecar:
             return state.status != "succeeded" if state and life.job_is_over else None
 
         try:
-            async with beside(self._flush_steadily(recorder), self._sync_steadily(recorder)):
+            async with background_tasks(
+                self._flush_steadily(recorder), self._sync_steadily(recorder)
+            ):
                 exited = await life.until_the_end()
                 rest = store_the_rest(recorder, exited, failed, life.seconds_left)
                 await first_of(rest, life.until_time_is_up())

@@ -1,12 +1,12 @@
 """What a sidecar sees of its pod."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from contextlib import aclosing
 
-from jobtape.recorders.loop import Changes
 from jobtape.settings import SidecarConfig
+from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import ChangeSignal
 from jobtape_archive.errors import JobtapeError
 from jobtape_monitors.kube.client import Kube, Object
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError, NotFoundError
@@ -20,7 +20,7 @@ class Sighting:
     """Watches the pod, or polls it where only `get` is allowed."""
 
     def __init__(self, namespace: str, name: str, config: SidecarConfig) -> None:
-        self.changes = Changes()
+        self.changes = ChangeSignal()
         self.path = pod_path(namespace, name)
         self.pod: Object | None = None
         self.gone = False
@@ -37,7 +37,7 @@ class Sighting:
         listener()
 
     async def follow(self, kube: Kube) -> None:
-        failures, began = 0, time.monotonic()
+        failures, began = 0, clock.monotonic()
         while not self.gone:
             try:
                 self._see(await kube.get(self.path))
@@ -49,7 +49,7 @@ class Sighting:
                 if isinstance(error, NotFoundError) and self.pod:
                     self._see(None)
                 elif error.passing:  # a server that was once reached will be again
-                    unreached = not self.pod and time.monotonic() - began > _UNREACHABLE_SECONDS
+                    unreached = not self.pod and clock.monotonic() - began > _UNREACHABLE_SECONDS
                     self.fail(error, for_good=unreached)
                 else:
                     self.fail(error, for_good=failures >= self._config.max_retries)
