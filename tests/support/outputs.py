@@ -7,7 +7,7 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from jobtape.recorders.outputs import outputs_monitor
+from jobtape.recorders.monitors import outputs_monitor
 from jobtape.recorders.restore import restore
 from jobtape.recorders.writer_file import WriterFile
 from jobtape.settings import SidecarConfig

@@ -11,8 +11,8 @@ from jobtape_archive.model.identity import identify
 from jobtape_archive.model.status import advance
 from jobtape_archive.store.blocking import wait
 from jobtape_monitors.kube.errors import NotFoundError
-from jobtape_monitors.objects.monitor import PodObjects
-from jobtape_monitors.objects.related import AskedRelated
+from jobtape_monitors.objects.monitor import ObjectMonitor
+from jobtape_monitors.objects.related import RelatedObjectCache
 from tests.support.records import LogRecord, stamped
 
 T0 = datetime(2026, 1, 2, 3, 0, tzinfo=UTC)
@@ -174,7 +174,7 @@ def record(store, *versions, around=(), logs=(), heard=None, monitor_spec=True):
     `around` is the rest of the cluster, and `heard` the second at which the recorder fell silent.
     """
     info, state = identify(versions[0]), None
-    objects = PodObjects(store, info, "test", AskedRelated(Cluster(*around)))
+    objects = ObjectMonitor(store, info, "test", RelatedObjectCache(Cluster(*around)))
     for number, version in enumerate(versions):
         if version and monitor_spec:
             metadata = version["metadata"] | {"resourceVersion": str(number)}

@@ -63,7 +63,7 @@ TELLING_REASONS = frozenset({*_DISRUPTIONS, *_OBSTACLES})
 _CRASH_LOOP = timedelta(seconds=30)  # a restart this close to a deletion had not recovered
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     cause: Cause
     time: datetime | None = None
     container: ContainerState | None = None
@@ -71,9 +71,9 @@ class Finding(NamedTuple):
     note: Note | None = None
 
 
-def diagnose(state: PodState) -> Finding:
+def diagnose(state: PodState) -> Diagnosis:
     if state.status == "succeeded":
-        return Finding("none")
+        return Diagnosis("none")
     if not state.containers:
         return _of_process(state)
     failure, disruption = _first_failure(state), _disruption(state)
@@ -83,16 +83,16 @@ def diagnose(state: PodState) -> Finding:
     return disruption if disruption and not _was_final(failure, disruption) else failure
 
 
-def _of_process(state: PodState) -> Finding:
+def _of_process(state: PodState) -> Diagnosis:
     if state.status == "failed":
         note = note_of(state, "StartError")
         cause: Cause = "start-error" if note else "error" if state.exit_code else "unknown"
-        return Finding(cause, state.finished, note=note)
+        return Diagnosis(cause, state.finished, note=note)
     causes: dict[str, Cause] = {"stopped": "deleted", "unknown": "unknown"}
-    return Finding(causes.get(state.status, "none"), state.finished)
+    return Diagnosis(causes.get(state.status, "none"), state.finished)
 
 
-def _first_failure(state: PodState) -> Finding | None:
+def _first_failure(state: PodState) -> Diagnosis | None:
     # A helper counts only while it keeps the job from starting.
     helpers = [c for c in state.containers if c.role == "helper" and not c.running_since]
     others = [c for c in state.containers if c.role != "helper"]
@@ -106,7 +106,7 @@ def _first_failure(state: PodState) -> Finding | None:
     )
 
 
-def _last_failure(state: PodState, container: ContainerState) -> Finding | None:
+def _last_failure(state: PodState, container: ContainerState) -> Diagnosis | None:
     own = [x for x in container.exits if not x.interrupted or x.reason == "OOMKilled"]
     if not own:
         return None
@@ -132,10 +132,10 @@ def _last_failure(state: PodState, container: ContainerState) -> Finding | None:
         cause = "start-error"
     else:  # "Unknown" is the runtime's word for a process that it lost, as in a reboot
         cause = "unknown" if exit.reason == "Unknown" else "error"
-    return Finding(cause, exit.finished, container, exit, note)
+    return Diagnosis(cause, exit.finished, container, exit, note)
 
 
-def _disruption(state: PodState) -> Finding | None:
+def _disruption(state: PodState) -> Diagnosis | None:
     for reason, cause in _DISRUPTIONS.items():
         for note in state.notes:
             of_this_pod = note.source in ("status", "Pod") or state.deleted or state.gone
@@ -145,11 +145,11 @@ def _disruption(state: PodState) -> Finding | None:
             if reason == "DeletionByTaintManager" and exit and exit.interrupted:
                 cause = "evicted"  # the node reported the exit, so it was tainted but not lost
             times = (note.time, state.deleted, exit.finished if exit else None)
-            return Finding(cause, min(filter(None, times)), container, exit, note)
+            return Diagnosis(cause, min(filter(None, times)), container, exit, note)
     return None
 
 
-def _was_final(failure: Finding, disruption: Finding) -> bool:
+def _was_final(failure: Diagnosis, disruption: Diagnosis) -> bool:
     note = disruption.note
     # The kubelet ends only pods that still run, and with no deletion to date the exit by.
     if note and note.source in ("status", "Pod") and note.reason in _BY_THE_KUBELET:
@@ -157,32 +157,32 @@ def _was_final(failure: Finding, disruption: Finding) -> bool:
     return failure.cause != "unknown" and not (failure.container and failure.container.restarts)
 
 
-def _obstacle(state: PodState) -> Finding | None:
+def _obstacle(state: PodState) -> Diagnosis | None:
     """What kept the job from starting."""
     for container in state.containers:
         if (note := container.blocked) and (container.role != "helper" or not state.started):
-            return Finding(
+            return Diagnosis(
                 _OBSTACLES.get(note.reason, "start-error"), note.time, container, None, note
             )
     has_run = any(c.running_since or c.exits for c in state.containers if c.role != "helper")
     if not has_run and (note := note_of(state, *_OBSTACLES)):
-        return Finding(_OBSTACLES[note.reason], note.time, note=note)
+        return Diagnosis(_OBSTACLES[note.reason], note.time, note=note)
     return None
 
 
-def _without_a_fault(state: PodState) -> Finding:
+def _without_a_fault(state: PodState) -> Diagnosis:
     container, exit = _first_job_container(state)
     if state.deleted and state.status != "failed" and not node_is_silent(state):
         note = note_of(state, "Suspended", "BackoffLimitExceeded", "SuccessfulDelete")
-        return Finding("deleted", state.deleted, container, exit, note)
+        return Diagnosis("deleted", state.deleted, container, exit, note)
     # The kubelet stops a native sidecar along with the container, and only then reports the exit.
     if container and not state.deleted and (note := probe_kill(state, container, None)):
-        return Finding("probe-failed", note.time, container, note=note)
+        return Diagnosis("probe-failed", note.time, container, note=note)
     if state.status not in (*ENDED, "unknown"):
-        return Finding("none")
+        return Diagnosis("none")
     if note := note_of(state, "NodeNotReady"):
-        return Finding("node-lost", note.time, container, note=note)
-    return Finding("unknown", state.finished, container)
+        return Diagnosis("node-lost", note.time, container, note=note)
+    return Diagnosis("unknown", state.finished, container)
 
 
 def _first_job_container(state: PodState) -> tuple[ContainerState | None, Exit | None]:

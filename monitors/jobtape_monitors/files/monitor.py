@@ -28,7 +28,7 @@ _LAST_PAUSES = (0.5, 1.0, 2.0, 4.0)
 _LAST_TRIES_SECONDS = 10
 
 
-class PodOutputs:
+class FileMonitor:
     """Its methods raise no StoreError: see `problems` and `summary`."""
 
     def __init__(

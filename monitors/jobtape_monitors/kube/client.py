@@ -13,11 +13,10 @@ import aiohttp
 import orjson
 from yarl import URL
 
+from jobtape_archive.model.fields import Json
 from jobtape_monitors.kube.access import Access
 from jobtape_monitors.kube.errors import KubeError, error_for
 from jobtape_monitors.kube.watch import watch
-
-Object = dict[str, Any]
 
 _PAGE = 250
 _REPLY_SECONDS = 30
@@ -33,13 +32,13 @@ class Kube:
         self.namespace = access.settings.namespace
         self.requests = 0
 
-    async def get(self, path: str, **params: Any) -> Object:
+    async def get(self, path: str, **params: Any) -> Json:
         return await self._ask("GET", path, params)
 
-    async def list(self, path: str, **params: Any) -> builtins.list[Object]:
+    async def list(self, path: str, **params: Any) -> builtins.list[Json]:
         return [item async for page in self.pages(path, **params) for item in page["items"]]
 
-    async def pages(self, path: str, **params: Any) -> AsyncIterator[Object]:
+    async def pages(self, path: str, **params: Any) -> AsyncIterator[Json]:
         """Each page of a list. Its items get the `kind` that they would have on their own."""
         params = {"limit": _PAGE, **params}
         while True:
@@ -52,7 +51,7 @@ class Kube:
             if not params["continue"]:
                 return
 
-    def watch(self, path: str, **params: Any) -> AsyncGenerator[tuple[str, Object]]:
+    def watch(self, path: str, **params: Any) -> AsyncGenerator[tuple[str, Json]]:
         """List, then watch for ever; see `watch.watch`."""
         return watch(self, path, params)
 
@@ -69,9 +68,7 @@ class Kube:
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
         return bool((await self._ask("POST", path, {}, review))["status"]["allowed"])
 
-    async def _ask(
-        self, method: str, path: str, params: Object, body: Object | None = None
-    ) -> Object:
+    async def _ask(self, method: str, path: str, params: Json, body: Json | None = None) -> Json:
         for tried in range(1, self._tries):
             try:
                 return await self._ask_once(method, path, params, body)
@@ -81,9 +78,7 @@ class Kube:
             await asyncio.sleep(min(0.25 * 2**tried, 8) * random.uniform(0.5, 1))
         return await self._ask_once(method, path, params, body)
 
-    async def _ask_once(
-        self, method: str, path: str, params: Object, body: Object | None
-    ) -> Object:
+    async def _ask_once(self, method: str, path: str, params: Json, body: Json | None) -> Json:
         await self._access.keep_fresh()
         try:
             async with (
@@ -100,7 +95,7 @@ class Kube:
         return parsed
 
     async def _request(
-        self, method: str, path: str, params: Object, body: Object | None = None
+        self, method: str, path: str, params: Json, body: Json | None = None
     ) -> aiohttp.ClientResponse:
         await self._access.keep_fresh()
         used = self._access.settings
@@ -118,7 +113,7 @@ class Kube:
             raise self._unreachable(error) from error
 
     async def _send(
-        self, method: str, path: str, params: Object, body: Object | None
+        self, method: str, path: str, params: Json, body: Json | None
     ) -> aiohttp.ClientResponse:
         settings = self._access.settings
         query = urlencode(

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from jobtape_archive.format.logs import stamps
-from jobtape_archive.format.logs.links import Kind
+from jobtape_archive.format.logs.links import LinkKind
 
 
 class Join(NamedTuple):
-    kind: Kind
+    kind: LinkKind
     reason: str = ""
     detail: str = ""
 

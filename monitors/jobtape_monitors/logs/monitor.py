@@ -53,7 +53,7 @@ class LogShared:
         self.spool = SpoolBudget()
 
 
-class PodLogs:
+class LogMonitor:
     def __init__(
         self,
         kube: Kube,

@@ -15,7 +15,7 @@ _LONGEST_HELD = 16 << 10
 _SPOOL_FULL = Join("gap", "spool-full")
 
 
-class ProcessLog:
+class ProcessLogMonitor:
     """A process cannot be asked again, nor made to wait: a full spool drops lines, and says so."""
 
     def __init__(self, store: Store, pod_folder: str, writer: str, budget: SpoolBudget) -> None:

@@ -10,19 +10,21 @@ from jobtape_archive.model.notes import latest_notes
 from jobtape_archive.model.pods import Note, PodInfo
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError
-from jobtape_monitors.objects.pending import Unstored
-from jobtape_monitors.objects.related import AskedRelated, Surroundings
+from jobtape_monitors.objects.pending import PendingObjects
+from jobtape_monitors.objects.related import RelatedObjectCache, RelatedObjects
 
 _QUICK_SECONDS = 1
 _LOOK_SECONDS = 15
 _EVENTS_LAG = 2  # seconds by which an event may trail the change that it is about
 
 
-class PodObjects:
-    def __init__(self, store: Store, pod: PodInfo, writer: str, related: AskedRelated) -> None:
+class ObjectMonitor:
+    def __init__(
+        self, store: Store, pod: PodInfo, writer: str, related: RelatedObjectCache
+    ) -> None:
         self.notes: list[Note] = []  # what events and owners say of the pod, for `advance`
         self._store, self._pod, self._writer, self._related = store, pod, writer, related
-        self._unstored = Unstored()
+        self._unstored = PendingObjects()
         self._metadata: Json | None = None
         self._changed = 0.0
         self._seq = 0
@@ -67,7 +69,7 @@ class PodObjects:
         except TimeoutError:
             self._unseen = ["The API server did not give the pod's events in time."]
 
-    def _add(self, found: Surroundings) -> None:
+    def _add(self, found: RelatedObjects) -> None:
         now, notes = clock.now(), self.notes.copy()
         for service in found.services:
             self._unstored.add_object("service", service, now)

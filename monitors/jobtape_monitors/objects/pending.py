@@ -17,7 +17,7 @@ _LONGEST_EVENT = 4096
 _PATIENCE = timedelta(minutes=5)
 
 
-class Unstored:
+class PendingObjects:
     def __init__(self) -> None:
         self.dropped = 0
         self._redactor = Redactor()

@@ -38,7 +38,7 @@ class Service(NamedTuple):
         return cls(selector, orjson.dumps(without_bookkeeping(service)))
 
 
-class Surroundings(NamedTuple):
+class RelatedObjects(NamedTuple):
     services: list[Json]
     owners: list[Json]
     events: list[StoredEvent]
@@ -50,7 +50,7 @@ class _Answer(NamedTuple):
     value: Any
 
 
-class AskedRelated:
+class RelatedObjectCache:
     """One of these serves all the pods of a recorder, which share its answers."""
 
     def __init__(self, kube: "Kube") -> None:
@@ -58,9 +58,9 @@ class AskedRelated:
         self._answers: dict[str, _Answer] = {}  # the oldest first
         self._asking: dict[str, asyncio.Lock] = {}
 
-    async def around(self, pod: Json, since: float | None) -> Surroundings:
+    async def around(self, pod: Json, since: float | None) -> RelatedObjects:
         """What can be had now. `since` rules out answers from before that monotonic time."""
-        found = Surroundings([], [], [], [])
+        found = RelatedObjects([], [], [], [])
         namespace, uids = pod["metadata"]["namespace"], [pod["metadata"]["uid"]]
         labels = (dig(pod, "metadata", "labels") or {}).items()
 

@@ -13,7 +13,7 @@ from jobtape_archive.format.objects.batches import StoredEvent
 from jobtape_archive.model.events import stored_event
 from jobtape_archive.model.fields import Json
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError
-from jobtape_monitors.objects.related import AskedRelated, Service
+from jobtape_monitors.objects.related import RelatedObjectCache, Service
 
 if TYPE_CHECKING:
     from jobtape_monitors.kube.client import Kube
@@ -24,7 +24,7 @@ _KEEP_DELETED_EVENTS = 600  # seconds, in which each pod's flush finds them
 _RETRY, _RETRY_REFUSED = 2, 60
 
 
-class WatchedRelated(AskedRelated):
+class WatchedObjectCache(RelatedObjectCache):
     """A namespace of None is all of them. Where a watch is not up, this falls back on asking."""
 
     def __init__(self, kube: "Kube", namespaces: Iterable[str | None]) -> None:

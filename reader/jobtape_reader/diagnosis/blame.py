@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from jobtape_archive.model.causes import Finding, diagnose
+from jobtape_archive.model.causes import Diagnosis, diagnose
 from jobtape_archive.model.pods import PodInfo, PodState
 from jobtape_archive.model.runs import current_pods
 from jobtape_reader.diagnosis.last_words import last_words
@@ -19,7 +19,7 @@ _TAILS_AT_ONCE = 8
 class Suspect(NamedTuple):
     info: PodInfo
     state: PodState
-    finding: Finding
+    finding: Diagnosis
     time: datetime  # of the finding
     was_retried: bool
     fell_silent: bool = False  # it is blamed for that alone
@@ -90,7 +90,7 @@ def _the_one_waited_for(
     if not has_no_fault:
         return found
     # Its deletion, if any, came after the failure: all that is known is that it stopped logging.
-    finding = Finding("unknown", time, found.finding.container)
+    finding = Diagnosis("unknown", time, found.finding.container)
     return found._replace(finding=finding, time=time, fell_silent=True)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from jobtape_archive.format.logs.links import Link, LogSummary, Verdict, judge
+from jobtape_archive.format.logs.links import Link, LogSummary, LogVerdict, judge
 from jobtape_archive.format.writers import Writer
 from jobtape_archive.model.pods import (
     ENDED,
@@ -64,12 +64,12 @@ class PodRecord:
         """What all the writers know of one log."""
         return [link for log in self.summaries(container, instance).values() for link in log.links]
 
-    def verdicts(self) -> dict[tuple[str, int], Verdict]:
+    def verdicts(self) -> dict[tuple[str, int], LogVerdict]:
         """How whole each log is, by container and instance, as the writers' files tell it."""
         logs = {(log.container, log.instance) for writer in self.writers for log in writer.logs}
         return {log: judge(self.links(*log), recording=self.recording) for log in sorted(logs)}
 
-    def job_logs(self) -> dict[tuple[str, int], Verdict]:
+    def job_logs(self) -> dict[tuple[str, int], LogVerdict]:
         """The verdicts without jobtape's own containers, and with any that ran unrecorded."""
         logs = self.verdicts()
         for container in self.state.containers if self.state and logs else ():

@@ -24,7 +24,7 @@ def command(
     from collections.abc import AsyncIterator
     from contextlib import AsyncExitStack
 
-    from jobtape.recorders.check import Finding, check_cluster, check_store
+    from jobtape.recorders.check import CheckResult, check_cluster, check_store
     from jobtape.recorders.loop import run
     from jobtape_archive.common.printable import one_line
     from jobtape_archive.errors import UsageError
@@ -36,7 +36,7 @@ def command(
         check_namespace(namespace)
     archive = open_store(store)
 
-    async def passes(findings: AsyncIterator[Finding]) -> bool:
+    async def passes(findings: AsyncIterator[CheckResult]) -> bool:
         passed = True
         async for subject, problem in findings:
             typer.echo(f"{'FAILED' if problem else 'ok':8}{one_line(subject)}")

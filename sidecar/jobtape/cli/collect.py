@@ -70,8 +70,8 @@ def command(
     from jobtape_monitors.kube.client import connect
     from jobtape_monitors.kube.paths import checked_name
     from jobtape_monitors.logs.monitor import LogOptions
-    from jobtape_monitors.objects.related import AskedRelated
-    from jobtape_monitors.objects.watched import WatchedRelated
+    from jobtape_monitors.objects.related import RelatedObjectCache
+    from jobtape_monitors.objects.watched import WatchedObjectCache
 
     seconds = SETTINGS["sleep_interval"].check
     interval = seconds(sync_interval, "--sync-interval")
@@ -101,9 +101,11 @@ def command(
             kube = await stack.enter_async_context(connect(kubeconfig, context))
             if not scope.namespaces:
                 scope.namespaces.append(checked_name(kube.namespace, "namespace"))
-            related = AskedRelated(kube)
+            related = RelatedObjectCache(kube)
             if not node:  # each node would be sent the events of all
-                related = await stack.enter_async_context(WatchedRelated(kube, scope.namespaces))
+                related = await stack.enter_async_context(
+                    WatchedObjectCache(kube, scope.namespaces)
+                )
             recording = Recording(
                 kind="collector",
                 store=archive,

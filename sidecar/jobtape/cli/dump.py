@@ -43,7 +43,7 @@ def command(
     from jobtape_archive.store.client import open_store
     from jobtape_monitors.kube.client import connect
     from jobtape_monitors.logs.monitor import LogOptions
-    from jobtape_monitors.objects.related import AskedRelated
+    from jobtape_monitors.objects.related import RelatedObjectCache
 
     if not SETTINGS["run"].check(run, "--run"):
         raise UsageError("--run is empty. Give the dump a name.")
@@ -58,7 +58,7 @@ def command(
                 interval=seconds or _ONE_DUMP_HOLDS,
                 kube=kube,
                 logs=LogOptions(source="poll", tail=tail),
-                related=AskedRelated(kube),
+                related=RelatedObjectCache(kube),
             )
             dump = Dump(kube, recording, run, namespace or kube.namespace, selector)
             try:

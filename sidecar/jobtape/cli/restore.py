@@ -17,8 +17,8 @@ def command(config: SidecarConfig) -> None:
     from dataclasses import replace
 
     from jobtape.recorders.loop import run
+    from jobtape.recorders.own_pod import own_pod
     from jobtape.recorders.restore import restore
-    from jobtape.recorders.sidecar.own_pod import own_pod
     from jobtape_archive.errors import UsageError
     from jobtape_archive.model.identity import identify
     from jobtape_archive.store.client import open_store

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from jobtape.injection.fields import ManifestError, Notices, Path, check_shape, unshared
-from jobtape.injection.kinds.table import Kind
-from jobtape.injection.kinds.writers import Writers
+from jobtape.injection.kinds.table import WorkloadKind
+from jobtape.injection.kinds.writers import CheckpointWriters
 from jobtape.injection.overrides import from_annotations, override
 from jobtape.injection.pod.changes import remove_sidecar
 from jobtape.injection.pod.sidecar import add_sidecar
@@ -23,7 +23,7 @@ _UNRENDERED = re.compile(r"\{\{|\{%|\$\{")
 
 
 def inject_workload(
-    original: Json, path: Path, kind: Kind, config: SidecarConfig, notices: Notices
+    original: Json, path: Path, kind: WorkloadKind, config: SidecarConfig, notices: Notices
 ) -> tuple[Json, Grant]:
     workload, grant = unshared(original), Grant()
     subject = describe(workload)
@@ -42,7 +42,9 @@ def inject_workload(
         if kind.made_template and template.body == _made_template(kind, template.path[-2]):
             del template.above(1)["template"]
 
-    writers = Writers(workload, kind, [each for each, settings in planned if settings.outputs])
+    writers = CheckpointWriters(
+        workload, kind, [each for each, settings in planned if settings.outputs]
+    )
     for template, settings in planned:
         _check(template, settings)
         pod = add_sidecar(template, kind, writers.tell(template, settings))
@@ -59,7 +61,7 @@ def describe(workload: Json) -> str:
 
 
 def _templates(
-    workload: Json, path: Path, kind: Kind, config: SidecarConfig, notices: Notices
+    workload: Json, path: Path, kind: WorkloadKind, config: SidecarConfig, notices: Notices
 ) -> list[Template]:
     if kind.made_template:
         for pattern in kind.templates:
@@ -81,7 +83,7 @@ def _templates(
     return found
 
 
-def _made_template(kind: Kind, role: Any) -> Json:
+def _made_template(kind: WorkloadKind, role: Any) -> Json:
     return {"spec": {"containers": [{"name": kind.made_template.format(role)}]}}
 
 

@@ -13,12 +13,12 @@ from jobtape_monitors.kube.errors import KubeError
 _PROBE = b"Written by `jobtape check`. It is safe to delete.\n"
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     subject: str
     problem: str | None = None  # with its remedy
 
 
-async def check_store(store: Store, namespace: str) -> AsyncIterator[Finding]:
+async def check_store(store: Store, namespace: str) -> AsyncIterator[CheckResult]:
     """It stays below the namespace, as a recorder does."""
     folder = f"{namespace}/.jobtape-check"
     key = f"{folder}/{secrets.token_hex(8)}"
@@ -44,23 +44,23 @@ async def check_store(store: Store, namespace: str) -> AsyncIterator[Finding]:
         try:
             await step()
         except StoreError as error:
-            yield Finding(subject, str(error))
+            yield CheckResult(subject, str(error))
             if step is write:
                 return
         else:
-            yield Finding(subject)
+            yield CheckResult(subject)
 
 
-async def check_cluster(kube: Kube, namespace: str) -> AsyncIterator[Finding]:
+async def check_cluster(kube: Kube, namespace: str) -> AsyncIterator[CheckResult]:
     for resource, verbs in RIGHTS.items():
         try:
             lacking = [verb for verb in verbs if not await kube.may(verb, resource, namespace)]
         except KubeError as error:
-            yield Finding("cluster", str(error))
+            yield CheckResult("cluster", str(error))
             return
         remedy = (
             f"Grant it: kubectl -n {namespace} create role jobtape-{resource.replace('/', '-')} "
             f"--verb={','.join(lacking)} --resource={resource}, and bind that role to this account."
         )
         subject = f"cluster: {', '.join(lacking or verbs)} {resource} in {namespace}"
-        yield Finding(subject, remedy if lacking else None)
+        yield CheckResult(subject, remedy if lacking else None)

@@ -11,8 +11,9 @@ from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import first_of
 from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.format.writers import load_writers
+from jobtape_archive.model.fields import Json
 from jobtape_archive.model.identity import RUN_LABEL, identify
-from jobtape_monitors.kube.client import Kube, Object
+from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.kube.errors import KubeError
 from jobtape_monitors.kube.paths import pods_path
 from jobtape_reader.query.pods import pod_record
@@ -61,7 +62,7 @@ class Dump:
         count = f"{len(pods)} pod{'s' * (len(pods) > 1)}"
         log.info("Dumped %s as run %s/%s.", count, self._namespace, self._run)
 
-    async def _pod(self, pod: Object) -> None:
+    async def _pod(self, pod: Json) -> None:
         labels = {**(pod["metadata"].get("labels") or {}), RUN_LABEL: self._run}
         info = identify({**pod, "metadata": {**pod["metadata"], "labels": labels}})
         info = replace(info, submission=_SUBMISSION)

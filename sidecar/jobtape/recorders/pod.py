@@ -12,17 +12,18 @@ from msgspec.structs import replace
 from jobtape.recorders.writer_file import WriterFile
 from jobtape_archive.common import clock
 from jobtape_archive.errors import JobtapeError
+from jobtape_archive.model.fields import Json
 from jobtape_archive.model.pods import ENDED, PodInfo, PodState
 from jobtape_archive.model.status import advance, unattended
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError
-from jobtape_monitors.kube.client import Kube, Object
-from jobtape_monitors.logs.monitor import LogOptions, LogShared, PodLogs
-from jobtape_monitors.objects.monitor import PodObjects
-from jobtape_monitors.objects.related import AskedRelated
+from jobtape_monitors.kube.client import Kube
+from jobtape_monitors.logs.monitor import LogMonitor, LogOptions, LogShared
+from jobtape_monitors.objects.monitor import ObjectMonitor
+from jobtape_monitors.objects.related import RelatedObjectCache
 
 if TYPE_CHECKING:
-    from jobtape.recorders.outputs import PodOutputs
+    from jobtape.recorders.monitors import FileMonitor
 
 log = logging.getLogger("jobtape.record.pod")
 
@@ -36,7 +37,7 @@ class Recording:
     interval: float
     kube: Kube | None
     logs: LogOptions | None
-    related: AskedRelated | None
+    related: RelatedObjectCache | None
     dies_with_pod: bool = False  # it never sees the last status of a pod that is told to end
     shared: LogShared = field(default_factory=LogShared)
 
@@ -50,17 +51,19 @@ class PodRecorder:
         self.file = WriterFile(
             store, info, recording.kind, recording.interval, bool(recording.logs)
         )
-        self.logs: PodLogs | None = None
-        self.objects: PodObjects | None = None
-        self.outputs: PodOutputs | None = None
+        self.logs: LogMonitor | None = None
+        self.objects: ObjectMonitor | None = None
+        self.outputs: FileMonitor | None = None
         if kube and recording.logs:
-            self.logs = PodLogs(kube, store, info, self.file.id, recording.logs, recording.shared)
+            self.logs = LogMonitor(
+                kube, store, info, self.file.id, recording.logs, recording.shared
+            )
         if recording.related:
-            self.objects = PodObjects(store, info, self.file.id, recording.related)
+            self.objects = ObjectMonitor(store, info, self.file.id, recording.related)
         self.store_error: StoreError | None = None  # of the latest flush
         self.has_written = False
         self.closed = False  # the last writer's file is stored
-        self._pod: Object | None = None
+        self._pod: Json | None = None
         self._gone = False
         self._dies_with_pod = recording.dies_with_pod
         self._problems: dict[str, str] = {}
@@ -102,7 +105,7 @@ class PodRecorder:
         else:
             self.report(subject, None)
 
-    def update(self, pod: Object) -> None:
+    def update(self, pod: Json) -> None:
         self._pod = pod
         self._advance()
         if self.logs:

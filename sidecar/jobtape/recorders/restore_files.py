@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from jobtape.recorders.outputs import checkpoint_writers
+from jobtape.recorders.monitors import checkpoint_writers
 from jobtape.settings import SidecarConfig
 from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line

@@ -7,7 +7,7 @@ import pytest
 
 from jobtape_archive.format.logs.links import judge
 from jobtape_archive.store.errors import StoreError
-from jobtape_monitors.logs.process import ProcessLog
+from jobtape_monitors.logs.process import ProcessLogMonitor
 from jobtape_monitors.logs.spool import SpoolBudget
 from tests.support.flaky_store import FlakyStore
 
@@ -23,7 +23,7 @@ def spool_folder(tmp_path, monkeypatch):
 async def print_through_an_outage(count):
     """Each line makes a segment of about 10 kB."""
     store, budget = FlakyStore(), SpoolBudget(MEMORY, DISK)
-    log = ProcessLog(store, "ml/train/pods/p.u", "writer", budget)
+    log = ProcessLogMonitor(store, "ml/train/pods/p.u", "writer", budget)
     lines = [os.urandom(10_000).hex().encode() + b"\n" for _ in range(count)]
     for line in lines:
         await log.write(1, line)

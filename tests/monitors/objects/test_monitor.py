@@ -14,9 +14,9 @@ from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError
 from jobtape_monitors.objects import monitor
 from jobtape_monitors.objects import pending as unstored
-from jobtape_monitors.objects.monitor import PodObjects
-from jobtape_monitors.objects.related import AskedRelated
-from jobtape_monitors.objects.watched import WatchedRelated
+from jobtape_monitors.objects.monitor import ObjectMonitor
+from jobtape_monitors.objects.related import RelatedObjectCache
+from jobtape_monitors.objects.watched import WatchedObjectCache
 from tests.support.pod_objects import (
     Cluster,
     api_event,
@@ -43,8 +43,8 @@ class Recording:
     def __init__(self, folder, cluster, related=None):
         self.folder, self.cluster = Path(folder), cluster
         self.store = open_store(str(folder))
-        related = related or AskedRelated(cluster)
-        self.objects = PodObjects(self.store, identify(version(1)), "writer", related)
+        related = related or RelatedObjectCache(cluster)
+        self.objects = ObjectMonitor(self.store, identify(version(1)), "writer", related)
 
     async def see(self, *versions, final=False):
         for each in versions:
@@ -215,7 +215,7 @@ async def test_a_watch_keeps_an_event_that_was_deleted_before_the_flush(tmp_path
     cluster.objects += [event, api_service("mine", {"app": "x"})]
     cluster.watched["events"] = [("DELETED", {"metadata": event["metadata"]})]
 
-    async with WatchedRelated(cluster, [None]) as related:
+    async with WatchedObjectCache(cluster, [None]) as related:
         await asyncio.sleep(0)
         recording = Recording(tmp_path, cluster, related)
         await recording.see(version(1))
@@ -228,7 +228,7 @@ async def test_a_refused_watch_falls_back_on_asking(tmp_path, cluster):
     cluster.objects.append(api_event(version(1), "Pulled", ""))
     cluster.watched["events"] = ForbiddenError("cannot watch events")
 
-    async with WatchedRelated(cluster, ["ml"]) as related:
+    async with WatchedObjectCache(cluster, ["ml"]) as related:
         await asyncio.sleep(0)
         recording = Recording(tmp_path, cluster, related)
         await recording.see(version(1))

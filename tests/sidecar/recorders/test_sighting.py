@@ -1,4 +1,4 @@
-from jobtape.recorders.sidecar.pod_watcher import Sighting
+from jobtape.recorders.sidecar.pod_watcher import PodWatcher
 from jobtape.settings import SidecarConfig
 from jobtape_archive.common.tasks import background_tasks
 from tests.support.pod_objects import api_pod, exited, running
@@ -8,7 +8,7 @@ REFUSED = (403, "cannot list")
 
 
 async def follow(kube, until):
-    seen = Sighting("ml", "train", CONFIG)
+    seen = PodWatcher("ml", "train", CONFIG)
     async with background_tasks(seen.follow(kube)):
         assert await seen.changes.until(lambda: until(seen), 60)
     return seen

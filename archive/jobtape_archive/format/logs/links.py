@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 LogState = Literal["complete", "open", "unproved", "gaps"]
-Kind = Literal["proved", "seam", "gap"]
+LinkKind = Literal["proved", "seam", "gap"]
 
 
 class Position(NamedTuple):
@@ -22,7 +22,7 @@ END = Position("~", 0)
 class Link(msgspec.Struct, frozen=True, omit_defaults=True):
     start: Position
     end: Position
-    kind: Kind
+    kind: LinkKind
     since: str | None = None  # stamps; None at the open start or end of the log
     until: str | None = None
     reason: str = ""
@@ -41,7 +41,7 @@ class LogSummary(msgspec.Struct, kw_only=True):
     last_sha256: str | None = None
 
 
-class Verdict(NamedTuple):
+class LogVerdict(NamedTuple):
     state: LogState
     holes: list[Link]  # the seams and gaps, in the order of the log
 
@@ -64,15 +64,15 @@ def holes_in(links: list[Link]) -> list[Link]:
     return sorted(holes, key=lambda hole: hole.start)
 
 
-def judge(links: list[Link], *, recording: bool) -> Verdict:
+def judge(links: list[Link], *, recording: bool) -> LogVerdict:
     """Judge a log by the links of all its writers. `recording`: one of them is still alive."""
     is_open = recording and not any(link.end == END for link in links)
     holes = [hole for hole in holes_in(links) if not (is_open and hole.end == END)]
     if any(hole.kind == "gap" for hole in holes):
-        return Verdict("gaps", holes)
+        return LogVerdict("gaps", holes)
     if is_open:
-        return Verdict("open", holes)
-    return Verdict("unproved" if holes else "complete", holes)
+        return LogVerdict("open", holes)
+    return LogVerdict("unproved" if holes else "complete", holes)
 
 
 def _united(links: Iterable[Link]) -> list[Link]:

@@ -9,7 +9,7 @@ from jobtape_archive.model.fields import Json, dig
 
 
 @dataclass
-class Surroundings:
+class EffectivePod:
     """The pod as it will run. A kind's `adapt` function corrects what the template suggests."""
 
     account: str | None
@@ -23,10 +23,10 @@ class Surroundings:
     notices: list[str] = field(default_factory=list)
 
 
-def surroundings(template: Template, main: Json, config: SidecarConfig) -> Surroundings:
+def surroundings(template: Template, main: Json, config: SidecarConfig) -> EffectivePod:
     spec = template.spec
     account = config.service_account or spec.get("serviceAccountName") or spec.get("serviceAccount")
-    return Surroundings(
+    return EffectivePod(
         account=account or "default",
         names_account=bool(account),
         security=_merged(spec.get("securityContext"), main.get("securityContext")),
@@ -35,35 +35,35 @@ def surroundings(template: Template, main: Json, config: SidecarConfig) -> Surro
     )
 
 
-def plain(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+def plain(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     """The pod is as its template says."""
 
 
-def kubeflow(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+def kubeflow(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     if dig(template.workload, "spec", "runPolicy", "backoffLimit") is not None:
         pod.notices.append(_RESTARTS_COUNT.format("count against backoffLimit"))
 
 
-def mpi(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+def mpi(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     is_launcher = str(template.path[-2]).lower() == "launcher"
     if template.workload["apiVersion"].endswith("/v1") and is_launcher and not pod.names_account:
         name = dig(template.workload, "metadata", "name")
         pod.account = f"{name}-launcher" if name else None
 
 
-def leader_worker_set(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+def leader_worker_set(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     if template.above(1).get("restartPolicy") not in ("None", "Default"):
         pod.notices.append(_RESTARTS_COUNT.format("recreate its whole group"))
 
 
-def trainer(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+def trainer(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     pod.sized_later = True  # by the TrainJob's resourcesPerNode
     pod.notices.append("every TrainJob that uses this runtime gets the sidecar.")
     if template.workload["kind"].startswith("Cluster") and config.rbac:
         pod.notices.append("apply the Role and RoleBinding in each namespace that runs TrainJobs.")
 
 
-def ray(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+def ray(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     is_head = template.path[-2] == "headGroupSpec"
     if is_head and template.above(2).get("enableInTreeAutoscaling") and not pod.names_account:
         # The head gets an account named after the cluster, whose name only a RayCluster gives.
@@ -72,7 +72,7 @@ def ray(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
         pod.account = name if is_known else None
 
 
-def volcano(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+def volcano(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     task = template.above(1)
     pod.whole_cpus = task.get("topologyPolicy") not in (None, "", "none")
     pod.notices.append(_RESTARTS_COUNT.format("count against maxRetry"))
@@ -89,7 +89,7 @@ def volcano(template: Template, config: SidecarConfig, pod: Surroundings) -> Non
             )
 
 
-def spark(template: Template, config: SidecarConfig, pod: Surroundings) -> None:
+def spark(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     """The fields of `driver` and `executor` win over their templates."""
     path, role = template.trail[-2]
     shape = {"securityContext": SECURITY, "podSecurityContext": SECURITY, "volumeMounts": MOUNTS}

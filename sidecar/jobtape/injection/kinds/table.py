@@ -8,11 +8,11 @@ from jobtape.injection.templates import Template
 from jobtape.settings import SidecarConfig
 
 
-class Kind(NamedTuple):
+class WorkloadKind(NamedTuple):
     templates: tuple[str, ...]
     """Where the pod templates are. `*` is every value of a mapping, `[]` every item of a list."""
     replicas: Callable[[Template], Iterable[str]] = replicas.unnumbered
-    adapt: Callable[[Template, SidecarConfig, operators.Surroundings], None] = operators.plain
+    adapt: Callable[[Template, SidecarConfig, operators.EffectivePod], None] = operators.plain
     main: tuple[str, ...] | None = None
     """The names that the operator looks for, before it takes the first. None: it has no rule."""
     native_from: str | None = ""
@@ -25,58 +25,58 @@ class Kind(NamedTuple):
     """What to do where there is no template."""
 
 
-def _kubeflow(field: str, main: str, native_from: str = "training-operator 1.8") -> Kind:
+def _kubeflow(field: str, main: str, native_from: str = "training-operator 1.8") -> WorkloadKind:
     templates = (f"spec.{field}ReplicaSpecs.*.template",)
-    return Kind(templates, replicas.kubeflow, operators.kubeflow, (main,), native_from)
+    return WorkloadKind(templates, replicas.kubeflow, operators.kubeflow, (main,), native_from)
 
 
-def _ray(cluster: str, *more: str, instead: str = "") -> Kind:
+def _ray(cluster: str, *more: str, instead: str = "") -> WorkloadKind:
     templates = (f"{cluster}.headGroupSpec.template", f"{cluster}.workerGroupSpecs[].template")
-    row = Kind((*templates, *more), replicas.ray, operators.ray, (), "KubeRay 1.1")
+    row = WorkloadKind((*templates, *more), replicas.ray, operators.ray, (), "KubeRay 1.1")
     return row._replace(fixed_size=False, instead=instead)
 
 
-def _dask(*templates: str) -> Kind:
-    return Kind(templates, replicas.dask, native_from=None, fixed_size=False)
+def _dask(*templates: str) -> WorkloadKind:
+    return WorkloadKind(templates, replicas.dask, native_from=None, fixed_size=False)
 
 
-def _volcano(spec: str) -> Kind:
+def _volcano(spec: str) -> WorkloadKind:
     templates = (f"{spec}.tasks[].template",)
-    return Kind(templates, replicas.volcano, operators.volcano, native_from="Volcano 1.9")
+    return WorkloadKind(templates, replicas.volcano, operators.volcano, native_from="Volcano 1.9")
 
 
-def _spark(spec: str) -> Kind:
+def _spark(spec: str) -> WorkloadKind:
     templates = (f"{spec}.driver.template", f"{spec}.executor.template")
     main = ("spark-kubernetes-driver", "spark-kubernetes-executor", "executor")
-    row = Kind(templates, replicas.spark, operators.spark, main, "spark-operator 2.1")
+    row = WorkloadKind(templates, replicas.spark, operators.spark, main, "spark-operator 2.1")
     return row._replace(fixed_size=False, made_template="spark-kubernetes-{}")
 
 
-_SERVICE = Kind(("spec.template",))
-_RUNTIME = Kind(
+_SERVICE = WorkloadKind(("spec.template",))
+_RUNTIME = WorkloadKind(
     ("spec.template.spec.replicatedJobs[].template.spec.template",),
     replicas.job_set,
     operators.trainer,
     main=("node", "dataset-initializer", "model-initializer"),
     fixed_size=False,
 )
-_ARGO = Kind((), instead="Argo builds its pods itself. Record them with `jobtape collect`.")
+_ARGO = WorkloadKind((), instead="Argo builds its pods itself. Record them with `jobtape collect`.")
 
-KINDS: dict[tuple[str, str], Kind] = {
-    ("", "Pod"): Kind(("",)),
+KINDS: dict[tuple[str, str], WorkloadKind] = {
+    ("", "Pod"): WorkloadKind(("",)),
     ("", "ReplicationController"): _SERVICE,
-    ("batch", "Job"): Kind(("spec.template",), replicas.job),
-    ("batch", "CronJob"): Kind(("spec.jobTemplate.spec.template",), replicas.job),
+    ("batch", "Job"): WorkloadKind(("spec.template",), replicas.job),
+    ("batch", "CronJob"): WorkloadKind(("spec.jobTemplate.spec.template",), replicas.job),
     ("apps", "Deployment"): _SERVICE,
     ("apps", "ReplicaSet"): _SERVICE,
     ("apps", "DaemonSet"): _SERVICE,
-    ("apps", "StatefulSet"): Kind(("spec.template",), replicas.stateful_set),
-    ("jobset.x-k8s.io", "JobSet"): Kind(
+    ("apps", "StatefulSet"): WorkloadKind(("spec.template",), replicas.stateful_set),
+    ("jobset.x-k8s.io", "JobSet"): WorkloadKind(
         ("spec.replicatedJobs[].template.spec.template",),
         replicas.job_set,
         native_from="JobSet 0.3",
     ),
-    ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): Kind(
+    ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): WorkloadKind(
         ("spec.leaderWorkerTemplate.leaderTemplate", "spec.leaderWorkerTemplate.workerTemplate"),
         replicas.leader_worker_set,
         operators.leader_worker_set,
@@ -87,7 +87,7 @@ KINDS: dict[tuple[str, str], Kind] = {
     ("kubeflow.org", "XGBoostJob"): _kubeflow("xgb", "xgboost"),
     ("kubeflow.org", "PaddleJob"): _kubeflow("paddle", "paddle"),
     ("kubeflow.org", "JAXJob"): _kubeflow("jax", "jax", native_from=""),
-    ("kubeflow.org", "MPIJob"): Kind(
+    ("kubeflow.org", "MPIJob"): WorkloadKind(
         ("spec.mpiReplicaSpecs.*.template",),
         replicas.mpi,
         operators.mpi,
@@ -96,7 +96,7 @@ KINDS: dict[tuple[str, str], Kind] = {
     ),
     ("trainer.kubeflow.org", "TrainingRuntime"): _RUNTIME,
     ("trainer.kubeflow.org", "ClusterTrainingRuntime"): _RUNTIME,
-    ("trainer.kubeflow.org", "TrainJob"): Kind(
+    ("trainer.kubeflow.org", "TrainJob"): WorkloadKind(
         (), instead="A TrainJob has no pod template. Inject the runtime that its runtimeRef names."
     ),
     ("ray.io", "RayCluster"): _ray("spec"),

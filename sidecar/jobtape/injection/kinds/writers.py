@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from itertools import islice
 
 from jobtape.injection.kinds.replicas import is_helper, rank_order
-from jobtape.injection.kinds.table import Kind
+from jobtape.injection.kinds.table import WorkloadKind
 from jobtape.injection.templates import Template
 from jobtape.settings import SidecarConfig, nearest
 from jobtape.settings_values import MAX_REPLICAS, compact_replicas
@@ -16,9 +16,9 @@ _MAX_ARGUMENT = 100_000  # Linux starts no program with an argument over 128 KiB
 
 
 @dataclass
-class Writers:
+class CheckpointWriters:
     workload: Json
-    kind: Kind
+    kind: WorkloadKind
     with_outputs: list[Template]
 
     def tell(self, template: Template, config: SidecarConfig) -> SidecarConfig:

@@ -4,8 +4,8 @@ from copy import deepcopy
 from dataclasses import replace
 
 from jobtape.injection.fields import extend
-from jobtape.injection.kinds.operators import Surroundings, surroundings
-from jobtape.injection.kinds.table import Kind
+from jobtape.injection.kinds.operators import EffectivePod, surroundings
+from jobtape.injection.kinds.table import WorkloadKind
 from jobtape.injection.pod import containers
 from jobtape.injection.pod.changes import Changes
 from jobtape.injection.pod.resources import limits_cpu, qos_of, sidecar_resources
@@ -17,7 +17,7 @@ from jobtape_archive.model.fields import Json, dig
 GRACE_PERIOD = 300
 
 
-def add_sidecar(template: Template, kind: Kind, config: SidecarConfig) -> Surroundings:
+def add_sidecar(template: Template, kind: WorkloadKind, config: SidecarConfig) -> EffectivePod:
     native = _is_native(template, kind, config)
     main = _main_container(template, kind, config)
     pod = surroundings(template, main, config)
@@ -52,7 +52,7 @@ def add_sidecar(template: Template, kind: Kind, config: SidecarConfig) -> Surrou
 
 
 def _change_the_pod(
-    template: Template, config: SidecarConfig, pod: Surroundings, volumes: Volumes
+    template: Template, config: SidecarConfig, pod: EffectivePod, volumes: Volumes
 ) -> Changes:
     changes = Changes(template)
     changes.append("volumes", volumes.added)
@@ -76,7 +76,7 @@ def _change_the_pod(
     return changes
 
 
-def _is_native(template: Template, kind: Kind, config: SidecarConfig) -> bool:
+def _is_native(template: Template, kind: WorkloadKind, config: SidecarConfig) -> bool:
     if kind.native_from is None and config.sidecar == "native":
         raise template.error(
             "this kind drops the field that makes a sidecar native, so its pods would never start. "
@@ -85,7 +85,7 @@ def _is_native(template: Template, kind: Kind, config: SidecarConfig) -> bool:
     return kind.native_from is not None and config.sidecar != "classic"
 
 
-def _main_container(template: Template, kind: Kind, config: SidecarConfig) -> Json:
+def _main_container(template: Template, kind: WorkloadKind, config: SidecarConfig) -> Json:
     listed: list[Json] = template.spec.get("containers") or []
     if not listed or not all(container.get("name") for container in listed):
         raise template.error("a pod needs containers, each with a name.", "spec", "containers")
@@ -108,7 +108,7 @@ def _main_container(template: Template, kind: Kind, config: SidecarConfig) -> Js
     return next((by_name[name] for name in wanted if name in by_name), listed[0])
 
 
-def _security(config: SidecarConfig, pod: Surroundings) -> Json:
+def _security(config: SidecarConfig, pod: EffectivePod) -> Json:
     uses_files = bool(config.outputs) or config.store.startswith("/")
     context = containers.security(pod.security, config.run_as_user, uses_files=uses_files)
     if uses_files and config.run_as_user is None and "runAsUser" not in pod.security:
@@ -120,7 +120,7 @@ def _security(config: SidecarConfig, pod: Surroundings) -> Json:
     return {**context, "readOnlyRootFilesystem": True}
 
 
-def _resources(template: Template, config: SidecarConfig, pod: Surroundings) -> Json:
+def _resources(template: Template, config: SidecarConfig, pod: EffectivePod) -> Json:
     qos = qos_of(template)
     if pod.sized_later and qos != "pod-level":
         qos = "Guaranteed"  # which leaves a Burstable pod as it is, too

@@ -17,12 +17,12 @@ from jobtape.recorders.pod import Recording
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import ChangeSignal, background_tasks, first_of, start, stop
 from jobtape_archive.errors import JobtapeError, UsageError
-from jobtape_archive.model.fields import dig
+from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.identity import identify
 from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.model.status import advance
 from jobtape_archive.store.errors import StoreError
-from jobtape_monitors.kube.client import Kube, Object
+from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.kube.errors import KubeError
 from jobtape_monitors.kube.paths import pod_path, pods_path
 
@@ -134,7 +134,7 @@ class Collector:
                 if self._once:
                     return
 
-    def _take(self, kind: str, pod: Object, is_old: bool) -> None:
+    def _take(self, kind: str, pod: Json, is_old: bool) -> None:
         uid = pod["metadata"]["uid"]
         try:
             if "spec" in pod:
@@ -144,7 +144,7 @@ class Collector:
         except Exception:
             log.exception("The pod with UID %s could not be taken in.", uid)
 
-    def _update(self, uid: str, pod: Object, is_old: bool) -> None:
+    def _update(self, uid: str, pod: Json, is_old: bool) -> None:
         is_new = uid not in self._seen
         if is_new:
             self._seen[uid] = identify(pod)

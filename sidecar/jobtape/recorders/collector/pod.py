@@ -13,11 +13,10 @@ from jobtape_archive.common.tasks import ChangeSignal, first_of, start
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.containers import statuses_by_name
-from jobtape_archive.model.fields import dig
+from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.pods import ENDED, OWN_CONTAINERS, PodInfo, PodState
 from jobtape_archive.model.status import advance
 from jobtape_archive.store.errors import StoreError
-from jobtape_monitors.kube.client import Object
 from jobtape_reader.query.pods import PodRecord, pod_record
 
 _SETTLE_SECONDS = 2  # a pod that starts goes through several statuses; they share one write
@@ -42,12 +41,12 @@ class Common:
     hurry: asyncio.Event = field(default_factory=asyncio.Event)  # no more time to read logs
 
 
-def is_final(pod: Object) -> bool:
+def is_final(pod: Json) -> bool:
     return dig(pod, "status", "phase") in ("Succeeded", "Failed")
 
 
 class CollectedPod:
-    def __init__(self, common: Common, info: PodInfo, pod: Object) -> None:
+    def __init__(self, common: Common, info: PodInfo, pod: Json) -> None:
         self.info = info
         self.recorder: PodRecorder | None = None
         self._common, self._recording = common, common.recording
@@ -56,7 +55,7 @@ class CollectedPod:
         self._counted: Counter[str] = Counter()  # by recorders that have closed
         self._gone = self._leaving = False
 
-    def update(self, pod: Object) -> None:
+    def update(self, pod: Json) -> None:
         self._versions.append(pod)
         if self.recorder:
             del self._versions[:-1]
@@ -203,7 +202,7 @@ def _news(state: PodState | None) -> object:
     return state.status, state.exit_code, [len(container.exits) for container in state.containers]
 
 
-def _latest_logs(pod: Object) -> set[tuple[str, int]]:
+def _latest_logs(pod: Json) -> set[tuple[str, int]]:
     return {
         (name, status.get("restartCount", 0))
         for name, status in statuses_by_name(pod).items()

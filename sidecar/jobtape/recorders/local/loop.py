@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from jobtape.recorders.local.process import LocalProcess
-from jobtape.recorders.outputs import outputs_monitor
+from jobtape.recorders.monitors import outputs_monitor
 from jobtape.recorders.restore import restore
 from jobtape.recorders.writer_file import WriterFile
 from jobtape.settings import SidecarConfig, flush_interval
@@ -24,7 +24,7 @@ from jobtape_archive.model.pods import (
 )
 from jobtape_archive.store.client import Store, open_store
 from jobtape_archive.store.errors import StoreError
-from jobtape_monitors.logs.process import ProcessLog
+from jobtape_monitors.logs.process import ProcessLogMonitor
 from jobtape_monitors.logs.spool import SpoolBudget
 
 log = logging.getLogger("jobtape.record.local")
@@ -57,7 +57,7 @@ class LocalRun:
         self._config, self._pod = config, pod
         self._interval = flush_interval(config)
         self._file = WriterFile(store, pod, "run", self._interval)
-        self._log = ProcessLog(store, pod.folder, self._file.id, SpoolBudget())
+        self._log = ProcessLogMonitor(store, pod.folder, self._file.id, SpoolBudget())
         self._outputs = outputs_monitor(config, store, pod)
         self._state = PodState(status="running", node=socket.gethostname(), created=pod.created)
         self._store_error = ""

@@ -3,20 +3,19 @@
 from datetime import datetime
 
 from jobtape_archive.model.containers import statuses_by_name
-from jobtape_archive.model.fields import dig, time_of
+from jobtape_archive.model.fields import Json, dig, time_of
 from jobtape_archive.model.pods import OWN_CONTAINERS
 from jobtape_archive.model.status import job_has_ended
-from jobtape_monitors.kube.client import Object
 
 _DEFAULT_GRACE = 30
 _LEAST_GRACE = 2  # what the kubelet gives a container when the period is used up
 
 
-def job_containers(pod: Object) -> list[str]:
+def job_containers(pod: Json) -> list[str]:
     return [c["name"] for c in pod["spec"]["containers"] if c["name"] not in OWN_CONTAINERS]
 
 
-def is_over(pod: Object, main: str | None) -> bool:
+def is_over(pod: Json, main: str | None) -> bool:
     """Whether the main container will not start again; all of them, if it is not in the pod."""
     names = job_containers(pod)
     watched = [main] if main in names else names
@@ -24,7 +23,7 @@ def is_over(pod: Object, main: str | None) -> bool:
     return job_has_ended({**pod, "spec": {**pod["spec"], "containers": containers}})
 
 
-def still_running(pod: Object) -> list[str]:
+def still_running(pod: Json) -> list[str]:
     """The containers that the status shows as running, the user's own sidecars among them."""
     return [
         name
@@ -33,12 +32,12 @@ def still_running(pod: Object) -> list[str]:
     ]
 
 
-def is_being_ended(pod: Object) -> bool:
+def is_being_ended(pod: Json) -> bool:
     """By a deletion, or by the kubelet: an eviction, a deadline, the node's shutdown."""
     return bool(dig(pod, "metadata", "deletionTimestamp") or dig(pod, "status", "reason"))
 
 
-def holds_up_the_job(pod: Object) -> bool:
+def holds_up_the_job(pod: Json) -> bool:
     """An old admission webhook drops `restartPolicy`, leaving an init container that must end."""
     return any(
         container["name"] == "jobtape" and container.get("restartPolicy") != "Always"
@@ -46,7 +45,7 @@ def holds_up_the_job(pod: Object) -> bool:
     )
 
 
-def seconds_to_live(pod: Object, now: datetime) -> float:
+def seconds_to_live(pod: Json, now: datetime) -> float:
     """How long the kubelet waits after a SIGTERM that came `now`, before it kills."""
     grace: float = pod["spec"].get("terminationGracePeriodSeconds", _DEFAULT_GRACE)
     if deadline := time_of(dig(pod, "metadata", "deletionTimestamp")):

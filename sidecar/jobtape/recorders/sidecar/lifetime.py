@@ -13,7 +13,7 @@ from functools import cached_property
 
 from jobtape.recorders.loop import on_stop_signal
 from jobtape.recorders.sidecar import endings, guard
-from jobtape.recorders.sidecar.pod_watcher import Sighting
+from jobtape.recorders.sidecar.pod_watcher import PodWatcher
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import first_of
 from jobtape_monitors.kube.client import Kube
@@ -24,7 +24,7 @@ _LINGER_SECONDS = 10  # for other containers, which may in turn be waiting for t
 
 
 class Lifetime:
-    def __init__(self, kube: Kube | None, seen: Sighting, main: str | None) -> None:
+    def __init__(self, kube: Kube | None, seen: PodWatcher, main: str | None) -> None:
         self.form = guard.injected_as()
         self.stopped: datetime | None = None
         self._kube, self._seen = kube, seen

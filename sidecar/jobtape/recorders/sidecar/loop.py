@@ -5,12 +5,12 @@ import logging
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
+from jobtape.recorders.last_pass import Outcome, store_the_rest, sum_up
+from jobtape.recorders.own_pod import own_pod
 from jobtape.recorders.pod import PodRecorder, Recording
 from jobtape.recorders.sidecar import endings, guard
-from jobtape.recorders.sidecar.last_pass import Outcome, store_the_rest, sum_up
 from jobtape.recorders.sidecar.lifetime import Lifetime
-from jobtape.recorders.sidecar.own_pod import own_pod
-from jobtape.recorders.sidecar.pod_watcher import Sighting
+from jobtape.recorders.sidecar.pod_watcher import PodWatcher
 from jobtape.settings import SidecarConfig, flush_interval
 from jobtape_archive.common.tasks import background_tasks, first_of
 from jobtape_archive.errors import JobtapeError
@@ -18,7 +18,7 @@ from jobtape_archive.model.identity import identify
 from jobtape_archive.store.client import open_store
 from jobtape_monitors.kube.client import Kube, connect
 from jobtape_monitors.logs.monitor import LogOptions
-from jobtape_monitors.objects.related import AskedRelated
+from jobtape_monitors.objects.related import RelatedObjectCache
 
 log = logging.getLogger("jobtape.record.sidecar")
 
@@ -44,16 +44,16 @@ async def record_pod(
         except JobtapeError as error:
             if not guard.injected_as():
                 raise
-            seen = Sighting(namespace or "default", name, config)
+            seen = PodWatcher(namespace or "default", name, config)
             seen.fail(error, for_good=True)
             return await Sidecar(config, None, seen).run()
-        seen = Sighting(namespace or kube.namespace, name, config)
+        seen = PodWatcher(namespace or kube.namespace, name, config)
         async with background_tasks(seen.follow(kube)):
             return await Sidecar(config, kube, seen).run()
 
 
 class Sidecar:
-    def __init__(self, config: SidecarConfig, kube: Kube | None, seen: Sighting) -> None:
+    def __init__(self, config: SidecarConfig, kube: Kube | None, seen: PodWatcher) -> None:
         self._config, self._kube, self._seen = config, kube, seen
         self._life = Lifetime(kube, seen, config.container)
         self._interval = flush_interval(config)
@@ -111,7 +111,7 @@ class Sidecar:
             interval=self._interval,
             kube=kube,
             logs=logs if config.monitor_logs else None,
-            related=AskedRelated(kube) if kube and config.monitor_spec else None,
+            related=RelatedObjectCache(kube) if kube and config.monitor_spec else None,
             dies_with_pod=bool(self._life.form),
         )
 
@@ -119,7 +119,7 @@ class Sidecar:
         recorder = PodRecorder(recording, info := identify(self._seen.pod or own_pod()))
         if self._config.outputs:
             with recorder.shielded("preparing the outputs"):
-                from jobtape.recorders.outputs import outputs_monitor
+                from jobtape.recorders.monitors import outputs_monitor
 
                 recorder.outputs = outputs_monitor(self._config, recording.store, info)
         log.info("Recording pod %s as run %s/%s.", info.name, info.namespace, info.run)

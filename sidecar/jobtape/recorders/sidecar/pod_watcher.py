@@ -8,7 +8,8 @@ from jobtape.settings import SidecarConfig
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import ChangeSignal
 from jobtape_archive.errors import JobtapeError
-from jobtape_monitors.kube.client import Kube, Object
+from jobtape_archive.model.fields import Json
+from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError, NotFoundError
 from jobtape_monitors.kube.paths import pod_path, pods_path
 
@@ -16,13 +17,13 @@ _UNREACHABLE_SECONDS = 60  # a service mesh's proxy may start later than we do
 _LONGEST_PAUSE = 30
 
 
-class Sighting:
+class PodWatcher:
     """Watches the pod, or polls it where only `get` is allowed."""
 
     def __init__(self, namespace: str, name: str, config: SidecarConfig) -> None:
         self.changes = ChangeSignal()
         self.path = pod_path(namespace, name)
-        self.pod: Object | None = None
+        self.pod: Json | None = None
         self.gone = False
         self.error: JobtapeError | None = None  # why the pod cannot be seen just now
         self.blind = False  # and there is little hope that this will change
@@ -77,7 +78,7 @@ class Sighting:
         except ForbiddenError:
             self._may_watch = False
 
-    def _see(self, pod: Object | None) -> None:
+    def _see(self, pod: Json | None) -> None:
         # A StatefulSet gives its next pod the same name.
         if pod is None or (self.pod and self.pod["metadata"]["uid"] != pod["metadata"]["uid"]):
             self.gone = True

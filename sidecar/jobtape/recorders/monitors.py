@@ -6,13 +6,13 @@ from functools import partial
 from jobtape.settings import SidecarConfig
 from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.store.client import Store
-from jobtape_monitors.files.monitor import PodOutputs
+from jobtape_monitors.files.monitor import FileMonitor
 from jobtape_monitors.files.options import OutputOptions
 
-__all__ = ["PodOutputs", "checkpoint_writers", "outputs_monitor"]
+__all__ = ["FileMonitor", "checkpoint_writers", "outputs_monitor"]
 
 
-def outputs_monitor(config: SidecarConfig, store: Store, pod: PodInfo) -> PodOutputs | None:
+def outputs_monitor(config: SidecarConfig, store: Store, pod: PodInfo) -> FileMonitor | None:
     """None if this pod has nothing to upload."""
     writers = checkpoint_writers(config, pod.replica)
     if not config.outputs or (config.outputs_shared and writers != [pod.replica]):
@@ -29,7 +29,7 @@ def outputs_monitor(config: SidecarConfig, store: Store, pod: PodInfo) -> PodOut
         interval=config.sync_interval,
         tries=config.max_retries,
     )
-    return PodOutputs(store, pod, options, partial(_attempt_pods, store, pod))
+    return FileMonitor(store, pod, options, partial(_attempt_pods, store, pod))
 
 
 def checkpoint_writers(config: SidecarConfig, replica: str) -> list[str]:
