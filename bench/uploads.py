@@ -119,12 +119,12 @@ def unchanged(scratch, count):
     ours, theirs = [], []
 
     async def passes():
-        await pod.monitor.sync()
+        await pod.monitor.upload()
         assert pod.monitor.summary.files == count
         store.requests = 0
         for _ in range(5):
             started = time.perf_counter()
-            await pod.monitor.sync()
+            await pod.monitor.upload()
             between = time.perf_counter()
             subprocess.run(find, stdout=subprocess.DEVNULL, check=True)
             ours.append(between - started)

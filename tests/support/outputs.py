@@ -7,13 +7,15 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from jobtape.recorders.monitors import outputs_monitor
-from jobtape.recorders.restore import restore
+from jobtape.recorders.monitors import file_monitor
+from jobtape.recorders.restore.choose import restore
 from jobtape.recorders.writer_file import WriterFile
 from jobtape.settings import SidecarConfig
+from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.model.pods import PodInfo, PodState
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import open_store
+from jobtape_monitors.monitor import Destination
 from jobtape_reader.query.catalog import find_run
 from jobtape_reader.query.files.listing import checkpoints, verify_outputs
 from jobtape_reader.transfer.pull import pull
@@ -88,7 +90,9 @@ class Pod:
     def start(self, store=None):
         """Start the recorder, or start it again with no memory."""
         self.writer = WriterFile(self.store, self.info, "sidecar", 10)
-        self.monitor = outputs_monitor(self.config, store or self.store, self.info)
+        self.monitor = file_monitor(
+            self.config, Destination(store or self.store, self.info, self.writer.id)
+        )
 
     def write(self, name, content, age=LONG_AGO):
         return write(self.out / name, content, age)
@@ -104,11 +108,11 @@ class Pod:
             time.sleep(0.01)  # what comes next gets a later time
 
     def sync(self):
-        wait(self.monitor.sync())
+        wait(self.monitor.upload())
         self.heartbeat()
 
     def finish(self, failed=False):
-        wait(self.monitor.finish(failed))
+        wait(self.monitor.finish_uploads(failed))
         self.heartbeat("failed" if failed else "succeeded", closed=True)
 
     def heartbeat(self, status="running", closed=False):
@@ -116,7 +120,7 @@ class Pod:
         wait(self.writer.write(PodState(status=status), outputs=summary, closed=closed))
 
     def restore(self):
-        wait(restore(self.config, self.store, self.info))
+        wait(restore(self.config, self.store, self.info, Backoff(0, 0)))
 
     def keys(self, folder):
         prefix = f"{self.info.folder}/{folder}"

@@ -7,10 +7,11 @@ from datetime import UTC, datetime, timedelta
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import encode
 from jobtape_archive.format.writers import Writer
-from jobtape_archive.model.identity import identify
+from jobtape_archive.model import identity
 from jobtape_archive.model.status import advance
 from jobtape_archive.store.blocking import wait
 from jobtape_monitors.kube.errors import NotFoundError
+from jobtape_monitors.monitor import Destination
 from jobtape_monitors.objects.monitor import ObjectMonitor
 from jobtape_monitors.objects.related import RelatedObjectCache
 from tests.support.records import LogRecord, stamped
@@ -118,6 +119,10 @@ def api_event(about, reason, message, second=5, count=1, name=None, kind="Warnin
     }
 
 
+def identify(pod):
+    return identity.identify(pod, at(0))
+
+
 def state_after(*versions, notes=()):
     """The state that a recorder has once it has seen these versions; None is the deletion."""
     state = None
@@ -174,7 +179,7 @@ def record(store, *versions, around=(), logs=(), heard=None, monitor_spec=True):
     `around` is the rest of the cluster, and `heard` the second at which the recorder fell silent.
     """
     info, state = identify(versions[0]), None
-    objects = ObjectMonitor(store, info, "test", RelatedObjectCache(Cluster(*around)))
+    objects = ObjectMonitor(RelatedObjectCache(Cluster(*around)), Destination(store, info, "test"))
     for number, version in enumerate(versions):
         if version and monitor_spec:
             metadata = version["metadata"] | {"resourceVersion": str(number)}

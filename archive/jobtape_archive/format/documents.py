@@ -4,15 +4,9 @@ from typing import TypeVar
 
 import msgspec
 
+from jobtape_archive.model.document import FORMAT, Document
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, NewerFormatError
-
-FORMAT = 1
-
-
-class Document(msgspec.Struct, kw_only=True):
-    format: int = FORMAT
-
 
 D = TypeVar("D", bound=Document)
 

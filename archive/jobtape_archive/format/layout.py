@@ -1,18 +1,8 @@
-"""Where things are in a store."""
+"""Where things are in a pod's folder, which is `PodInfo.folder`."""
 
 import secrets
 
 from jobtape_archive.common import clock
-
-_LONGEST_POD_NAME = 200  # with a UID, this still fits a file name
-
-
-def pods_folder(namespace: str, run: str) -> str:
-    return f"{namespace}/{run}/pods"
-
-
-def pod_folder(namespace: str, run: str, name: str, uid: str) -> str:
-    return f"{pods_folder(namespace, run)}/{name[:_LONGEST_POD_NAME]}.{uid}"
 
 
 def pod_key(pod: str) -> str:

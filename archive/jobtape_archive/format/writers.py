@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from jobtape_archive.format import layout
-from jobtape_archive.format.documents import Document, load
+from jobtape_archive.format.documents import load
 from jobtape_archive.format.files.summary import OutputsSummary
 from jobtape_archive.format.logs.links import LogSummary
+from jobtape_archive.model.document import Document
 from jobtape_archive.model.pods import PodInfo, PodState
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError

@@ -4,17 +4,19 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
-from jobtape_archive.model.fields import Json, dig, time_of
-from jobtape_archive.model.pods import ContainerState, Exit, Note, PodState
+from jobtape_archive.model.container_statuses import (
+    ContainerStatus,
+    container_statuses,
+    was_lost,
+)
+from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.pods import SIDECAR, ContainerState, Exit, Note, PodState
 
 KILLED = frozenset({137, 143})  # SIGKILL and SIGTERM
 _EXITS_KEPT = 20
-_ORDINARY_WAITS = frozenset({"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff"})
-
-
-def statuses_by_name(pod: Json) -> dict[str, Json]:
-    lists = ("initContainerStatuses", "containerStatuses")
-    return {status["name"]: status for key in lists for status in dig(pod, "status", key) or []}
+_ORDINARY_WAITS = frozenset(
+    {"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff", "RestartingAllContainers"}
+)
 
 
 def container_states(
@@ -24,18 +26,21 @@ def container_states(
     now: datetime,
     clean: Callable[[str | None], str],
 ) -> list[ContainerState]:
-    """`clean` makes a message fit to be stored."""
-    statuses = statuses_by_name(pod)
+    """Return each container's state after this version of the pod.
+
+    `clean` makes a message fit to be stored.
+    """
+    statuses = container_statuses(pod)
     earlier = {container.name: container for container in previous.containers}
     states = []
     for group in ("initContainers", "containers"):
         for spec in dig(pod, "spec", group) or []:
-            status = statuses.get(spec["name"], {})
+            status = statuses.get(spec["name"]) or ContainerStatus(spec["name"])
             before = earlier.get(spec["name"]) or ContainerState(name=spec["name"])
             outlived_deletion = bool(previous.deleted and before.running_since)
             exits = {e.instance: e for e in _exits(status, deleted, outlived_deletion, clean)}
             exits |= {exit.instance: exit for exit in before.exits}
-            running_since = time_of(dig(status, "state", "running", "startedAt"))
+            running_since = status.current.started if status.current and status.is_running else None
             has_run = running_since or not exits.keys() <= {x.instance for x in before.exits}
             # Deleting a pod wipes the reason for which it waited, so that is carried over.
             blocked = _blocked(status, before.blocked, now, clean)
@@ -46,7 +51,7 @@ def container_states(
                     image=spec.get("image") or "",
                     memory_limit=dig(spec, "resources", "limits", "memory"),
                     probed=bool(spec.get("livenessProbe") or spec.get("startupProbe")),
-                    restarts=status.get("restartCount", 0),
+                    restarts=status.restarts,
                     running_since=running_since or (None if has_run else before.running_since),
                     blocked=blocked or (None if has_run else before.blocked),
                     exits=[exits[instance] for instance in sorted(exits)[-_EXITS_KEPT:]],
@@ -56,7 +61,7 @@ def container_states(
 
 
 def _role(group: str, spec: Json) -> Literal["job", "init", "helper"]:
-    if spec["name"] == "jobtape":
+    if spec["name"] == SIDECAR:
         return "helper"
     if group == "containers":
         return "job"
@@ -64,46 +69,36 @@ def _role(group: str, spec: Json) -> Literal["job", "init", "helper"]:
 
 
 def _blocked(
-    status: Json, before: Note | None, now: datetime, clean: Callable[[str | None], str]
+    status: ContainerStatus, before: Note | None, now: datetime, clean: Callable[[str | None], str]
 ) -> Note | None:
-    waiting = dig(status, "state", "waiting") or {}
-    if waiting.get("reason", "") in _ORDINARY_WAITS:
+    if status.waiting_reason in _ORDINARY_WAITS:
         return None
     time = before.time if before else now
-    return Note(time=time, reason=waiting["reason"], message=clean(waiting.get("message")))
+    return Note(time=time, reason=status.waiting_reason, message=clean(status.waiting_message))
 
 
 def _exits(
-    status: Json,
+    status: ContainerStatus,
     deleted: datetime | None,
     outlived_deletion: bool,
     clean: Callable[[str | None], str],
 ) -> list[Exit]:
-    restarts = status.get("restartCount", 0)
-    last, current = (dig(status, key, "terminated") for key in ("lastState", "state"))
-    # While a container waits to be restarted, `lastState` is its current instance.
-    last_is_current = last and (
-        last["containerID"] == status.get("containerID")
-        if last.get("containerID")
-        else dig(status, "state", "waiting") is not None
-    )
     exits = []
-    for instance, ended in ((restarts - (not last_is_current), last), (restarts, current)):
-        # The kubelet makes up exit code 137 for a container that it cannot find.
-        if not ended or ended.get("reason") == "ContainerStatusUnknown":
+    for instance in status.instances:
+        code, finished = instance.exit_code, instance.finished
+        if code is None or was_lost(instance):
             continue
-        code, finished = ended.get("exitCode", 0), time_of(ended.get("finishedAt"))
         interrupted = False
         if deleted and finished:  # both in whole seconds, so a tie needs more to go on
             tie_was_lost = code in KILLED or (outlived_deletion and code == 0)
             interrupted = finished > deleted or (finished == deleted and tie_was_lost)
         exits.append(
             Exit(
-                instance=max(instance, 0),
+                instance=instance.number,
                 code=code,
-                reason=ended.get("reason") or "",
-                message=clean(ended.get("message")),
-                started=time_of(ended.get("startedAt")),
+                reason=instance.reason,
+                message=clean(instance.message),
+                started=instance.started,
                 finished=finished,
                 interrupted=interrupted,
             )

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from jobtape_archive.common import clock
-from jobtape_archive.format.objects.batches import StoredEvent
+import msgspec
+
 from jobtape_archive.model.causes import TELLING_REASONS
 from jobtape_archive.model.fields import LONGEST_MESSAGE, Json, dig, time_of
 from jobtape_archive.model.pods import Note, PodInfo
@@ -24,12 +24,27 @@ _OWNER_PHRASES = {
 }
 
 
-def stored_event(event: Json) -> StoredEvent:
+class StoredEvent(msgspec.Struct, kw_only=True, frozen=True):
+    """An event as the archive keeps it. `about` is the UID of the object that it concerns."""
+
+    uid: str
+    about: str
+    kind: str
+    name: str
+    type: str
+    reason: str
+    message: str
+    first: datetime
+    last: datetime
+    count: int
+
+
+def stored_event(event: Json, now: datetime) -> StoredEvent:
     """Not yet redacted. Newer reporters leave the timestamps null, and give a series instead."""
     about, series = event.get("involvedObject") or {}, event.get("series") or {}
     made = dig(event, "metadata", "creationTimestamp")
     first = time_of(event.get("firstTimestamp") or event.get("eventTime") or made)
-    first = first or clock.now()
+    first = first or now
     return StoredEvent(
         uid=event["metadata"]["uid"],
         about=about.get("uid") or "",

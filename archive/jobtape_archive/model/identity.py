@@ -4,9 +4,9 @@ import math
 import re
 import uuid
 from collections.abc import Iterable
+from datetime import datetime
 from typing import NamedTuple
 
-from jobtape_archive.common import clock
 from jobtape_archive.model.fields import Json, controller_of, dig, time_of
 from jobtape_archive.model.pods import PodInfo
 
@@ -64,7 +64,7 @@ _OPERATORS = (
 _NO_OPERATOR = _Operator("", (), (_POD_INDEX,))
 
 
-def identify(pod: Json) -> PodInfo:
+def identify(pod: Json, now: datetime) -> PodInfo:
     """Also takes what the downward API gives: name, namespace, uid, labels and annotations."""
     metadata = pod["metadata"]
     labels = _labels(pod)
@@ -80,7 +80,7 @@ def identify(pod: Json) -> PodInfo:
         replica=replica,
         replica_id=replica_id(run, replica),
         submission=_submission(pod, operator, labels) if workload else metadata["uid"],
-        created=time_of(metadata.get("creationTimestamp")) or clock.now(),
+        created=time_of(metadata.get("creationTimestamp")) or now,
         gpus=_gpus(pod),
     )
 

@@ -5,8 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from jobtape_archive.format import layout
-from jobtape_archive.format.documents import Document
+from jobtape_archive.model.document import Document
 
 Status = Literal[
     "suspended",
@@ -21,7 +20,14 @@ Status = Literal[
 ]
 ENDED: frozenset[Status] = frozenset({"succeeded", "failed", "stopped"})
 LOCAL_NAMESPACE = "_local"
-OWN_CONTAINERS = frozenset({"jobtape", "jobtape-restore"})
+SIDECAR, RESTORE = "jobtape", "jobtape-restore"  # the containers that `inject` adds
+OWN_CONTAINERS = frozenset({SIDECAR, RESTORE})
+_LONGEST_POD_NAME = 200  # with a UID, this still fits a file name
+
+
+def pods_folder(namespace: str, run: str) -> str:
+    """Return the folder of the archive that holds a run's pods."""
+    return f"{namespace}/{run}/pods"
 
 
 class PodInfo(Document, kw_only=True):
@@ -39,7 +45,8 @@ class PodInfo(Document, kw_only=True):
 
     @property
     def folder(self) -> str:
-        return layout.pod_folder(self.namespace, self.run, self.name, self.uid)
+        """Where the archive keeps all that was recorded of this pod."""
+        return f"{pods_folder(self.namespace, self.run)}/{self.name[:_LONGEST_POD_NAME]}.{self.uid}"
 
 
 class StatusChange(msgspec.Struct, kw_only=True):

@@ -7,12 +7,16 @@ from functools import cache
 from msgspec.structs import replace
 
 from jobtape_archive.model.causes import TELLING_REASONS, diagnose
-from jobtape_archive.model.containers import container_states, statuses_by_name
+from jobtape_archive.model.container_statuses import (
+    container_statuses,
+)
+from jobtape_archive.model.containers import container_states
 from jobtape_archive.model.fields import LONGEST_MESSAGE, Json, controller_of, dig, time_of
 from jobtape_archive.model.identity import identify
 from jobtape_archive.model.notes import latest_notes, node_is_silent, note_of, probe_kill
 from jobtape_archive.model.pods import ENDED, Note, PodState, Status, StatusChange
 from jobtape_archive.model.redaction import Redactor
+from jobtape_archive.model.restarts import deciding_containers, job_has_ended
 
 _CHANGES_KEPT = 50
 
@@ -65,41 +69,13 @@ def unattended(state: PodState | None) -> Status:
     return _cut_short(state) if state.deleted or was_told_to_end else "unknown"
 
 
-def job_has_ended(pod: Json) -> bool:
-    """Whether the job's containers have exited and will not start again."""
-    if dig(pod, "status", "phase") in ("Succeeded", "Failed"):
-        return True
-    policy = dig(pod, "spec", "restartPolicy") or "Always"
-    if dig(pod, "metadata", "deletionTimestamp"):
-        policy = "Never"
-    statuses = statuses_by_name(pod)
-
-    def final_code(container: Json) -> int | None:
-        code: int | None = dig(statuses, container["name"], "state", "terminated", "exitCode")
-        return code if policy == "Never" or (policy == "OnFailure" and code == 0) else None
-
-    inits = dig(pod, "spec", "initContainers") or []
-    if any(final_code(c) for c in inits if c.get("restartPolicy") != "Always"):
-        return True
-    deciding = _deciding_containers(pod)
-    return bool(deciding) and all(final_code(container) is not None for container in deciding)
-
-
-def _deciding_containers(pod: Json) -> list[Json]:
-    """All but jobtape. A classic sidecar ends with the one that it was told to watch."""
-    containers = dig(pod, "spec", "containers") or []
-    own = [arg for c in containers if c["name"] == "jobtape" for arg in c.get("args") or []]
-    jobs = [container for container in containers if container["name"] != "jobtape"]
-    return [c for c in jobs if f"--container-id={c['name']}" in own] or jobs
-
-
 def _read(pod: Json, before: PodState, now: datetime) -> PodState:
     redactor = cache(lambda: Redactor(pod))
 
     def clean(message: str | None) -> str:
         return redactor().text(message)[:LONGEST_MESSAGE] if message else ""
 
-    info = identify(pod)
+    info = identify(pod, now)
     deleted = before.deleted
     if not deleted and (deadline := time_of(dig(pod, "metadata", "deletionTimestamp"))):
         grace = dig(pod, "metadata", "deletionGracePeriodSeconds") or 0
@@ -159,11 +135,11 @@ def _status(pod: Json, state: PodState) -> Status:
         return "suspended"
     if not state.node and note_of(state, "Unschedulable"):
         return "unschedulable"
-    return "building" if statuses_by_name(pod) else "scheduled"
+    return "building" if container_statuses(pod) else "scheduled"
 
 
 def _outcome(pod: Json, state: PodState) -> Status:
-    deciding = {container["name"] for container in _deciding_containers(pod)}
+    deciding = {container["name"] for container in deciding_containers(pod)}
     jobs = [c for c in state.containers if c.role == "job" and (c.exits or c.name in deciding)]
     if dig(pod, "status", "phase") == "Succeeded" and not any(c.exits for c in jobs):
         return "succeeded"

@@ -20,6 +20,7 @@ from jobtape_monitors.files.options import OutputOptions
 from jobtape_monitors.files.scan import Scan, Scanner
 from jobtape_monitors.files.settling import Ending, settle_seconds
 from jobtape_monitors.files.uploader import Uploader
+from jobtape_monitors.monitor import Monitor, Summary
 
 log = logging.getLogger("jobtape_monitors.outputs.monitor")
 
@@ -28,8 +29,10 @@ _LAST_PAUSES = (0.5, 1.0, 2.0, 4.0)
 _LAST_TRIES_SECONDS = 10
 
 
-class FileMonitor:
+class FileMonitor(Monitor):
     """Its methods raise no StoreError: see `problems` and `summary`."""
+
+    has_uploads = True
 
     def __init__(
         self, store: Store, pod: PodInfo, options: OutputOptions, attempt_pods: AttemptPods
@@ -78,7 +81,10 @@ class FileMonitor:
         found = [*map(str, self._failures), *self._wrong_flags(), *islice(stuck, _LISTED)]
         return list(dict.fromkeys(found))
 
-    async def sync(self) -> None:
+    def summarize(self, summary: Summary) -> None:
+        summary.outputs = self.summary
+
+    async def upload(self) -> None:
         """One pass. While a large file goes up, it keeps looking for new checkpoints."""
         async with self._turn:
             if self._sets.wind_up:
@@ -88,7 +94,7 @@ class FileMonitor:
                 await self._side_by_side(scan, failures)
             self._report(failures)
 
-    async def finish(self, failed: bool | None) -> None:
+    async def finish_uploads(self, failed: bool | None) -> None:
         """The last pass, which takes over from one under way. None: the exit code is unknown."""
         ending: Ending = "unknown" if failed is None else "failed" if failed else "succeeded"
         self._sets.wind_up = True

@@ -1,10 +1,14 @@
 """The container instances that a pod's status tells of."""
 
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-Pod = dict[str, Any]
+from jobtape_archive.model.container_statuses import (
+    InstanceStatus,
+    container_statuses,
+    was_lost,
+)
+from jobtape_archive.model.fields import Json
 
 CURRENT, PREVIOUS, OUT_OF_REACH = range(3)
 _NEVER_RAN = frozenset({"StartError", "ContainerCannotRun"})
@@ -32,46 +36,22 @@ class Instance(NamedTuple):
         )
 
 
-def instances(pod: Pod) -> Iterator[Instance]:
-    status = pod.get("status") or {}
-    for kind in ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses"):
-        for container in status.get(kind) or []:
-            yield from _of_container(container)
+def instances(pod: Json) -> Iterator[Instance]:
+    """Yield each instance that has a log, or had one: every container's oldest first."""
+    for name, status in container_statuses(pod).items():
+        known = [
+            _instance(name, each, reach)
+            for each, reach in ((status.last, PREVIOUS), (status.current, CURRENT))
+            if each and each.was_created and not was_lost(each)
+        ]
+        oldest = min((instance.number for instance in known), default=0)
+        yield from (Instance(name, n, OUT_OF_REACH) for n in range(oldest)[-_MOST_MISSED:])
+        yield from known
 
 
-def may_restart(pod: Pod, container: str) -> bool:
-    spec = pod.get("spec") or {}
-    listed = [*(spec.get("initContainers") or []), *(spec.get("containers") or [])]
-    own: Pod = next((entry for entry in listed if entry["name"] == container), {})
-    policy = own.get("restartPolicy") or spec.get("restartPolicy")
-    return policy != "Never" or "restartPolicyRules" in own
-
-
-def _of_container(status: Pod) -> Iterator[Instance]:
-    name, count = status["name"], status.get("restartCount", 0)
-    state, before = status.get("state") or {}, (status.get("lastState") or {}).get("terminated")
-    # A termination with no container id is the kubelet's stand-in for a container that it lost.
-    before = before if before and before.get("containerID") else None
-    ended = state.get("terminated") or {}
-    ran_id = ended.get("containerID")
-    known = []
-    if "running" in state or ran_id or (ended and not before and ended.get("startedAt")):
-        known.append(_instance(name, count, CURRENT, state.get("running") or ended))
-    if before and before["containerID"] != ran_id:
-        # While it waits to start again, the count is still that of the instance that ended.
-        is_latest = not known and status.get("containerID") in (None, before["containerID"])
-        if is_latest or count:
-            known.append(_instance(name, count if is_latest else count - 1, PREVIOUS, before))
-    oldest = min((instance.number for instance in known), default=0)
-    yield from (Instance(name, n, OUT_OF_REACH) for n in range(oldest)[-_MOST_MISSED:])
-    yield from reversed(known)
-
-
-def _instance(name: str, number: int, reach: int, state: Pod) -> Instance:
-    started, finished = (
-        datetime.fromisoformat(state[field]).timestamp() if state.get(field) else None
-        for field in ("startedAt", "finishedAt")
-    )
-    if "exitCode" in state:
+def _instance(name: str, status: InstanceStatus, reach: int) -> Instance:
+    started = status.started.timestamp() if status.started else 0
+    finished = status.finished.timestamp() if status.finished else None
+    if status.exit_code is not None:
         finished = finished or started or 1
-    return Instance(name, number, reach, started or 0, finished, state.get("reason") in _NEVER_RAN)
+    return Instance(name, status.number, reach, started, finished, status.reason in _NEVER_RAN)

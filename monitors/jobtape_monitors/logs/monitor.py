@@ -13,21 +13,23 @@ from jobtape_archive.format import layout
 from jobtape_archive.format.logs.links import Link, LogSummary, proved_stretches
 from jobtape_archive.format.logs.segments import Chain
 from jobtape_archive.format.writers import load_writers
-from jobtape_archive.model.pods import OWN_CONTAINERS, PodInfo
-from jobtape_archive.store.client import Store
+from jobtape_archive.model.fields import Json
+from jobtape_archive.model.pods import OWN_CONTAINERS
+from jobtape_archive.model.restarts import may_restart
 from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.kube.errors import NotFoundError
 from jobtape_monitors.kube.paths import pod_path
 from jobtape_monitors.logs.api.follow import FollowSlots, FollowSource
 from jobtape_monitors.logs.api.instance import InstanceApi
 from jobtape_monitors.logs.api.poll import PollSource
-from jobtape_monitors.logs.instances import Instance, Pod, instances, may_restart
+from jobtape_monitors.logs.instances import Instance, instances
 from jobtape_monitors.logs.joins import Opening
 from jobtape_monitors.logs.node.source import FileSource
 from jobtape_monitors.logs.reader import InstanceReader
 from jobtape_monitors.logs.source import Source
 from jobtape_monitors.logs.spool import Spool, SpoolBudget
 from jobtape_monitors.logs.track import Track
+from jobtape_monitors.monitor import Destination, Monitor, Summary
 
 _MOST_FOLLOWS = 48
 _RESUME_SECONDS = 3
@@ -53,32 +55,23 @@ class LogShared:
         self.spool = SpoolBudget()
 
 
-class LogMonitor:
+class LogMonitor(Monitor):
+    """Reads each instance of each container of one pod, in a task of its own."""
+
     def __init__(
-        self,
-        kube: Kube,
-        store: Store,
-        pod: PodInfo,
-        writer: str,
-        options: LogOptions,
-        shared: LogShared,
+        self, kube: Kube, options: LogOptions, shared: LogShared, destination: Destination
     ) -> None:
-        self._kube, self._store, self._info, self._writer = kube, store, pod, writer
-        self._options, self._shared = options, shared
-        self._spool = Spool(store, shared.spool)
-        self._pod: Pod = {}
+        self._kube, self._options, self._shared = kube, options, shared
+        self._store, self._info, self._writer = destination
+        self._spool = Spool(self._store, shared.spool)
+        self._pod: Json = {}
         self._readers: dict[tuple[str, int], InstanceReader] = {}
         self._running: dict[InstanceReader, asyncio.Task[None]] = {}
         self._earlier: asyncio.Task[list[LogSummary]] | None = None
         self._stopping = self._gone = False
 
     @property
-    def summaries(self) -> list[LogSummary]:
-        """Only what has reached the store."""
-        return [reader.chain.summary for reader in self._readers.values()]
-
-    @property
-    def unstored(self) -> int:
+    def unstored_bytes(self) -> int:
         """The bytes that were read and are not in the store."""
         return self._spool.unstored + sum(reader.track.unsealed for reader in self._running)
 
@@ -86,7 +79,14 @@ class LogMonitor:
     def problems(self) -> list[str]:
         return [reader.problem for reader in self._readers.values() if reader.problem]
 
-    def update(self, pod: Pod) -> None:
+    @property
+    def has_unread(self) -> bool:
+        return bool(self.problems)
+
+    def summarize(self, summary: Summary) -> None:
+        summary.logs += (reader.chain.summary for reader in self._readers.values())
+
+    def update(self, pod: Json) -> None:
         """Take a version of the pod, and start reading each instance that is new in it."""
         self._pod = pod
         for instance in instances(pod):
@@ -100,17 +100,17 @@ class LogMonitor:
         self._gone = True
         self._stop_readers()
 
-    async def flush(self) -> None:
+    async def flush(self, *, final: bool = False, timeout: float | None = None) -> None:
         """Store what was read. Raises StoreError, and then keeps it for the next try."""
         if self._gone:
             await _ended(self._running.values(), _SETTLE_SECONDS)
         await asyncio.gather(*(_settle(reader) for reader in list(self._running)))
         await self._spool.drain()
 
-    async def finish(self, ended: bool = False) -> None:
-        """Read what there is, and stop. `ended`: the job has exited, whatever its status says."""
+    async def drain(self, *, exited: bool = False) -> None:
+        """Read what there is, and stop. `exited`: the job has exited, whatever its status says."""
         try:
-            if ended:
+            if exited:
                 await self._take_as_exited()
             self._stop_readers()
             while self._running:

@@ -5,21 +5,22 @@ from jobtape_archive.format import layout
 from jobtape_archive.format.logs import stamps
 from jobtape_archive.format.logs.links import LogSummary
 from jobtape_archive.format.logs.segments import Chain
-from jobtape_archive.store.client import Store
 from jobtape_monitors.logs.joins import PROVED, Join, Opening
 from jobtape_monitors.logs.spool import Spool, SpoolBudget
 from jobtape_monitors.logs.track import Track
+from jobtape_monitors.monitor import Destination, Monitor, Summary
 
 CONTAINER = "main"
 _LONGEST_HELD = 16 << 10
 _SPOOL_FULL = Join("gap", "spool-full")
 
 
-class ProcessLogMonitor:
+class ProcessLogMonitor(Monitor):
     """A process cannot be asked again, nor made to wait: a full spool drops lines, and says so."""
 
-    def __init__(self, store: Store, pod_folder: str, writer: str, budget: SpoolBudget) -> None:
-        folder = layout.chain_folder(pod_folder, CONTAINER, 0, writer)
+    def __init__(self, budget: SpoolBudget, destination: Destination) -> None:
+        store, pod, writer = destination
+        folder = layout.chain_folder(pod.folder, CONTAINER, 0, writer)
         self._chain = Chain(folder, LogSummary(container=CONTAINER, instance=0))
         self._spool = Spool(store, budget)
         self._track = Track(Opening(clock.timestamp()))
@@ -28,8 +29,11 @@ class ProcessLogMonitor:
         self._mid_line = False
 
     @property
-    def summary(self) -> LogSummary:
-        return self._chain.summary
+    def unstored_bytes(self) -> int:
+        return self._spool.unstored + self._track.unsealed
+
+    def summarize(self, summary: Summary) -> None:
+        summary.logs.append(self._chain.summary)
 
     async def write(self, stream: int, chunk: bytes) -> None:
         text = self._held.pop(stream, b"") + chunk
@@ -41,12 +45,12 @@ class ProcessLogMonitor:
         elif text:
             self._join = _SPOOL_FULL
 
-    async def flush(self) -> None:
+    async def flush(self, *, final: bool = False, timeout: float | None = None) -> None:
         """Raises StoreError, and then keeps what it has for the next try."""
         self._seal(partial=True)
         await self._spool.drain()
 
-    def finish(self) -> None:
+    async def drain(self, *, exited: bool = False) -> None:
         for text in self._held.values():
             self._record(text)
         self._track.finish(self._join or PROVED)

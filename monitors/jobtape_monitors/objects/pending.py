@@ -6,8 +6,8 @@ import msgspec
 import orjson
 from msgspec.structs import replace
 
-from jobtape_archive.format.objects.batches import Batch, Role, StoredEvent, Version
-from jobtape_archive.model.events import conditions_of
+from jobtape_archive.format.objects.batches import Batch, Role, Version
+from jobtape_archive.model.events import StoredEvent, conditions_of
 from jobtape_archive.model.fields import Json, dig, without_bookkeeping
 from jobtape_archive.model.redaction import Redactor
 

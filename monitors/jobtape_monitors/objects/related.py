@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import orjson
 
 from jobtape_archive.common import clock
-from jobtape_archive.format.objects.batches import StoredEvent
-from jobtape_archive.model.events import stored_event
+from jobtape_archive.model.events import StoredEvent, stored_event
 from jobtape_archive.model.fields import Json, controller_of, dig, without_bookkeeping
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError, NotFoundError
 
@@ -97,7 +96,9 @@ class RelatedObjectCache:
 
         async def ask() -> list[StoredEvent]:
             pages = self._kube.pages(path, fieldSelector=f"involvedObject.uid={uid}")
-            return [stored_event(item) async for page in pages for item in page["items"]]
+            return [
+                stored_event(item, clock.now()) async for page in pages for item in page["items"]
+            ]
 
         return await self._answer(f"{path}?{uid}", ask, since, _EVENTS_AGE)
 

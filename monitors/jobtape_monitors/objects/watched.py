@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import stop
-from jobtape_archive.format.objects.batches import StoredEvent
-from jobtape_archive.model.events import stored_event
+from jobtape_archive.model.events import StoredEvent, stored_event
 from jobtape_archive.model.fields import Json
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError
 from jobtape_monitors.objects.related import RelatedObjectCache, Service
@@ -98,7 +97,7 @@ class WatchedObjectCache(RelatedObjectCache):
         if change == "DELETED":
             self._deleted.append((now, item["metadata"]["uid"]))
         else:
-            event = stored_event(item)
+            event = stored_event(item, clock.now())
             self._about[event.uid] = event.about
             self._events_about.setdefault(event.about, {})[event.uid] = event
         while self._deleted and self._deleted[0][0] < now - _KEEP_DELETED_EVENTS:

@@ -14,7 +14,7 @@ from jobtape_archive.format import layout
 from jobtape_archive.format.documents import load
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.identity import attempts_of
-from jobtape_archive.model.pods import PodInfo, Status
+from jobtape_archive.model.pods import PodInfo, Status, pods_folder
 from jobtape_archive.model.runs import run_status
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
@@ -107,7 +107,7 @@ async def load_attempts(
     `brief` saves a request for each pod, by trusting its writers' copies of pod.json.
     """
     now = clock.now()
-    folder = layout.pods_folder(namespace, name)
+    folder = pods_folder(namespace, name)
     damaged: list[DamagedObjectError] = []
 
     async def load_pod(child: str) -> PodRecord:

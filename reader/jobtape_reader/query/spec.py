@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from jobtape_archive.format.objects.batches import Role, StoredEvent, Version, read_batches
+from jobtape_archive.format.objects.batches import Role, Version, read_batches
+from jobtape_archive.model.events import StoredEvent
 from jobtape_archive.model.fields import Json
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError

@@ -1,13 +1,12 @@
 """jobtape collect"""
 
 import os
-from contextlib import AsyncExitStack
 from typing import Annotated
 
 import typer
 
 from jobtape.cli.options import DEFAULT_STORE, ContextOption, KubeconfigOption, StoreOption
-from jobtape.settings import SETTINGS
+from jobtape.settings import SETTINGS, SidecarConfig
 from jobtape_archive.errors import UsageError
 
 
@@ -61,69 +60,20 @@ def command(
     Example: jobtape collect -n ml -l team=vision --store s3://runs
     """
     from jobtape.recorders import loop
-    from jobtape.recorders.collector.loop import Collector
-    from jobtape.recorders.collector.run_changes import RunChanges
-    from jobtape.recorders.collector.scope import Scope, Shard
-    from jobtape.recorders.pod import Recording
-    from jobtape_archive.common.tasks import background_tasks
-    from jobtape_archive.store.client import open_store
-    from jobtape_monitors.kube.client import connect
-    from jobtape_monitors.kube.paths import checked_name
-    from jobtape_monitors.logs.monitor import LogOptions
-    from jobtape_monitors.objects.related import RelatedObjectCache
-    from jobtape_monitors.objects.watched import WatchedObjectCache
+    from jobtape.recorders.collector.main import CollectOptions, collect
+    from jobtape.recorders.collector.selection import PodSelection
 
     seconds = SETTINGS["sleep_interval"].check
-    interval = seconds(sync_interval, "--sync-interval")
-    logs = LogOptions(
-        source=SETTINGS["log_source"].check(log_source, "--log-source"),
+    config = SidecarConfig(
+        image="jobtape",  # it uses none; naming one saves looking up the default
+        store=store,
+        sync_interval=seconds(sync_interval, "--sync-interval"),
+        sleep_interval=seconds(sleep_interval, "--sleep-interval"),
+        log_source=SETTINGS["log_source"].check(log_source, "--log-source"),
         log_dir=log_dir,
-        poll_interval=seconds(sleep_interval, "--sleep-interval"),
     )
     if log_source == "files" and not os.path.isdir(log_dir):
         raise UsageError(f"There is no folder {log_dir}. Give --log-dir the node's pod logs.")
-    scope = Scope(
-        [None] if everywhere else [checked_name(n, "namespace") for n in {*(namespaces or ())}],
-        selector,
-        node if node is None else checked_name(node, "node"),
-        Shard.parse(shard),
-    )
-    notifier = None
-    if notify:
-        from jobtape.recorders.collector.notifier import Notifier
-
-        notifier = Notifier(notify, node)
-    archive = open_store(store)
-
-    async def collect() -> None:
-        async with AsyncExitStack() as stack:
-            stack.push_async_callback(archive.close)
-            kube = await stack.enter_async_context(connect(kubeconfig, context))
-            if not scope.namespaces:
-                scope.namespaces.append(checked_name(kube.namespace, "namespace"))
-            related = RelatedObjectCache(kube)
-            if not node:  # each node would be sent the events of all
-                related = await stack.enter_async_context(
-                    WatchedObjectCache(kube, scope.namespaces)
-                )
-            recording = Recording(
-                kind="collector",
-                store=archive,
-                interval=interval,
-                kube=kube,
-                logs=logs,
-                related=related,
-            )
-            runs = RunChanges(notifier.tell if notifier else None, scope.answers_for)
-            collector = Collector(kube, recording, scope, runs)
-            if notifier:
-                await stack.enter_async_context(background_tasks(notifier.deliver()))
-                stack.push_async_callback(notifier.drain)
-            if metrics_port:
-                from jobtape.recorders.collector.metrics import Metrics
-
-                metrics = Metrics(collector, kube, archive, notifier)
-                await stack.enter_async_context(metrics.served(metrics_port))
-            await collector.run(once)
-
-    loop.run(collect())
+    selection = PodSelection.parse(None if everywhere else namespaces or [], selector, node, shard)
+    options = CollectOptions(selection, once, notify, metrics_port, kubeconfig, context)
+    loop.run(collect(config, options))

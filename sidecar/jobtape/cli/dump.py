@@ -1,17 +1,13 @@
 """jobtape dump"""
 
-from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from jobtape.cli.options import DEFAULT_STORE, ContextOption, KubeconfigOption, StoreOption
 from jobtape.settings import SETTINGS
-from jobtape_archive.common import clock
+from jobtape_archive.common.durations import parse_duration
 from jobtape_archive.errors import UsageError
-from jobtape_reader.query.times import from_stamp, to_stamp
-
-_ONE_DUMP_HOLDS = 60  # seconds, as a heartbeat's interval
 
 
 def command(
@@ -38,40 +34,11 @@ def command(
     Example: jobtape dump --run agent -n ops -l app=agent --every 30m
     """
     from jobtape.recorders import loop
-    from jobtape.recorders.dump import Dump
-    from jobtape.recorders.pod import Recording
-    from jobtape_archive.store.client import open_store
-    from jobtape_monitors.kube.client import connect
-    from jobtape_monitors.logs.monitor import LogOptions
-    from jobtape_monitors.objects.related import RelatedObjectCache
+    from jobtape.recorders.dump import DumpOptions, dump
 
     if not SETTINGS["run"].check(run, "--run"):
         raise UsageError("--run is empty. Give the dump a name.")
-    seconds = None if every is None else _seconds(every)
-    archive = open_store(store)
-
-    async def dump() -> None:
-        async with connect(kubeconfig, context) as kube:
-            recording = Recording(
-                kind="dump",
-                store=archive,
-                interval=seconds or _ONE_DUMP_HOLDS,
-                kube=kube,
-                logs=LogOptions(source="poll", tail=tail),
-                related=RelatedObjectCache(kube),
-            )
-            dump = Dump(kube, recording, run, namespace or kube.namespace, selector)
-            try:
-                await (dump.repeat(seconds) if seconds else dump.once())
-            finally:
-                await archive.close()
-
-    loop.run(dump())
-
-
-def _seconds(every: str) -> float:
-    now = clock.now()
-    with suppress(UsageError):
-        if (seconds := (now - from_stamp(to_stamp(f"{every} ago", now))).total_seconds()) >= 1:
-            return seconds
-    raise UsageError(f"--every is {every!r:.40}, but must be a second or more: 90s, 30m or 6h.")
+    seconds = None if every is None else parse_duration(every, bare_seconds=True) or 0
+    if seconds is not None and not 1 <= seconds <= 1e9:
+        raise UsageError(f"--every is {every!r:.40}, but must be a second or more: 90s, 30m or 6h.")
+    loop.run(dump(DumpOptions(store, run, tail, namespace, selector, seconds, kubeconfig, context)))

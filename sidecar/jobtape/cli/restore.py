@@ -2,6 +2,7 @@
 
 from jobtape.cli.settings import with_settings
 from jobtape.settings import SidecarConfig
+from jobtape_archive.common import clock
 
 OPTIONS = {"hidden": True}
 
@@ -18,7 +19,7 @@ def command(config: SidecarConfig) -> None:
 
     from jobtape.recorders.loop import run
     from jobtape.recorders.own_pod import own_pod
-    from jobtape.recorders.restore import restore
+    from jobtape.recorders.restore.choose import restore
     from jobtape_archive.errors import UsageError
     from jobtape_archive.model.identity import identify
     from jobtape_archive.store.client import open_store
@@ -37,7 +38,7 @@ def command(config: SidecarConfig) -> None:
     async def work() -> None:
         store = open_store(config.store)
         try:
-            await restore(replace(config, restore=True), store, identify(pod))
+            await restore(replace(config, restore=True), store, identify(pod, clock.now()))
         finally:
             await store.close()
 

@@ -44,7 +44,7 @@ def command(
 
     async def record() -> None:
         outcome = await record_pod(config, pod, namespace, kubeconfig, context)
-        message = "\n".join(outcome.words)
+        message = "\n".join(outcome.problems)
         if guard.injected_as():
             guard.leave_message(message)
             print(

@@ -2,18 +2,24 @@
 
 import asyncio
 import logging
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from jobtape.recorders.loop import on_stop_signal
+from jobtape.recorders.loop import OnStop, on_stop_signal
+from jobtape.recorders.monitors import monitors_for
 from jobtape.recorders.pod import PodRecorder, Recording
+from jobtape.settings import SidecarConfig
 from jobtape_archive.common import clock
-from jobtape_archive.common.tasks import first_of
+from jobtape_archive.common.tasks import first_of, in_parallel
 from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.fields import Json
 from jobtape_archive.model.identity import RUN_LABEL, identify
-from jobtape_monitors.kube.client import Kube
+from jobtape_archive.store.client import open_store
+from jobtape_monitors.kube.client import Kube, connect
 from jobtape_monitors.kube.errors import KubeError
 from jobtape_monitors.kube.paths import pods_path
 from jobtape_reader.query.pods import pod_record
@@ -21,62 +27,90 @@ from jobtape_reader.query.pods import pod_record
 log = logging.getLogger("jobtape.record.dump")
 
 _PODS_AT_ONCE = 8
-_LOG_SECONDS = 120
+_DRAIN_SECONDS = 120
+_ONE_DUMP_HOLDS = 60  # seconds, as a heartbeat's interval
 _SUBMISSION = "dump"  # all the dumps of one name are one attempt, whichever pods they find
 
 
-class Dump:
-    def __init__(
-        self, kube: Kube, recording: Recording, run: str, namespace: str, selector: str | None
-    ) -> None:
-        self._kube, self._recording = kube, recording
-        self._run, self._namespace, self._selector = run, namespace, selector
-        self._path = pods_path(namespace)
-        self._turns = asyncio.Semaphore(_PODS_AT_ONCE)
+class DumpOptions(NamedTuple):
+    """The flags of `jobtape dump`."""
 
-    async def repeat(self, seconds: float) -> None:
-        """Until SIGTERM. A dump that fails is tried again at the next, unless the call is wrong."""
+    store: str
+    run: str
+    tail: int
+    namespace: str | None = None
+    selector: str | None = None
+    every: float | None = None  # seconds
+    kubeconfig: Path | None = None
+    context: str | None = None
+
+
+async def dump(options: DumpOptions, on_stop: OnStop = on_stop_signal) -> None:
+    """Store a snapshot of the selected pods, once or until SIGTERM."""
+    store = open_store(options.store)
+    config = SidecarConfig(image="jobtape", log_source="poll")
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(store.close)
+        kube = await stack.enter_async_context(connect(options.kubeconfig, options.context))
+        recording = Recording(
+            kind="dump",
+            store=store,
+            interval=options.every or _ONE_DUMP_HOLDS,
+            monitors=monitors_for(config, kube, tail=options.tail),
+        )
+        if not options.every:
+            await _dump_once(kube, recording, options)
+            return
         stopped = asyncio.Event()
-        on_stop_signal(stopped.set)
+        on_stop(stopped.set)
         while not stopped.is_set():
-            due = asyncio.create_task(asyncio.sleep(seconds))
+            due = clock.monotonic() + options.every
             try:
-                await self.once()
+                await _dump_once(kube, recording, options)
             except UsageError:
                 raise
-            except JobtapeError as error:
+            except JobtapeError as error:  # the next one may work
                 log.warning("%s", error)
-            await first_of(asyncio.wait([due]), stopped.wait())
+            await first_of(asyncio.sleep(due - clock.monotonic()), stopped.wait())
 
-    async def once(self) -> None:
+
+async def _dump_once(kube: Kube, recording: Recording, options: DumpOptions) -> None:
+    namespace, selector = options.namespace or kube.namespace, options.selector
+    try:
+        pods = await kube.list(pods_path(namespace), labelSelector=selector)
+    except KubeError as error:
+        raise UsageError(f"{error} Check -l.") if error.status == 400 else error from None
+    if not pods:
+        matching = f" that matches {selector!r}" if selector else ""
+        raise JobtapeError(f"There is no pod in {namespace}{matching}. Check -n and -l.")
+    failures: list[Exception] = []
+
+    async def dump_one(pod: Json) -> None:
         try:
-            pods = await self._kube.list(self._path, labelSelector=self._selector)
-        except KubeError as error:
-            raise UsageError(f"{error} Check -l.") if error.status == 400 else error from None
-        if not pods:
-            matching = f" that matches {self._selector!r}" if self._selector else ""
-            raise JobtapeError(f"There is no pod in {self._namespace}{matching}. Check -n and -l.")
-        results = await asyncio.gather(*map(self._pod, pods), return_exceptions=True)
-        if failures := [result for result in results if result]:
-            raise failures[0]
-        count = f"{len(pods)} pod{'s' * (len(pods) > 1)}"
-        log.info("Dumped %s as run %s/%s.", count, self._namespace, self._run)
+            await _dump_pod(recording, options.run, pod)
+        except Exception as error:  # the other pods are still stored
+            failures.append(error)
 
-    async def _pod(self, pod: Json) -> None:
-        labels = {**(pod["metadata"].get("labels") or {}), RUN_LABEL: self._run}
-        info = identify({**pod, "metadata": {**pod["metadata"], "labels": labels}})
-        info = replace(info, submission=_SUBMISSION)
-        async with self._turns:
-            writers = await load_writers(self._recording.store, info.folder)
-            earlier = pod_record(info, writers.found, clock.now())
-            recorder = PodRecorder(self._recording, info, earlier.state)
-            try:
-                recorder.update(pod)
-                await recorder.finish_logs(_LOG_SECONDS)
-                await recorder.flush(closed=True)
-            finally:
-                await recorder.close()
-        if recorder.store_error:
-            raise JobtapeError(f"The dump of {info.name} is not stored. {recorder.store_error}")
-        if recorder.lacks_logs:
-            raise JobtapeError(f"The dump of {info.name} lacks logs. {' '.join(recorder.problems)}")
+    await in_parallel(dump_one, pods, _PODS_AT_ONCE)
+    if failures:
+        raise failures[0]
+    count = f"{len(pods)} pod{'s' * (len(pods) > 1)}"
+    log.info("Dumped %s as run %s/%s.", count, namespace, options.run)
+
+
+async def _dump_pod(recording: Recording, run: str, pod: Json) -> None:
+    labels = {**(pod["metadata"].get("labels") or {}), RUN_LABEL: run}
+    info = identify({**pod, "metadata": {**pod["metadata"], "labels": labels}}, clock.now())
+    info = replace(info, submission=_SUBMISSION)
+    writers = await load_writers(recording.store, info.folder)
+    recorder = PodRecorder(recording, info, pod_record(info, writers.found, clock.now()).state)
+    try:
+        recorder.update(pod)
+        await recorder.drain(_DRAIN_SECONDS)
+        await recorder.flush(closed=True)
+    finally:
+        await recorder.close()
+    if recorder.store_error:
+        raise JobtapeError(f"The dump of {info.name} is not stored. {recorder.store_error}")
+    if recorder.has_unread:
+        raise JobtapeError(f"The dump of {info.name} lacks logs. {' '.join(recorder.problems)}")

@@ -8,6 +8,9 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+OnStop = Callable[[Callable[[], object]], None]
+"""Arranges for a handler to be called when the recorder is told to stop."""
+
 
 def run(work: Coroutine[Any, Any, T]) -> T:
     """Run a recorder to its end, on uvloop where there is one."""

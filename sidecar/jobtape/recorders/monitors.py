@@ -1,21 +1,52 @@
-"""Sets up a pod's outputs monitor from its settings."""
+"""Chooses a recorder's monitors from its settings. A new monitor gets its line in `monitors_for`.
 
-import re
+Each monitor is imported only where it is used, since every pod pays for a sidecar's memory.
+"""
+
 from functools import partial
+from typing import TYPE_CHECKING
 
 from jobtape.settings import SidecarConfig
 from jobtape_archive.model.pods import PodInfo
+from jobtape_archive.model.replicas import checkpoint_writers
 from jobtape_archive.store.client import Store
-from jobtape_monitors.files.monitor import FileMonitor
-from jobtape_monitors.files.options import OutputOptions
+from jobtape_monitors.monitor import Destination, MonitorFactory
 
-__all__ = ["FileMonitor", "checkpoint_writers", "outputs_monitor"]
+if TYPE_CHECKING:
+    from jobtape_monitors.files.monitor import FileMonitor
+    from jobtape_monitors.kube.client import Kube
+    from jobtape_monitors.objects.related import RelatedObjectCache
 
 
-def outputs_monitor(config: SidecarConfig, store: Store, pod: PodInfo) -> FileMonitor | None:
-    """None if this pod has nothing to upload."""
-    writers = checkpoint_writers(config, pod.replica)
-    if not config.outputs or (config.outputs_shared and writers != [pod.replica]):
+def monitors_for(
+    config: SidecarConfig,
+    kube: "Kube | None",
+    *,
+    related: "RelatedObjectCache | None" = None,
+    tail: int | None = None,
+    in_pod: bool = False,
+) -> dict[str, MonitorFactory]:
+    """Return the monitors that the settings ask for, by what messages call their data.
+
+    With no `kube`, those that need the API server are left out.
+    `tail` keeps only each log's last lines. A recorder that is `in_pod` skips its own log.
+    """
+    chosen = {
+        "the logs": kube and config.monitor_logs and _logs(config, kube, tail, in_pod),
+        "the objects": kube and config.monitor_spec and _objects(kube, related),
+        "the outputs": bool(config.outputs) and partial(file_monitor, config),
+    }
+    return {subject: factory for subject, factory in chosen.items() if callable(factory)}
+
+
+def file_monitor(config: SidecarConfig, destination: Destination) -> "FileMonitor | None":
+    """Return a pod's monitor of output files, or None if another replica uploads them."""
+    from jobtape_monitors.files.monitor import FileMonitor
+    from jobtape_monitors.files.options import OutputOptions
+
+    store, pod, _ = destination
+    writers = writers_of(config, pod.replica)
+    if config.outputs_shared and writers != [pod.replica]:
         return None
     options = OutputOptions(
         paths=config.outputs,
@@ -32,17 +63,38 @@ def outputs_monitor(config: SidecarConfig, store: Store, pod: PodInfo) -> FileMo
     return FileMonitor(store, pod, options, partial(_attempt_pods, store, pod))
 
 
-def checkpoint_writers(config: SidecarConfig, replica: str) -> list[str]:
-    """Where the replicas are not known, the first is taken to be index 0 of this one's type."""
-    replicas = list(config.replicas) or [re.sub(r"-\d+$", "-0", replica)]
-    if config.checkpoint_writers == "all":
-        everyone = list(config.replicas) or [replica]
-        return replicas[:1] if config.outputs_shared else everyone
-    return [config.checkpoint_writers] if config.checkpoint_writers else replicas[:1]
+def writers_of(config: SidecarConfig, replica: str) -> list[str]:
+    """Return the replicas whose parts make a checkpoint whole, as this replica sees it."""
+    chosen, shared = config.checkpoint_writers, config.outputs_shared
+    return checkpoint_writers(replica, config.replicas, chosen, shared=shared)
+
+
+def _logs(config: SidecarConfig, kube: "Kube", tail: int | None, in_pod: bool) -> MonitorFactory:
+    from jobtape_monitors.logs.monitor import LogMonitor, LogOptions, LogShared
+
+    options = LogOptions(
+        source=config.log_source,
+        log_dir=config.log_dir,
+        poll_interval=config.sleep_interval,
+        max_retries=config.max_retries,
+        tail=tail,
+        skip_own=in_pod,
+    )
+    return partial(LogMonitor, kube, options, LogShared())
+
+
+def _objects(kube: "Kube", related: "RelatedObjectCache | None") -> MonitorFactory:
+    from jobtape_monitors.objects.monitor import ObjectMonitor
+    from jobtape_monitors.objects.related import RelatedObjectCache
+
+    return partial(ObjectMonitor, related or RelatedObjectCache(kube))
 
 
 async def _attempt_pods(store: Store, pod: PodInfo) -> list[str]:
-    """Checkpoints are deleted from these, so a pod that only may be of this attempt is not one."""
+    """Return the folders of the pods that surely belong to this pod's attempt.
+
+    Old checkpoints are deleted from them, so a pod that only may belong to it is left out.
+    """
     from jobtape_reader.query.catalog import load_attempts
 
     attempts = await load_attempts(store, pod.namespace, pod.run, brief=True)

@@ -1,83 +1,94 @@
-"""Records one pod: its logs, its objects, its state and the writer's file that sums them up."""
+"""The one recorder of a pod. The sidecar, the collector, `dump` and `run` are loops over it."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, contextmanager
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from jobtape.recorders.writer_file import WriterFile
 from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import background_tasks
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.model.fields import Json
 from jobtape_archive.model.pods import ENDED, PodInfo, PodState
 from jobtape_archive.model.status import advance, unattended
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError
-from jobtape_monitors.kube.client import Kube
-from jobtape_monitors.logs.monitor import LogMonitor, LogOptions, LogShared
-from jobtape_monitors.objects.monitor import ObjectMonitor
-from jobtape_monitors.objects.related import RelatedObjectCache
-
-if TYPE_CHECKING:
-    from jobtape.recorders.monitors import FileMonitor
+from jobtape_monitors.monitor import Destination, Monitor, MonitorFactory, Summary
 
 log = logging.getLogger("jobtape.record.pod")
 
 
 @dataclass(kw_only=True)
 class Recording:
-    """What the pods of one process share. A monitor whose part is None is off."""
+    """What the pods of one process share."""
 
-    kind: str
+    kind: str  # of the recorder
     store: Store
-    interval: float
-    kube: Kube | None
-    logs: LogOptions | None
-    related: RelatedObjectCache | None
+    interval: float  # between heartbeats
+    monitors: Mapping[str, MonitorFactory]  # by what messages call their data
+    logs_monitored: bool = True
     dies_with_pod: bool = False  # it never sees the last status of a pod that is told to end
-    shared: LogShared = field(default_factory=LogShared)
 
 
 class PodRecorder:
-    """A monitor that crashes becomes a problem in the record, and stops none of the others."""
+    """Runs a pod's monitors, keeps its state, and writes the file that sums both up.
+
+    A monitor that crashes becomes a problem in the record, and stops none of the others.
+    """
 
     def __init__(self, recording: Recording, info: PodInfo, state: PodState | None = None) -> None:
-        store, kube = recording.store, recording.kube
         self.info, self.state = info, state
-        self.file = WriterFile(
-            store, info, recording.kind, recording.interval, bool(recording.logs)
-        )
-        self.logs: LogMonitor | None = None
-        self.objects: ObjectMonitor | None = None
-        self.outputs: FileMonitor | None = None
-        if kube and recording.logs:
-            self.logs = LogMonitor(
-                kube, store, info, self.file.id, recording.logs, recording.shared
-            )
-        if recording.related:
-            self.objects = ObjectMonitor(store, info, self.file.id, recording.related)
         self.store_error: StoreError | None = None  # of the latest flush
         self.has_written = False
         self.closed = False  # the last writer's file is stored
+        self._file = WriterFile(
+            recording.store, info, recording.kind, recording.interval, recording.logs_monitored
+        )
         self._pod: Json | None = None
         self._gone = False
         self._dies_with_pod = recording.dies_with_pod
-        self._problems: dict[str, str] = {}
+        self._problems: dict[str, str] = {}  # by what was being done
         self._flushing = asyncio.Lock()
+        self.destination = Destination(recording.store, info, self._file.id)
+        self.monitors: dict[str, Monitor] = {}
+        for subject, factory in recording.monitors.items():
+            with self.shielded(f"preparing {subject}"):
+                if monitor := factory(self.destination):
+                    self.monitors[subject] = monitor
 
     @property
     def problems(self) -> list[str]:
-        monitors = [each for each in (self.logs, self.objects, self.outputs) if each]
-        return [*self._problems.values(), *(p for monitor in monitors for p in monitor.problems)]
+        """What is wrong just now, with the recorder or with a monitor."""
+        theirs = (problem for each in self.monitors.values() for problem in each.problems)
+        return [*self._problems.values(), *theirs]
 
     @property
-    def lacks_logs(self) -> bool:
-        """Whether a log that the node may still have could not be read."""
-        return bool(self.logs and (self.logs.problems or "reading the logs" in self._problems))
+    def has_unread(self) -> bool:
+        """Whether something that the cluster may still have, such as a log, could not be read."""
+        return any(
+            monitor.has_unread or f"reading {subject}" in self._problems
+            for subject, monitor in self.monitors.items()
+        )
+
+    @property
+    def unstored_bytes(self) -> int:
+        return sum(monitor.unstored_bytes for monitor in self.monitors.values())
+
+    @property
+    def uploaders(self) -> list[str]:
+        """The subjects of the monitors that have uploads."""
+        return [subject for subject, monitor in self.monitors.items() if monitor.has_uploads]
+
+    def summary(self) -> Summary:
+        """Return what the monitors have stored."""
+        summary = Summary()
+        for monitor in self.monitors.values():
+            monitor.summarize(summary)
+        return summary
 
     def report(self, subject: str, problem: str | None) -> None:
         """Set or clear what is wrong with one subject. A problem is logged when it is new."""
@@ -88,99 +99,116 @@ class PodRecorder:
             log.warning("%s/%s: %s", self.info.namespace, self.info.name, problem)
 
     @contextmanager
-    def shielded(self, subject: str) -> Iterator[None]:
+    def shielded(self, activity: str) -> Iterator[None]:
         """Make a problem of any error but the store's, which the next flush may overcome."""
         try:
             yield
         except StoreError:
             raise
         except JobtapeError as error:
-            self.report(subject, str(error))
+            self.report(activity, str(error))
         except TimeoutError:
-            self.report(subject, f"There was no time to finish {subject}.")
+            self.report(activity, f"There was no time to finish {activity}.")
         except Exception as error:
-            if subject not in self._problems:
+            if activity not in self._problems:
                 log.exception("This is a fault in jobtape. Please report it.")
-            self.report(subject, f"jobtape failed while {subject}: {type(error).__name__}.")
+            self.report(activity, f"jobtape failed while {activity}: {type(error).__name__}.")
         else:
-            self.report(subject, None)
+            self.report(activity, None)
 
     def update(self, pod: Json) -> None:
+        """Take a version of the pod."""
         self._pod = pod
         self._advance()
-        if self.logs:
-            with self.shielded("following the logs"):
-                self.logs.update(pod)
-        if self.objects:
-            with self.shielded("noting the pod"):
-                self.objects.update(pod)
+        for subject, monitor in self.monitors.items():
+            with self.shielded(f"following {subject}"):
+                monitor.update(pod)
 
     def gone(self) -> None:
-        """The cluster no longer has the pod."""
+        """Take note that the cluster no longer has the pod."""
         if self._gone:
             return
         self._gone = True
         self._advance()
-        if self.logs:
-            with self.shielded("closing the logs"):
-                self.logs.gone()
+        for subject, monitor in self.monitors.items():
+            with self.shielded(f"closing {subject}"):
+                monitor.gone()
 
-    async def finish_logs(self, seconds: float, *, ended: bool = False) -> None:
-        """Read what is left. `ended`: the job's containers have surely exited."""
-        if self.logs:
-            with self.shielded("reading the logs"):
-                async with asyncio.timeout(seconds):
-                    await self.logs.finish(ended=ended)
+    def recording_steadily(
+        self, pause: Callable[[], Awaitable[None]], *, uploads: bool
+    ) -> AbstractAsyncContextManager[None]:
+        """Flush, and upload if asked, after each pause, for as long as the block runs."""
+
+        async def flush_steadily() -> None:
+            while True:
+                with self.shielded("flushing"):
+                    await self.flush()
+                await pause()
+
+        async def upload_steadily(subject: str) -> None:
+            while uploads:
+                await pause()
+                with self.shielded(f"uploading {subject}"):
+                    await self.monitors[subject].upload()
+
+        return background_tasks(flush_steadily(), *map(upload_steadily, self.uploaders))
+
+    async def drain(self, timeout: float, *, exited: bool = False) -> None:
+        """Have the monitors read what is left. `exited`: the job's containers surely have."""
+
+        async def drain_one(subject: str) -> None:
+            with self.shielded(f"reading {subject}"):
+                async with asyncio.timeout(timeout):
+                    await self.monitors[subject].drain(exited=exited)
+
+        await asyncio.gather(*map(drain_one, self.monitors))
+
+    async def finish_uploads(self, failed: bool | None) -> None:
+        """Have the monitors make their last pass, which takes over from one under way."""
+        for subject in self.uploaders:
+            with self.shielded(f"uploading {subject}"):
+                await self.monitors[subject].finish_uploads(failed)
 
     async def flush(
-        self, *, final: bool = False, closed: bool = False, patience: float = 20
+        self, *, final: bool = False, closed: bool = False, timeout: float = 20
     ) -> bool:
-        """Store the logs and objects, then the writer's file. False: see `store_error`.
+        """Store what the monitors hold, then the writer's file. On False, see `store_error`.
 
-        `final` holds nothing back, and `closed` ends the record too. `patience` bounds the
-        objects, for which the API server may have to be asked.
+        `final` holds nothing back, and `closed` ends the record too. `timeout` bounds a wait for
+        the API server.
         """
+
+        async def flush_one(subject: str) -> StoreError | None:
+            try:
+                with self.shielded(f"storing {subject}"):
+                    await self.monitors[subject].flush(final=final or closed, timeout=timeout)
+            except StoreError as error:
+                return error
+            return None
+
         async with self._flushing:
             if self.closed:
                 return True
-            works = []
-            if self.logs:
-                works.append(self._flush("storing the logs", self.logs.flush(), None))
-            if self.objects:
-                work = self.objects.flush(final=final or closed)
-                works.append(self._flush("storing the objects", work, patience))
-            error = next(filter(None, await asyncio.gather(*works)), None)
+            error = next(filter(None, await asyncio.gather(*map(flush_one, self.monitors))), None)
             self._advance()  # with what the events have added
             return self._note_store(error) if error else await self.write(closed=closed)
 
     async def write(self, *, closed: bool) -> bool:
-        """Store only the writer's file."""
-        logs = self.logs.summaries if self.logs else []
-        outputs = self.outputs.summary if self.outputs else None
-        state = self.state
+        """Store only the writer's file. On False, see `store_error`."""
+        summary, state = self.summary(), self.state
         if closed and self._dies_with_pod and state and unattended(state) in ENDED - {state.status}:
             state = replace(advance(state, None, clock.now()), gone=False)
         try:
-            await self.file.write(state, logs, outputs, self.problems, closed)
+            await self._file.write(state, summary.logs, summary.outputs, self.problems, closed)
         except StoreError as error:
             return self._note_store(error)
         self.closed, self.has_written = closed, True
         return self._note_store(None)
 
     async def close(self) -> None:
-        if self.logs:
-            await self.logs.close()
-
-    async def _flush(
-        self, subject: str, work: Awaitable[None], seconds: float | None
-    ) -> StoreError | None:
-        try:
-            with self.shielded(subject):
-                async with asyncio.timeout(seconds):
-                    await work
-        except StoreError as error:
-            return error
-        return None
+        """Stop the monitors. This stores nothing."""
+        for monitor in self.monitors.values():
+            await monitor.close()
 
     def _note_store(self, error: StoreError | None) -> bool:
         if error and str(error) != str(self.store_error):
@@ -193,6 +221,6 @@ class PodRecorder:
     def _advance(self) -> None:
         if self._pod or self._gone:
             with self.shielded("reading the status"):
-                notes = self.objects.notes if self.objects else ()
+                notes = [note for monitor in self.monitors.values() for note in monitor.notes]
                 pod = None if self._gone else self._pod
                 self.state = advance(self.state, pod, clock.now(), notes)

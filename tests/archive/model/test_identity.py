@@ -2,8 +2,8 @@ import uuid
 
 import pytest
 
-from jobtape_archive.model.identity import attempts_of, identify
-from tests.support.pod_objects import api_pod, owner, uid_of
+from jobtape_archive.model.identity import attempts_of
+from tests.support.pod_objects import api_pod, identify, owner, uid_of
 
 B, J = "batch.kubernetes.io/", "jobset.sigs.k8s.io/"
 L, K = "leaderworkerset.sigs.k8s.io/", "training.kubeflow.org/"

@@ -2,8 +2,9 @@ import pytest
 
 from jobtape_archive.model.causes import diagnose
 from jobtape_archive.model.pods import Note, PodState
+from jobtape_archive.model.restarts import job_has_ended
 from jobtape_archive.model.runs import run_status
-from jobtape_archive.model.status import job_has_ended, unattended
+from jobtape_archive.model.status import unattended
 from tests.support.pod_objects import (
     api_pod,
     at,

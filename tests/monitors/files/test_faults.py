@@ -55,7 +55,7 @@ def live_until(job, last_request):
             pod.save(name, files, age=100 - number)
             pod.write("loss.csv", f"loss {number}", age=100 - number)
             saves.append({f"{name}/{inner}": data for inner, data in files.items()})
-            await pod.monitor.sync()
+            await pod.monitor.upload()
 
     async def until_killed():
         try:
@@ -215,11 +215,11 @@ def test_at_the_end_a_stalled_upload_gives_way_to_a_small_checkpoint(job, large_
             await asyncio.Future()
 
     async def run_out_of_time():
-        syncing = asyncio.create_task(pod.monitor.sync())
+        syncing = asyncio.create_task(pod.monitor.upload())
         await stalls.get()
         pod.save("step-2", {"model": "last words", "DONE": ""})
         pod.write("result", "1", age=0)
-        finishing = asyncio.create_task(pod.monitor.finish(None))
+        finishing = asyncio.create_task(pod.monitor.finish_uploads(None))
         await stalls.get()
         finishing.cancel()
         await asyncio.wait([syncing, finishing])

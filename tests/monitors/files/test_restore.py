@@ -6,7 +6,6 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from jobtape.recorders import restore as restore_module
 from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.store import client as store_module
 from tests.support.outputs import Job, tree, watched
@@ -17,7 +16,6 @@ MARKED = {"checkpoints": ["step-*", "last"], "checkpoint_marker": "DONE", "resto
 
 @pytest.fixture(autouse=True)
 def _quick_and_talkative(monkeypatch, caplog):
-    monkeypatch.setattr(restore_module, "_FIRST_PAUSE", 0)
     monkeypatch.setattr(store_module, "_PAUSES", ())
     caplog.set_level(logging.INFO, "jobtape")
 

@@ -9,7 +9,9 @@ from jobtape_archive.format.logs.links import judge
 from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.logs.process import ProcessLogMonitor
 from jobtape_monitors.logs.spool import SpoolBudget
+from jobtape_monitors.monitor import Destination, Summary
 from tests.support.flaky_store import FlakyStore
+from tests.support.pod_objects import api_pod, identify
 
 MEMORY, DISK = 30_000, 100_000
 
@@ -23,7 +25,7 @@ def spool_folder(tmp_path, monkeypatch):
 async def print_through_an_outage(count):
     """Each line makes a segment of about 10 kB."""
     store, budget = FlakyStore(), SpoolBudget(MEMORY, DISK)
-    log = ProcessLogMonitor(store, "ml/train/pods/p.u", "writer", budget)
+    log = ProcessLogMonitor(budget, Destination(store, identify(api_pod()), "writer"))
     lines = [os.urandom(10_000).hex().encode() + b"\n" for _ in range(count)]
     for line in lines:
         await log.write(1, line)
@@ -36,10 +38,11 @@ async def end(store, log):
     store.down = False
     await log.flush()
     await log.write(1, b"last\n")
-    log.finish()
+    await log.drain()
     await log.flush()
     await log.close()
-    return judge(log.summary.links, recording=False)
+    log.summarize(summary := Summary())
+    return judge(summary.logs[0].links, recording=False)
 
 
 async def test_what_waited_on_disk_is_stored_in_order_and_then_removed(spool_folder):

@@ -8,10 +8,10 @@ import pytest
 import zstandard
 
 from jobtape_archive.model.events import stored_event
-from jobtape_archive.model.identity import identify
 from jobtape_archive.store.client import open_store
 from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError
+from jobtape_monitors.monitor import Destination
 from jobtape_monitors.objects import monitor
 from jobtape_monitors.objects import pending as unstored
 from jobtape_monitors.objects.monitor import ObjectMonitor
@@ -25,6 +25,7 @@ from tests.support.pod_objects import (
     api_service,
     at,
     condition,
+    identify,
     owner,
     running,
     stamp,
@@ -44,12 +45,14 @@ class Recording:
         self.folder, self.cluster = Path(folder), cluster
         self.store = open_store(str(folder))
         related = related or RelatedObjectCache(cluster)
-        self.objects = ObjectMonitor(self.store, identify(version(1)), "writer", related)
+        self.objects = ObjectMonitor(
+            related, Destination(self.store, identify(version(1)), "writer")
+        )
 
     async def see(self, *versions, final=False):
         for each in versions:
             self.objects.update(each)
-        await self.objects.flush(final)
+        await self.objects.flush(final=final)
 
     @property
     def batches(self):
@@ -117,7 +120,7 @@ def test_an_event_with_a_series_in_place_of_timestamps_has_times_and_a_count():
         "eventTime": "2026-01-02T03:00:07.000000Z",
         "series": {"count": 9, "lastObservedTime": stamp(50)},
     }
-    stored = stored_event(event)
+    stored = stored_event(event, at(0))
 
     assert (stored.first, stored.last, stored.count) == (at(7), at(50), 9)
 

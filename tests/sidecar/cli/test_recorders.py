@@ -26,7 +26,7 @@ def no_cluster(tmp_path):
         ("collect --log-source=files --log-dir=/no/such", "no folder /no/such"),
         ("collect --context=other", "no context 'other'"),
         ("dump --run=a/b", "--run is 'a/b'"),
-        ("dump --run=a --every=30", "--every is '30'"),
+        ("dump --run=a --every=0", "--every is '0'"),
     ],
 )
 def test_a_wrong_call_gets_one_message(no_cluster, command, message):

@@ -1,10 +1,9 @@
 import pytest
 
-from jobtape.recorders.collector import notifier as module
 from jobtape.recorders.collector.notifier import Notifier, message
+from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.common.tasks import background_tasks
-from jobtape_archive.model.identity import identify
-from tests.support.pod_objects import api_pod, exited, state_after, waiting
+from tests.support.pod_objects import api_pod, exited, identify, state_after, waiting
 from tests.support.receiver import Receiver
 
 
@@ -28,16 +27,14 @@ def test_a_pods_words_cannot_give_slack_commands():
 
 @pytest.mark.parametrize(("answer", "posts", "sent"), [(503, 3, 2), (404, 2, 1)])
 async def test_only_a_busy_receiver_is_tried_again_and_its_url_is_not_shown(
-    monkeypatch, caplog, answer, posts, sent
+    caplog, answer, posts, sent
 ):
-    monkeypatch.setattr(module, "_PAUSES", (0.01, None))
-    monkeypatch.setattr(module, "_DRAIN_SECONDS", 60)
     with Receiver([answer]) as receiver:
-        notifier = Notifier(receiver.url, None)
+        notifier = Notifier(receiver.url, None, Backoff(0.01, 0.01))
         async with background_tasks(notifier.deliver()):
             notifier.tell(None, "running", pods(exited(0)))
             notifier.tell("running", "succeeded", pods(exited(0)))
-            await notifier.drain()
+            await notifier.drain(timeout=60)
 
     assert receiver.told("train") == ["running"] * (posts - 1) + ["succeeded"]
     assert (notifier.sent, notifier.dropped) == (sent, 2 - sent)

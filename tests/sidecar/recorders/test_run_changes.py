@@ -1,8 +1,7 @@
 import pytest
 
 from jobtape.recorders.collector.run_changes import RunChanges
-from jobtape_archive.model.identity import identify
-from tests.support.pod_objects import api_pod, exited, owner, running, state_after
+from tests.support.pod_objects import api_pod, exited, identify, owner, running, state_after
 
 
 def worker(name, state, job="first", created=0):

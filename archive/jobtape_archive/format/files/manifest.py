@@ -5,9 +5,10 @@ from typing import Literal
 
 import msgspec
 
-from jobtape_archive.format.documents import Document, encode, load
+from jobtape_archive.format.documents import encode, load
 from jobtape_archive.format.files.paths import manifests_folder
 from jobtape_archive.format.files.summary import NotStored
+from jobtape_archive.model.document import Document
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 

@@ -11,9 +11,10 @@ import msgspec
 import zstandard
 
 from jobtape_archive.common import clock
-from jobtape_archive.format.documents import Document, decode, encode
+from jobtape_archive.format.documents import decode, encode
 from jobtape_archive.format.logs import stamps
 from jobtape_archive.format.logs.links import Link, LogSummary, Position, compacted
+from jobtape_archive.model.document import Document
 from jobtape_archive.store.errors import DamagedObjectError
 
 _SKIPPABLE_FRAME = struct.Struct("<II")  # the magic number, then the length of what it holds

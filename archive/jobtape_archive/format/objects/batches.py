@@ -7,7 +7,9 @@ from typing import Literal
 import msgspec
 import zstandard
 
-from jobtape_archive.format.documents import Document, decode, encode
+from jobtape_archive.format.documents import decode, encode
+from jobtape_archive.model.document import Document
+from jobtape_archive.model.events import StoredEvent
 from jobtape_archive.store.blocking import in_order, wait
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
@@ -23,19 +25,6 @@ class Version(msgspec.Struct, kw_only=True, frozen=True):
     role: Role
     seen: datetime
     object: msgspec.Raw  # JSON, which takes a fraction of the memory that dicts would
-
-
-class StoredEvent(msgspec.Struct, kw_only=True, frozen=True):
-    uid: str
-    about: str
-    kind: str
-    name: str
-    type: str
-    reason: str
-    message: str
-    first: datetime
-    last: datetime
-    count: int
 
 
 class Batch(Document, kw_only=True):

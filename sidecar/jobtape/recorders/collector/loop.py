@@ -2,19 +2,19 @@
 
 import asyncio
 import logging
-import random
 from collections import Counter
 from collections.abc import Coroutine
 from contextlib import aclosing, suppress
 from typing import Any
 
-from jobtape.recorders.collector.pod import CollectedPod, Common
+from jobtape.recorders.collector.pod import CollectedPod, Shared
 from jobtape.recorders.collector.run_changes import RunChanges
-from jobtape.recorders.collector.scope import Scope
+from jobtape.recorders.collector.selection import PodSelection
 from jobtape.recorders.collector.sweep import Sweep
-from jobtape.recorders.loop import on_stop_signal
+from jobtape.recorders.loop import OnStop
 from jobtape.recorders.pod import Recording
 from jobtape_archive.common import clock
+from jobtape_archive.common.backoff import jittered
 from jobtape_archive.common.tasks import ChangeSignal, background_tasks, first_of, start, stop
 from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.model.fields import Json, dig
@@ -35,25 +35,35 @@ _READ_SECONDS, _STOP_SECONDS = 10, 25  # after SIGTERM, within the default grace
 
 
 class Collector:
-    def __init__(self, kube: Kube, recording: Recording, scope: Scope, runs: RunChanges) -> None:
+    """Keeps a watch on each namespace, and a task for each pod that it records."""
+
+    def __init__(
+        self,
+        kube: Kube,
+        recording: Recording,
+        selection: PodSelection,
+        runs: RunChanges,
+        *,
+        reads_node_files: bool,
+    ) -> None:
         self.active: dict[str, CollectedPod] = {}
         self.listed: set[str | None] = set()
         self.refused: dict[str | None, Exception] = {}
         self.totals: Counter[str] = Counter()  # over the pods that are no longer active
-        self._kube, self._scope, self._runs = kube, scope, runs
-        self._common = Common(recording, runs)
+        self._kube, self._selection, self._runs = kube, selection, runs
+        self._shared = Shared(recording, runs, reads_node_files)
         self._seen: dict[str, PodInfo] = {}  # every pod in view, of any shard
         self._tasks: set[asyncio.Task[None]] = set()
         self._changes = ChangeSignal()
-        self._sweep = Sweep(kube, recording, scope, runs, self._seen)
+        self._sweep = Sweep(kube, recording, selection, runs, self._seen)
         self._once = self._stopped = False
 
-    async def run(self, once: bool) -> None:
-        """Until SIGTERM, or for one pass. Raises JobtapeError if something was left out."""
+    async def run(self, once: bool, on_stop: OnStop) -> None:
+        """Record until stopped, or for one pass. Raises JobtapeError if that left a pod out."""
         self._once = once
-        on_stop_signal(self._on_stop)
+        on_stop(self._on_stop)
         try:
-            async with background_tasks(*map(self._watch, self._scope.namespaces)):
+            async with background_tasks(*map(self._watch, self._selection.namespaces)):
                 await first_of(self._work(), self._until_stopped())
             for pod in self.active.values():
                 pod.leave()
@@ -67,7 +77,7 @@ class Collector:
             raise JobtapeError("Not every pod was recorded. Mend what is named above.")
 
     async def _work(self) -> None:
-        count = len(self._scope.namespaces)
+        count = len(self._selection.namespaces)
         await self._changes.until(lambda: len(self.listed | self.refused.keys()) == count)
         if not self.listed:
             error = next(iter(self.refused.values()))
@@ -75,18 +85,18 @@ class Collector:
             raise UsageError(f"{error} Check -l.") if is_wrong else error
         for namespace, error in self.refused.items():
             log.warning("The pods of %s are not recorded. %s", namespace, error)
-        log.info("Recording to %s.", self._common.recording.store.url)
+        log.info("Recording to %s.", self._shared.recording.store.url)
         while True:
             await self._sweep.over(await self._namespaces_to_sweep())
             if self._once:
                 return
-            pause = _NODE_SWEEP_SECONDS if self._scope.node else _SWEEP_SECONDS
-            await asyncio.sleep(pause * random.uniform(0.5, 1))
+            pause = _NODE_SWEEP_SECONDS if self._selection.node else _SWEEP_SECONDS
+            await asyncio.sleep(jittered(pause))
 
     async def _namespaces_to_sweep(self) -> list[str]:
         if None in self.listed:
             with suppress(StoreError, UsageError):  # a store need not allow this listing
-                return await self._common.recording.store.children("")
+                return await self._shared.recording.store.children("")
             return [info.namespace for info in self._seen.values()]
         return [namespace for namespace in self.listed if namespace]
 
@@ -100,7 +110,7 @@ class Collector:
     async def _until_time_is_up(self) -> bool:
         await self._until_stopped()
         await asyncio.sleep(_READ_SECONDS)
-        self._common.hurry.set()
+        self._shared.hurry.set()
         await asyncio.sleep(_STOP_SECONDS - _READ_SECONDS)
         return False
 
@@ -119,14 +129,16 @@ class Collector:
 
     async def _watch_until_refused(self, namespace: str | None) -> None:
         vanished = {uid for uid, info in self._seen.items() if namespace in (None, info.namespace)}
-        async with aclosing(self._kube.watch(pods_path(namespace), **self._scope.query)) as changes:
+        async with aclosing(
+            self._kube.watch(pods_path(namespace), **self._selection.query)
+        ) as changes:
             async for kind, pod in changes:
                 if kind != "SYNCED":
                     vanished.discard(pod["metadata"]["uid"])
-                    self._take(kind, pod, is_old=namespace not in self.listed)
+                    self._on_change(kind, pod, is_old=namespace not in self.listed)
                     continue
                 while vanished:  # since an earlier watch was refused
-                    self._take("DELETED", {"metadata": {"uid": vanished.pop()}}, is_old=False)
+                    self._on_change("DELETED", {"metadata": {"uid": vanished.pop()}}, is_old=False)
                 self.listed.add(namespace)
                 self.refused.pop(namespace, None)
                 self._runs.listed(namespace)
@@ -134,37 +146,39 @@ class Collector:
                 if self._once:
                     return
 
-    def _take(self, kind: str, pod: Json, is_old: bool) -> None:
+    def _on_change(self, kind: str, pod: Json, is_old: bool) -> None:
         uid = pod["metadata"]["uid"]
         try:
             if "spec" in pod:
                 self._update(uid, pod, is_old)
             if kind == "DELETED" and (info := self._seen.pop(uid, None)):
-                self._own(self._part_with(info, bool(dig(pod, "metadata", "deletionTimestamp"))))
+                self._start_task(
+                    self._remove(info, bool(dig(pod, "metadata", "deletionTimestamp")))
+                )
         except Exception:
             log.exception("The pod with UID %s could not be taken in.", uid)
 
     def _update(self, uid: str, pod: Json, is_old: bool) -> None:
         is_new = uid not in self._seen
         if is_new:
-            self._seen[uid] = identify(pod)
+            self._seen[uid] = identify(pod, clock.now())
             self._runs.expect(self._seen[uid])
         info = self._seen[uid]
-        if is_new and self._scope.shard.owns(uid):
-            collected = self.active[uid] = CollectedPod(self._common, info, pod)
+        if is_new and self._selection.shard.owns(uid):
+            collected = self.active[uid] = CollectedPod(self._shared, info, pod)
             if self._once:
                 collected.leave()
-            self._own(self._record(collected))
+            self._start_task(self._record(collected))
         elif uid in self.active:
             self.active[uid].update(pod)
         elif self._runs.follows(info):
             state = advance(self._runs.state_of(info), pod, clock.now())
             self._runs.see(info, state, state if is_new and is_old else None)
 
-    async def _part_with(self, info: PodInfo, was_deleted: bool) -> None:
-        """A watch also reports as deleted a pod whose labels no longer match."""
+    async def _remove(self, info: PodInfo, was_deleted: bool) -> None:
+        """Let go of a pod that left the watch: it is gone, or its labels no longer match."""
         gone = True
-        if self._scope.selector and not was_deleted:
+        if self._selection.selector and not was_deleted:
             with suppress(KubeError):
                 found = await self._kube.get(pod_path(info.namespace, info.name))
                 gone = found["metadata"]["uid"] != info.uid
@@ -188,7 +202,7 @@ class Collector:
                 del self.active[pod.info.uid]
             self._changes.announce()
 
-    def _own(self, work: Coroutine[Any, Any, None]) -> None:
+    def _start_task(self, work: Coroutine[Any, Any, None]) -> None:
         task = start(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class Metrics(registry.Collector):
+    """Reads the counts of a collector's parts at each scrape."""
+
     def __init__(
         self, collector: Collector, kube: Kube, store: Store, notifier: "Notifier | None"
     ) -> None:
@@ -31,7 +33,7 @@ class Metrics(registry.Collector):
             totals.update(pod.counts())
         recorders = [pod.recorder for pod in collector.active.values() if pod.recorder]
         failing = sum(bool(recorder.store_error) for recorder in recorders)
-        waiting = sum(recorder.logs.unstored for recorder in recorders if recorder.logs)
+        waiting = sum(recorder.unstored_bytes for recorder in recorders)
         for name, meaning, value in [
             ("pods", "Pods being recorded.", len(collector.active)),
             ("pods_failing", "Pods whose latest flush failed.", failing),
@@ -53,6 +55,7 @@ class Metrics(registry.Collector):
 
     @asynccontextmanager
     async def served(self, port: int) -> AsyncIterator[None]:
+        """Serve /metrics and /healthz for as long as the block runs."""
         REGISTRY.register(self)
         app = web.Application()
         app.add_routes([web.get("/metrics", self._metrics), web.get("/healthz", self._health)])
@@ -74,7 +77,7 @@ class Metrics(registry.Collector):
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def _health(self, _: web.Request) -> web.Response:
-        """A store that is down does not count: a restart would only lose what is spooled."""
+        # A store that is down does not count: a restart would only lose what is spooled.
         if self._collector.listed - self._collector.refused.keys():
             return web.Response(text="ok\n")
         return web.Response(status=503, text="No namespace is being watched.\n")

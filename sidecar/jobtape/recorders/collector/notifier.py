@@ -11,6 +11,7 @@ from yarl import URL
 
 from jobtape.recorders.collector.run_changes import Pods
 from jobtape_archive.common import clock
+from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.pods import Status
 from jobtape_reader.diagnosis.answer import verdict
@@ -18,12 +19,13 @@ from jobtape_reader.diagnosis.answer import verdict
 log = logging.getLogger("jobtape.record.notifier")
 
 _WAITING = 1000
-_PAUSES = (1, 5, None)  # after each try
+_BACKOFF, _TRIES = Backoff(1, 5, factor=5), 3
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _DRAIN_SECONDS = 2
 
 
 def message(before: Status | None, after: Status, pods: Pods, node: str | None) -> dict[str, Any]:
+    """Return the JSON body for one change of a run's status."""
     info = pods[0][0]
     where = f" on node {node}" if node else ""
     body: dict[str, Any] = {
@@ -45,9 +47,9 @@ def message(before: Status | None, after: Status, pods: Pods, node: str | None) 
 
 
 class Notifier:
-    """The URL is a credential, so no message shows more of it than the host."""
+    """Queues messages, and posts them. The URL is a credential, so only its host is logged."""
 
-    def __init__(self, url: str, node: str | None) -> None:
+    def __init__(self, url: str, node: str | None, backoff: Backoff = _BACKOFF) -> None:
         try:
             self._url = URL(url.strip())
         except ValueError:
@@ -56,11 +58,12 @@ class Notifier:
             raise UsageError(
                 "--notify is not a URL. Give one that begins with https:// or http://."
             )
-        self._node = node
+        self._node, self._backoff = node, backoff
         self._queue: asyncio.Queue[dict[str, Any]] = asyncio.Queue(_WAITING)
         self.sent = self.dropped = 0
 
     def tell(self, before: Status | None, after: Status, pods: Pods) -> None:
+        """Queue a message. If too many wait, the oldest is dropped."""
         if self._queue.full():
             self._queue.get_nowait()
             self._queue.task_done()
@@ -68,33 +71,42 @@ class Notifier:
         self._queue.put_nowait(message(before, after, pods, self._node))
 
     async def deliver(self) -> None:
-        """For ever, in order."""
+        """Post the messages in order, for ever."""
         async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
             while True:
                 await self._deliver(session, await self._queue.get())
                 self._queue.task_done()
 
-    async def drain(self) -> None:
+    async def drain(self, timeout: float = _DRAIN_SECONDS) -> None:
+        """Give the messages that wait a moment to go out."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._queue.join(), _DRAIN_SECONDS)
+            await asyncio.wait_for(self._queue.join(), timeout)
 
     async def _deliver(self, session: aiohttp.ClientSession, body: dict[str, Any]) -> None:
-        for pause in _PAUSES:
-            try:
-                async with session.post(self._url, json=body, allow_redirects=False) as reply:
-                    if reply.status < 300:
-                        self.sent += 1
-                        return
-                    cause, passing = f"it answered {reply.status}", reply.status in (429, 502, 503)
-            except (aiohttp.ClientError, OSError, ValueError) as error:
-                # What may have arrived is not sent twice.
-                cause = type(error).__name__
-                passing = isinstance(error, aiohttp.ClientConnectorError)
-            if not (passing and pause):
-                break
-            await asyncio.sleep(pause)
-        self.dropped += 1
-        log.warning(
-            "%s was not told that %s/%s is %s: %s. Check --notify.",
-            *(self._url.host, body["namespace"], body["run"], body["status"], cause),
-        )
+        async def post() -> None:
+            async with session.post(self._url, json=body, allow_redirects=False) as reply:
+                if reply.status >= 300:
+                    raise _RefusedError(reply.status)
+
+        try:
+            await self._backoff.retry(post, _surely_did_not_arrive, _TRIES)
+            self.sent += 1
+        except (_RefusedError, aiohttp.ClientError, OSError, ValueError) as error:
+            self.dropped += 1
+            refused = isinstance(error, _RefusedError)
+            cause = f"it answered {error}" if refused else type(error).__name__
+            log.warning(
+                "%s was not told that %s/%s is %s: %s. Check --notify.",
+                *(self._url.host, body["namespace"], body["run"], body["status"], cause),
+            )
+
+
+class _RefusedError(Exception):
+    """The receiver answered with the HTTP status that is this error's argument."""
+
+
+def _surely_did_not_arrive(error: Exception) -> bool:
+    """Tell whether to send a message again. What may have arrived is not sent twice."""
+    if isinstance(error, _RefusedError):
+        return error.args[0] in (429, 502, 503)
+    return isinstance(error, aiohttp.ClientConnectorError)

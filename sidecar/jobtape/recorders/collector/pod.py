@@ -1,7 +1,6 @@
 """One pod in a collector, from the first sight of it to the closing of its record."""
 
 import asyncio
-import random
 from collections import Counter
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -9,10 +8,11 @@ from dataclasses import dataclass, field
 from jobtape.recorders.collector.run_changes import RunChanges
 from jobtape.recorders.pod import PodRecorder, Recording
 from jobtape_archive.common import clock
+from jobtape_archive.common.backoff import Backoff, jittered
 from jobtape_archive.common.tasks import ChangeSignal, first_of, start
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.writers import load_writers
-from jobtape_archive.model.containers import statuses_by_name
+from jobtape_archive.model.container_statuses import container_statuses, was_lost
 from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.pods import ENDED, OWN_CONTAINERS, PodInfo, PodState
 from jobtape_archive.model.status import advance
@@ -22,19 +22,21 @@ from jobtape_reader.query.pods import PodRecord, pod_record
 _SETTLE_SECONDS = 2  # a pod that starts goes through several statuses; they share one write
 _AFTERMATH_SECONDS = 3  # for the events and the owner's status that follow a pod's end
 _LOOKUP_SECONDS = 2  # a pod that is about to be deleted cannot wait for a slow store
-_LOG_SECONDS = 120
+_DRAIN_SECONDS = 120
 _RETRY_SECONDS = 5
 _TRIES_WHEN_LEAVING = 3
-_SECOND_CHANCES = (20, 300)  # seconds, for an ended pod whose node did not give its log
+_READ_AGAIN = Backoff(20, 300, factor=15)  # for an ended pod whose node did not give its log
+_READS = 3
 _BEYOND_THE_API = {"rotated", "restarted"}  # gaps that only the node's files can fill
 
 
 @dataclass
-class Common:
+class Shared:
     """What a collector's pods share."""
 
     recording: Recording
     runs: RunChanges
+    reads_node_files: bool
     turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(16))  # at the store
     # Pods that are read in one go, which may be thousands, take turns so that memory stays low.
     backlog: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(16))
@@ -42,14 +44,17 @@ class Common:
 
 
 def is_final(pod: Json) -> bool:
+    """Tell whether all of a pod's containers have ended for good, helpers included."""
     return dig(pod, "status", "phase") in ("Succeeded", "Failed")
 
 
 class CollectedPod:
-    def __init__(self, common: Common, info: PodInfo, pod: Json) -> None:
+    """Flushes a pod's recorder at each interval and each change of status, then closes it."""
+
+    def __init__(self, shared: Shared, info: PodInfo, pod: Json) -> None:
         self.info = info
         self.recorder: PodRecorder | None = None
-        self._common, self._recording = common, common.recording
+        self._shared, self._recording = shared, shared.recording
         self._versions = [pod]  # only the latest, once there is a recorder
         self._changes = ChangeSignal()
         self._counted: Counter[str] = Counter()  # by recorders that have closed
@@ -62,7 +67,7 @@ class CollectedPod:
             self.recorder.update(pod)
             # An end is told after the next flush, which brings the events that explain it.
             if self.recorder.state and self.recorder.state.status not in ENDED:
-                self._tell(self.recorder)
+                self._pass_on_state(self.recorder)
         self._changes.announce()
 
     def gone(self) -> None:
@@ -77,16 +82,16 @@ class CollectedPod:
         self._changes.announce()
 
     def counts(self) -> Counter[str]:
-        """Of what this collector has stored."""
+        """Count the lines, bytes and gaps that this collector has stored of the pod."""
         counts = self._counted.copy()
-        for log in self.recorder.logs.summaries if self.recorder and self.recorder.logs else []:
+        for log in self.recorder.summary().logs if self.recorder else []:
             gaps = sum(link.kind == "gap" for link in log.links)
             counts.update(lines=log.lines, bytes=log.bytes, gaps=gaps)
         return counts
 
     async def record(self) -> bool:
-        """Returns whether all that the cluster had could be read and stored."""
-        for pause in _SECOND_CHANCES:
+        """Record the pod to its end. Returns whether all that the cluster had is stored."""
+        for pause in map(_READ_AGAIN.pause, range(1, _READS)):
             if await self._record_once():
                 return True
             if await self._changes.until(lambda: self._gone or self._leaving, pause):
@@ -97,11 +102,11 @@ class CollectedPod:
         earlier = await self._earlier_record()
         stored = earlier.state if earlier else None
         state = advance(stored, self._versions[-1], clock.now())
-        self._common.runs.see(self.info, state, stored)
+        self._shared.runs.see(self.info, state, stored)
         if earlier and await self._needs_nothing(earlier, state):
             return True
         is_backlog = self._leaving or is_final(self._versions[0])
-        async with self._common.backlog if is_backlog else nullcontext():
+        async with self._shared.backlog if is_backlog else nullcontext():
             recorder = self.recorder = PodRecorder(self._recording, self.info, stored)
             try:
                 for pod in self._versions:
@@ -112,7 +117,7 @@ class CollectedPod:
                 return await self._at_its_end(recorder, is_fresh=not is_backlog)
             finally:
                 self._counted, self.recorder = self.counts() | Counter(pods=1), None
-                self._tell(recorder)
+                self._pass_on_state(recorder)
                 await recorder.close()
 
     def _is_over(self) -> bool:
@@ -122,7 +127,7 @@ class CollectedPod:
         try:
             async with (
                 asyncio.timeout(None if is_final(self._versions[-1]) else _LOOKUP_SECONDS),
-                self._common.turns,
+                self._shared.turns,
             ):
                 writers = await load_writers(self._recording.store, self.info.folder)
         except (JobtapeError, TimeoutError):
@@ -130,14 +135,14 @@ class CollectedPod:
         return pod_record(self.info, writers.found, clock.now())
 
     async def _needs_nothing(self, earlier: PodRecord, state: PodState) -> bool:
-        """Whether the pod has ended, and its record is closed and as whole as we can make it."""
+        """Tell whether the pod has ended, and its record is closed and cannot be bettered."""
         pod = self._versions[-1]
-        closed = [w for w in earlier.writers if w.closed and _news(w.state) == _news(state)]
+        closed = [w for w in earlier.writers if w.closed and _progress(w.state) == _progress(state)]
         verdicts = earlier.verdicts()
         if not (is_final(pod) and closed and _latest_logs(pod) <= verdicts.keys()):
             return False
         gaps = {hole.reason for v in verdicts.values() for hole in v.holes if hole.kind == "gap"}
-        if not (self._recording.logs and self._recording.logs.source == "files"):
+        if not self._shared.reads_node_files:
             gaps -= _BEYOND_THE_API
         if gaps or any(verdict.state == "open" for verdict in verdicts.values()):
             return False
@@ -151,22 +156,25 @@ class CollectedPod:
     async def _while_it_runs(self, recorder: PodRecorder) -> None:
         stored = None
         interval = self._recording.interval
-        pause = interval * random.uniform(0.5, 1)  # so that pods seen together flush apart
+        pause = jittered(interval)  # so that pods seen together flush apart
 
-        def has_news() -> bool:
-            return self._is_over() or _news(recorder.state) != stored
+        def latest() -> object:  # readers need a deletion to tell a retry from a second replica
+            return _progress(recorder.state), recorder.state and recorder.state.deleted
+
+        def has_changed() -> bool:
+            return self._is_over() or latest() != stored
 
         while True:
-            if await self._changes.until(has_news, pause):
+            if await self._changes.until(has_changed, pause):
                 await self._changes.until(self._is_over, min(_SETTLE_SECONDS, interval))
             if self._is_over():
                 return
             pause = interval if stored else pause
-            stored = _news(recorder.state)
+            stored = latest()
             await self._flush(recorder, closed=False)
 
     async def _at_its_end(self, recorder: PodRecorder, is_fresh: bool) -> bool:
-        reading = start(first_of(recorder.finish_logs(_LOG_SECONDS), self._common.hurry.wait()))
+        reading = start(first_of(recorder.drain(_DRAIN_SECONDS), self._shared.hurry.wait()))
         try:
             if not (await asyncio.wait([reading], timeout=_SETTLE_SECONDS))[0]:
                 await self._flush(recorder, closed=False)  # a lost node must not hide the status
@@ -182,29 +190,31 @@ class CollectedPod:
             if not tries_left:
                 return False
             await self._changes.until(lambda: self._leaving, _RETRY_SECONDS)
-        return self._gone or not recorder.lacks_logs
+        return self._gone or not recorder.has_unread
 
     async def _flush(self, recorder: PodRecorder, *, closed: bool) -> bool:
-        async with self._common.turns:
+        async with self._shared.turns:
             stored = await recorder.flush(closed=closed)
-        self._tell(recorder)
+        self._pass_on_state(recorder)
         return stored
 
-    def _tell(self, recorder: PodRecorder) -> None:
+    def _pass_on_state(self, recorder: PodRecorder) -> None:
         if recorder.state:
-            self._common.runs.see(self.info, recorder.state)
+            self._shared.runs.see(self.info, recorder.state)
 
 
-def _news(state: PodState | None) -> object:
-    """What is worth a write of its own."""
+def _progress(state: PodState | None) -> object:
+    """Return the part of a state whose change is worth a write of its own."""
     if state is None:
         return None
     return state.status, state.exit_code, [len(container.exits) for container in state.containers]
 
 
 def _latest_logs(pod: Json) -> set[tuple[str, int]]:
+    """Return each container's newest instance that has a log."""
     return {
-        (name, status.get("restartCount", 0))
-        for name, status in statuses_by_name(pod).items()
-        if status.get("containerID") and name not in OWN_CONTAINERS
+        (name, status.restarts)
+        for name, status in container_statuses(pod).items()
+        if name not in OWN_CONTAINERS
+        and any(each.was_created and not was_lost(each) for each in status.instances)
     }

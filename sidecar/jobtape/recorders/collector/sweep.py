@@ -1,19 +1,19 @@
 """Closes the records of pods that left the cluster while no recorder was looking."""
 
-import asyncio
 import logging
 from collections.abc import Container, Iterable
+from functools import partial
 
 from msgspec.structs import replace
 
 from jobtape.recorders.collector.run_changes import RunChanges
-from jobtape.recorders.collector.scope import Scope
+from jobtape.recorders.collector.selection import PodSelection
 from jobtape.recorders.pod import Recording
 from jobtape.recorders.writer_file import WriterFile
 from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import JobtapeError
-from jobtape_archive.format import layout
-from jobtape_archive.model.pods import ENDED, LOCAL_NAMESPACE, PodState
+from jobtape_archive.model.pods import ENDED, LOCAL_NAMESPACE, PodState, pods_folder
 from jobtape_archive.model.status import advance
 from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.kube.client import Kube
@@ -27,37 +27,41 @@ _RUNS_AT_ONCE = 8
 
 
 class Sweep:
+    """Looks through the store for pods that read as running, and asks the cluster about each."""
+
     def __init__(
-        self, kube: Kube, recording: Recording, scope: Scope, runs: RunChanges, seen: Container[str]
+        self,
+        kube: Kube,
+        recording: Recording,
+        selection: PodSelection,
+        runs: RunChanges,
+        seen: Container[str],
     ) -> None:
         """`seen` holds the UIDs of the pods that the collector knows of by itself."""
         self._kube, self._recording, self._store = kube, recording, recording.store
-        self._scope, self._runs, self._seen = scope, runs, seen
+        self._selection, self._runs, self._seen = selection, runs, seen
         self._settled: dict[tuple[str, str], int] = {}  # a hash of the run's pods, all ended
 
     async def over(self, namespaces: Iterable[str]) -> None:
+        """Check this shard's runs in these namespaces. A failure is only logged."""
         for namespace in sorted(set(namespaces) - {LOCAL_NAMESPACE}):
             try:
-                names = iter(await self._store.children(namespace))
-                workers = (self._each(namespace, names) for _ in range(_RUNS_AT_ONCE))
-                for result in await asyncio.gather(*workers, return_exceptions=True):
-                    if result:
-                        raise result
+                names = await self._store.children(namespace)
+                ours = (name for name in names if self._selection.answers_for(namespace, name))
+                await in_parallel(partial(self._try_run, namespace), ours, _RUNS_AT_ONCE)
             except JobtapeError as error:
                 log.warning("The records in %s were not checked. %s", namespace, error)
 
-    async def _each(self, namespace: str, names: Iterable[str]) -> None:
-        for name in names:
-            try:
-                if self._scope.answers_for(namespace, name):
-                    await self._run(namespace, name)
-            except (StoreError, KubeError):
-                raise
-            except Exception as error:  # one odd record must not end the collector
-                log.warning("The run %s/%s was not checked. %s", namespace, name, error)
+    async def _try_run(self, namespace: str, name: str) -> None:
+        try:
+            await self._check_run(namespace, name)
+        except (StoreError, KubeError):
+            raise
+        except Exception as error:  # one odd record must not end the collector
+            log.warning("The run %s/%s was not checked. %s", namespace, name, error)
 
-    async def _run(self, namespace: str, name: str) -> None:
-        folders = hash(tuple(await self._store.children(layout.pods_folder(namespace, name))))
+    async def _check_run(self, namespace: str, name: str) -> None:
+        folders = hash(tuple(await self._store.children(pods_folder(namespace, name))))
         if self._settled.get((namespace, name)) == folders:
             return
         attempts = await load_attempts(self._store, namespace, name, brief=True)

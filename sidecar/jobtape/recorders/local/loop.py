@@ -2,18 +2,19 @@
 
 import asyncio
 import logging
+import math
 import socket
 import uuid
-from contextlib import suppress
 from datetime import datetime
+from functools import partial
 
+from jobtape.recorders.last_pass import store_the_rest
 from jobtape.recorders.local.process import LocalProcess
-from jobtape.recorders.monitors import outputs_monitor
-from jobtape.recorders.restore import restore
-from jobtape.recorders.writer_file import WriterFile
+from jobtape.recorders.monitors import monitors_for
+from jobtape.recorders.pod import PodRecorder, Recording
+from jobtape.recorders.restore.choose import restore
 from jobtape.settings import SidecarConfig, flush_interval
 from jobtape_archive.common import clock
-from jobtape_archive.common.tasks import background_tasks
 from jobtape_archive.model.pods import (
     LOCAL_NAMESPACE,
     Note,
@@ -23,7 +24,6 @@ from jobtape_archive.model.pods import (
     StatusChange,
 )
 from jobtape_archive.store.client import Store, open_store
-from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.logs.process import ProcessLogMonitor
 from jobtape_monitors.logs.spool import SpoolBudget
 
@@ -33,7 +33,7 @@ _NOT_FOUND, _NOT_RUNNABLE = 127, 126  # a shell's exit codes
 
 
 async def record_command(config: SidecarConfig, run: str, command: list[str]) -> int:
-    """Returns the command's exit code, whatever happens to the store meanwhile."""
+    """Run and record a command. Returns its exit code, whatever happens to the store meanwhile."""
     uid = str(uuid.uuid4())
     pod = PodInfo(
         namespace=LOCAL_NAMESPACE,
@@ -47,83 +47,50 @@ async def record_command(config: SidecarConfig, run: str, command: list[str]) ->
     store = open_store(config.store)
     try:
         await restore(config, store, pod)
-        return await LocalRun(config, store, pod).record(command)
+        return await _record(config, store, pod, command)
     finally:
         await store.close()
 
 
-class LocalRun:
-    def __init__(self, config: SidecarConfig, store: Store, pod: PodInfo) -> None:
-        self._config, self._pod = config, pod
-        self._interval = flush_interval(config)
-        self._file = WriterFile(store, pod, "run", self._interval)
-        self._log = ProcessLogMonitor(store, pod.folder, self._file.id, SpoolBudget())
-        self._outputs = outputs_monitor(config, store, pod)
-        self._state = PodState(status="running", node=socket.gethostname(), created=pod.created)
-        self._store_error = ""
+async def _record(config: SidecarConfig, store: Store, pod: PodInfo, command: list[str]) -> int:
+    interval, monitors = flush_interval(config), monitors_for(config, kube=None)
+    state = PodState(status="running", node=socket.gethostname(), created=pod.created)
+    recording = Recording(kind="run", store=store, interval=interval, monitors=monitors)
+    recorder = PodRecorder(recording, pod, state)
+    output = ProcessLogMonitor(SpoolBudget(), recorder.destination)
+    recorder.monitors["the logs"] = output
+    pause = partial(asyncio.sleep, interval)
+    try:
+        async with recorder.recording_steadily(pause, uploads=config.sync_interval > 0):
+            code = await _run(command, output, state)
+            await store_the_rest(recorder, True, lambda: code != 0, math.inf)
+    finally:
+        await recorder.close()
+    if not recorder.closed:
+        log.warning("The record of %s is not whole.", pod.run)
+    return code
 
-    async def record(self, command: list[str]) -> int:
-        async with background_tasks(self._sync_outputs_steadily()):
-            code = await self._run(command)
-            self._log.finish()
-            if self._outputs and await self._flush():
-                await self._outputs.finish(code != 0)
-        for _ in range(max(self._config.max_retries, 1)):
-            if await self._flush(closed=True):
-                break
-        else:
-            log.warning("The record of %s is not whole.", self._pod.run)
-        await self._log.close()
-        return code
 
-    async def _run(self, command: list[str]) -> int:
-        try:
-            process = LocalProcess(command)
-        except OSError as error:
-            message = f"Cannot start {command[0]!r}: {error.strerror}."
-            log.error("%s Check its name, and that it may be executed.", message)
-            self._state.notes = [Note(time=clock.now(), reason="StartError", message=message)]
-            missing = isinstance(error, FileNotFoundError)
-            return self._end("failed", _NOT_FOUND if missing else _NOT_RUNNABLE)
-        self._state.started = self._change("running")
-        async with background_tasks(self._flush_steadily()):
-            code = await process.run(self._log.write)
-        failure: Status = "stopped" if process.told_to_stop else "failed"
-        return self._end(failure if code else "succeeded", code)
+async def _run(command: list[str], output: ProcessLogMonitor, state: PodState) -> int:
+    """Run the command to its end, keep `state` up to date, and return the exit code."""
+    status: Status = "failed"
+    try:
+        process = LocalProcess(command)
+    except OSError as error:
+        message = f"Cannot start {command[0]!r}: {error.strerror}."
+        log.error("%s Check its name, and that it may be executed.", message)
+        state.notes = [Note(time=clock.now(), reason="StartError", message=message)]
+        code = _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
+    else:
+        state.started = _change_status(state, "running")
+        code = await process.run(output.write)
+        status = "succeeded" if not code else "stopped" if process.told_to_stop else "failed"
+    state.finished, state.exit_code = _change_status(state, status), code
+    return code
 
-    def _end(self, status: Status, code: int) -> int:
-        self._state.finished, self._state.exit_code = self._change(status), code
-        return code
 
-    def _change(self, status: Status) -> datetime:
-        now = clock.now()
-        self._state.status = status
-        self._state.changes.append(StatusChange(time=now, status=status))
-        return now
-
-    async def _flush_steadily(self) -> None:
-        while True:
-            await self._flush()
-            await asyncio.sleep(self._interval)
-
-    async def _sync_outputs_steadily(self) -> None:
-        while self._outputs and self._config.sync_interval > 0:
-            await asyncio.sleep(self._interval)
-            if self._state.finished:
-                return
-            with suppress(StoreError):
-                await self._outputs.sync()
-
-    async def _flush(self, *, closed: bool = False) -> bool:
-        outputs = self._outputs
-        try:
-            await self._log.flush()
-            summary, problems = (outputs.summary, outputs.problems) if outputs else (None, [])
-            await self._file.write(self._state, [self._log.summary], summary, problems, closed)
-        except StoreError as error:
-            if str(error) != self._store_error:
-                log.warning("%s", error)
-            self._store_error = str(error)
-            return False
-        self._store_error = ""
-        return True
+def _change_status(state: PodState, status: Status) -> datetime:
+    now = clock.now()
+    state.status = status
+    state.changes.append(StatusChange(time=now, status=status))
+    return now

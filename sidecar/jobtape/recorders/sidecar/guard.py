@@ -17,11 +17,12 @@ _signals: list[int] = []
 
 
 def injected_as() -> str | None:
-    """`native` or `classic` in an injected container, and None outside the pod."""
+    """Return `native` or `classic` in an injected container, and None outside the pod."""
     return os.environ.get("JOBTAPE_SIDECAR") or None
 
 
 def told_to_stop() -> bool:
+    """Tell whether SIGTERM has come, even before the event loop began."""
     return bool(_signals)
 
 
@@ -51,7 +52,7 @@ def guarded(program: Callable[[], object]) -> None:
 
 
 def may_give_up() -> bool:
-    """Whether a classic sidecar that cannot see its job end should exit.
+    """Tell whether a classic sidecar that cannot see its job end should exit.
 
     It should, or a Job would never complete. But if it did so before and is here again, then the
     pod restarts everything, and each further exit would only make the pod unready.

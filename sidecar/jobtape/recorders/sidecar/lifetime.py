@@ -11,9 +11,9 @@ import math
 from datetime import datetime
 from functools import cached_property
 
-from jobtape.recorders.loop import on_stop_signal
+from jobtape.recorders.loop import OnStop
 from jobtape.recorders.sidecar import endings, guard
-from jobtape.recorders.sidecar.pod_watcher import PodWatcher
+from jobtape.recorders.sidecar.pod_watcher import PodWatcher, Sight
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import first_of
 from jobtape_monitors.kube.client import Kube
@@ -24,53 +24,62 @@ _LINGER_SECONDS = 10  # for other containers, which may in turn be waiting for t
 
 
 class Lifetime:
-    def __init__(self, kube: Kube | None, seen: PodWatcher, main: str | None) -> None:
+    """Joins the stop signal with what the watcher sees. `stopped` is when that signal came."""
+
+    def __init__(
+        self, kube: Kube | None, watcher: PodWatcher, main: str | None, on_stop: OnStop
+    ) -> None:
         self.form = guard.injected_as()
         self.stopped: datetime | None = None
-        self._kube, self._seen = kube, seen
-        self._changes = seen.changes
+        self._kube, self._watcher = kube, watcher
+        self._changes = watcher.changes
         # A native sidecar holds nothing up, so it can wait for every container.
         self._main = None if self.form == "native" else main
-        on_stop_signal(self._on_stop)
+        on_stop(self._on_stop)
         if guard.told_to_stop():
             self._on_stop()
 
     @property
     def job_is_over(self) -> bool:
-        return bool(self._seen.pod and endings.is_over(self._seen.pod, self._main))
+        return bool(self._watcher.pod and endings.is_over(self._watcher.pod, self._main))
 
     @property
     def is_hurried(self) -> bool:
-        return bool(self.stopped or (self._seen.pod and endings.is_being_ended(self._seen.pod)))
+        """Whether this container may soon be killed."""
+        return bool(
+            self.stopped or (self._watcher.pod and endings.is_being_ended(self._watcher.pod))
+        )
 
     @property
     def seconds_left(self) -> float:
-        """Until the kubelet kills this container."""
-        if not (self.form and self.stopped and self._seen.pod):
+        """The seconds until the kubelet kills this container."""
+        if not (self.form and self.stopped and self._watcher.pod):
             return math.inf
         passed = (clock.now() - self.stopped).total_seconds()
-        return endings.seconds_to_live(self._seen.pod, self.stopped) - passed
+        return endings.seconds_to_live(self._watcher.pod, self.stopped) - passed
 
     async def until_time_is_up(self, slices: int = 1) -> None:
-        """Keeps back a slice of the grace period for the last word, or more of them."""
+        """Wait for the stop signal, then until only these slices of the grace period remain."""
         await self._changes.until(lambda: self.stopped)
         reserve = slices * min(max(self.seconds_left / 6, 0.8), 4)
         while (left := self.seconds_left - reserve) > 0:  # a second deletion can shorten it
             await asyncio.sleep(min(left, 1))
 
     async def until_the_end(self) -> bool:
-        """Returns whether the job's containers have surely exited."""
-        seen = self._seen
+        """Wait until it is time for the last pass. Returns whether the job has surely exited."""
+        watcher = self._watcher
 
         def cannot_go_on() -> bool:
-            return seen.gone or (seen.blind and self._may_give_up)
+            return watcher.sight is Sight.GONE or (
+                watcher.sight is Sight.BLIND and self._may_give_up
+            )
 
         await self._changes.until(lambda: self.stopped or self.job_is_over or cannot_go_on())
-        if not (self._kube and seen.pod) or cannot_go_on():
+        if not (self._kube and watcher.pod) or cannot_go_on():
             return False
-        exited = await first_of(self._until_all_exited(self._kube), self._until_out_of_patience())
+        exited = await first_of(self._until_all_exited(self._kube), self._until_timeout())
         if exited:  # the exit code is on its way, unless the pod is being ended
-            seconds = 0.5 if endings.is_being_ended(seen.pod) else _STATUS_SECONDS
+            seconds = 0.5 if endings.is_being_ended(watcher.pod) else _STATUS_SECONDS
             await self._changes.until(lambda: self.job_is_over, min(seconds, self.seconds_left / 4))
         return exited
 
@@ -85,21 +94,21 @@ class Lifetime:
 
     async def _until_all_exited(self, kube: Kube) -> bool:
         def running() -> list[str]:
-            return endings.still_running(self._seen.pod or {})
+            return endings.still_running(self._watcher.pod or {})
 
         def told_by_status() -> bool:
-            return not running() and endings.is_over(self._seen.pod or {}, None)
+            return not running() and endings.is_over(self._watcher.pod or {}, None)
 
         async def told_by_logs() -> bool:
             if not await self._changes.until(running, _STATUS_SECONDS):
                 return False  # the job is waiting to start, or to start again
             for name in running():
-                await until_exited(kube, self._seen.path, name)
+                await until_exited(kube, self._watcher.path, name)
             return True
 
         return await first_of(self._changes.until(told_by_status), told_by_logs())
 
-    async def _until_out_of_patience(self) -> bool:
+    async def _until_timeout(self) -> bool:
         if self.form == "native":  # its SIGTERM comes last, unless the grace period ran out
             await self._changes.until(lambda: self.stopped)
             await asyncio.sleep(min(_STATUS_SECONDS, self.seconds_left / 8))

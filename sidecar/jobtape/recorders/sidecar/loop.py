@@ -3,22 +3,24 @@
 import asyncio
 import logging
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 from jobtape.recorders.last_pass import Outcome, store_the_rest, sum_up
+from jobtape.recorders.loop import OnStop, on_stop_signal
+from jobtape.recorders.monitors import monitors_for
 from jobtape.recorders.own_pod import own_pod
 from jobtape.recorders.pod import PodRecorder, Recording
 from jobtape.recorders.sidecar import endings, guard
 from jobtape.recorders.sidecar.lifetime import Lifetime
-from jobtape.recorders.sidecar.pod_watcher import PodWatcher
+from jobtape.recorders.sidecar.pod_watcher import PodWatcher, Sight
 from jobtape.settings import SidecarConfig, flush_interval
+from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import background_tasks, first_of
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.model.identity import identify
 from jobtape_archive.store.client import open_store
 from jobtape_monitors.kube.client import Kube, connect
-from jobtape_monitors.logs.monitor import LogOptions
-from jobtape_monitors.objects.related import RelatedObjectCache
 
 log = logging.getLogger("jobtape.record.sidecar")
 
@@ -35,37 +37,52 @@ async def record_pod(
     config: SidecarConfig,
     name: str,
     namespace: str | None,
-    kubeconfig: Path | None,
-    context: str | None,
+    kubeconfig: Path | None = None,
+    context: str | None = None,
+    on_stop: OnStop = on_stop_signal,
 ) -> Outcome:
+    """Record one pod to its end. An injected sidecar goes on even with no API server."""
     async with AsyncExitStack() as stack:
         try:
             kube = await stack.enter_async_context(connect(kubeconfig, context, config.max_retries))
         except JobtapeError as error:
             if not guard.injected_as():
                 raise
-            seen = PodWatcher(namespace or "default", name, config)
-            seen.fail(error, for_good=True)
-            return await Sidecar(config, None, seen).run()
-        seen = PodWatcher(namespace or kube.namespace, name, config)
-        async with background_tasks(seen.follow(kube)):
-            return await Sidecar(config, kube, seen).run()
+            watcher = PodWatcher(namespace or "default", name, config)
+            watcher.enter(Sight.BLIND, error)
+            return await Sidecar(config, None, watcher, on_stop).run()
+        watcher = PodWatcher(namespace or kube.namespace, name, config)
+        async with background_tasks(watcher.follow(kube)):
+            return await Sidecar(config, kube, watcher, on_stop).run()
 
 
 class Sidecar:
-    def __init__(self, config: SidecarConfig, kube: Kube | None, seen: PodWatcher) -> None:
-        self._config, self._kube, self._seen = config, kube, seen
-        self._life = Lifetime(kube, seen, config.container)
+    """Feeds what the watcher sees to a recorder, for as long as its lifetime allows."""
+
+    def __init__(
+        self, config: SidecarConfig, kube: Kube | None, watcher: PodWatcher, on_stop: OnStop
+    ) -> None:
+        self._config, self._kube, self._watcher = config, kube, watcher
+        self._life = Lifetime(kube, watcher, config.container, on_stop)
         self._interval = flush_interval(config)
 
     async def run(self) -> Outcome:
-        life, seen = self._life, self._seen
-        await self._first_sight()
-        if life.form and seen.pod and endings.holds_up_the_job(seen.pod):
+        """Record until the job ends, and then store the rest in the time that is left."""
+        config, life, watcher = self._config, self._life, self._watcher
+        await self._wait_for_first_sight()
+        if life.form and watcher.pod and endings.holds_up_the_job(watcher.pod):
             return Outcome(False, [_STRIPPED])
-        recording = self._recording()
-        recorder = self._new_recorder(recording)
-        seen.tell(lambda: self._pass_on_news(recorder))
+        recording = Recording(
+            kind="sidecar",
+            store=open_store(config.store),
+            interval=self._interval,
+            monitors=monitors_for(config, self._kube, in_pod=bool(life.form)),
+            logs_monitored=config.monitor_logs,
+            dies_with_pod=bool(life.form),
+        )
+        recorder = PodRecorder(recording, info := identify(watcher.pod or own_pod(), clock.now()))
+        log.info("Recording pod %s as run %s/%s.", info.name, info.namespace, info.run)
+        watcher.subscribe(partial(self._pass_on_change, recorder))
         guard.leave_message("The sidecar was killed before it had stored everything.")
 
         def failed() -> bool | None:
@@ -73,86 +90,49 @@ class Sidecar:
             return state.status != "succeeded" if state and life.job_is_over else None
 
         try:
-            async with background_tasks(
-                self._flush_steadily(recorder), self._sync_steadily(recorder)
-            ):
+            async with recorder.recording_steadily(self._pause, uploads=config.sync_interval > 0):
                 exited = await life.until_the_end()
                 rest = store_the_rest(recorder, exited, failed, life.seconds_left)
                 await first_of(rest, life.until_time_is_up())
-            return await sum_up(recorder, seen.blind, life.seconds_left * 0.7)
+            return await sum_up(recorder, watcher.sight is Sight.BLIND, life.seconds_left * 0.7)
         finally:
             await recorder.close()
             with suppress(TimeoutError):  # it aborts unfinished uploads
                 await asyncio.wait_for(recording.store.close(), min(life.seconds_left * 0.7, 5))
 
-    async def _first_sight(self) -> None:
-        seen, life = self._seen, self._life
-        if not life.form:
-            await seen.changes.until(lambda: seen.pod or seen.error)
-        else:  # labels are enough to name the run, but the whole pod says more
-            patience = _FIRST_SIGHT_SECONDS if own_pod()["metadata"]["labels"] else None
-            await seen.changes.until(lambda: seen.pod or seen.blind or life.stopped, patience)
-            await seen.changes.until(lambda: seen.pod or seen.error, 1)
-        if seen.error and not seen.pod and not (life.form and own_pod()["metadata"]["uid"]):
-            raise seen.error
+    async def _wait_for_first_sight(self) -> None:
+        """Raises the watcher's error if there is no way to tell which pod this is."""
+        watcher, life = self._watcher, self._life
 
-    def _recording(self) -> Recording:
-        config, kube = self._config, self._kube
-        logs = LogOptions(
-            source=config.log_source,
-            log_dir=config.log_dir,
-            poll_interval=config.sleep_interval,
-            max_retries=config.max_retries,
-            skip_own=bool(self._life.form),
-        )
-        return Recording(
-            kind="sidecar",
-            store=open_store(config.store),
-            interval=self._interval,
-            kube=kube,
-            logs=logs if config.monitor_logs else None,
-            related=RelatedObjectCache(kube) if kube and config.monitor_spec else None,
-            dies_with_pod=bool(self._life.form),
-        )
+        def has_answer() -> bool:
+            return watcher.sight is not Sight.WAITING
 
-    def _new_recorder(self, recording: Recording) -> PodRecorder:
-        recorder = PodRecorder(recording, info := identify(self._seen.pod or own_pod()))
-        if self._config.outputs:
-            with recorder.shielded("preparing the outputs"):
-                from jobtape.recorders.monitors import outputs_monitor
+        def need_not_wait() -> object:
+            return watcher.pod or watcher.sight is Sight.BLIND or life.stopped
 
-                recorder.outputs = outputs_monitor(self._config, recording.store, info)
-        log.info("Recording pod %s as run %s/%s.", info.name, info.namespace, info.run)
-        return recorder
+        if life.form:  # labels are enough to name the run, but the whole pod says more
+            timeout = _FIRST_SIGHT_SECONDS if own_pod()["metadata"]["labels"] else None
+            await watcher.changes.until(need_not_wait, timeout)
+        await watcher.changes.until(has_answer, 1 if life.form else None)
+        if watcher.error and not watcher.pod and not (life.form and own_pod()["metadata"]["uid"]):
+            raise watcher.error
 
-    def _pass_on_news(self, recorder: PodRecorder) -> None:
-        seen = self._seen
-        recorder.report("the pod", f"The pod cannot be seen. {seen.error}" if seen.error else None)
-        if seen.pod and not seen.error:
-            recorder.update(seen.pod)
-            main, names = self._config.container, endings.job_containers(seen.pod)
+    def _pass_on_change(self, recorder: PodRecorder) -> None:
+        pod, error = self._watcher.pod, self._watcher.error
+        recorder.report("the pod", f"The pod cannot be seen. {error}" if error else None)
+        if pod and not error:
+            recorder.update(pod)
+            main, names = self._config.container, endings.job_containers(pod)
             if main and main not in names:
                 recorder.report(
                     "--container-id",
                     f"The pod has no container {main!r}; it has {', '.join(names)}. The sidecar "
                     "waits for all of them. Give --container-id one of these names.",
                 )
-        if seen.gone:
+        if self._watcher.sight is Sight.GONE:
             recorder.gone()
 
     async def _pause(self) -> None:
-        if await self._seen.changes.until(lambda: self._life.is_hurried, self._interval):
+        """Wait for the next flush, which comes each second once the pod is being ended."""
+        if await self._watcher.changes.until(lambda: self._life.is_hurried, self._interval):
             await asyncio.sleep(min(_HURRIED_SECONDS, self._interval))
-
-    async def _flush_steadily(self, recorder: PodRecorder) -> None:
-        while True:
-            with recorder.shielded("flushing"):
-                await recorder.flush()
-            await self._pause()
-
-    async def _sync_steadily(self, recorder: PodRecorder) -> None:
-        """This runs on through the last pass, which takes over an upload that is under way."""
-        while recorder.outputs and self._config.sync_interval > 0:
-            await self._pause()
-            with recorder.shielded("storing the outputs"):
-                await recorder.outputs.sync()

@@ -1,8 +1,18 @@
-"""What a sidecar sees of its pod."""
+"""Watches a sidecar's own pod, and knows how well it can see it.
+
+| In                | After                                              | It is    |
+| any but GONE      | a reply with the pod                               | SEEING   |
+| any but GONE      | a reply with no pod, or with another of that name  | GONE     |
+| any but GONE      | an outage, or one of the first few refusals        | FAILING  |
+| any but GONE      | more refusals, or a minute of outage from the start| BLIND    |
+
+It begins as WAITING. A BLIND watcher still asks now and then.
+"""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
+from enum import Enum, auto
 
 from jobtape.settings import SidecarConfig
 from jobtape_archive.common import clock
@@ -14,7 +24,31 @@ from jobtape_monitors.kube.errors import ForbiddenError, KubeError, NotFoundErro
 from jobtape_monitors.kube.paths import pod_path, pods_path
 
 _UNREACHABLE_SECONDS = 60  # a service mesh's proxy may start later than we do
-_LONGEST_PAUSE = 30
+_BLIND_PAUSE_SECONDS = 30
+
+
+class Sight(Enum):
+    WAITING = auto()
+    SEEING = auto()
+    FAILING = auto()
+    BLIND = auto()
+    GONE = auto()
+
+
+def after_reply(known: Json | None, found: Json | None) -> Sight:
+    """Return the state after a reply. A StatefulSet gives its next pod the same name."""
+    if found is None or (known and known["metadata"]["uid"] != found["metadata"]["uid"]):
+        return Sight.GONE
+    return Sight.SEEING
+
+
+def after_error(error: KubeError, *, was_seen: bool, tries_left: int, seconds: float) -> Sight:
+    """Return the state after a request that failed, `seconds` after the first one."""
+    if isinstance(error, NotFoundError) and was_seen:
+        return Sight.GONE
+    if error.passing:  # a server that was once reached will be again
+        return Sight.FAILING if was_seen or seconds <= _UNREACHABLE_SECONDS else Sight.BLIND
+    return Sight.FAILING if tries_left > 0 else Sight.BLIND
 
 
 class PodWatcher:
@@ -23,71 +57,66 @@ class PodWatcher:
     def __init__(self, namespace: str, name: str, config: SidecarConfig) -> None:
         self.changes = ChangeSignal()
         self.path = pod_path(namespace, name)
-        self.pod: Json | None = None
-        self.gone = False
-        self.error: JobtapeError | None = None  # why the pod cannot be seen just now
-        self.blind = False  # and there is little hope that this will change
+        self.sight = Sight.WAITING
+        self.pod: Json | None = None  # its latest version
+        self.error: JobtapeError | None = None  # while FAILING or BLIND
         self._namespace, self._name = namespace, name
         self._config = config
         self._listener: Callable[[], None] | None = None
-        self._may_watch = True
 
-    def tell(self, listener: Callable[[], None]) -> None:
-        """Call it now, and then on every piece of news, so that it misses no version."""
+    def subscribe(self, listener: Callable[[], None]) -> None:
+        """Call the listener now, and at every change, so that it misses no version."""
         self._listener = listener
         listener()
 
     async def follow(self, kube: Kube) -> None:
-        failures, began = 0, clock.monotonic()
-        while not self.gone:
+        """Keep the pod and the state up to date, until the pod is gone."""
+        failures, began, may_watch = 0, clock.monotonic(), True
+        while self.sight is not Sight.GONE:
             try:
                 self._see(await kube.get(self.path))
                 failures = 0
-                if self._may_watch:
-                    await self._watch(kube)
+                may_watch = may_watch and await self._watch(kube)
             except KubeError as error:
                 failures += 1
-                if isinstance(error, NotFoundError) and self.pod:
-                    self._see(None)
-                elif error.passing:  # a server that was once reached will be again
-                    unreached = not self.pod and clock.monotonic() - began > _UNREACHABLE_SECONDS
-                    self.fail(error, for_good=unreached)
-                else:
-                    self.fail(error, for_good=failures >= self._config.max_retries)
-            await asyncio.sleep(max(self._config.sleep_interval, self.blind * _LONGEST_PAUSE))
+                sight = after_error(
+                    error,
+                    was_seen=self.pod is not None,
+                    tries_left=self._config.max_retries - failures,
+                    seconds=clock.monotonic() - began,
+                )
+                self.enter(sight, None if sight is Sight.GONE else error)
+            least = _BLIND_PAUSE_SECONDS if self.sight is Sight.BLIND else 0
+            await asyncio.sleep(max(self._config.sleep_interval, least))
 
-    def fail(self, error: JobtapeError, *, for_good: bool) -> None:
-        self.error, self.blind = error, for_good
-        self._changed()
+    def enter(self, sight: Sight, error: JobtapeError | None = None) -> None:
+        """Change to a state, and tell whoever waits. Nothing follows GONE."""
+        if self.sight is not Sight.GONE:
+            self.sight, self.error = sight, error
+        if self._listener:
+            self._listener()
+        self.changes.announce()
 
-    async def _watch(self, kube: Kube) -> None:
-        selector = f"metadata.name={self._name}"
+    async def _watch(self, kube: Kube) -> bool:
+        """Watch until the pod is gone. Returns False if there is no right to."""
+        watch = kube.watch(pods_path(self._namespace), fieldSelector=f"metadata.name={self._name}")
         listed = False
         try:
-            async with aclosing(
-                kube.watch(pods_path(self._namespace), fieldSelector=selector)
-            ) as changes:
+            async with aclosing(watch) as changes:
                 async for kind, pod in changes:
                     if "status" in pod:
                         listed = True
                         self._see(pod)
                     if kind == "DELETED" or not listed:
                         self._see(None)
-                    if self.gone:
-                        return
+                    if self.sight is Sight.GONE:
+                        break
         except ForbiddenError:
-            self._may_watch = False
+            return False
+        return True
 
     def _see(self, pod: Json | None) -> None:
-        # A StatefulSet gives its next pod the same name.
-        if pod is None or (self.pod and self.pod["metadata"]["uid"] != pod["metadata"]["uid"]):
-            self.gone = True
-        else:
+        sight = after_reply(self.pod, pod)
+        if sight is Sight.SEEING and self.sight is not Sight.GONE:
             self.pod = pod
-        self.error, self.blind = None, False
-        self._changed()
-
-    def _changed(self) -> None:
-        if self._listener:
-            self._listener()
-        self.changes.announce()
+        self.enter(sight)

@@ -1,4 +1,4 @@
-from jobtape.recorders.collector.scope import Shard
+from jobtape.recorders.collector.selection import Shard
 from tests.support.pod_objects import uid_of
 
 

@@ -4,10 +4,12 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from datetime import timedelta
+from functools import partial
 
-from jobtape.recorders.restore_files import DamagedCheckpointError, put_in_place
+from jobtape.recorders.restore.place import DamagedCheckpointError, put_in_place
 from jobtape.settings import SidecarConfig
 from jobtape_archive.common import clock
+from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.checkpoints.parts import load_parts
@@ -23,26 +25,28 @@ from jobtape_reader.transfer.pull import guess_note
 
 log = logging.getLogger("jobtape.record.restore")
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 2, 30
+_BACKOFF = Backoff(2, 30)
 _LONGEST_WAIT_FOR_OLD_PODS = 120
 _HEARTBEAT_SLACK = 3
 
 
-async def restore(config: SidecarConfig, store: Store, pod: PodInfo) -> None:
-    """Raises JobtapeError if there may be a checkpoint and it cannot be had."""
+async def restore(
+    config: SidecarConfig, store: Store, pod: PodInfo, backoff: Backoff = _BACKOFF
+) -> None:
+    """Put the pod's newest whole checkpoint in place, if the settings ask for that.
+
+    Raises JobtapeError if there may be a checkpoint and it cannot be had.
+    """
     if not (config.restore or config.restore_from):
-        return None
-    for attempt in range(max(config.max_retries, 1)):
-        if attempt:
-            await asyncio.sleep(min(_FIRST_PAUSE * 2 ** (attempt - 1), _LONGEST_PAUSE))
-        try:
-            return await _restore(config, store, pod)
-        except StoreError as error:
-            failure = error
-    raise JobtapeError(
-        f"Cannot restore a checkpoint, so the job does not start from nothing. {failure} "
-        "To start without one, leave out --restore."
-    ) from failure
+        return
+    try:
+        work = partial(_restore, config, store, pod)
+        await backoff.retry(work, lambda error: isinstance(error, StoreError), config.max_retries)
+    except StoreError as error:
+        raise JobtapeError(
+            f"Cannot restore a checkpoint, so the job does not start from nothing. {error} "
+            "To start without one, leave out --restore."
+        ) from error
 
 
 async def _restore(config: SidecarConfig, store: Store, pod: PodInfo) -> None:
@@ -87,7 +91,7 @@ async def _restore(config: SidecarConfig, store: Store, pod: PodInfo) -> None:
 async def _sources(
     config: SidecarConfig, store: Store, pod: PodInfo
 ) -> AsyncIterator[tuple[str, list[PodInfo]]]:
-    """Where to look, in order. A preempted job's own progress comes before --restore-from."""
+    """Yield where to look, in order. The job's own progress comes before --restore-from."""
     yield f"{pod.namespace}/{pod.run}", await _own_attempt(store, pod)
     if config.restore_from:
         attempts = await _named(store, config.restore_from, pod)
@@ -101,7 +105,10 @@ async def _sources(
 
 
 async def _named(store: Store, text: str, pod: PodInfo) -> list[RunRecord]:
-    """A bare name means this namespace first: the pod may have rights to no other."""
+    """Return the attempts that --restore-from names.
+
+    A bare name means this namespace first: the pod may have rights to no other.
+    """
     wanted = parse_run(text)
     namespace = wanted.namespace or pod.namespace
     attempts = await load_attempts(store, namespace, wanted.name, brief=True)
@@ -116,7 +123,10 @@ async def _named(store: Store, text: str, pod: PodInfo) -> list[RunRecord]:
 
 
 async def _own_attempt(store: Store, pod: PodInfo) -> list[PodInfo]:
-    """A Job replaces a pod while it is still ending, so wait for its last checkpoint."""
+    """Return the pods of this pod's attempt, once the replaced ones have stopped uploading.
+
+    A Job replaces a pod while it is still ending, and may still be saving.
+    """
     deadline = clock.monotonic() + _LONGEST_WAIT_FOR_OLD_PODS
     told = False
     while True:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from jobtape.recorders.monitors import checkpoint_writers
+from jobtape.recorders.monitors import writers_of
 from jobtape.settings import SidecarConfig
 from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line
@@ -136,7 +136,7 @@ async def _leave_note(
         for _, entry in checkpoint.files()
         if entry.path in on_disk.files
     ]
-    alone = checkpoint_writers(config, pod.replica) == [pod.replica]
+    alone = writers_of(config, pod.replica) == [pod.replica]
     foreign = [] if alone else [entry.path for entry in files if entry.path not in own]
     note = Restored(name=checkpoint.name, source=source, files=files, foreign=foreign)
     with suppress(StoreError):  # without it, the checkpoint is only stored once more

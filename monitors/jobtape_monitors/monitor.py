@@ -1,0 +1,98 @@
+"""What every monitor offers to the recorder that runs it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from jobtape_archive.format.files.summary import OutputsSummary
+from jobtape_archive.format.logs.links import LogSummary
+from jobtape_archive.model.fields import Json
+from jobtape_archive.model.pods import Note, PodInfo
+from jobtape_archive.store.client import Store
+
+
+class Destination(NamedTuple):
+    """Where a monitor stores what it sees: one writer's share of one pod's folder."""
+
+    store: Store
+    pod: PodInfo
+    writer: str
+
+
+@dataclass
+class Summary:
+    """What a pod's monitors have stored, for the writer's file. Each fills in its own part."""
+
+    logs: list[LogSummary] = field(default_factory=list)
+    outputs: OutputsSummary | None = None
+
+
+class Monitor(Protocol):
+    """Records one kind of data about one pod. Subclass it, and override what you need.
+
+    While the pod runs, a recorder calls `update` with each version of it, and `flush` before each
+    heartbeat. At the end it calls `drain`, a final `flush`, `finish_uploads` and `close`, in that
+    order. An error in any of them becomes a problem in the record, and stops no other monitor.
+    """
+
+    has_uploads: bool = False
+    """Whether `upload` and `finish_uploads` do anything. Only a sidecar and `run` call them."""
+
+    @property
+    def problems(self) -> Sequence[str]:
+        """What is wrong just now, each with its remedy."""
+        return ()
+
+    @property
+    def notes(self) -> Sequence[Note]:
+        """What it has learned that can explain the pod's status."""
+        return ()
+
+    @property
+    def unstored_bytes(self) -> int:
+        """The bytes of log that it has read and not yet stored."""
+        return 0
+
+    @property
+    def has_unread(self) -> bool:
+        """Whether it failed to read something that a later try may still get."""
+        return False
+
+    def summarize(self, summary: Summary) -> None:
+        """Add what has reached the store."""
+        return
+
+    def update(self, pod: Json) -> None:
+        """Take a version of the pod."""
+        return
+
+    def gone(self) -> None:
+        """Take note that the cluster no longer has the pod."""
+        return
+
+    async def flush(self, *, final: bool = False, timeout: float | None = None) -> None:
+        """Store what is at hand. Raises StoreError, and then keeps it for the next try.
+
+        `final` holds nothing back. `timeout` bounds a wait for the API server.
+        """
+        return
+
+    async def upload(self) -> None:
+        """Make one pass over work that can take long, and so must not hold up a heartbeat."""
+        return
+
+    async def drain(self, *, exited: bool = False) -> None:
+        """Read what is left, and stop. `exited`: the job has, whatever the pod's status says."""
+        return
+
+    async def finish_uploads(self, failed: bool | None) -> None:
+        """Make the last pass. `failed` is None if the job's exit code is unknown."""
+        return
+
+    async def close(self) -> None:
+        """Stop its tasks, and let go of what it holds."""
+        return
+
+
+MonitorFactory = Callable[[Destination], Monitor | None]
+"""Makes one pod's monitor, or returns None if it has nothing to do there."""

@@ -1,0 +1,70 @@
+"""Puts a collector together: its watches, its notifier and its metrics."""
+
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from jobtape.recorders.collector.loop import Collector
+from jobtape.recorders.collector.run_changes import RunChanges
+from jobtape.recorders.collector.selection import PodSelection
+from jobtape.recorders.loop import OnStop, on_stop_signal
+from jobtape.recorders.monitors import monitors_for
+from jobtape.recorders.pod import Recording
+from jobtape.settings import SidecarConfig
+from jobtape_archive.common.tasks import background_tasks
+from jobtape_archive.store.client import open_store
+from jobtape_monitors.kube.client import connect
+from jobtape_monitors.kube.paths import checked_name
+from jobtape_monitors.objects.related import RelatedObjectCache
+from jobtape_monitors.objects.watched import WatchedObjectCache
+
+
+class CollectOptions(NamedTuple):
+    """What a collector is told, beyond the settings that it shares with a sidecar."""
+
+    selection: PodSelection  # with no namespaces, the context's
+    once: bool = False
+    notify: str | None = None
+    metrics_port: int | None = None
+    kubeconfig: Path | None = None
+    context: str | None = None
+
+
+async def collect(
+    config: SidecarConfig, options: CollectOptions, on_stop: OnStop = on_stop_signal
+) -> None:
+    """Record the selected pods until SIGTERM, or once."""
+    selection, notifier = options.selection, None
+    if options.notify:  # it and the metrics are imported only where they are used, to save memory
+        from jobtape.recorders.collector.notifier import Notifier
+
+        notifier = Notifier(options.notify, selection.node)
+    store = open_store(config.store)
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(store.close)
+        kube = await stack.enter_async_context(connect(options.kubeconfig, options.context))
+        if not selection.namespaces:
+            selection = selection._replace(namespaces=[checked_name(kube.namespace, "namespace")])
+        related = RelatedObjectCache(kube)
+        if not selection.node:  # each node would be sent the events of all
+            related = await stack.enter_async_context(
+                WatchedObjectCache(kube, selection.namespaces)
+            )
+        recording = Recording(
+            kind="collector",
+            store=store,
+            interval=config.sync_interval,
+            monitors=monitors_for(config, kube, related=related),
+        )
+        runs = RunChanges(notifier.tell if notifier else None, selection.answers_for)
+        reads_files = config.log_source == "files"
+        collector = Collector(kube, recording, selection, runs, reads_node_files=reads_files)
+        if notifier:
+            await stack.enter_async_context(background_tasks(notifier.deliver()))
+            stack.push_async_callback(notifier.drain)
+        if options.metrics_port:
+            from jobtape.recorders.collector.metrics import Metrics
+
+            metrics = Metrics(collector, kube, store, notifier)
+            await stack.enter_async_context(metrics.served(options.metrics_port))
+        await collector.run(options.once, on_stop)

@@ -1,0 +1,1 @@
+"""Puts a stored checkpoint in place before a job starts."""
