@@ -26,7 +26,7 @@ def is_over(pod: Json, main: str | None) -> bool:
 
 
 def still_running(pod: Json) -> list[str]:
-    """Return the containers that the status shows as running, the user's own sidecars among them."""
+    """Tell whether the pod is being deleted, or is being ended by the kubelet."""
     statuses = container_statuses(pod).values()
     return [each.name for each in statuses if each.is_running and each.name not in OWN_CONTAINERS]
 
