@@ -18,15 +18,13 @@ from jobtape_reader.diagnosis import answer as why
 from jobtape_reader.query import events, spec, summary
 from jobtape_reader.query.catalog import RunRecord, find_run, list_runs
 from jobtape_reader.query.damage import warn_of_damage
+from jobtape_reader.query.logs.formats import merged, split, warn
 from jobtape_reader.query.logs.merge import Batch
 from jobtape_reader.query.logs.pieces import Note, Piece
 from jobtape_reader.query.logs.query import make_query
 from jobtape_reader.query.logs.reader import read_logs
 from jobtape_reader.query.spec import Objects, read_objects
 from jobtape_reader.query.times import from_stamp
-from jobtape_reader.terminal import listing
-from jobtape_reader.terminal.log_formats import merged, split
-from jobtape_reader.terminal.logs import warn
 from jobtape_reader.transfer import pull
 
 Result = TypeVar("Result", Pod, Event, Verdict)
@@ -70,7 +68,7 @@ class Run:
         self.finished: datetime | None = facts["finished"]
         self.completeness: str = facts["completeness"]
         self.last_checkpoint: str | None = facts["last_checkpoint"]
-        self.pods: list[Pod] = [_public(Pod, row) for row in listing.pod_rows(record)]
+        self.pods: list[Pod] = [_public(Pod, row) for row in summary.pod_rows(record)]
         warn_of_damage(record.damaged)
 
     def logs(

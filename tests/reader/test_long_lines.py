@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from jobtape_reader.query.catalog import find_run
 from jobtape_reader.query.logs import instance, pieces
+from jobtape_reader.query.logs.formats import RawFormat
 from jobtape_reader.query.logs.query import Query
-from jobtape_reader.terminal.log_formats import RawFormat
 from jobtape_reader.terminal.logs import print_logs
 from tests.support.records import NOON, stamped
 from tests.support.runs import RecordedPod

@@ -50,6 +50,17 @@ def duration(pods: list[PodRecord]) -> timedelta | None:
     return max(max(pod.ended or now for pod in pods) - start, timedelta()) if start else None
 
 
+def run_rows(runs: list[RunRecord]) -> list[dict[str, Any]]:
+    """Return the rows of `ls`, the oldest run first."""
+    return sorted(map(run_facts, runs), key=lambda row: row["created"])
+
+
+def pod_rows(run: RunRecord) -> list[dict[str, Any]]:
+    """Return the rows of `ls RUN`, with each replica's pods together."""
+    checkpoint = checkpoint_facts(run)
+    return [pod_facts(pod) | checkpoint for place in places(run.pods) for pod in place]
+
+
 def run_facts(run: RunRecord) -> dict[str, Any]:
     """One object of `ls -o json`."""
     current = [place[-1] for place in places(run.pods)]

@@ -9,8 +9,6 @@ from jobtape_archive.common import clock
 from jobtape_archive.common.durations import format_duration
 from jobtape_archive.common.printable import one_line, wants_colour
 from jobtape_reader.query.catalog import RunRecord
-from jobtape_reader.query.replicas import places
-from jobtape_reader.query.summary import checkpoint_facts, pod_facts, run_facts
 
 Row = dict[str, Any]
 
@@ -19,15 +17,6 @@ _COLOURS = {
     "STATUS": {"succeeded": _GREEN, "failed": _RED, "running": _CYAN, "unknown": _YELLOW},
     "LOGS": {"gaps": _RED, "unproved": _YELLOW, "unknown": _YELLOW},
 }
-
-
-def run_rows(runs: list[RunRecord]) -> list[Row]:
-    return sorted(map(run_facts, runs), key=lambda row: row["created"])
-
-
-def pod_rows(run: RunRecord) -> list[Row]:
-    checkpoint = checkpoint_facts(run)
-    return [pod_facts(pod) | checkpoint for place in places(run.pods) for pod in place]
 
 
 def runs_table(rows: list[Row]) -> str:

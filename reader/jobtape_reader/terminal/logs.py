@@ -4,15 +4,15 @@ import logging
 from collections.abc import Callable, Iterator
 from typing import IO
 
-from jobtape_archive.common.printable import one_line, wants_colour
+from jobtape_archive.common.printable import wants_colour
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.damage import raise_if_damaged
 from jobtape_reader.query.logs.follow import versions
-from jobtape_reader.query.logs.pieces import Note, without_damage
+from jobtape_reader.query.logs.formats import JsonFormat, Logs, RawFormat, TextFormat, warn
+from jobtape_reader.query.logs.pieces import without_damage
 from jobtape_reader.query.logs.query import Query
 from jobtape_reader.query.logs.reader import RunReader
-from jobtape_reader.terminal.log_formats import JsonFormat, Logs, RawFormat, TextFormat
 
 log = logging.getLogger("jobtape.read.logs.printing")
 
@@ -38,12 +38,6 @@ def print_logs(
     if not reader.labels:
         log.info("No log of %s was recorded. `jobtape why` may tell why.", run.full_name)
     raise_if_damaged(version.damaged + damaged)
-
-
-def warn(note: Note) -> None:
-    source = note.source
-    restart = f", restart {source.instance}" if source.instance else ""
-    log.warning("%s", one_line(f"{source.pod.info.name}/{source.container}{restart}: {note}"))
 
 
 def _format(

@@ -11,11 +11,11 @@ from jobtape_archive.common.printable import one_line
 from jobtape_archive.common.tasks import AT_ONCE
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.catalog import RunRecord
+from jobtape_reader.query.logs.formats import note_time, opening, split_printable
 from jobtape_reader.query.logs.merge import merge
 from jobtape_reader.query.logs.pieces import Note, Piece, Source
 from jobtape_reader.query.logs.query import Query
 from jobtape_reader.query.logs.reader import read_logs
-from jobtape_reader.terminal.log_formats import note_time, opening, split_printable
 
 MOST_LINES = 4000
 LONGEST_LINE = 1000

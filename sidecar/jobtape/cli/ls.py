@@ -33,19 +33,20 @@ def command(
     from jobtape_archive.store.client import open_store
     from jobtape_reader.query.catalog import find_run, list_runs
     from jobtape_reader.query.damage import raise_if_damaged
+    from jobtape_reader.query.summary import pod_rows, run_rows
     from jobtape_reader.terminal import listing
     from jobtape_reader.terminal.stdout import show
 
     archive = open_store(store)
     if run is None:
         runs = list_runs(archive, namespace)
-        rows = listing.run_rows(runs)
+        rows = run_rows(runs)
         if not runs:
             where = f"namespace {namespace} of {archive.url}" if namespace else archive.url
             logging.getLogger(__name__).info("No runs in %s.", where)
     else:
         runs = [find_run(archive, f"{namespace}/{run}" if namespace and "/" not in run else run)]
-        rows = listing.pod_rows(runs[0])
+        rows = pod_rows(runs[0])
     if output is TextOrJson.json:
         show(orjson.dumps(rows, option=orjson.OPT_INDENT_2 | orjson.OPT_UTC_Z).decode())
     elif rows:

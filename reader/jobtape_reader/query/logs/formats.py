@@ -1,5 +1,6 @@
 """Turns pieces into text, JSON lines or the container's own bytes."""
 
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,8 @@ from jobtape_archive.format.logs.stamps import PREFIX, STAMP
 from jobtape_reader.query.logs.merge import Batch, merge
 from jobtape_reader.query.logs.pieces import Lines, Note, Piece, Source
 
+log = logging.getLogger("jobtape.read.logs.printing")
+
 T = TypeVar("T")
 
 Logs = Iterable[Iterator[Piece]]  # the pieces of each container
@@ -27,6 +30,13 @@ _TEXT = itemgetter(slice(PREFIX, None))
 _HARMLESS = bytes(range(0x20, 0x7F)) + b"\n\t"
 _PALETTE = ("36", "32", "35", "34", "33", "96", "92", "95", "94", "93")  # red is for gaps
 _RESET = "\x1b[0m"
+
+
+def warn(note: Note) -> None:
+    """Log a gap or a damaged segment, for an output that has no place for it."""
+    source = note.source
+    restart = f", restart {source.instance}" if source.instance else ""
+    log.warning("%s", one_line(f"{source.pod.info.name}/{source.container}{restart}: {note}"))
 
 
 def split(lines: Lines) -> Batch[str]:
