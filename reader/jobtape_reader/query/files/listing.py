@@ -9,7 +9,7 @@ from jobtape_archive.store.blocking import wait
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.files.stored import load_pod_outputs, newest_pods, outputs_summary
 from jobtape_reader.query.pods import PodRecord
-from jobtape_reader.transfer.verify_files import check_outputs
+from jobtape_reader.query.files.verify import check_outputs
 
 __all__ = ["Checkpoint", "OutputFile", "checkpoints", "files", "last_checkpoint", "verify_outputs"]
 
