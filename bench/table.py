@@ -29,7 +29,7 @@ def median(costs):
     return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
-def growth(work, full, tenth):
+def growth(work, full, tenth, memory_bound=1.25):
     """Ten times the work may take ten times as long, and next to no more memory."""
     time_grew, memory_grew = full.seconds / tenth.seconds, full.mebibytes / tenth.mebibytes
     return Row(
@@ -37,6 +37,6 @@ def growth(work, full, tenth):
         f"{full.seconds:.1f} s, {full.mebibytes:.0f} MiB",
         f"itself {tenth.seconds:.1f} s, {tenth.mebibytes:.0f} MiB",
         f"{time_grew:.1f}, {memory_grew:.2f}",
-        "time at most 11, memory at most 1.25",
-        time_grew <= 11 and memory_grew <= 1.25,
+        f"time at most 11, memory at most {memory_bound}",
+        time_grew <= 11 and memory_grew <= memory_bound,
     )

@@ -39,7 +39,7 @@ def large_file(scratch, minio):
         theirs = rclone(folder, minio)
         yield rate(f"Upload one file of {mebibytes:,} MiB", mebibytes, "MiB", ours, theirs)
     shutil.rmtree(folder)
-    yield from memory(*costs)
+    yield from memory(*costs, memory_bound=1.15)
 
 
 def small_files(scratch, minio):
@@ -64,10 +64,10 @@ def rate(work, amount, unit, ours, theirs):
     return Row(work, figure, f"rclone: {peer}", f"{ratio:.2f}", *target)
 
 
-def memory(tenth, full):
+def memory(tenth, full, **bound):
     peak = full.mebibytes
     yield Row("Peak memory in that upload", f"{peak:.0f} MiB", "", "", "under 200 MiB", peak < 200)
-    yield growth("That upload", full, tenth)
+    yield growth("That upload", full, tenth, **bound)
 
 
 def jobtape(folder, minio):
