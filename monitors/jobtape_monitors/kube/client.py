@@ -2,9 +2,9 @@
 
 import asyncio
 import builtins
-import random
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -13,6 +13,7 @@ import aiohttp
 import orjson
 from yarl import URL
 
+from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.model.fields import Json
 from jobtape_monitors.kube.access import Access
 from jobtape_monitors.kube.errors import KubeError, error_for
@@ -20,6 +21,7 @@ from jobtape_monitors.kube.watch import watch
 
 _PAGE = 250
 _REPLY_SECONDS = 30
+_BACKOFF = Backoff(0.5, 8, jitter=True)
 _STREAM = aiohttp.ClientTimeout(total=None, connect=10)
 
 
@@ -28,7 +30,7 @@ class Kube:
 
     def __init__(self, session: aiohttp.ClientSession, access: Access, max_retries: int) -> None:
         self._session, self._access = session, access
-        self._tries = max(1, max_retries)
+        self._tries = max_retries
         self.namespace = access.settings.namespace
         self.requests = 0
 
@@ -69,14 +71,8 @@ class Kube:
         return bool((await self._ask("POST", path, {}, review))["status"]["allowed"])
 
     async def _ask(self, method: str, path: str, params: Json, body: Json | None = None) -> Json:
-        for tried in range(1, self._tries):
-            try:
-                return await self._ask_once(method, path, params, body)
-            except KubeError as error:
-                if not error.passing:
-                    raise
-            await asyncio.sleep(min(0.25 * 2**tried, 8) * random.uniform(0.5, 1))
-        return await self._ask_once(method, path, params, body)
+        once = partial(self._ask_once, method, path, params, body)
+        return await _BACKOFF.retry(once, _is_transient, self._tries)
 
     async def _ask_once(self, method: str, path: str, params: Json, body: Json | None) -> Json:
         await self._access.keep_fresh()
@@ -142,6 +138,10 @@ class Kube:
             f"Cannot reach the API server at {server}: {str(cause) or 'no reply in time'}. "
             "Check the address and the network."
         )
+
+
+def _is_transient(error: Exception) -> bool:
+    return isinstance(error, KubeError) and error.passing
 
 
 @asynccontextmanager

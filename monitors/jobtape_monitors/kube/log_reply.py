@@ -14,7 +14,6 @@ from jobtape_monitors.kube.errors import KubeError
 from jobtape_monitors.kube.paths import pod_path
 
 _HEADERS_SECONDS = 15
-_GATHERED_BYTES = 128 << 10
 _KERNEL = [int(number) for number in re.findall(r"\d+", platform.release())]
 CAN_GATHER = platform.system() == "Linux" and _KERNEL >= [4, 18]  # see _wake_at
 
@@ -25,8 +24,8 @@ class LogReply:
     So for a reader that comes by now and then, the kernel gathers the bytes in between.
     """
 
-    def __init__(self, response: aiohttp.ClientResponse) -> None:
-        self._response = response
+    def __init__(self, response: aiohttp.ClientResponse, gather_bytes: int = 128 << 10) -> None:
+        self._response, self._gather_bytes = response, gather_bytes
         self._transport = response.connection.transport if response.connection else None
         self._wake_mark = 1
         response.content.on_eof(self._leave_connection)
@@ -42,7 +41,7 @@ class LogReply:
                     return await self._response.content.readany()
             for _ in range(2):  # one turn of the loop sees the gathered bytes, and one reads them
                 await asyncio.sleep(0)
-            self._wake_at(_GATHERED_BYTES)
+            self._wake_at(self._gather_bytes)
             return self._delivered()
         except TimeoutError:
             return None

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import random
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import aiohttp
 import orjson
 
+from jobtape_archive.common import clock
+from jobtape_archive.common.backoff import Backoff
 from jobtape_monitors.kube.errors import KubeError, error_for
 
 if TYPE_CHECKING:
@@ -20,8 +21,9 @@ log = logging.getLogger(__name__)
 Change = tuple[str, dict[str, Any]]
 
 _WATCH_SECONDS = 600
-_SILENCE_SECONDS = 75  # the server sends a bookmark every minute
-_LONGEST_PAUSE = 5.0
+_IDLE_SECONDS = 75  # the server sends a bookmark every minute
+_BACKOFF = Backoff(0.25, 5, factor=3, jitter=True)
+_SHORT_LIVED_SECONDS = 10  # a watch that has lasted longer is opened again at once
 
 
 class _Known(NamedTuple):
@@ -37,25 +39,25 @@ async def watch(kube: "Kube", path: str, params: dict[str, Any]) -> AsyncGenerat
     UID. Until the first list is in, every failure is raised. After that only a refusal is.
     """
     view = _View(kube, path, params)
-    pause, complaint = 0.0, ""
+    failures, last_error = 0, ""
     while True:
-        began = asyncio.get_running_loop().time()
+        began = clock.monotonic()
         try:
             async with aclosing(view.changes() if view.version else view.listing()) as changes:
                 async for change in changes:
-                    pause, complaint = 0.0, ""
+                    failures, last_error = 0, ""
                     yield change
         except KubeError as error:
             if error.status == 410 or "Too large resource version" in str(error):
                 view.version = None
             elif not view.listed or not (error.passing or error.status == 401):
                 raise
-            elif str(error) != complaint:
-                complaint = str(error)
+            elif str(error) != last_error:
+                last_error = str(error)
                 log.warning("The watch of %s is broken and will be tried again. %s", path, error)
-        if asyncio.get_running_loop().time() - began < _LONGEST_PAUSE * 2:
-            await asyncio.sleep(pause * random.uniform(0.5, 1))
-            pause = min(pause * 2 + 0.25, _LONGEST_PAUSE)
+        if clock.monotonic() - began < _SHORT_LIVED_SECONDS:
+            await asyncio.sleep(_BACKOFF.pause(failures))
+            failures += 1
 
 
 class _View:
@@ -86,7 +88,7 @@ class _View:
     async def changes(self) -> AsyncGenerator[Change]:
         """Ends when the connection does, or has been silent for too long."""
         try:
-            async with asyncio.timeout(_SILENCE_SECONDS):
+            async with asyncio.timeout(_IDLE_SECONDS):
                 reply = await self._kube.open(
                     self._path,
                     **self._params,
@@ -122,7 +124,7 @@ async def _lines(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     """aiohttp's own readline refuses a line as long as a large object."""
     rest = b""
     while True:
-        async with asyncio.timeout(_SILENCE_SECONDS):
+        async with asyncio.timeout(_IDLE_SECONDS):
             chunk = await reply.content.readany()
         if not chunk:
             return

@@ -1,10 +1,13 @@
 import json
 import subprocess
 import sys
+import time
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
+from jobtape_archive.common import clock
 from jobtape_archive.errors import UsageError
 from jobtape_monitors.kube import access
 from jobtape_monitors.kube.client import connect
@@ -13,6 +16,11 @@ from tests.support.scripted_api import kubeconfig
 
 SECRET = "made-up-secret"
 GOOD = yaml.safe_dump(kubeconfig("http://127.0.0.1:1", {"token": SECRET}, namespace="ml"))
+
+
+def later(seconds):
+    """Set the clock ahead. Not so the loop's, whose timeouts would cut off a real plugin."""
+    return clock.use(SimpleNamespace(monotonic=lambda: time.monotonic() + seconds))
 
 
 def test_the_loaders_come_without_the_generated_code_and_leave_the_package_importable():
@@ -40,16 +48,17 @@ async def test_a_token_file_is_read_again_when_its_token_is_refused(api, tmp_pat
     assert api.tokens == ["old", "new"]
 
 
-async def test_a_token_file_is_read_again_from_time_to_time(api, tmp_path, monkeypatch):
-    monkeypatch.setattr(access, "_REFRESH_SECONDS", 0)
+async def test_a_token_file_is_read_again_from_time_to_time(api, tmp_path):
     (tmp_path / "token").write_text("old")
     api.replies += [{}, {}]
 
     async with connect(api.kubeconfig({"tokenFile": "token"})) as kube:
         (tmp_path / "token").write_text("new")
-        await kube.get("/x")
+        with later(61):
+            await kube.get("/x")
         (tmp_path / "token").unlink()
-        await kube.get("/x")
+        with later(200):
+            await kube.get("/x")
     assert api.tokens == ["new", "new"]
 
 
@@ -62,9 +71,8 @@ async def test_when_no_token_works_the_error_says_so(api, kube):
 
 @pytest.mark.parametrize(("expires", "tokens"), [("2999", 2), ("2001", 3)])
 async def test_a_plugin_runs_again_when_its_token_expires_or_is_refused(
-    api, tmp_path, monkeypatch, expires, tokens
+    api, tmp_path, expires, tokens
 ):
-    monkeypatch.setattr(access, "_REFRESH_SECONDS", 0)
     version = "client.authentication.k8s.io/v1"
     status = {"token": "%d", "expirationTimestamp": f"{expires}-01-01T00:00:00Z"}
     reply = json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": status})
@@ -74,7 +82,8 @@ async def test_a_plugin_runs_again_when_its_token_expires_or_is_refused(
 
     async with connect(api.kubeconfig({"exec": plugin})) as kube:
         await kube.get("/x")
-        await kube.get("/x")
+        with later(61):
+            await kube.get("/x")
     assert len(set(api.tokens)) == tokens
     assert api.tokens[1] != api.tokens[2]
 

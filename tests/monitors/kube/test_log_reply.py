@@ -5,11 +5,11 @@ import pytest
 from jobtape_monitors.kube.log_reply import CAN_GATHER, LogReply
 
 
-async def followed(api, kube):
+async def followed(api, kube, **options):
     """What feeds a log, its response, and a reply whose reader has looked once and gone away."""
     api.replies.append(feed := asyncio.Queue())
     response = await kube.open("/log")
-    reply = LogReply(response)
+    reply = LogReply(response, **options)
     assert await reply.read(0) is None
     return feed, response, reply
 
@@ -33,9 +33,8 @@ async def test_lines_wait_in_the_kernel_until_the_next_read_takes_them_all(api, 
     assert await reply.read(seconds) == b""
 
 
-async def test_a_log_that_ends_between_reads_holds_back_no_later_reply(api, kube, monkeypatch):
-    monkeypatch.setattr("jobtape_monitors.kube.log_reply._GATHERED_BYTES", 1000)
-    feed, response, reply = await followed(api, kube)
+async def test_a_log_that_ends_between_reads_holds_back_no_later_reply(api, kube):
+    feed, response, reply = await followed(api, kube, gather_bytes=1000)
     api.replies.append({"short": True})
     connection = response.connection.transport
 

@@ -2,7 +2,6 @@ from contextlib import aclosing
 
 import pytest
 
-from jobtape_monitors.kube import watch
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError
 
 
@@ -46,11 +45,18 @@ async def test_a_broken_watch_goes_on_from_the_last_version_it_saw(api, kube):
     assert [r.query["resourceVersion"] for r in api.requests[1:]] == ["1", "7", "7"]
 
 
-async def test_a_silent_connection_is_replaced(api, kube, monkeypatch):
-    monkeypatch.setattr(watch, "_SILENCE_SECONDS", 1)
+async def test_a_silent_connection_is_replaced(virtual_clock, api, kube):
     api.replies += [listing(1), None, [("ADDED", item("a", 2))]]
 
     assert await first(2, kube) == ["SYNCED", "ADDED a"]
+    assert 60 < virtual_clock.elapsed < 90  # a bookmark is due every minute
+
+
+async def test_a_server_that_stays_down_is_asked_less_and_less_often(virtual_clock, api, kube):
+    api.replies += [listing(1), *[(503, "down")] * 10, [("ADDED", item("a", 2))]]
+
+    assert await first(2, kube) == ["SYNCED", "ADDED a"]
+    assert 15 < virtual_clock.elapsed < 40
 
 
 async def test_a_right_that_is_taken_away_ends_the_watch(api, kube):
@@ -60,7 +66,7 @@ async def test_a_right_that_is_taken_away_ends_the_watch(api, kube):
         await first(2, kube)
 
 
-async def test_a_first_list_that_fails_is_raised(api, kube):
+async def test_a_first_list_that_fails_is_raised(virtual_clock, api, kube):
     api.replies += [(503, "down")] * 3
 
     with pytest.raises(KubeError, match="503"):
