@@ -13,14 +13,18 @@ from jobtape.recorders.writer_file import WriterFile
 from jobtape.settings import SidecarConfig
 from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.model.pods import PodInfo, PodState
+from jobtape_archive.store.backends.base import StoreLimits
 from jobtape_archive.store.blocking import wait
-from jobtape_archive.store.client import open_store
+from jobtape_archive.store.client import Store
+from jobtape_monitors.files.monitor import FileMonitor
 from jobtape_monitors.monitor import Destination
 from jobtape_reader.query.catalog import find_run
-from jobtape_reader.query.files.listing import checkpoints, verify_outputs
+from jobtape_reader.query.files.listing import checkpoints
+from jobtape_reader.query.files.verify import verify_outputs
 from jobtape_reader.transfer.pull import pull
 
 LONG_AGO = 600
+PART_SIZE = StoreLimits().part_size
 
 
 def write(path, content, age=LONG_AGO):
@@ -42,12 +46,13 @@ def tree(folder):
 
 
 class Job:
-    """One attempt of ml/NAME."""
+    """One attempt of ml/NAME. Its pods' monitors get `options` in place of their defaults."""
 
-    def __init__(self, scratch, url=None, name="train"):
+    def __init__(self, scratch, url=None, name="train", **options):
+        self.options = {"backoff": Backoff(0.01, 0.01)} | options
         self.scratch, self.name = scratch, name
         self.url = url or str(scratch / "store")
-        self.store = open_store(self.url)
+        self.store = Store(self.url)
         self.submission = secrets.token_hex(4)
 
     def pod(self, replica="main", folder=None, **settings):
@@ -65,7 +70,7 @@ class Job:
         return [str(checkpoint) for checkpoint in checkpoints(self.run())]
 
     def verify(self):
-        return verify_outputs(self.run())
+        return wait(verify_outputs(self.run()))
 
 
 class Pod:
@@ -90,9 +95,13 @@ class Pod:
     def start(self, store=None):
         """Start the recorder, or start it again with no memory."""
         self.writer = WriterFile(self.store, self.info, "sidecar", 10)
-        self.monitor = file_monitor(
-            self.config, Destination(store or self.store, self.info, self.writer.id)
+        store = store or self.store
+        self.monitor = usual = file_monitor(
+            self.config, Destination(store, self.info, self.writer.id)
         )
+        if usual:
+            options = usual.options._replace(**self.job.options)
+            self.monitor = FileMonitor(store, self.info, options, usual.attempt_pods)
 
     def write(self, name, content, age=LONG_AGO):
         return write(self.out / name, content, age)
@@ -130,8 +139,8 @@ class Pod:
 class Watched:
     """A store that awaits `before(operation, key)` ahead of each request."""
 
-    def __init__(self, url, before):
-        self.store = open_store(url)
+    def __init__(self, url, before, limits):
+        self.store = Store(url, limits)
         self._wrap(wait(self.store._connect()), ("put", "get", "list", "delete", "begin"), before)
 
     def _wrap(self, target, names, before, key=None):
@@ -150,9 +159,11 @@ class Watched:
             setattr(target, name, watch(name, getattr(target, name)))
 
 
-def watched(url, before):
+def watched(url, before, **limits):
+    """Return a store that calls `before` ahead of each request, and tries each only once."""
+
     async def call(operation, key):
         if asyncio.iscoroutine(result := before(operation, key)):
             await result
 
-    return Watched(url, call).store
+    return Watched(url, call, StoreLimits(tries=1, **limits)).store

@@ -2,21 +2,23 @@
 
 import asyncio
 import weakref
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import stop
 from jobtape_archive.errors import UsageError
 from jobtape_archive.store import errors
 from jobtape_archive.store.backends.base import (
-    SILENCE_SECONDS,
     TEMPORARY_SUFFIX,
     Backend,
     Body,
     Fault,
     Listing,
+    StoreLimits,
 )
 from jobtape_archive.store.errors import MissingObjectError
 from jobtape_archive.store.upload import Abandoned, Upload, part_size
@@ -24,9 +26,8 @@ from jobtape_archive.store.url import NAMESPACE, locate, without_secrets
 
 T = TypeVar("T")
 
-_PAUSES = (0.1, 0.4)  # between the tries of one request, if it fails quickly
-_QUICK_SECONDS = 3
-_ABORT_PATIENCE = 0.1  # a sidecar that is out of time has its last word to write
+_QUICK_SECONDS = 3  # a request that has failed for longer is not tried again
+_ABORT_WAIT_SECONDS = 0.1  # a sidecar that is out of time has its last word to write
 
 
 class Entry(NamedTuple):
@@ -40,7 +41,8 @@ class Store:
     It belongs to the event loop that first uses it. `url` is safe to show.
     """
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, limits: StoreLimits | None = None) -> None:
+        self.limits = limits or StoreLimits()
         self._location = locate(url)
         self.url = without_secrets(url)
         self.per_namespace = NAMESPACE in url
@@ -61,6 +63,21 @@ class Store:
             return b""
         backend = await self._connect()
         return await self._try("read", key, partial(backend.get, self._path(key), start or 0, end))
+
+    async def chunks(self, key: str, start: int, size: int) -> AsyncIterator[bytes]:
+        """Yield an object's bytes in order, and one byte past `size` if it has grown."""
+        step = self.limits.chunk_size
+        ahead: deque[asyncio.Task[bytes]] = deque()  # their errors are the caller's, not crashes
+        try:
+            for offset in range(start, max(size, start + 1), step):
+                end = offset + step if offset + step < size else size + 1
+                ahead.append(asyncio.create_task(self.get(key, offset, end)))
+                if len(ahead) == self.limits.chunks_ahead:
+                    yield await ahead.popleft()
+            while ahead:
+                yield await ahead.popleft()
+        finally:
+            await stop(*ahead)
 
     async def walk(self, folder: str) -> list[Entry]:
         """Every object below a folder, sorted by key; none if the folder does not exist."""
@@ -91,8 +108,8 @@ class Store:
     async def upload(self, key: str, size: int) -> AsyncIterator[Upload]:
         """Write an object in parts. Leaving without a commit aborts it, and nothing appears."""
         backend = await self._connect()
-        step = part_size(size, backend.most_parts)
-        await self._abandoned.abort(backend, patience=0)
+        step = part_size(size, backend.most_parts, self.limits.part_size)
+        await self._abandoned.abort(backend, timeout=0)
         parts = await self._try("write", key, partial(backend.begin, self._path(key), size))
         upload = Upload(parts, step, backend.parallel_parts, partial(self._send, key))
         try:
@@ -101,14 +118,14 @@ class Store:
             self.writes += upload.committed
             if not upload.committed:
                 self._abandoned.add(parts)
-                await self._abandoned.abort(backend, _ABORT_PATIENCE)
+                await self._abandoned.abort(backend, _ABORT_WAIT_SECONDS)
 
     async def close(self) -> None:
         """Release connections."""
         if self._backend:
             backend, self._backend = self._backend, None
             self._finalizer.detach()
-            await self._abandoned.abort(backend, patience=None)
+            await self._abandoned.abort(backend, timeout=None)
             await backend.close()
 
     def place(self, namespace: str) -> str:
@@ -139,7 +156,7 @@ class Store:
         async with self._connecting:
             if not self._backend:
                 try:
-                    self._backend = await asyncio.to_thread(self._location.connect)
+                    self._backend = await asyncio.to_thread(self._location.connect, self.limits)
                 except Exception as error:
                     raise errors.unopened(self.url, error) from error
                 loop = asyncio.get_running_loop()
@@ -155,34 +172,35 @@ class Store:
             return Listing([], [])
 
     async def _send(self, key: str, write: Callable[[Body], Awaitable[None]], data: bytes) -> None:
-        watched = (await self._connect()).watched
+        backend, seconds = await self._connect(), self.limits.idle_timeout
 
         async def once() -> None:
-            async with asyncio.timeout(SILENCE_SECONDS if watched else None) as patience:
-                await write(Body(data, patience))
+            async with asyncio.timeout(seconds if backend.reports_progress else None) as timeout:
+                await write(Body(data, timeout, seconds))
 
         await self._try("write", key, once)
 
     async def _try(self, verb: str, key: str, work: Callable[[], Awaitable[T]]) -> T:
         backend = await self._connect()
         started = clock.monotonic()
-        pauses = list(_PAUSES)
-        while True:
-            try:
-                return await work()
-            except Exception as error:
-                fault = backend.fault(error)
-                quick = clock.monotonic() - started < _QUICK_SECONDS
-                if not (fault is Fault.UNREACHABLE and quick and pauses):
-                    raise errors.explained(self.url, backend, verb, key, error) from error
-            await asyncio.sleep(pauses.pop(0))
+
+        def should_retry(error: Exception) -> bool:
+            is_quick = clock.monotonic() - started < _QUICK_SECONDS
+            return is_quick and backend.fault(error) is Fault.UNREACHABLE
+
+        try:
+            return await self.limits.backoff.retry(work, should_retry, self.limits.tries)
+        except Exception as error:
+            raise errors.explained(self.url, backend, verb, key, error) from error
 
 
 def _close_from_outside(backend: Backend, loop: asyncio.AbstractEventLoop) -> None:
     """Readers never close their store, and aiohttp would complain of that at exit."""
     if loop.is_running():
         closing = asyncio.run_coroutine_threadsafe(backend.close(), loop)
-        if asyncio._get_running_loop() is None:
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:  # this thread has no loop that the wait would block
             with suppress(Exception):
                 closing.result(timeout=1)
 

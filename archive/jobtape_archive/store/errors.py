@@ -3,7 +3,7 @@
 import re
 
 from jobtape_archive.errors import JobtapeError
-from jobtape_archive.store.backends.base import SILENCE_SECONDS, Backend, Fault
+from jobtape_archive.store.backends.base import Backend, Fault
 from jobtape_archive.store.url import without_secrets
 
 
@@ -49,6 +49,8 @@ def explained(url: str, backend: Backend, verb: str, key: str, error: Exception)
     namespace = key.partition("/")[0]
     url = url.replace("{namespace}", namespace).rstrip("/")
     cause = _cause(error)
+    if isinstance(error, TimeoutError) and not str(error):
+        cause = f"no answer for {backend.limits.idle_timeout} s"
     if fault is Fault.UNREACHABLE:
         return UnreachableError(
             f"Cannot reach the store {url} ({cause}). Check its address, that it is up, "
@@ -76,8 +78,6 @@ def unopened(url: str, error: Exception) -> StoreError:
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, TimeoutError) and not str(error):
-        return f"no answer for {SILENCE_SECONDS} s"
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     text = re.sub(r"(https?://[^/\s\"']+)[^\s\"']*", r"\1", without_secrets(text))
     return text.strip().partition("\n")[0].rstrip(".")[:300]

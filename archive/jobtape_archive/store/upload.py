@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from jobtape_archive.common.tasks import start
 from jobtape_archive.store import errors
 from jobtape_archive.store.backends.base import Backend, Body, Fault, Parts
 
-PART_SIZE = 8 * 2**20
 LARGEST_PART = 64 * 2**20
 _ABORT_SECONDS = 5
 
@@ -36,13 +36,13 @@ class Upload:
         self.committed = True
 
 
-def part_size(size: int, most_parts: int | None) -> int:
-    """The smallest whole number of MiB that keeps an object within the store's count of parts."""
+def part_size(size: int, most_parts: int | None, smallest: int) -> int:
+    """Return the smallest size that keeps an object within the store's count of parts."""
     if not most_parts:
-        return PART_SIZE
+        return smallest
     if size > most_parts * LARGEST_PART:
         raise errors.TooLargeError(size, most_parts * LARGEST_PART)
-    return max(PART_SIZE, -(-size // (most_parts * 2**20)) * 2**20)
+    return max(smallest, -(-size // (most_parts * 2**20)) * 2**20)
 
 
 class Abandoned:
@@ -55,14 +55,14 @@ class Abandoned:
     def add(self, parts: Parts) -> None:
         self._waiting.append(parts)
 
-    async def abort(self, backend: Backend, patience: float | None) -> None:
-        """What takes longer than `patience` goes on in the background."""
+    async def abort(self, backend: Backend, timeout: float | None) -> None:
+        """What takes longer than `timeout` goes on in the background."""
         while self._waiting:
-            task = asyncio.create_task(self._abort(backend, self._waiting.pop()))
+            task = start(self._abort(backend, self._waiting.pop()))
             self._aborting.add(task)
             task.add_done_callback(self._aborting.discard)
         if self._aborting:
-            await asyncio.wait(self._aborting, timeout=patience)
+            await asyncio.wait(self._aborting, timeout=timeout)
 
     async def _abort(self, backend: Backend, parts: Parts) -> None:
         try:

@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import NamedTuple
 
 from jobtape_archive.errors import UsageError
-from jobtape_archive.store.backends.base import Backend
+from jobtape_archive.store.backends.base import Backend, StoreLimits
 
 NAMESPACE = "{namespace}"
 
@@ -29,7 +30,7 @@ _AZURE_ACCOUNT = re.compile(r"([^/@:]+)@([a-z0-9]+)\.(?:dfs|blob)\.core\.windows
 
 class Location(NamedTuple):
     root: str  # in the back end's own terms; it may hold {namespace}
-    connect: Callable[[], Backend]  # imports a library and may look for credentials
+    connect: Callable[[StoreLimits], Backend]  # imports a library and may look for credentials
     local: bool = False
 
 
@@ -92,9 +93,9 @@ def _bucket(url: str, cloud: _Cloud, rest: str) -> Location:
             f"pip install 'jobtape[{cloud.extra}]'."
         )
 
-    def connect() -> Backend:
+    def connect(limits: StoreLimits) -> Backend:
         module = import_module(f"jobtape_archive.store.backends.{cloud.extra}")
-        backend: Backend = getattr(module, cloud.backend)(*arguments)
+        backend: Backend = getattr(module, cloud.backend)(limits, *arguments)
         return backend
 
     return Location("/".join(filter(None, rest.split("/"))), connect)
@@ -114,4 +115,4 @@ def _generic(url: str, scheme: str) -> Location:
             "Use a folder, s3://, gs://, az:// or an fsspec file system that is installed."
         ) from error
     fixed = url.partition(NAMESPACE)[0].rpartition("/")[0] + "/" if NAMESPACE in url else url
-    return Location(url[len(fixed) :].rstrip("/"), lambda: GenericBackend(fixed))
+    return Location(url[len(fixed) :].rstrip("/"), partial(GenericBackend, fixed))

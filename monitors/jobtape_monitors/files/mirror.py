@@ -15,8 +15,8 @@ from jobtape_archive.format.files.paths import mirror_key
 from jobtape_archive.format.files.summary import NotStored, changing, waiting
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError, UnreachableError
-from jobtape_archive.store.upload import PART_SIZE
 from jobtape_monitors.files.mirror_plan import Copy, plan_copy
+from jobtape_monitors.files.options import OutputOptions
 from jobtape_monitors.files.reading import ChangedError, Reading
 from jobtape_monitors.files.scan import Scan, Scanner, unreadable
 from jobtape_monitors.files.settling import Ending, Watch
@@ -27,14 +27,14 @@ _SAVE_SECONDS = 5
 
 class Mirror:
     def __init__(
-        self, store: Store, pod: str, scanner: Scanner, uploader: Uploader, settle: float
+        self, store: Store, pod: str, scanner: Scanner, uploader: Uploader, options: OutputOptions
     ) -> None:
         self.manifest = Manifest(store, pod)
         self.stamps: dict[str, int] = {}  # of the files that need no more work
         self.waiting: set[str] = set()
         self.changing: set[str] = set()
         self._store, self._pod, self._scanner, self._uploader = store, pod, scanner, uploader
-        self._settle = settle
+        self._options = options
         self._watch = Watch()
         self._copies: list[Copy] = []
         self._gone: set[str] = set()
@@ -59,7 +59,7 @@ class Mirror:
     def plan(self, scan: Scan, ending: Ending) -> None:
         manifest = self.manifest
         self._watch.keep_only(scan.changed)
-        decide = partial(plan_copy, now=clock.timestamp(), settle=self._settle, ending=ending)
+        decide = partial(plan_copy, now=clock.timestamp(), options=self._options, ending=ending)
         copies = (decide(p, s, manifest.files.get(p), self._watch) for p, s in scan.changed.items())
         self._copies = [copy for copy in copies if copy]
         self.waiting = {copy.path for copy in self._copies}
@@ -92,7 +92,8 @@ class Mirror:
 
     async def _copy(self, scan: Scan, copy: Copy) -> None:
         path, local = copy.path, scan.local(copy.path)
-        if self._unsaved and (copy.found.size > PART_SIZE or self._save_is_due()):
+        is_large = copy.found.size > self._store.limits.part_size
+        if self._unsaved and (is_large or self._save_is_due()):
             await self._save()
         self.manifest.skipped.pop(path, None)
         try:
@@ -181,7 +182,7 @@ class Mirror:
         self._saved_at, self._unsaved = clock.monotonic(), False
         try:
             async with self._saving:
-                await self.manifest.save()
+                await self.manifest.save(self._options.manifest_changes)
         except BaseException:
             self._unsaved = True
             raise

@@ -4,10 +4,9 @@ import stat
 from typing import NamedTuple
 
 from jobtape_archive.format.files.manifest import FileEntry, State
+from jobtape_monitors.files.options import OutputOptions
 from jobtape_monitors.files.scan import Stat
 from jobtape_monitors.files.settling import PATIENCE, Ending, Watch, looks_cut
-
-_PARTIAL_RATE = 2**20  # bytes a second, since each partial copy sends the whole file again
 
 
 class Copy(NamedTuple):
@@ -25,7 +24,7 @@ def plan_copy(
     watch: Watch,
     *,
     now: float,
-    settle: float,
+    options: OutputOptions,
     ending: Ending,
 ) -> Copy | None:
     """None: leave it for a later pass."""
@@ -34,12 +33,12 @@ def plan_copy(
     whole = stored if stored and stored.sha256 and stored.state == "whole" else None
     cut = whole is not None and looks_cut(found.size, whole.size)
     if watch.quiet(path, found.stamp, found.size, found.mtime_ns, now) >= (
-        PATIENCE if cut else settle
+        PATIENCE if cut else options.settle_seconds
     ):
         return Copy(path, found, "whole")
     if ending != "running":
         return Copy(path, found, "doubtful", whole, trusted=ending == "unknown" and not cut)
     sighting = watch.see(path, found.stamp, found.size, now)
-    if sighting.grew and now - sighting.first >= found.size / _PARTIAL_RATE:
+    if sighting.grew and now - sighting.first >= found.size / options.partial_rate:
         return Copy(path, found, "partial", whole)
     return None

@@ -5,10 +5,10 @@ import logging
 import os
 from collections.abc import Awaitable
 from functools import partial
-from itertools import chain, filterfalse, islice
+from itertools import chain, count, filterfalse, islice
 
 from jobtape_archive.common import clock
-from jobtape_archive.common.tasks import stop
+from jobtape_archive.common.tasks import start, stop
 from jobtape_archive.format.files.summary import NotStored, OutputsSummary
 from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.store.client import Store
@@ -18,14 +18,14 @@ from jobtape_monitors.files.checkpoints.sync import CheckpointPass
 from jobtape_monitors.files.mirror import Mirror
 from jobtape_monitors.files.options import OutputOptions
 from jobtape_monitors.files.scan import Scan, Scanner
-from jobtape_monitors.files.settling import Ending, settle_seconds
+from jobtape_monitors.files.settling import Ending
 from jobtape_monitors.files.uploader import Uploader
 from jobtape_monitors.monitor import Monitor, Summary
 
 log = logging.getLogger("jobtape_monitors.outputs.monitor")
 
 _LISTED = 20  # paths and checkpoints, in a summary
-_LAST_PAUSES = (0.5, 1.0, 2.0, 4.0)
+_LAST_TRIES = 5
 _LAST_TRIES_SECONDS = 10
 
 
@@ -37,14 +37,13 @@ class FileMonitor(Monitor):
     def __init__(
         self, store: Store, pod: PodInfo, options: OutputOptions, attempt_pods: AttemptPods
     ) -> None:
-        self._pod, self._options = pod, options
+        self._pod, self.options, self.attempt_pods = pod, options, attempt_pods
         folders = store.local_folders(pod.namespace)
         self._scanner = scanner = Scanner(
             options.paths, options.exclude, options.checkpoints, options.marker, folders
         )
-        self._uploader = uploader = Uploader(store, options.tries)
-        settle = settle_seconds(options.interval)
-        self._mirror = Mirror(store, pod.folder, scanner, uploader, settle)
+        self._uploader = uploader = Uploader(store, options)
+        self._mirror = Mirror(store, pod.folder, scanner, uploader, options)
         self._sets = CheckpointPass(store, pod, options, scanner, uploader, attempt_pods)
         self._loaded = self._finished = False
         self._turn = asyncio.Lock()
@@ -61,7 +60,7 @@ class FileMonitor(Monitor):
         parts = sorted(self._sets.ledger.summaries.values(), key=lambda part: part.generation)
         return OutputsSummary(
             complete=self._finished and not listed and not self._failures,
-            shared=self._options.shared,
+            shared=self.options.shared,
             files=len(files),
             size=sum(entry.size for entry in files.values()),
             missing=listed,
@@ -103,15 +102,15 @@ class FileMonitor(Monitor):
         if (publishing := self._publishing) and self._sets.blocks_a_newer_one(await self._scan()):
             await stop(publishing)
         async with self._turn:
-            give_up = None
-            for pause in (*_LAST_PAUSES, None):
+            deadline = None
+            for tries in count(1):
                 failures = await self._last_pass(ending)
                 down = any(isinstance(failure, UnreachableError) for failure in failures)
                 changing = any(each.reason == "changing" for each in self._not_stored())
-                give_up = give_up or clock.monotonic() + _LAST_TRIES_SECONDS
-                if not (down or changing) or pause is None or clock.monotonic() > give_up:
+                deadline = deadline or clock.monotonic() + _LAST_TRIES_SECONDS
+                if not (down or changing) or tries == _LAST_TRIES or clock.monotonic() > deadline:
                     break
-                await asyncio.sleep(pause if down else 0)
+                await asyncio.sleep(self.options.backoff.pause(tries) if down else 0)
                 if changing and not down:  # something still writes, whatever the exit code was
                     ending = "unknown" if ending == "succeeded" else ending
             self._finished = True
@@ -122,7 +121,7 @@ class FileMonitor(Monitor):
         for path in filterfalse(os.path.exists, self._scanner.roots.given):
             log.warning("--outputs %s does not exist. Check where the job writes.", path)
         matched = self._sets.checkpoints.has_seen_any or self._scanner.unmarkable
-        if self._options.checkpoints and self._sets.expected and not matched:
+        if self.options.checkpoints and self._sets.expected and not matched:
             log.info("Nothing in the outputs matched --checkpoints.")
 
     async def _last_pass(self, ending: Ending) -> list[StoreError]:
@@ -134,16 +133,16 @@ class FileMonitor(Monitor):
         return failures
 
     async def _side_by_side(self, scan: Scan, failures: list[StoreError]) -> None:
-        copying = asyncio.create_task(_noting(failures, self._mirror.carry_out(scan)))
+        copying = start(_noting(failures, self._mirror.carry_out(scan)))
         self._copying = copying
         tasks = [copying]
         try:
-            while self._options.checkpoints and not self._sets.wind_up:
+            while self.options.checkpoints and not self._sets.wind_up:
                 work = self._sets.run(scan, "running", self._scan)
-                self._publishing = asyncio.create_task(_noting(failures, work))
+                self._publishing = start(_noting(failures, work))
                 tasks = [copying, self._publishing]
                 await asyncio.wait([self._publishing])
-                await asyncio.wait([copying], timeout=self._options.interval)
+                await asyncio.wait([copying], timeout=self.options.interval)
                 if copying.done() or not _went_well(self._publishing):
                     break
                 scan = await self._scan()
@@ -171,7 +170,7 @@ class FileMonitor(Monitor):
             await self._mirror.load()
         except DamagedObjectError as error:
             log.warning("%s Every output is stored again.", error)
-        if self._options.checkpoints:
+        if self.options.checkpoints:
             await self._sets.ledger.load()
         self._loaded = True
 
@@ -191,7 +190,7 @@ class FileMonitor(Monitor):
             return []
         return [
             f"WARNING: {self._pod.replica} writes checkpoints, but only those of "
-            f"{self._options.writers[0]} are counted and restored. If each replica saves a shard, "
+            f"{self.options.writers[0]} are counted and restored. If each replica saves a shard, "
             "a restore will lack this one: use --checkpoint-writers all."
         ]
 

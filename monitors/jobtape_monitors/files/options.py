@@ -1,11 +1,15 @@
-"""What the outputs monitor is told."""
+"""The settings and limits that all parts of the file monitor share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
+
+from jobtape_archive.common import clock
+from jobtape_archive.common.backoff import Backoff
 
 
-@dataclass(frozen=True, kw_only=True)
-class OutputOptions:
+class OutputOptions(NamedTuple):
+    """What the user's flags ask for, and then the limits that no flag sets."""
+
     paths: Sequence[str]
     writers: Sequence[str]  # the replicas whose parts make a checkpoint whole
     exclude: Sequence[str] = ()
@@ -15,4 +19,15 @@ class OutputOptions:
     keep: int | None = None
     restores: bool = False
     interval: float = 10.0
-    tries: int = 3
+    tries: int = 3  # of each part of a large file
+
+    process_started: float = clock.timestamp()
+    backoff: Backoff = Backoff(0.5, 30)  # between the tries of a part, and of the last pass
+    memory_budget: int = 40 * 2**20  # bytes that all uploads together may hold
+    partial_rate: int = 2**20  # bytes a second; each partial copy sends the whole file again
+    manifest_changes: int = 2000  # beyond this, a manifest folds them into a new base
+
+    @property
+    def settle_seconds(self) -> float:
+        """How long a file must stay unchanged to count as finished."""
+        return min(max(self.interval, 2.0), 10.0)

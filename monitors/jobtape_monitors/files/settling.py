@@ -10,10 +10,6 @@ PATIENCE = 30.0  # seconds of quiet, for what looks as if it had been cut short
 _NOISE = 4096
 
 
-def settle_seconds(sync_interval: float) -> float:
-    return min(max(sync_interval, 2.0), 10.0)
-
-
 def looks_cut(size: int, earlier: int) -> bool:
     """A rewrite in place passes through every smaller size. A small file is written at once."""
     return size < earlier - _NOISE or size == 0 < earlier

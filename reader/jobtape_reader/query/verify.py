@@ -13,13 +13,13 @@ from jobtape_archive.model.pods import OWN_CONTAINERS
 from jobtape_archive.store import blocking
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.catalog import PodRecord, RunRecord
-from jobtape_reader.query.files.listing import verify_outputs
+from jobtape_reader.query.files.verify import verify_outputs
 from jobtape_reader.query.logs.pieces import describe
 from jobtape_reader.query.logs.reader import logs_of
 
 
 @dataclass(frozen=True)
-class Finding:
+class Defect:
     kind: Literal["gap", "seam", "open", "damaged", "unrecorded", "outputs"]
     message: str
     pod: str | None = None
@@ -42,14 +42,14 @@ class CheckedLog:
 @dataclass(frozen=True)
 class Verification:
     logs: list[CheckedLog] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Defect] = field(default_factory=list)
 
     def holds(self, *, allow_seams: bool = False) -> bool:
         return all(allow_seams and finding.kind == "seam" for finding in self.findings)
 
 
 def verify(run: RunRecord) -> Verification:
-    result = Verification(findings=[Finding("damaged", str(error)) for error in run.damaged])
+    result = Verification(findings=[Defect("damaged", str(error)) for error in run.damaged])
     for pod in run.pods:
         every = blocking.wait(logs_of(run.store, pod))
         logs = [log for log in every if log.container not in OWN_CONTAINERS]
@@ -58,11 +58,11 @@ def verify(run: RunRecord) -> Verification:
             _add_log(result, pod, log, audit_log(run.store, log, summaries))
         result.findings.extend(_unrecorded(pod, logs))
         result.findings.extend(
-            Finding("damaged", str(batch), pod.info.name)
+            Defect("damaged", str(batch), pod.info.name)
             for batch in read_batches(run.store, pod.info.folder)
             if isinstance(batch, DamagedObjectError)
         )
-    result.findings.extend(Finding("outputs", message) for message in verify_outputs(run))
+    result.findings.extend(Defect("outputs", text) for text in blocking.wait(verify_outputs(run)))
     return result
 
 
@@ -70,28 +70,28 @@ def _add_log(result: Verification, pod: PodRecord, log: StoredLog, audit: Audit)
     place = pod.info.name, log.container, log.instance
     verdict = judge(audit.links, recording=pod.recording)
     result.logs.append(CheckedLog(*place, verdict.state, len(log.segments)))
-    result.findings.extend(Finding("damaged", message, *place) for message in audit.damage)
+    result.findings.extend(Defect("damaged", message, *place) for message in audit.damage)
     for hole in verdict.holes:
         kind: Literal["gap", "seam"] = "seam" if hole.kind == "seam" else "gap"
         facts = hole.reason, hole.since, hole.until
-        result.findings.append(Finding(kind, describe(hole), *place, *facts))
+        result.findings.append(Defect(kind, describe(hole), *place, *facts))
     if verdict.state == "open":
-        result.findings.append(Finding("open", "It is still being recorded.", *place))
+        result.findings.append(Defect("open", "It is still being recorded.", *place))
 
 
-def _unrecorded(pod: PodRecord, logs: list[StoredLog]) -> Iterator[Finding]:
+def _unrecorded(pod: PodRecord, logs: list[StoredLog]) -> Iterator[Defect]:
     """What may have run, or may yet, with no log to show for it."""
     name = pod.info.name
     wanted = any(writer.logs_monitored for writer in pod.writers)
     if not pod.has_ended and pod.recording:
-        yield Finding("open", "The pod is still being recorded.", name)
+        yield Defect("open", "The pod is still being recorded.", name)
     elif not pod.has_ended:
         problems = " ".join(dict.fromkeys(p for writer in pod.writers for p in writer.problems))
-        yield Finding("unrecorded", f"No recorder saw this pod end. {problems}".strip(), name)
+        yield Defect("unrecorded", f"No recorder saw this pod end. {problems}".strip(), name)
     elif wanted and pod.state and pod.state.started and not logs:
-        yield Finding("unrecorded", "The pod ran, and none of its logs was recorded.", name)
+        yield Defect("unrecorded", "The pod ran, and none of its logs was recorded.", name)
     for container, of_one in groupby(logs, key=lambda log: log.container):
         numbers = {log.instance for log in of_one}
         if missing := sorted(set(range(max(numbers))) - numbers):
             message = f"{len(missing)} of its instances have no log, from this one on."
-            yield Finding("unrecorded", message, name, container, missing[0])
+            yield Defect("unrecorded", message, name, container, missing[0])

@@ -4,22 +4,18 @@ import asyncio
 import hashlib
 import os
 import posixpath
-from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from jobtape_archive.common.tasks import in_parallel, stop
 from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.format.files.paths import to_name
 from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import MissingObjectError
-from jobtape_reader.query.files.stored import StoredFile
+from jobtape_reader.query.files.stored import StoredFile, each_file
 
-_CHUNK = 4 * 2**20
-_CHUNKS_AHEAD = 4
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 
 
@@ -39,7 +35,7 @@ class Download:
 
     async def run(self, files: list[StoredFile]) -> None:
         """Raises StoreError, or JobtapeError if the folder cannot be written."""
-        await each_file(self._take, [file for file in files if file.entry.link is None])
+        await each_file(self._store, self._take, [f for f in files if f.entry.link is None])
         for file in files:  # last, so that nothing is written through one
             if file.entry.link is not None:
                 await self._take(file)
@@ -125,7 +121,7 @@ class Download:
             if resume:
                 digest = await asyncio.to_thread(hashlib.file_digest, out, "sha256")
                 self._advance(out.tell())
-            async for chunk in chunks(self._store, file.key, out.tell(), file.entry.size):
+            async for chunk in self._store.chunks(file.key, out.tell(), file.entry.size):
                 await asyncio.to_thread(_append, out, digest.update, chunk)
                 self._advance(len(chunk))
         return digest.hexdigest()
@@ -135,26 +131,6 @@ def stays_inside(name: str) -> bool:
     """Whether a name from an archive, links aside, lies below the folder that it is put in."""
     windows_path = os.name == "nt" and ("\\" in name or ":" in name)
     return not ("\0" in name or windows_path) and {"", ".", ".."}.isdisjoint(name.split("/"))
-
-
-async def each_file(work: Callable[[StoredFile], Awaitable[None]], files: list[StoredFile]) -> None:
-    await in_parallel(work, (file for file in files if file.entry.size < _CHUNK // 2))
-    await in_parallel(work, (file for file in files if file.entry.size >= _CHUNK // 2), 2)
-
-
-async def chunks(store: Store, key: str, start: int, size: int) -> AsyncIterator[bytes]:
-    """An object's bytes in order. It asks for one byte too many, which shows one that has grown."""
-    ahead: deque[asyncio.Task[bytes]] = deque()
-    try:
-        for offset in range(start, max(size, start + 1), _CHUNK):
-            end = offset + _CHUNK if offset + _CHUNK < size else size + 1
-            ahead.append(asyncio.create_task(store.get(key, offset, end)))
-            if len(ahead) == _CHUNKS_AHEAD:
-                yield await ahead.popleft()
-        while ahead:
-            yield await ahead.popleft()
-    finally:
-        await stop(*ahead)
 
 
 def _temporary(target: Path, content: str) -> Path:

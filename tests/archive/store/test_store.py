@@ -9,9 +9,8 @@ import pytest
 from jobtape_archive.errors import UsageError
 from jobtape_archive.store.client import Entry, open_store
 from jobtape_archive.store.errors import MissingObjectError, StoreError
-from jobtape_archive.store.upload import PART_SIZE
 from tests.support import emulators
-from tests.support.outputs import Job, tree
+from tests.support.outputs import PART_SIZE, Job, tree
 
 LARGE = os.urandom(2 * PART_SIZE + 7)
 

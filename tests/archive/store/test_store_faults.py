@@ -10,21 +10,23 @@ import botocore.session
 import fsspec.config
 import pytest
 from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
+from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import UsageError
-from jobtape_archive.store import client as store_module
 from jobtape_archive.store import url as store_url
-from jobtape_archive.store.backends import base
-from jobtape_archive.store.client import open_store
+from jobtape_archive.store.backends.base import StoreLimits
+from jobtape_archive.store.client import Store, open_store
 from jobtape_archive.store.errors import (
     MissingObjectError,
     StoreError,
     TooLargeError,
     UnreachableError,
 )
-from jobtape_archive.store.upload import LARGEST_PART, PART_SIZE, part_size
+from jobtape_archive.store.upload import LARGEST_PART, part_size
 from tests.support import emulators
+from tests.support.outputs import PART_SIZE
 from tests.support.processes import eventually, free_port
 
 
@@ -32,10 +34,10 @@ from tests.support.processes import eventually, free_port
 async def opened(monkeypatch):
     stores = []
 
-    def open_(url, env=()):
+    def open_(url, env=(), **limits):
         for name, value in dict(env).items():
             monkeypatch.setenv(name, value)
-        stores.append(open_store(url))
+        stores.append(Store(url, StoreLimits(**limits)))
         return stores[-1]
 
     yield open_
@@ -140,9 +142,27 @@ async def test_fsspecs_own_settings_reach_each_request(minio, opened, monkeypatc
     assert client(minio, "s3").head_object(Bucket="runs", Key=key)["Metadata"] == {"team": "ml"}
 
 
-async def test_a_listing_goes_on_past_its_first_page(minio, opened, monkeypatch):
-    monkeypatch.setattr("jobtape_archive.store.backends.s3.PAGE", 2)
-    store = opened(f"{minio.url}/{secrets.token_hex(4)}", minio.env)
+async def test_a_setting_goes_only_to_the_requests_that_take_it(opened, monkeypatch):
+    extra = {"s3_additional_kwargs": {"StorageClass": "STANDARD_IA"}, "requester_pays": True}
+    monkeypatch.setitem(fsspec.config.conf, "s3", extra)
+    sent = {}
+
+    async def s3(request):
+        await request.read()
+        names = ("x-amz-storage-class", "x-amz-request-payer")
+        sent[request.method] = [request.headers.get(name) for name in names]
+        return web.Response()
+
+    async with RawTestServer(s3) as server:
+        store = opened("s3://runs", at_port("s3", server.port))
+        await store.put("ml/a", b"1")
+        await store.delete("ml/a")
+
+    assert sent == {"PUT": ["STANDARD_IA", "requester"], "DELETE": [None, "requester"]}
+
+
+async def test_a_listing_goes_on_past_its_first_page(minio, opened):
+    store = opened(f"{minio.url}/{secrets.token_hex(4)}", minio.env, keys_per_page=2)
     await in_parallel(lambda number: store.put(f"ml/{number}", b""), range(5))
 
     assert len(await store.walk("ml")) == 5
@@ -164,7 +184,7 @@ async def test_a_multipart_upload_that_is_given_up_is_aborted_even_after_an_outa
 
     async with store.upload("ml/large", 2 * PART_SIZE):
         own_minio.stop()
-    await store._abandoned.abort(await store._connect(), patience=None)
+    await store._abandoned.abort(await store._connect(), timeout=None)
     own_minio.start()
     assert unfinished() == 1
     await store.close()
@@ -173,15 +193,13 @@ async def test_a_multipart_upload_that_is_given_up_is_aborted_even_after_an_outa
 
 @pytest.mark.parametrize("kind", ["s3", "gs", "az"])
 @pytest.mark.parametrize("state", ["closed", "silent"])
-async def test_a_dead_store_fails_in_seconds(kind, state, opened, monkeypatch):
-    for module in (base, store_module):
-        monkeypatch.setattr(module, "SILENCE_SECONDS", 0.1)
-    monkeypatch.setattr(store_module, "_PAUSES", (0.01,))
+async def test_a_dead_store_fails_in_seconds(kind, state, opened):
+    limits = {"idle_timeout": 0.1, "tries": 2, "backoff": Backoff(0.01, 0.01)}
     with socket.socket() as server:
         server.bind(("127.0.0.1", 0))
         if state == "silent":
             server.listen()
-        store = opened(f"{kind}://runs", at_port(kind, server.getsockname()[1]))
+        store = opened(f"{kind}://runs", at_port(kind, server.getsockname()[1]), **limits)
         await store._connect()
         started = time.monotonic()
         for request in (store.put("ml/a", bytes(PART_SIZE)), store.get("ml/a"), store.walk("ml")):
@@ -191,11 +209,7 @@ async def test_a_dead_store_fails_in_seconds(kind, state, opened, monkeypatch):
     assert time.monotonic() - started < 10
 
 
-async def test_s3_may_take_long_to_join_the_parts_while_it_sends_spaces(opened, monkeypatch):
-    for module in (base, store_module):
-        monkeypatch.setattr(module, "SILENCE_SECONDS", 0.5)
-    monkeypatch.setattr(store_module, "_PAUSES", ())
-
+async def test_s3_may_take_long_to_join_the_parts_while_it_sends_spaces(opened):
     async def slow_s3(request):
         await request.read()
         if request.method != "POST" or "uploads" in request.query:
@@ -210,7 +224,8 @@ async def test_s3_may_take_long_to_join_the_parts_while_it_sends_spaces(opened, 
     runner = web.ServerRunner(web.Server(slow_s3))
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", port := free_port()).start()
-    async with opened("s3://runs", at_port("s3", port)).upload("ml/large", 1) as upload:
+    store = opened("s3://runs", at_port("s3", port), idle_timeout=0.5, tries=1)
+    async with store.upload("ml/large", 1) as upload:
         await upload.commit(0, b"1")
     await runner.cleanup()
 
@@ -275,10 +290,10 @@ def test_a_missing_extra_is_named(scheme, extra, monkeypatch):
 
 @pytest.mark.parametrize("size", [1, 10_000 * PART_SIZE, 10_000 * PART_SIZE + 1, 625 * 2**30])
 def test_the_part_size_keeps_a_file_within_ten_thousand_parts(size):
-    assert PART_SIZE <= part_size(size, 10_000) <= LARGEST_PART
-    assert part_size(size, 10_000) * 10_000 >= size
+    assert PART_SIZE <= part_size(size, 10_000, PART_SIZE) <= LARGEST_PART
+    assert part_size(size, 10_000, PART_SIZE) * 10_000 >= size
 
 
 def test_a_file_past_the_limit_is_refused_with_the_limit():
     with pytest.raises(TooLargeError, match="700 GiB is past the 625 GiB"):
-        part_size(700 * 2**30, 10_000)
+        part_size(700 * 2**30, 10_000, PART_SIZE)

@@ -2,10 +2,8 @@ import os
 
 import pytest
 
-from jobtape_archive.store.upload import PART_SIZE
-from jobtape_monitors.files import mirror_plan
 from jobtape_reader.query.files.listing import files
-from tests.support.outputs import watched
+from tests.support.outputs import PART_SIZE, watched
 from tests.support.processes import eventually
 
 WHOLE = os.urandom(100_000)
@@ -13,9 +11,9 @@ NEXT = os.urandom(100_000)
 
 
 @pytest.fixture(autouse=True)
-def _slow_to_settle(job, monkeypatch):
+def _slow_to_settle(job):
     """What was just written stays unsettled, however loaded the machine is."""
-    monkeypatch.setattr(mirror_plan, "_PARTIAL_RATE", 2**60)
+    job.options["partial_rate"] = 2**60
     plain = job.pod
     job.pod = lambda **settings: plain(sync_interval=10, **settings)
 

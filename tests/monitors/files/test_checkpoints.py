@@ -6,10 +6,8 @@ import time
 import pytest
 
 from jobtape_archive.errors import JobtapeError
-from jobtape_archive.store.upload import PART_SIZE
-from jobtape_monitors.files.checkpoints import publisher as publishing
 from jobtape_reader.query.files.listing import checkpoints, last_checkpoint
-from tests.support.outputs import tree, watched
+from tests.support.outputs import PART_SIZE, tree, watched
 
 MARKED = {"checkpoints": ["step-*", "last"], "checkpoint_marker": "DONE", "sync_interval": 10}
 UNMARKED = {"checkpoints": ["step-*", "*.ckpt"], "sync_interval": 10}
@@ -93,13 +91,11 @@ def test_a_cut_save_on_a_lasting_volume_is_not_published_by_the_next_pod(job, se
     assert job.verify() != []
 
 
-def test_a_save_that_was_cut_while_the_next_pod_waited_for_the_volume_is_not_published(
-    job, monkeypatch
-):
+def test_a_save_that_was_cut_while_the_next_pod_waited_for_the_volume_is_not_published(job):
+    job.options["process_started"] = time.time() + 20
     pod = job.pod(**MARKED)
     pod.save("last", step(1))
     pod.save("last", {"model": "mod"})
-    monkeypatch.setattr(publishing, "_PROCESS_BEGAN", time.time() + 20)
     pod.finish(failed=False)
 
     assert job.checkpoints() == []

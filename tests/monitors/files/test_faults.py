@@ -8,24 +8,12 @@ from collections import Counter
 import pytest
 
 from jobtape_archive.errors import JobtapeError
-from jobtape_archive.store import client as store_module
-from jobtape_archive.store import upload as store_upload
-from jobtape_archive.store.backends.folder import FolderBackend
 from jobtape_archive.store.blocking import wait
-from jobtape_archive.store.upload import PART_SIZE
-from jobtape_monitors.files import monitor, reading, uploader
 from jobtape_reader.query.files.listing import checkpoints
-from tests.support.outputs import Job, tree, watched
+from tests.support.outputs import PART_SIZE, Job, tree, watched
 from tests.support.processes import eventually
 
 MARKED = {"checkpoints": ["step-*", "last"], "checkpoint_marker": "DONE"}
-
-
-@pytest.fixture(autouse=True)
-def _short_pauses(monkeypatch):
-    monkeypatch.setattr(store_module, "_PAUSES", ())
-    monkeypatch.setattr(monitor, "_LAST_PAUSES", (0.01, 0.01))
-    monkeypatch.setattr(uploader, "_FIRST_PAUSE", 0.01)
 
 
 class Killed(BaseException):
@@ -45,7 +33,7 @@ def live_until(job, last_request):
         if operation == "put" and "/manifests/checkpoints/" in key:
             published.append(len(saves) - 1)
 
-    pod.start(watched(job.url, count))
+    pod.start(watched(job.url, count, part_size=100))
     pod.heartbeat()
 
     async def record():
@@ -68,8 +56,6 @@ def live_until(job, last_request):
 
 
 def test_wherever_the_recorder_is_stopped_the_latest_checkpoint_is_whole(tmp_path, monkeypatch):
-    for module in (store_upload, uploader):
-        monkeypatch.setattr(module, "PART_SIZE", 100)
     monkeypatch.setattr(os, "fsync", lambda _: None)
     for last_request in range(1000):
         job = Job(tmp_path / str(last_request))
@@ -194,7 +180,7 @@ def test_an_unreadable_file_is_named_and_the_outputs_are_not_complete(job, monke
     pod.write("private", "2")
     pod.write("public", "3")
     with monkeypatch.context() as patch:
-        patch.setattr(reading.os, "open", denied)
+        patch.setattr(os, "open", denied)
         pod.finish()
 
     assert job.pull() == {"locked/kept": b"1", "public": b"3"}
@@ -241,8 +227,8 @@ def test_a_huge_file_gets_parts_that_fit_or_is_refused_at_the_start(job, gibibyt
         sizes.append(len(body))
         raise OSError("enough")
 
-    monkeypatch.setattr(FolderBackend, "most_parts", 10_000)
     monkeypatch.setattr("jobtape_archive.store.backends.folder._Draft.add", look)
+    wait(job.store._connect()).most_parts = 10_000  # as on S3
     pod = job.pod()
     os.truncate(sparse := pod.write("sparse", ""), gibibytes * 2**30)
     pod.finish()
@@ -255,10 +241,8 @@ def test_a_huge_file_gets_parts_that_fit_or_is_refused_at_the_start(job, gibibyt
         assert "past the 625 GiB" in pod.monitor.problems[0]
 
 
-def test_uploads_hold_no_more_than_the_budget(job, monkeypatch):
-    for module in (store_upload, uploader):
-        monkeypatch.setattr(module, "PART_SIZE", 100)
-    monkeypatch.setattr(uploader, "BUDGET", 300)
+def test_uploads_hold_no_more_than_the_budget(job):
+    job.options["memory_budget"] = 300
     pod = job.pod()
     for number in range(4):
         pod.write(f"file-{number}", os.urandom(1000))
@@ -270,7 +254,7 @@ def test_uploads_hold_no_more_than_the_budget(job, monkeypatch):
             await asyncio.sleep(0.02)
             held.append(held[-1] - 100)
 
-    pod.start(watched(job.url, hold))
+    pod.start(watched(job.url, hold, part_size=100))
     pod.finish()
 
     assert 100 < max(held) <= 300

@@ -6,7 +6,6 @@ import threading
 
 import pytest
 
-from jobtape_archive.format.files import manifest as output_manifest
 from tests.support.environment import program
 from tests.support.outputs import tree, watched, write
 
@@ -196,8 +195,8 @@ def test_a_file_that_vanishes_between_listing_and_reading_does_not_stop_the_pass
     assert pod.monitor.summary.complete
 
 
-def test_a_large_manifest_is_not_written_again_for_each_change(job, monkeypatch):
-    monkeypatch.setattr(output_manifest, "MOST_CHANGES", 10)
+def test_a_large_manifest_is_not_written_again_for_each_change(job):
+    job.options["manifest_changes"] = 10
     pod = job.pod()
     choose = random.Random(1)
     for round_ in range(6):

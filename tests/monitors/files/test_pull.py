@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from jobtape_archive.store import client as store_module
 from jobtape_archive.store.errors import StoreError
-from jobtape_reader.transfer import download as pull_download
 from jobtape_reader.transfer.pull import pull
 from tests.support.outputs import tree, watched
 
@@ -49,10 +47,7 @@ def test_a_checkpoint_is_taken_alone_and_a_wrong_name_lists_the_right_ones(job, 
     assert b"step-2" in cli("ls").out
 
 
-def test_after_a_break_only_the_rest_is_downloaded(job, dest, monkeypatch):
-    monkeypatch.setattr(pull_download, "_CHUNK", 100)
-    monkeypatch.setattr(pull_download, "_CHUNKS_AHEAD", 1)
-    monkeypatch.setattr(store_module, "_PAUSES", ())
+def test_after_a_break_only_the_rest_is_downloaded(job, dest):
     pod = job.pod()
     pod.write("small", "1")
     pod.write("large", os.urandom(1000))
@@ -65,7 +60,7 @@ def test_after_a_break_only_the_rest_is_downloaded(job, dest, monkeypatch):
             if len(reads) == 8:
                 raise ConnectionError("down")
 
-    run = replace(job.run(), store=watched(job.url, breaks_once))
+    run = replace(job.run(), store=watched(job.url, breaks_once, chunk_size=100, chunks_ahead=1))
     with pytest.raises(StoreError):
         pull(run, dest)
     assert not (dest / "large").exists()

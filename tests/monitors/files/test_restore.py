@@ -7,7 +7,6 @@ import pytest
 from msgspec.structs import replace
 
 from jobtape_archive.errors import JobtapeError, UsageError
-from jobtape_archive.store import client as store_module
 from tests.support.outputs import Job, tree, watched
 from tests.support.processes import eventually, jobtape
 
@@ -15,8 +14,7 @@ MARKED = {"checkpoints": ["step-*", "last"], "checkpoint_marker": "DONE", "resto
 
 
 @pytest.fixture(autouse=True)
-def _quick_and_talkative(monkeypatch, caplog):
-    monkeypatch.setattr(store_module, "_PAUSES", ())
+def _talkative(caplog):
     caplog.set_level(logging.INFO, "jobtape")
 
 

@@ -15,8 +15,6 @@ from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 State = Literal["whole", "partial", "doubtful"]
 Relation = Literal["extends", "follows", "rivals"]
 
-MOST_CHANGES = 2000  # beyond this, they are folded into a new base
-
 
 class FileEntry(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True, gc=False):
     path: str
@@ -79,9 +77,12 @@ class Manifest:
         if self.files.pop(path, None):
             self._since_base.add(path)
 
-    async def save(self) -> None:
-        """One at a time. Entries may change while it runs."""
-        if len(self._since_base) > MOST_CHANGES:
+    async def save(self, most_changes: int) -> None:
+        """Store it, with a new base if it has more changes than this since the last one.
+
+        Call it one at a time. Entries may change while it runs.
+        """
+        if len(self._since_base) > most_changes:
             await self._rebase()
         stored = _Stored(
             base=self._base,

@@ -28,7 +28,13 @@ class AzureBackend(base.Backend):
     rights_hint = "Grant the role Storage Blob Data Contributor on the container."
     most_parts = 50_000
 
-    def __init__(self, account: str | None) -> None:
+    def __init__(self, limits: base.StoreLimits, account: str | None) -> None:
+        super().__init__(limits)
+        self._limits = {
+            "retry_total": 0,
+            "connection_timeout": base.CONNECT_SECONDS,
+            "read_timeout": limits.idle_timeout,
+        }
         options = fsspec.config.apply_config(AzureBlobFileSystem, {})
         options |= {"account_name": account} if account else {}
         if "AZURE_STORAGE_ANON" not in os.environ:  # some releases would try no identity at all
@@ -36,12 +42,12 @@ class AzureBackend(base.Backend):
         self._fs = AzureBlobFileSystem(skip_instance_cache=True, **options)
 
     async def put(self, path: str, body: Body) -> None:
-        await self._blob(path).upload_blob(body, length=len(body), overwrite=True, **_limits())
+        await self._blob(path).upload_blob(body, length=len(body), overwrite=True, **self._limits)
 
     async def get(self, path: str, start: int, end: int | None) -> bytes:
         span = {"offset": start, "length": end and end - start} if start or end else {}
         try:
-            download = await self._blob(path).download_blob(**span, **_limits())
+            download = await self._blob(path).download_blob(**span, **self._limits)
         except exceptions.HttpResponseError as error:
             if error.status_code == 416:
                 return b""
@@ -53,7 +59,8 @@ class AzureBackend(base.Backend):
         container = self._fs.service_client.get_container_client(name)
         find = container.list_blobs if deep else container.walk_blobs
         listing = Listing([], [])
-        async for item in find(name_starts_with=prefix or None, include=["metadata"], **_limits()):
+        items = find(name_starts_with=prefix or None, include=["metadata"], **self._limits)
+        async for item in items:
             if isinstance(item, BlobPrefix):
                 listing.folders.append(item.name[len(prefix) : -1])
             elif "hdi_isfolder" not in (item.metadata or {}):  # Data Lake lists folders as blobs
@@ -61,10 +68,10 @@ class AzureBackend(base.Backend):
         return listing
 
     async def delete(self, path: str, root: str) -> None:
-        await self._blob(path).delete_blob(**_limits())
+        await self._blob(path).delete_blob(**self._limits)
 
     async def begin(self, path: str, size: int) -> base.Parts:
-        return _Blocks(self._blob(path))
+        return _Blocks(self._blob(path), self._limits)
 
     async def close(self) -> None:
         await self._fs.service_client.close()
@@ -86,27 +93,19 @@ class AzureBackend(base.Backend):
 
 
 class _Blocks(base.Parts):
-    def __init__(self, blob: Any) -> None:
-        self._blob = blob
+    def __init__(self, blob: Any, limits: dict[str, float]) -> None:
+        self._blob, self._limits = blob, limits
         self._tag = secrets.token_hex(8)
 
     async def add(self, index: int, offset: int, body: Body) -> None:
-        await self._blob.stage_block(self._id(index), body, length=len(body), **_limits())
+        await self._blob.stage_block(self._id(index), body, length=len(body), **self._limits)
 
     async def commit(self, index: int, offset: int, body: Body) -> None:
         await self.add(index, offset, body)
-        await self._blob.commit_block_list([self._id(i) for i in range(index + 1)], **_limits())
+        await self._blob.commit_block_list([*map(self._id, range(index + 1))], **self._limits)
 
     async def abort(self) -> None:
         """Azure has no such request. It drops blocks that were never committed after a week."""
 
     def _id(self, index: int) -> str:
         return f"{self._tag}{index:05}"
-
-
-def _limits() -> dict[str, float]:
-    return {
-        "retry_total": 0,
-        "connection_timeout": base.CONNECT_SECONDS,
-        "read_timeout": base.SILENCE_SECONDS,
-    }

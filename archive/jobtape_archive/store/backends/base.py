@@ -8,11 +8,24 @@ from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
+from jobtape_archive.common.backoff import Backoff
+
 CONNECT_SECONDS = 5
-SILENCE_SECONDS = 15  # a request fails when no byte has moved for this long
 CONNECTIONS = 64
 TEMPORARY_SUFFIX = ".jobtape-tmp"
 _SLICE = 256 * 1024
+
+
+class StoreLimits(NamedTuple):
+    """The timeouts, in seconds, and the sizes, in bytes, of a store's requests."""
+
+    idle_timeout: float = 15  # a request fails when no byte has moved for this long
+    tries: int = 3  # of a request that fails quickly
+    backoff: Backoff = Backoff(0.1, 0.4, factor=4)
+    part_size: int = 8 * 2**20  # of an upload; a huge object gets larger parts
+    chunk_size: int = 4 * 2**20  # of a download
+    chunks_ahead: int = 4
+    keys_per_page: int = 1000  # of a listing on S3
 
 
 class Fault(Enum):
@@ -35,9 +48,9 @@ class Listing(NamedTuple):
 class Body:
     """Bytes that go out in slices, so that TLS copies little and a stalled write is noticed."""
 
-    def __init__(self, data: bytes, patience: asyncio.Timeout) -> None:
+    def __init__(self, data: bytes, timeout: asyncio.Timeout, idle_timeout: float) -> None:
         self.data = data
-        self._patience = patience
+        self._timeout, self._idle_timeout = timeout, idle_timeout
 
     def __len__(self) -> int:
         return len(self.data)
@@ -47,11 +60,11 @@ class Body:
         for start in range(0, len(view), _SLICE):
             yield view[start : start + _SLICE]
             with suppress(RuntimeError):  # the request has already ended
-                self._patience.reschedule(asyncio.get_running_loop().time() + SILENCE_SECONDS)
+                self._timeout.reschedule(asyncio.get_running_loop().time() + self._idle_timeout)
 
     def arrived(self) -> None:
         """What follows is bounded by the client's own timeouts alone."""
-        self._patience.reschedule(None)
+        self._timeout.reschedule(None)
 
     def seek(self, _position: int) -> None:
         """botocore rewinds a body to follow a redirect. Each iteration starts anew anyway."""
@@ -78,7 +91,10 @@ class Backend(ABC):
     rights_hint = "Allow reading, writing, listing and deleting there."
     most_parts: int | None = None
     parallel_parts = True
-    watched = True  # whether a write reports its progress through `Body`
+    reports_progress = True  # whether a write reports its progress through `Body`
+
+    def __init__(self, limits: StoreLimits) -> None:
+        self.limits = limits
 
     @abstractmethod
     async def put(self, path: str, body: Body) -> None: ...

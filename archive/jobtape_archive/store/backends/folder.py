@@ -16,7 +16,7 @@ class FolderBackend(Backend):
         "Let this user read and write the folder. In a pod, set the volume's group with "
         "securityContext.fsGroup, and do not mount it read-only."
     )
-    watched = False
+    reports_progress = False
 
     async def put(self, path: str, body: Body) -> None:
         await asyncio.to_thread(_Draft(path).finish, 0, body.data)

@@ -51,8 +51,10 @@ class GcsBackend(base.Backend):
     rights_hint = "Grant roles/storage.objectUser on the bucket, or on a managed folder there."
     parallel_parts = False
 
-    def __init__(self) -> None:
+    def __init__(self, limits: base.StoreLimits) -> None:
+        super().__init__(limits)
         self._fs = _configured()
+        self._endpoint = self._fs.base.removesuffix("/storage/v1/")
         self._session: aiohttp.ClientSession | None = None
 
     async def put(self, path: str, body: Body) -> None:
@@ -118,7 +120,7 @@ class GcsBackend(base.Backend):
         self._session = self._session or aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=base.CONNECTIONS),
             timeout=aiohttp.ClientTimeout(
-                sock_connect=base.CONNECT_SECONDS, sock_read=base.SILENCE_SECONDS
+                sock_connect=base.CONNECT_SECONDS, sock_read=self.limits.idle_timeout
             ),
             trust_env=True,
         )
@@ -135,7 +137,7 @@ class GcsBackend(base.Backend):
 
     def _object_url(self, path: str, service: str = "") -> URL:
         bucket, key = (quote(name, safe="") for name in bucket_and_key(path))
-        return URL(f"{self._fs._location}{service}/storage/v1/b/{bucket}/o/{key}", encoded=True)
+        return URL(f"{self._endpoint}{service}/storage/v1/b/{bucket}/o/{key}", encoded=True)
 
     async def _upload(self, path: str, kind: str, headers: dict[str, str], data: Any) -> _Reply:
         bucket, key = bucket_and_key(path)
@@ -145,7 +147,7 @@ class GcsBackend(base.Backend):
     async def _on_bucket(
         self, method: str, service: str, bucket: str, query: dict[str, str], *rest: Any
     ) -> _Reply:
-        url = URL(f"{self._fs._location}{service}/storage/v1/b") / bucket / "o"
+        url = URL(f"{self._endpoint}{service}/storage/v1/b") / bucket / "o"
         try:
             return await self.request(method, url.with_query(query), *rest)
         except _RefusedError as error:

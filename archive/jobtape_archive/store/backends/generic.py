@@ -8,6 +8,7 @@ from typing import Any
 
 import fsspec
 
+from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX, Backend, Body, Listing, Parts
 
 
@@ -15,9 +16,10 @@ class GenericBackend(Backend):
     """Its paths are relative to `url`, and never meet a URL parser."""
 
     parallel_parts = False
-    watched = False
+    reports_progress = False
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, limits: base.StoreLimits) -> None:
+        super().__init__(limits)
         self._fs, self._base = fsspec.core.url_to_fs(url, use_listings_cache=False)
 
     async def put(self, path: str, body: Body) -> None:

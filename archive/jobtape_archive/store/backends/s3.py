@@ -10,7 +10,6 @@ from s3fs import S3FileSystem
 from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import Body, Fault, Listing, bucket_and_key
 
-PAGE = 1000
 _FAULTS = {
     "NoSuchBucket": Fault.NO_BUCKET,
     "InvalidBucketName": Fault.NO_BUCKET,
@@ -36,14 +35,20 @@ class S3Backend(base.Backend):
     )
     most_parts = 10_000
 
-    def __init__(self) -> None:
+    def __init__(self, limits: base.StoreLimits) -> None:
+        super().__init__(limits)
+        options = fsspec.config.apply_config(S3FileSystem, {})
+        # What the user adds to each request that takes it, such as an encryption key.
+        self._extras = dict(options.get("s3_additional_kwargs") or {})
+        self._extras |= {"RequestPayer": "requester"} if options.get("requester_pays") else {}
+        self._client: Any = None
         settings = {
             "connect_timeout": base.CONNECT_SECONDS,
-            "read_timeout": base.SILENCE_SECONDS,
+            "read_timeout": limits.idle_timeout,
             "max_pool_connections": base.CONNECTIONS,
             "retries": {"total_max_attempts": 1},
             "user_agent": "jobtape",  # the SDK would build its own twice for each request
-            **fsspec.config.apply_config(S3FileSystem, {}).get("config_kwargs", {}),
+            **options.get("config_kwargs", {}),
             # The SDK would hash each body twice more, on the event loop.
             "request_checksum_calculation": "when_required",
             "response_checksum_validation": "when_required",
@@ -77,7 +82,7 @@ class S3Backend(base.Backend):
 
     async def list(self, path: str, deep: bool) -> Listing:
         bucket, prefix = base.bucket_and_prefix(path)
-        query: dict[str, object] = {"Bucket": bucket, "Prefix": prefix, "MaxKeys": PAGE}
+        query = {"Bucket": bucket, "Prefix": prefix, "MaxKeys": self.limits.keys_per_page}
         query |= {} if deep else {"Delimiter": "/"}
         listing = Listing([], [])
         while True:
@@ -98,8 +103,8 @@ class S3Backend(base.Backend):
         return _Multipart(self, path, reply["UploadId"])
 
     async def close(self) -> None:
-        if self._fs._s3 is not None:
-            await self._fs._s3creator.__aexit__(None, None, None)
+        if self._client:
+            await self._client.close()
 
     def fault(self, error: Exception) -> Fault:
         if isinstance(error, exceptions.ClientError):
@@ -114,9 +119,10 @@ class S3Backend(base.Backend):
         return super().fault(error)
 
     async def _request(self, name: str, **arguments: Any) -> Any:
-        method = getattr(await self._fs.set_session(), name)
-        # This adds the user's s3_additional_kwargs, such as an encryption key.
-        return await method(**self._fs._get_s3_method_kwargs(method, self._fs.req_kw, **arguments))
+        self._client = client = await self._fs.set_session()
+        model = client.meta.service_model.operation_model(client.meta.method_to_api_mapping[name])
+        extras = {key: self._extras[key] for key in self._extras.keys() & model.input_shape.members}
+        return await getattr(client, name)(**extras | arguments)
 
     async def _exists(self, path: str) -> bool:
         bucket, key = bucket_and_key(path)

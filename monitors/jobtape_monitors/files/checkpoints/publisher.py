@@ -1,6 +1,5 @@
 """Publishes this replica's part of each checkpoint, the newest first."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
 
@@ -17,6 +16,7 @@ from jobtape_archive.store.errors import DamagedObjectError, StoreError, Unreach
 from jobtape_monitors.files.checkpoints.ledger import Ledger
 from jobtape_monitors.files.checkpoints.readiness import Evidence, Rules, Shape, judge
 from jobtape_monitors.files.checkpoints.upload import SetUpload, UnstorableError
+from jobtape_monitors.files.options import OutputOptions
 from jobtape_monitors.files.reading import ChangedError
 from jobtape_monitors.files.scan import FileSet, Scan, Scanner
 from jobtape_monitors.files.settling import Ending, Watch
@@ -25,7 +25,6 @@ from jobtape_monitors.files.uploader import Uploader
 _OVERDUE_SECONDS = 120
 _LONGEST_WAIT_FOR_A_MARKER = timedelta(hours=1)
 _CLOCK_SLACK = 0.1  # a file's time lags the clock by a tick
-_PROCESS_BEGAN = clock.timestamp()
 _JOBS_HEAD_START = 10  # seconds for which the job may have run before this process
 
 
@@ -34,7 +33,7 @@ class Checkpoints:
         self,
         store: Store,
         pod: PodInfo,
-        writers: Sequence[str],
+        options: OutputOptions,
         rules: Rules,
         ledger: Ledger,
         scanner: Scanner,
@@ -44,7 +43,7 @@ class Checkpoints:
         self.has_seen_any = False
         self.overdue: set[str] = set()  # long quiet, and still not ready: is the marker wrong?
         self.uploading: FileSet | None = None
-        self._store, self._pod, self._writers = store, pod, list(writers)
+        self._store, self._pod, self._options = store, pod, options
         self._rules, self._ledger = rules, ledger
         self._new_upload = partial(SetUpload, scanner, uploader)
         self._watch = Watch()
@@ -87,7 +86,7 @@ class Checkpoints:
                 name=found.name,
                 generation=generation,
                 replica=self._pod.replica,
-                writers=self._writers,
+                writers=list(self._options.writers),
                 basis=basis,
                 modified=found.modified,
                 seen=scan.started,
@@ -159,17 +158,19 @@ class Checkpoints:
             earlier=self._ledger.files(found.name),
             model=model or (Shape(len(before.files), before.size) if before else None),
             followed=min(file.mtime_ns for file in newest.files.values()) > found.mtime_ns,
-            inherited=_predates(found, self._pod.created.timestamp()),
+            inherited=_predates(
+                found, self._pod.created.timestamp(), self._options.process_started
+            ),
         )
 
 
-def _predates(found: FileSet, created: float) -> bool:
+def _predates(found: FileSet, created: float, process_started: float) -> bool:
     """Each time alone misleads: a copy can keep an old mtime, and fsGroup renews every ctime."""
     written = found.mtime_ns / 1e9 + _CLOCK_SLACK
     touched = max(file.ctime_ns for file in found.files.values()) / 1e9 + _CLOCK_SLACK
     # A pod is created while the one that it replaces may still be writing.
-    began = max(created, _PROCESS_BEGAN - _JOBS_HEAD_START)
-    return written < began and touched < max(created, _PROCESS_BEGAN)
+    began = max(created, process_started - _JOBS_HEAD_START)
+    return written < began and touched < max(created, process_started)
 
 
 def _taken_too_soon(before: PartSummary, now: PartSummary) -> bool:

@@ -11,7 +11,7 @@ from jobtape_monitors.files.checkpoints.readiness import Rules
 from jobtape_monitors.files.checkpoints.retention import AttemptPods, Retention
 from jobtape_monitors.files.options import OutputOptions
 from jobtape_monitors.files.scan import FileSet, Scan, Scanner
-from jobtape_monitors.files.settling import Ending, settle_seconds
+from jobtape_monitors.files.settling import Ending
 from jobtape_monitors.files.uploader import Uploader
 
 _FRESH_SECONDS = 1  # after an upload that took longer, a newer checkpoint may be there
@@ -32,14 +32,12 @@ class CheckpointPass:
         self._leads = pod.replica == options.writers[0]
         rules = Rules(
             marker=options.marker,
-            settle=settle_seconds(options.interval),
+            settle=options.settle_seconds,
             one_of_many=len(options.writers) > 1 or not self.expected,
             leads=self._leads,
         )
         self.ledger = Ledger(store, pod.folder, options.restores)
-        self.checkpoints = Checkpoints(
-            store, pod, options.writers, rules, self.ledger, scanner, uploader
-        )
+        self.checkpoints = Checkpoints(store, pod, options, rules, self.ledger, scanner, uploader)
         self._retention = Retention(store, options.keep, attempt_pods) if options.keep else None
         self._tidy_at: float | None = 0.0
         self._published_at = clock.monotonic()

@@ -9,9 +9,8 @@ from jobtape_archive.store.blocking import wait
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.files.stored import load_pod_outputs, newest_pods, outputs_summary
 from jobtape_reader.query.pods import PodRecord
-from jobtape_reader.query.files.verify import check_outputs
 
-__all__ = ["Checkpoint", "OutputFile", "checkpoints", "files", "last_checkpoint", "verify_outputs"]
+__all__ = ["Checkpoint", "OutputFile", "checkpoints", "files", "last_checkpoint"]
 
 
 class OutputFile(NamedTuple):
@@ -61,8 +60,3 @@ def files(run: RunRecord) -> list[OutputFile]:
     return [
         file for found in wait(in_parallel(of_pod, newest_pods(run).values())) for file in found
     ]
-
-
-def verify_outputs(run: RunRecord) -> list[str]:
-    """What is missing or damaged, in words. It reads every stored byte."""
-    return wait(check_outputs(run))

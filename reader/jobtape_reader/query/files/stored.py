@@ -1,9 +1,11 @@
 """Turns a pod's manifests into the files that a reader is given."""
 
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format.checkpoints.parts import Part, load_parts
 from jobtape_archive.format.files.manifest import FileEntry, Manifest
 from jobtape_archive.format.files.paths import mirror_key, mirror_sizes
@@ -123,6 +125,15 @@ async def load_mirror(store: Store, pod: PodRecord, damaged: list[DamagedObjectE
         elif latest := left_out.get(path):
             left_out[path] = replace(latest, detail=f"{latest.detail}. An earlier copy is")
     return PodFiles(files, list((left_out | manifest.skipped).values()))
+
+
+async def each_file(
+    store: Store, work: Callable[[StoredFile], Awaitable[None]], files: list[StoredFile]
+) -> None:
+    """Call `work` on many small files at once, then on two large ones, to bound the memory."""
+    large = store.limits.chunk_size // 2
+    await in_parallel(work, (file for file in files if file.entry.size < large))
+    await in_parallel(work, (file for file in files if file.entry.size >= large), 2)
 
 
 def _both(whole: StoredFile | None, later: StoredFile | None) -> list[StoredFile]:

@@ -7,20 +7,21 @@ from jobtape_archive.format.checkpoints.sets import Checkpoint, assemble
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 from jobtape_reader.query.catalog import RunRecord
-from jobtape_reader.query.files.stored import StoredFile, load_mirror, outputs_summary, part_files
+from jobtape_reader.query.files import stored
+from jobtape_reader.query.files.stored import StoredFile, outputs_summary
 from jobtape_reader.query.pods import PodRecord
-from jobtape_reader.transfer.download import chunks, each_file
 
 
-async def check_outputs(run: RunRecord) -> list[str]:
+async def verify_outputs(run: RunRecord) -> list[str]:
+    """Return what is missing or damaged, in words. It reads every stored byte."""
     damaged: list[DamagedObjectError] = []
     parts = await load_parts(run.store, [pod.info.folder for pod in run.pods], damaged)
     found = assemble(parts)
     findings: list[str] = []
     for pod in run.pods:
-        mirror = await load_mirror(run.store, pod, damaged)
+        mirror = await stored.load_mirror(run.store, pod, damaged)
         own = [part for part in parts if part.pod == pod.info.folder]
-        files = mirror.files + [file for part in own for file in part_files(part)]
+        files = mirror.files + [file for part in own for file in stored.part_files(part)]
         wrong = [str(each) for each in mirror.left_out if each.is_loss]
         wrong += await _damaged_files(run.store, files)
         wrong += _unfinished(pod, said_why=bool(wrong)) + _lost_manifests(pod, own, found)
@@ -38,7 +39,7 @@ async def _damaged_files(store: Store, files: list[StoredFile]) -> list[str]:
     async def check(file: StoredFile) -> None:
         digest = hashlib.sha256()
         try:
-            async for chunk in chunks(store, file.key, 0, file.entry.size):
+            async for chunk in store.chunks(file.key, 0, file.entry.size):
                 digest.update(chunk)
         except MissingObjectError:
             wrong.append(f"{file.path} is missing from the store ({file.key})")
@@ -47,7 +48,7 @@ async def _damaged_files(store: Store, files: list[StoredFile]) -> list[str]:
                 cause = "has no known checksum" if file.pending else "does not match its checksum"
                 wrong.append(f"{file.path} {cause} ({file.key})")
 
-    await each_file(check, [file for file in files if file.has_bytes])
+    await stored.each_file(store, check, [file for file in files if file.has_bytes])
     return sorted(wrong)
 
 
@@ -67,10 +68,10 @@ def _unfinished(pod: PodRecord, said_why: bool) -> list[str]:
 def _lost_manifests(pod: PodRecord, own: list[Part], found: list[Checkpoint]) -> list[str]:
     """--keep-checkpoints deletes only what is older than a whole checkpoint that it keeps."""
     summary = outputs_summary(pod)
-    stored = {part.summary.generation for part in own}
+    published = {part.summary.generation for part in own}
     oldest = next((checkpoint for checkpoint in found if checkpoint.whole), None)
     return [
         f"the manifest of the checkpoint {part.name} is missing from the store"
         for part in (summary.checkpoints if summary else ())
-        if part.generation not in stored and not (oldest and part.modified <= oldest.modified)
+        if part.generation not in published and not (oldest and part.modified <= oldest.modified)
     ]
