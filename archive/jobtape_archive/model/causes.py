@@ -3,8 +3,10 @@
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from jobtape_archive.model.notes import node_is_silent, note_of, probe_kill
-from jobtape_archive.model.pods import ENDED, ContainerState, Exit, Note, PodState
+from jobtape_archive.model.pods import ENDED, RESTORE, ContainerState, Exit, Note, PodState
 
 Cause = Literal[
     "none",
@@ -23,6 +25,7 @@ Cause = Literal[
     "unknown",
 ]
 
+_DRAIN = "EvictionByEvictionAPI"
 # Reasons for which a pod is ended from outside, the most telling first.
 _DISRUPTIONS: dict[str, Cause] = {
     "Evicted": "evicted",
@@ -36,7 +39,7 @@ _DISRUPTIONS: dict[str, Cause] = {
     "Terminated": "node-lost",
     "DeletionByPodGC": "node-lost",
     "DeletionByTaintManager": "node-lost",
-    "EvictionByEvictionAPI": "evicted",
+    _DRAIN: "evicted",
     "DeletionByDeviceTaintManager": "evicted",
     "TerminationByKubelet": "evicted",
 }
@@ -64,6 +67,8 @@ _CRASH_LOOP = timedelta(seconds=30)  # a restart this close to a deletion had no
 
 
 class Diagnosis(NamedTuple):
+    """A cause, and the parts of the pod's state that show it."""
+
     cause: Cause
     time: datetime | None = None
     container: ContainerState | None = None
@@ -72,6 +77,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(state: PodState) -> Diagnosis:
+    """Return what went wrong with a pod, if anything has."""
     if state.status == "succeeded":
         return Diagnosis("none")
     if not state.containers:
@@ -128,7 +134,7 @@ def _last_failure(state: PodState, container: ContainerState) -> Diagnosis | Non
         cause = "probe-failed"
     elif exit.code == 0:
         return None
-    elif exit.reason in ("StartError", "ContainerCannotRun") or container.name == "jobtape-restore":
+    elif exit.reason in ("StartError", "ContainerCannotRun") or container.name == RESTORE:
         cause = "start-error"
     else:  # "Unknown" is the runtime's word for a process that it lost, as in a reboot
         cause = "unknown" if exit.reason == "Unknown" else "error"
@@ -136,8 +142,12 @@ def _last_failure(state: PodState, container: ContainerState) -> Diagnosis | Non
 
 
 def _disruption(state: PodState) -> Diagnosis | None:
+    notes = [
+        replace(note, reason=_DRAIN) if _tells_of_a_drain(state, note) else note
+        for note in state.notes
+    ]
     for reason, cause in _DISRUPTIONS.items():
-        for note in state.notes:
+        for note in notes:
             of_this_pod = note.source in ("status", "Pod") or state.deleted or state.gone
             if note.reason != reason or not of_this_pod:
                 continue
@@ -149,6 +159,15 @@ def _disruption(state: PodState) -> Diagnosis | None:
     return None
 
 
+def _tells_of_a_drain(state: PodState, note: Note) -> bool:
+    """Tell a drain's event, such as Karpenter's, from the kubelet's of the same reason."""
+    if note.source != "Pod":
+        return False
+    if note.reason == "Evicted":
+        return note.message.startswith("Evicted pod") or note_of(state, _DRAIN) is not None
+    return note.reason == "Disrupted"  # Karpenter deletes what it may not evict
+
+
 def _was_final(failure: Diagnosis, disruption: Diagnosis) -> bool:
     note = disruption.note
     # The kubelet ends only pods that still run, and with no deletion to date the exit by.
@@ -158,7 +177,7 @@ def _was_final(failure: Diagnosis, disruption: Diagnosis) -> bool:
 
 
 def _obstacle(state: PodState) -> Diagnosis | None:
-    """What kept the job from starting."""
+    """Return what kept the job from starting."""
     for container in state.containers:
         if (note := container.blocked) and (container.role != "helper" or not state.started):
             return Diagnosis(
@@ -173,7 +192,9 @@ def _obstacle(state: PodState) -> Diagnosis | None:
 def _without_a_fault(state: PodState) -> Diagnosis:
     container, exit = _first_job_container(state)
     if state.deleted and state.status != "failed" and not node_is_silent(state):
-        note = note_of(state, "Suspended", "BackoffLimitExceeded", "SuccessfulDelete")
+        note = note_of(
+            state, "Suspended", "StoppedByKueue", "BackoffLimitExceeded", "SuccessfulDelete"
+        )
         return Diagnosis("deleted", state.deleted, container, exit, note)
     # The kubelet stops a native sidecar along with the container, and only then reports the exit.
     if container and not state.deleted and (note := probe_kill(state, container, None)):
@@ -186,7 +207,7 @@ def _without_a_fault(state: PodState) -> Diagnosis:
 
 
 def _first_job_container(state: PodState) -> tuple[ContainerState | None, Exit | None]:
-    """The container that was at work when the pod was ended, and its exit if that is known."""
+    """Return the container that was at work when the pod was ended, and its exit if known."""
     started = [c for c in state.containers if c.role != "helper" and (c.running_since or c.exits)]
     at_work = [c for c in started if c.running_since or c.exits[-1].interrupted or c.exits[-1].code]
     container = next(iter(at_work or reversed(started)), None)

@@ -7,9 +7,10 @@ import msgspec
 
 from jobtape_archive.model.causes import TELLING_REASONS
 from jobtape_archive.model.fields import LONGEST_MESSAGE, Json, dig, time_of
+from jobtape_archive.model.notes import KUEUE_PREEMPTION, OWNER_SUCCEEDED, WORKLOAD_SUCCEEDED
 from jobtape_archive.model.pods import Note, PodInfo
 
-_POD_REASONS = frozenset({*TELLING_REASONS, "NodeNotReady", "Killing"})
+_POD_REASONS = frozenset({*TELLING_REASONS, "NodeNotReady", "Killing", "Disrupted"})
 _OWNER_REASONS = {
     "DeadlineExceeded": "DeadlineExceeded",
     "BackoffLimitExceeded": "BackoffLimitExceeded",
@@ -20,7 +21,15 @@ _OWNER_REASONS = {
 _OWNER_PHRASES = {
     "longer than specified deadline": "DeadlineExceeded",
     "specified backoff limit": "BackoffLimitExceeded",
-    "Preempted to accommodate": "Preempted",
+    KUEUE_PREEMPTION: "Preempted",
+}
+# Argo's workflows are `Completed` when they fail too, so that condition counts only for a JobSet.
+_SUCCESS_CONDITIONS = frozenset({"SuccessCriteriaMet", "Complete", "Succeeded"})
+_SUCCESS_FIELDS = {
+    ("jobStatus",): ("SUCCEEDED", "Successful"),  # Ray, Dask
+    ("applicationState", "state"): ("COMPLETED",),  # Spark
+    ("state", "phase"): ("Completing", "Completed"),  # Volcano
+    ("phase",): ("Succeeded",),  # Argo
 }
 
 
@@ -40,7 +49,8 @@ class StoredEvent(msgspec.Struct, kw_only=True, frozen=True):
 
 
 def stored_event(event: Json, now: datetime) -> StoredEvent:
-    """Not yet redacted. Newer reporters leave the timestamps null, and give a series instead."""
+    """Return an event in the archive's shape, not yet redacted."""
+    # Newer reporters leave the timestamps null, and give a series instead.
     about, series = event.get("involvedObject") or {}, event.get("series") or {}
     made = dig(event, "metadata", "creationTimestamp")
     first = time_of(event.get("firstTimestamp") or event.get("eventTime") or made)
@@ -60,11 +70,15 @@ def stored_event(event: Json, now: datetime) -> StoredEvent:
 
 
 def notes_from_events(pod: PodInfo, events: Iterable[StoredEvent]) -> list[Note]:
+    """Return a note for each event that can explain the pod's status."""
     notes = []
     for event in events:
         if event.about == pod.uid:
             is_fatal_probe = event.message.startswith(("Liveness probe", "Startup probe"))
             reason = event.reason if is_fatal_probe or event.reason in _POD_REASONS else None
+            reason = "Preempted" if KUEUE_PREEMPTION in event.message else reason
+        elif (event.kind, event.reason) == ("Job", "Completed"):
+            reason = _success_reason(pod, event.about)
         elif event.reason.startswith("SuccessfulDelete"):
             reason = "SuccessfulDelete" if pod.name in event.message.split() else None
         else:
@@ -75,9 +89,15 @@ def notes_from_events(pod: PodInfo, events: Iterable[StoredEvent]) -> list[Note]
     return notes
 
 
-def notes_from_owner(pod: PodInfo, owner: Json) -> list[Note]:
-    """A Job says why it fails in a condition before it deletes its pods, and in an event after."""
+def notes_from_owner(pod: PodInfo, owner: Json, now: datetime) -> list[Note]:
+    """Return what an owner's status says of the pod's end.
+
+    A Job gives its verdict in a condition before it deletes its pods, and in an event only after.
+    """
     notes = []
+    if _has_succeeded(owner):
+        success = _success_reason(pod, owner["metadata"]["uid"])
+        notes.append(Note(time=now, reason=success, source=owner["kind"]))
     for condition in conditions_of(owner):
         time = time_of(condition.get("lastTransitionTime"))
         message = str(condition.get("message") or "")[:LONGEST_MESSAGE]
@@ -89,8 +109,20 @@ def notes_from_owner(pod: PodInfo, owner: Json) -> list[Note]:
 
 
 def conditions_of(found: Json) -> list[Json]:
+    """Return an object's conditions. A custom resource can have anything in their place."""
     conditions = dig(found, "status", "conditions")
     return [c for c in conditions if isinstance(c, dict)] if isinstance(conditions, list) else []
+
+
+def _has_succeeded(owner: Json) -> bool:
+    types = {str(c.get("type")) for c in conditions_of(owner) if c.get("status") == "True"}
+    if types & _SUCCESS_CONDITIONS or (owner["kind"] == "JobSet" and "Completed" in types):
+        return True
+    return any(dig(owner, "status", *path) in words for path, words in _SUCCESS_FIELDS.items())
+
+
+def _success_reason(pod: PodInfo, owner_uid: str) -> str:
+    return WORKLOAD_SUCCEEDED if owner_uid == pod.submission else OWNER_SUCCEEDED
 
 
 def _owner_reason(pod: PodInfo, time: datetime, reason: str, message: str) -> str | None:

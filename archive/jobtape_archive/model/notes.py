@@ -6,28 +6,33 @@ from datetime import timedelta
 from jobtape_archive.model.containers import KILLED
 from jobtape_archive.model.pods import ContainerState, Exit, Note, PodState
 
+# Reasons of our own: the workload is done, or an owner between it and the pod is.
+WORKLOAD_SUCCEEDED, OWNER_SUCCEEDED = "WorkloadSucceeded", "OwnerSucceeded"
+KUEUE_PREEMPTION = "Preempted to accommodate"  # its one phrase, under many reasons
+
 _PROBE_LAG = timedelta(minutes=10)  # the kubelet holds back an event that repeats often
 _EVENT_LAG = timedelta(seconds=1)
 
 
 def latest_notes(notes: Iterable[Note]) -> list[Note]:
-    """Of those that say the same, the latest. Kills differ by their container."""
+    """Return the latest of each set of notes that say the same. Kills differ by container."""
     ordered = sorted(notes, key=lambda note: note.time)
     latest = {(n.source, n.reason, n.message if n.reason == "Killing" else ""): n for n in ordered}
     return list(latest.values())
 
 
 def note_of(state: PodState, *reasons: str) -> Note | None:
-    """The note with the first of these reasons that there is one for."""
+    """Return the note with the first of these reasons that there is one for."""
     return next((n for reason in reasons for n in state.notes if n.reason == reason), None)
 
 
 def node_is_silent(state: PodState) -> bool:
+    """Tell whether the pod's node has stopped reporting."""
     return any((n.reason, n.source) == ("NodeNotReady", "status") for n in state.notes)
 
 
 def probe_kill(state: PodState, container: ContainerState, exit: Exit | None) -> Note | None:
-    """The note that shows a probe to have ended an instance; with no exit, the running one."""
+    """Return the note that shows a probe to have caused this exit, or to be causing one."""
     kills = [note for note in state.notes if note.reason == "Killing"]
     stop = next(
         (n.time for n in kills if n.message == f"Stopping container {container.name}"), None

@@ -1,11 +1,10 @@
-"""What the pods of one attempt add up to."""
+"""How a run's pods fall into attempts, and what the pods of one attempt add up to."""
 
-from collections import defaultdict
 from collections.abc import Iterable
-from heapq import heappop, heappush
-from itertools import groupby
 
-from jobtape_archive.model.pods import ENDED, PodState, Status
+from jobtape_archive.model.notes import OWNER_SUCCEEDED, WORKLOAD_SUCCEEDED, note_of
+from jobtape_archive.model.pods import PodInfo, PodState, Status
+from jobtape_archive.model.replicas import Role, by_replica, current_pods, replica_type, role_of
 
 _PRECEDENCE: tuple[Status, ...] = (
     "running",
@@ -18,54 +17,41 @@ _PRECEDENCE: tuple[Status, ...] = (
     "stopped",
     "succeeded",
 )
-# Operators call a job done when these replicas are, and then stop the others or leave them idle.
-_LEADERS = frozenset({"launcher", "master", "chief", "driver", "job-runner"})
-_SERVERS = frozenset({"ps", "server", "scheduler"})
-_CLOCKS_DIFFER = 1  # seconds
+# Operators call a job done when its leaders are, or else its workers. They then stop the others.
+_DECIDING = ({Role.LEADER, Role.LAUNCHER}, {Role.LEADER, Role.LAUNCHER, Role.WORKER})
+
+
+def attempts_of(pods: Iterable[PodInfo]) -> list[list[PodInfo]]:
+    """Return one run's pods by attempt, the oldest first.
+
+    A pod with no submission joins the nearest in time. One whose submission is another pod, as
+    a Spark executor's can be its driver, joins that pod.
+    """
+    ordered = sorted(pods, key=lambda pod: (pod.created, pod.name))
+    of_pod = {pod.uid: pod.submission for pod in ordered}
+    submissions = [of_pod.get(pod.submission, pod.submission) for pod in ordered]
+    known = [(pod.created, each) for pod, each in zip(ordered, submissions, strict=True) if each]
+    attempts: dict[str, list[PodInfo]] = {}
+    for pod, submission in zip(ordered, submissions, strict=True):
+        if known and not submission:
+            submission = min((abs(created - pod.created), each) for created, each in known)[1]
+        attempts.setdefault(submission, []).append(pod)
+    return list(attempts.values())
 
 
 def run_status(states: Iterable[PodState]) -> Status:
-    """A pod that was retried counts only through its successor."""
-    current = current_pods(states)
-    leaders = [state for state in current if _type(state) in _LEADERS]
-    workers = [state for state in current if _type(state) not in _SERVERS]
-    for deciding in (leaders, workers):
-        if deciding and all(state.status == "succeeded" for state in deciding):
+    """Return an attempt's status. A pod that was retried counts only through its successor."""
+    states = list(states)
+    if any(note_of(pods[-1], WORKLOAD_SUCCEEDED) for pods in by_replica(states, lambda s: s)):
+        return "succeeded"
+    current = [
+        (state.replica, "succeeded" if note_of(state, OWNER_SUCCEEDED) else state.status)
+        for state in current_pods(states)
+    ]
+    for roles in _DECIDING:
+        if {status for replica, status in current if role_of(replica) in roles} == {"succeeded"}:
             # Spark replaces a failed executor with one of a new number.
-            failed = any(s.status == "failed" and _type(s) != "executor" for s in current)
+            failed = any(s == "failed" and replica_type(r) != "executor" for r, s in current)
             return "failed" if failed else "succeeded"
-    statuses = {state.status for state in current}
+    statuses = {status for _, status in current}
     return next((status for status in _PRECEDENCE if status in statuses), "unknown")
-
-
-def current_pods(states: Iterable[PodState]) -> list[PodState]:
-    """Those that no later pod of the same replica has taken over from."""
-    ordered = sorted(states, key=_created)
-    vacancies: dict[str, list[tuple[float, int]]] = defaultdict(list)  # heaps: since when, and who
-    retried = set()
-    for created, group in groupby(range(len(ordered)), key=lambda index: _created(ordered[index])):
-        together = [(index, ordered[index]) for index in group]
-        for _, state in together:
-            waiting = vacancies[state.replica]
-            if waiting and waiting[0][0] <= created + _CLOCKS_DIFFER:
-                retried.add(heappop(waiting)[1])
-        for index, state in together:
-            is_over = state.status in (*ENDED, "unknown") or state.deleted or state.gone
-            if is_over and state.status != "succeeded":
-                heappush(vacancies[state.replica], (_vacant_since(state), index))
-    return [state for index, state in enumerate(ordered) if index not in retried]
-
-
-def _created(state: PodState) -> float:
-    return state.created.timestamp() if state.created else 0
-
-
-def _vacant_since(state: PodState) -> float:
-    # Only one pod at a time has an index, so any later one is next.
-    if state.replica[-1:].isdigit():
-        return 0
-    return min((time.timestamp() for time in (state.deleted, state.finished) if time), default=0)
-
-
-def _type(state: PodState) -> str:
-    return state.replica.rstrip("0123456789-")

@@ -11,20 +11,32 @@ from jobtape_archive.model.container_statuses import (
     container_statuses,
 )
 from jobtape_archive.model.containers import container_states
+from jobtape_archive.model.events import conditions_of
 from jobtape_archive.model.fields import LONGEST_MESSAGE, Json, controller_of, dig, time_of
 from jobtape_archive.model.identity import identify
-from jobtape_archive.model.notes import latest_notes, node_is_silent, note_of, probe_kill
+from jobtape_archive.model.notes import (
+    KUEUE_PREEMPTION,
+    latest_notes,
+    node_is_silent,
+    note_of,
+    probe_kill,
+)
 from jobtape_archive.model.pods import ENDED, Note, PodState, Status, StatusChange
 from jobtape_archive.model.redaction import Redactor
 from jobtape_archive.model.restarts import deciding_containers, job_has_ended
 
 _CHANGES_KEPT = 50
+_TELLING_CONDITIONS = {
+    ("DisruptionTarget", "True"),
+    ("TerminationTarget", "True"),  # Kueue's
+    ("PodScheduled", "False"),
+}
 
 
 def advance(
     previous: PodState | None, pod: Json | None, now: datetime, notes: Iterable[Note] = ()
 ) -> PodState:
-    """The state after a new version of the pod; None means that the cluster no longer has it.
+    """Return the state after a new version of the pod, where None means that it is gone.
 
     `notes` is what the pod's events and owners say, where those are recorded.
     """
@@ -37,34 +49,34 @@ def advance(
         state.status = _cut_short(state)
     if (before.status, state.status) == ("failed", "stopped"):
         state.status = "failed"  # to delete a failed pod is only to tidy up
-    finding = diagnose(state)
+    diagnosis = diagnose(state)
     if state.status in ENDED or state.gone:
         exits = [c.exits[-1] for c in state.containers if c.exits and c.role != "helper"]
         times = [exit.finished for exit in exits if exit.finished]
         was_running = any(c.running_since for c in state.containers if c.role == "job")
         last_exit = max(times) if times and not was_running else None
         state.finished = last_exit or before.finished or now
-        exit_code = finding.exit.code if finding.exit else None
+        exit_code = diagnosis.exit.code if diagnosis.exit else None
         state.exit_code = 0 if state.status == "succeeded" else exit_code
     if not before.changes or state.status != before.status:
         known = {"running": state.started, "scheduled": state.created}
         time = (state.finished if state.status in ENDED else known.get(state.status)) or now
         time = max([time, *(change.time for change in before.changes[-1:])])
-        reason = "" if finding.cause == "none" else finding.cause
+        reason = "" if diagnosis.cause == "none" else diagnosis.cause
         change = StatusChange(time=time, status=state.status, reason=reason)
         state.changes = [*before.changes, change][-_CHANGES_KEPT:]
     return state
 
 
 def unattended(state: PodState | None) -> Status:
-    """How a pod reads once no recorder is left: a sidecar cannot outlive it to see its end."""
+    """Return a pod's status once no recorder is left. A sidecar cannot live to see its end."""
     if state is None:
         return "unknown"
     if state.status in ENDED or state.gone:
         return state.status
-    finding = diagnose(state)
-    was_told_to_end = finding.cause in ("evicted", "preempted", "deadline-exceeded") or (
-        finding.cause == "probe-failed" and finding.exit is None
+    diagnosis = diagnose(state)
+    was_told_to_end = diagnosis.cause in ("evicted", "preempted", "deadline-exceeded") or (
+        diagnosis.cause == "probe-failed" and diagnosis.exit is None
     )
     return _cut_short(state) if state.deleted or was_told_to_end else "unknown"
 
@@ -99,17 +111,16 @@ def _read(pod: Json, before: PodState, now: datetime) -> PodState:
 def _notes(
     pod: Json, before: PodState, now: datetime, clean: Callable[[str | None], str]
 ) -> list[Note]:
+    by_type = {condition.get("type"): condition for condition in conditions_of(pod)}
     said = [
-        (condition.get("reason"), condition.get("message"), condition.get("lastTransitionTime"))
-        for condition in dig(pod, "status", "conditions") or []
-        if (condition.get("type"), condition.get("status"))
-        in (("DisruptionTarget", "True"), ("PodScheduled", "False"))
+        (_reason(condition), condition.get("message"), condition.get("lastTransitionTime"))
+        for kind, condition in by_type.items()
+        if (kind, condition.get("status")) in _TELLING_CONDITIONS
     ]
     reason, message = dig(pod, "status", "reason"), dig(pod, "status", "message")
     if reason not in TELLING_REASONS and (message or "").startswith("Pod was rejected"):
         reason = "Rejected"  # by the kubelet, which has many words for it
     said.append((reason, message, None))
-    by_type = {c.get("type"): c for c in dig(pod, "status", "conditions") or []}
     ready = by_type.get("Ready", {})
     # The kubelet gives a reason. The node controller, which speaks for a silent node, gives none.
     if ready.get("status") == "False" and not ready.get("reason"):
@@ -122,6 +133,14 @@ def _notes(
         for reason, message, time in said
         if reason
     ]
+
+
+def _reason(condition: Json) -> str | None:
+    reason: str | None = condition.get("reason")
+    if condition["type"] != "TerminationTarget":
+        return reason
+    preempted = "Preempted" in (reason or "") or KUEUE_PREEMPTION in str(condition.get("message"))
+    return "Preempted" if preempted else "StoppedByKueue"
 
 
 def _status(pod: Json, state: PodState) -> Status:
@@ -156,11 +175,11 @@ def _outcome(pod: Json, state: PodState) -> Status:
 
 
 def _cut_short(state: PodState) -> Status:
-    """The status of a pod that was taken away before it had ended by itself."""
-    finding = diagnose(replace(state, status="stopped"))
-    if finding.cause == "deleted" and note_of(state, "Suspended"):
+    """Return the status of a pod that was taken away before it had ended by itself."""
+    diagnosis = diagnose(replace(state, status="stopped"))
+    if diagnosis.cause == "deleted" and note_of(state, "Suspended"):
         return "suspended"
-    was_only_waiting = finding.exit is None and finding.cause in (
+    was_only_waiting = diagnosis.exit is None and diagnosis.cause in (
         "image-pull",
         "unschedulable",
         "config-error",
@@ -168,4 +187,4 @@ def _cut_short(state: PodState) -> Status:
     )
     if was_only_waiting:
         return "failed" if note_of(state, "DeadlineExceeded", "Rejected") else "stopped"
-    return "stopped" if finding.cause in ("deleted", "unknown") else "failed"
+    return "stopped" if diagnosis.cause in ("deleted", "unknown") else "failed"

@@ -3,6 +3,7 @@
 import asyncio
 
 from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import stop
 from jobtape_archive.format.objects.batches import put_batch
 from jobtape_archive.model.events import notes_from_events, notes_from_owner
 from jobtape_archive.model.fields import Json
@@ -60,7 +61,7 @@ class ObjectMonitor(Monitor):
                     await self._put(final)
                 await look
             finally:
-                look.cancel()
+                await stop(look)
             await self._put(final)
 
     async def _look(self, final: bool) -> None:
@@ -80,7 +81,7 @@ class ObjectMonitor(Monitor):
             self._pending.add_object("service", service, now)
         for owner in found.owners:
             if redacted := self._pending.add_object("owner", owner, now):
-                notes += notes_from_owner(self._pod, redacted)
+                notes += notes_from_owner(self._pod, redacted, now)
         notes += notes_from_events(self._pod, self._pending.add_events(found.events, now))
         self._notes = latest_notes(notes)
         self._unseen = list(dict.fromkeys(found.problems))

@@ -11,13 +11,15 @@ from jobtape_archive.model.events import StoredEvent, conditions_of
 from jobtape_archive.model.fields import Json, dig, without_bookkeeping
 from jobtape_archive.model.redaction import Redactor
 
-MOST_BYTES = 2 * 2**20
+_MOST_BYTES = 2 * 2**20
 _MOST_EVENTS = 500
 _LONGEST_EVENT = 4096
-_PATIENCE = timedelta(minutes=5)
+_MINOR_CHANGES_WAIT = timedelta(minutes=5)
 
 
 class PendingObjects:
+    """The object versions and events of one pod that wait for the next batch."""
+
     def __init__(self) -> None:
         self.dropped = 0
         self._redactor = Redactor()
@@ -29,7 +31,7 @@ class PendingObjects:
         self._due: datetime | None = None
 
     def add_object(self, role: Role, found: Json, now: datetime) -> Json | None:
-        """The object, redacted, if this version of it is new."""
+        """Take a version of an object. Returns it, redacted, if it is new."""
         uid, version = found["metadata"]["uid"], found["metadata"].get("resourceVersion")
         known_version, known_essence = self._known.get(uid, (None, None))
         if version and version == known_version:
@@ -45,11 +47,11 @@ class PendingObjects:
             self._trim()
         elif version:
             self._minor[uid] = entry
-            self._be_due(now + _PATIENCE)
+            self._be_due(now + _MINOR_CHANGES_WAIT)
         return redacted
 
     def add_events(self, events: list[StoredEvent], now: datetime) -> list[StoredEvent]:
-        """Those of these events that are new or have been repeated, redacted."""
+        """Take events. Returns those that are new or have been repeated, redacted."""
         news = []
         for event in events:
             seen, stored = self._counts.pop(event.uid, (0, 0))
@@ -58,19 +60,20 @@ class PendingObjects:
                 message = self._redactor.text(event.message)[:_LONGEST_EVENT]
                 news.append(replace(event, message=message))
                 self._events[event.uid] = news[-1]
-                self._be_due(now if event.count >= 2 * stored else now + _PATIENCE)
+                self._be_due(now if event.count >= 2 * stored else now + _MINOR_CHANGES_WAIT)
         while len(self._counts) > len(events) + _MOST_EVENTS:  # the cluster has forgotten these
             del self._counts[next(iter(self._counts))]
         return news
 
     def batch(self, now: datetime, everything: bool) -> Batch | None:
+        """Return all that waits, if any of it is due or `everything` is wanted."""
         if self._due is None or (now < self._due and not everything):
             return None
         versions = [*self._versions, *self._minor.values()]
         return Batch(versions=versions, events=list(self._events.values()))
 
     def stored(self, batch: Batch) -> None:
-        """More may have been added while the batch was on its way."""
+        """Forget what this batch held. More may have been added while it was on its way."""
         done = set(map(id, batch.versions))
         self._versions = [version for version in self._versions if id(version) not in done]
         self._minor = {uid: v for uid, v in self._minor.items() if id(v) not in done}
@@ -83,7 +86,7 @@ class PendingObjects:
             self._due = None
 
     def refused(self) -> None:
-        """The store failed, so what is held must not grow without bound."""
+        """Drop the oldest events after the store has failed, so that memory stays bounded."""
         while len(self._events) > _MOST_EVENTS:
             del self._events[next(iter(self._events))]
             self.dropped += 1
@@ -93,7 +96,7 @@ class PendingObjects:
 
     def _trim(self) -> None:
         """Drop the oldest versions of the role that has most, but never one's only version."""
-        while sum(len(version.object) for version in self._versions) > MOST_BYTES:
+        while sum(len(version.object) for version in self._versions) > _MOST_BYTES:
             roles = [version.role for version in self._versions]
             role = max(roles, key=roles.count)
             if roles.count(role) < 3:
@@ -103,7 +106,7 @@ class PendingObjects:
 
 
 def _essence(role: Role, found: Json) -> int:
-    """Changes when the object does in a way that should be stored at once."""
+    """Return a hash of the parts of an object whose change is stored at once."""
     if role == "pod":
         return hash(orjson.dumps(found))
     conditions = [[c.get("type"), c.get("status")] for c in conditions_of(found)]

@@ -28,6 +28,8 @@ _OWNER_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
 
 
 class Service(NamedTuple):
+    """A Service, kept small."""
+
     selector: dict[str, str]
     json: bytes  # a namespace can have thousands, and dicts are large
 
@@ -38,6 +40,8 @@ class Service(NamedTuple):
 
 
 class RelatedObjects(NamedTuple):
+    """What surrounds one pod, and what of that could not be had."""
+
     services: list[Json]
     owners: list[Json]
     events: list[StoredEvent]
@@ -50,7 +54,7 @@ class _Answer(NamedTuple):
 
 
 class RelatedObjectCache:
-    """One of these serves all the pods of a recorder, which share its answers."""
+    """Asks the API server, and keeps the answers for all the pods of one process."""
 
     def __init__(self, kube: "Kube") -> None:
         self._kube = kube
@@ -58,7 +62,10 @@ class RelatedObjectCache:
         self._asking: dict[str, asyncio.Lock] = {}
 
     async def around(self, pod: Json, since: float | None) -> RelatedObjects:
-        """What can be had now. `since` rules out answers from before that monotonic time."""
+        """Return what can be had of a pod's services, owners and events.
+
+        `since` rules out answers from before that monotonic time.
+        """
         found = RelatedObjects([], [], [], [])
         namespace, uids = pod["metadata"]["namespace"], [pod["metadata"]["uid"]]
         labels = (dig(pod, "metadata", "labels") or {}).items()
@@ -76,7 +83,7 @@ class RelatedObjectCache:
         owned = [pod]
         while owned and len(uids) <= _HIGHEST_OWNER and (reference := controller_of(owned[0])):
             uids.append(reference["uid"])  # its events need no right to read it
-            owned = await tried("owners", self._owner(namespace, reference, since))
+            owned = await tried("owners", self.owner(namespace, reference, since))
             found.owners.extend(owned)
         for uid in uids + [service["metadata"]["uid"] for service in found.services]:
             found.events.extend(await tried("events", self._events(namespace, uid, since)))
@@ -102,8 +109,10 @@ class RelatedObjectCache:
 
         return await self._answer(f"{path}?{uid}", ask, since, _EVENTS_AGE)
 
-    async def _owner(self, namespace: str, reference: Json, since: float | None) -> list[Json]:
-        """The owner; or none where it is gone or rights do not allow, which is no fault."""
+    async def owner(
+        self, namespace: str, reference: Json, since: float | None = None
+    ) -> list[Json]:
+        """Return the owner in a list, which is empty if it is gone or rights do not allow."""
         api, kind, name = reference["apiVersion"], reference["kind"], reference["name"]
         if kind in _NEVER_READ or not (_API_VERSION.fullmatch(api) and _OWNER_NAME.fullmatch(name)):
             return []

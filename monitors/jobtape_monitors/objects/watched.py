@@ -8,7 +8,7 @@ from contextlib import aclosing
 from typing import TYPE_CHECKING, Self
 
 from jobtape_archive.common import clock
-from jobtape_archive.common.tasks import stop
+from jobtape_archive.common.tasks import start, stop
 from jobtape_archive.model.events import StoredEvent, stored_event
 from jobtape_archive.model.fields import Json
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError
@@ -24,7 +24,7 @@ _RETRY, _RETRY_REFUSED = 2, 60
 
 
 class WatchedObjectCache(RelatedObjectCache):
-    """A namespace of None is all of them. Where a watch is not up, this falls back on asking."""
+    """Watches the namespaces, of which None is all. While a watch is not up, it asks instead."""
 
     def __init__(self, kube: "Kube", namespaces: Iterable[str | None]) -> None:
         super().__init__(kube)
@@ -38,7 +38,7 @@ class WatchedObjectCache(RelatedObjectCache):
 
     async def __aenter__(self) -> Self:
         self._tasks = [
-            asyncio.create_task(self._follow(resource, namespace, note), name=f"watch {resource}")
+            start(self._follow(resource, namespace, note))
             for namespace in self._namespaces
             for resource, note in (("services", self._note_service), ("events", self._note_event))
         ]

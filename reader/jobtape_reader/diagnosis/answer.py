@@ -5,12 +5,10 @@ from datetime import datetime
 from functools import cache
 
 import msgspec
-from msgspec.structs import replace
 
 from jobtape_archive.common import clock
 from jobtape_archive.model.causes import Cause
 from jobtape_archive.model.containers import KILLED
-from jobtape_archive.model.notes import latest_notes
 from jobtape_archive.model.pods import PodInfo, PodState, Status
 from jobtape_archive.model.redaction import Redactor
 from jobtape_archive.model.runs import run_status
@@ -19,7 +17,7 @@ from jobtape_reader.diagnosis.blame import Suspect, culprit, suspects
 from jobtape_reader.diagnosis.last_words import last_words
 from jobtape_reader.diagnosis.tails import Tail, read_tail
 from jobtape_reader.diagnosis.wording import exit_code, in_words
-from jobtape_reader.query.catalog import PodRecord, RunRecord
+from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.spec import Objects, read_objects
 
 _LINES_SHOWN = 20
@@ -60,7 +58,7 @@ def verdict(pods: Iterable[tuple[PodInfo, PodState]]) -> Why:
 def why(run: RunRecord) -> Why:
     """Reads the end of a log and the objects of one pod; more logs only to tell which pod."""
     records = {pod.info.uid: pod for pod in run.pods}
-    ranked = suspects((pod.info, _state_of(pod), pod.last_heard) for pod in run.pods)
+    ranked = suspects((pod.info, pod.current_state, pod.last_heard) for pod in run.pods)
 
     @cache
     def tail(uid: str, container: str | None, instance: int | None) -> Tail:
@@ -88,13 +86,6 @@ def why(run: RunRecord) -> Why:
             answer.evidence += sorted({problem for each in writers for problem in each.problems})
     answer.evidence += map(str, run.damaged)
     return answer
-
-
-def _state_of(pod: PodRecord) -> PodState:
-    """The pod's state, with what the events told any of its writers."""
-    state = pod.current_state
-    told = [n for w in pod.writers if w.state for n in w.state.notes if n.source != "status"]
-    return replace(state, notes=latest_notes([*told, *state.notes]))
 
 
 def _from_states(status: Status, ranked: list[Suspect], lead: Suspect) -> Why:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jobtape_archive.model.causes import Diagnosis, diagnose
 from jobtape_archive.model.pods import PodInfo, PodState
-from jobtape_archive.model.runs import current_pods
+from jobtape_archive.model.replicas import current_pods
 from jobtape_reader.diagnosis.last_words import last_words
 from jobtape_reader.diagnosis.tails import Tail
 

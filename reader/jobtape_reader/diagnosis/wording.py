@@ -4,7 +4,7 @@ import signal
 
 from jobtape_archive.model.causes import Cause
 from jobtape_archive.model.containers import KILLED
-from jobtape_archive.model.pods import LOCAL_NAMESPACE
+from jobtape_archive.model.pods import LOCAL_NAMESPACE, RESTORE
 from jobtape_reader.diagnosis.blame import Suspect
 
 # What happened, and the remedy. {who} is a container where one is to blame, and else the pod.
@@ -82,6 +82,10 @@ _BY_REASON = {
         "{pod} was deleted because its job was suspended.",
         "Resume the job, or wait for its queue to admit it again.",
     ),
+    "StoppedByKueue": (
+        "{pod} was stopped by Kueue: {message}.",
+        "Look at the conditions of its Workload, and submit it again.",
+    ),
     "SuccessfulDelete": (
         "{pod} was deleted by its controller before it had ended.",
         "Ask its owner why, with kubectl describe. A Job does so when its deadline passes, when "
@@ -138,7 +142,7 @@ def _template(suspect: Suspect, is_local: bool) -> tuple[str, str]:
         return _SILENT
     if is_local and cause == "deleted":
         return _INTERRUPTED
-    if container and container.name == "jobtape-restore" and suspect.finding.exit:
+    if container and container.name == RESTORE and suspect.finding.exit:
         return _RESTORE
     reason = note.reason if note else ""
     return _BY_REASON.get(reason) or _BY_REASON.get(f"{reason} {cause}") or _WORDS[cause]

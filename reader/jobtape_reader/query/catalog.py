@@ -13,9 +13,8 @@ from jobtape_archive.errors import UsageError
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import load
 from jobtape_archive.format.writers import load_writers
-from jobtape_archive.model.identity import attempts_of
 from jobtape_archive.model.pods import PodInfo, Status, pods_folder
-from jobtape_archive.model.runs import run_status
+from jobtape_archive.model.runs import attempts_of, run_status
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError, StoreError

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from jobtape_archive.format.logs.links import Link, LogSummary, LogVerdict, judge
 from jobtape_archive.format.writers import Writer
+from jobtape_archive.model.notes import latest_notes
 from jobtape_archive.model.pods import (
     ENDED,
     OWN_CONTAINERS,
@@ -20,6 +21,8 @@ from jobtape_archive.model.status import unattended
 
 @dataclass(frozen=True)
 class PodRecord:
+    """One pod as the archive has it."""
+
     info: PodInfo
     writers: list[Writer]  # the oldest heartbeat first
     state: PodState | None  # the best that any writer knew; None if none could see the pod
@@ -38,6 +41,7 @@ class PodRecord:
             status=self.status,
             replica=self.info.replica,
             created=self.info.created,
+            finished=(self.state and self.state.finished) or self.ended,
         )
 
     @property
@@ -52,7 +56,7 @@ class PodRecord:
         return self.last_heard if self.status == "unknown" and not self.recording else None
 
     def summaries(self, container: str, instance: int) -> dict[str, LogSummary]:
-        """What each writer has stored of one log, by the writer's id."""
+        """Return what each writer has stored of one log, by the writer's id."""
         return {
             writer.id: log
             for writer in self.writers
@@ -61,16 +65,16 @@ class PodRecord:
         }
 
     def links(self, container: str, instance: int) -> list[Link]:
-        """What all the writers know of one log."""
+        """Return what all the writers know of one log."""
         return [link for log in self.summaries(container, instance).values() for link in log.links]
 
     def verdicts(self) -> dict[tuple[str, int], LogVerdict]:
-        """How whole each log is, by container and instance, as the writers' files tell it."""
+        """Return how whole each log is by the writers' files, by container and instance."""
         logs = {(log.container, log.instance) for writer in self.writers for log in writer.logs}
         return {log: judge(self.links(*log), recording=self.recording) for log in sorted(logs)}
 
     def job_logs(self) -> dict[tuple[str, int], LogVerdict]:
-        """The verdicts without jobtape's own containers, and with any that ran unrecorded."""
+        """Return the verdicts of the job's own containers, with any that ran unrecorded."""
         logs = self.verdicts()
         for container in self.state.containers if self.state and logs else ():
             ran = [ending.instance for ending in container.exits if ending.started]
@@ -80,6 +84,9 @@ class PodRecord:
 
 
 def pod_record(info: PodInfo, writers: list[Writer], now: datetime) -> PodRecord:
+    """Put together what a pod's writers say, as it reads at this time."""
+    if not info.submission:  # the first writer may have lacked the right to look it up
+        info = replace(info, submission=max((w.pod.submission for w in writers), default=""))
     state = _best_state(writers)
     recording = any(writer.alive(now) for writer in writers)
     status = unattended(state)
@@ -91,7 +98,7 @@ def pod_record(info: PodInfo, writers: list[Writer], now: datetime) -> PodRecord
 
 
 def _best_state(writers: list[Writer]) -> PodState | None:
-    """The newest, except that seeing the job end counts for more, and its exit code most."""
+    """Return the newest state, unless another saw the job end, or saw its exit code too."""
     states = [writer.state for writer in reversed(writers) if writer.state]
     if not states:
         return None
@@ -99,8 +106,10 @@ def _best_state(writers: list[Writer]) -> PodState | None:
     changes = best.changes
     for state in states:  # a recorder that started late missed the first changes
         changes = [c for c in state.changes if not changes or c.time < changes[0].time] + changes
+    from_events = [note for state in states for note in state.notes if note.source != "status"]
     return replace(
         best,
+        notes=latest_notes([*from_events, *best.notes]),
         node=best.node or next((state.node for state in states if state.node), None),
         started=min((state.started for state in states if state.started), default=None),
         gone=any(state.gone for state in states),
@@ -109,7 +118,7 @@ def _best_state(writers: list[Writer]) -> PodState | None:
 
 
 def _is_final(status: Status, state: PodState) -> bool:
-    """A suspended pod either waits at a gate, or was deleted and will never run again."""
+    # A suspended pod either waits at a gate, or was deleted and will never run again.
     return status in ENDED or (status == "suspended" and state.deleted is not None)
 
 

@@ -2,7 +2,6 @@
 
 from jobtape.cli.settings import with_settings
 from jobtape.settings import SidecarConfig
-from jobtape_archive.common import clock
 
 OPTIONS = {"hidden": True}
 
@@ -17,16 +16,14 @@ def command(config: SidecarConfig) -> None:
     import signal
     from dataclasses import replace
 
+    from jobtape.recorders.identity import identify_own_pod, own_pod
     from jobtape.recorders.loop import run
-    from jobtape.recorders.own_pod import own_pod
     from jobtape.recorders.restore.choose import restore
     from jobtape_archive.errors import UsageError
-    from jobtape_archive.model.identity import identify
     from jobtape_archive.store.client import open_store
 
-    signal.signal(
-        signal.SIGTERM, lambda *_: os._exit(128 + signal.SIGTERM)
-    )  # PID 1 would ignore it
+    # A container's first process ignores a signal for which it has no handler.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(128 + signal.SIGTERM))
     pod = own_pod()
     if not config.outputs or not all(pod["metadata"][key] for key in ("name", "namespace", "uid")):
         raise UsageError(
@@ -38,7 +35,7 @@ def command(config: SidecarConfig) -> None:
     async def work() -> None:
         store = open_store(config.store)
         try:
-            await restore(replace(config, restore=True), store, identify(pod, clock.now()))
+            await restore(replace(config, restore=True), store, await identify_own_pod(pod))
         finally:
             await store.close()
 

@@ -22,7 +22,7 @@ _UNKNOWN_KIND = (
 def inject_objects(
     objects: list[tuple[Path, Any]], config: SidecarConfig, notices: Notices, *, with_rbac: bool
 ) -> list[list[Json]]:
-    """What takes each object's place: itself, changed or not, after any new RBAC; or nothing.
+    """Return what takes each object's place: any new RBAC and then itself, or else nothing.
 
     The input is not changed, but what needs no change is shared with the result.
     """
@@ -79,7 +79,7 @@ def _inject_list(listing: Json, path: Path, config: SidecarConfig, notices: Noti
 
 
 def _place_rbac(results: list[list[Json]], grants: dict[Key, tuple[int, Grant]]) -> None:
-    """New objects go before their workload, so that its first pod has the rights."""
+    """Update our RBAC objects. New ones go before their workload, for its first pod's sake."""
     present = {_as_our_rbac(each): at for at, (each,) in enumerate(results)}
     for key, (position, grant) in grants.items():
         wanted = {each["kind"]: each for each in rbac_objects(results[position][-1], grant)}
@@ -110,8 +110,8 @@ def _tell_of_rights(workload: Json, grant: Grant, notices: Notices, with_rbac: b
         notices.add(
             subject,
             f"the new Role lets the service account {' and '.join(sorted(grant.accounts))} read "
-            f"{', '.join(grant.readable)} in the namespace. The job shares that account, as does "
-            "any other pod that uses it.",
+            f"{', '.join([*grant.readable, *sorted(grant.owners)])} in the namespace. The job "
+            "shares that account, as does any other pod that uses it.",
         )
         if not dig(workload, "metadata", "name"):
             notices.add(subject, "`kubectl create` makes the Role once; after that, use --no-rbac.")

@@ -27,9 +27,11 @@ class Grant:
 
     accounts: set[str] = field(default_factory=set)
     resources: set[str] = field(default_factory=set)
+    owners: set[str] = field(default_factory=set)  # resources, as kubectl names them: jobs.batch
     has_unknown_account: bool = False
 
-    def add(self, account: str | None, config: SidecarConfig) -> None:
+    def add(self, account: str | None, config: SidecarConfig, owners: list[str]) -> None:
+        """Add what one template's sidecar needs. None is an account whose name is not known."""
         if config.rbac and account is None:
             self.has_unknown_account = True
         elif config.rbac and account:
@@ -37,18 +39,27 @@ class Grant:
             # To see the job end: in a pod that is being deleted, only its log's end shows that.
             self.resources.update(["pods", "pods/log"])
             self.resources.update(["services", "events"] if config.monitor_spec else [])
+            self.owners.update(owners if config.monitor_spec else [])
 
     def merge(self, other: "Grant") -> None:
         self.accounts |= other.accounts
         self.resources |= other.resources
+        self.owners |= other.owners
 
     @property
     def readable(self) -> list[str]:
         return [resource for resource in RIGHTS if resource in self.resources]
 
 
+def owner_resources(workload: Json, between: tuple[str, ...]) -> list[str]:
+    """Return the resources that own a workload's pods: its own, and those `between`."""
+    kind, group = workload["kind"], workload["apiVersion"].rpartition("/")[0]
+    owns_pods = kind != "Pod" and not kind.endswith("TrainingRuntime")
+    return [*between, *([f"{kind.lower()}s.{group}".rstrip(".")] if owns_pods else [])]
+
+
 def rbac_key(workload: Json) -> tuple[str | None, str]:
-    """The namespace and the name of a workload's Role and RoleBinding."""
+    """Return the namespace and the name of a workload's Role and RoleBinding."""
     own = dig(workload, "metadata", "name") or dig(workload, "metadata", "generateName") or ""
     name = f"jobtape-{workload['kind'].lower()}-{own}".rstrip("-.")
     if len(name) > 253:
@@ -57,6 +68,7 @@ def rbac_key(workload: Json) -> tuple[str | None, str]:
 
 
 def rbac_objects(workload: Json, grant: Grant) -> list[Json]:
+    """Return the Role and the RoleBinding, or nothing if no account needs them."""
     if not grant.accounts:
         return []
     namespace, name = rbac_key(workload)
@@ -65,6 +77,8 @@ def rbac_objects(workload: Json, grant: Grant) -> list[Json]:
         for verbs in (_READ, ["get"])
         if (resources := [each for each in grant.readable if RIGHTS[each] == verbs])
     ]
+    for resource, _, group in (owner.partition(".") for owner in sorted(grant.owners)):
+        rules.append({"apiGroups": [group], "resources": [resource], "verbs": ["get"]})
     # An account with no namespace is in that of the binding, wherever that is applied.
     where = {"namespace": namespace} if namespace else {}
     subjects = [

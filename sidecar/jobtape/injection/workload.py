@@ -10,7 +10,7 @@ from jobtape.injection.kinds.writers import CheckpointWriters
 from jobtape.injection.overrides import from_annotations, override
 from jobtape.injection.pod.changes import remove_sidecar
 from jobtape.injection.pod.sidecar import add_sidecar
-from jobtape.injection.rbac import Grant
+from jobtape.injection.rbac import Grant, owner_resources
 from jobtape.injection.templates import Template, find_templates
 from jobtape.settings import SidecarConfig, check_together
 from jobtape_archive.errors import UsageError
@@ -25,6 +25,7 @@ _UNRENDERED = re.compile(r"\{\{|\{%|\$\{")
 def inject_workload(
     original: Json, path: Path, kind: WorkloadKind, config: SidecarConfig, notices: Notices
 ) -> tuple[Json, Grant]:
+    """Return the workload with its sidecars, and the rights that they need."""
     workload, grant = unshared(original), Grant()
     subject = describe(workload)
     planned: list[tuple[Template, SidecarConfig]] = []
@@ -50,12 +51,13 @@ def inject_workload(
         pod = add_sidecar(template, kind, writers.tell(template, settings))
         for notice in pod.notices:
             notices.add(subject, notice)
-        grant.add(pod.account, settings)
+        grant.add(pod.account, settings, owner_resources(workload, kind.between))
     is_changed = (planned or had_sidecar) and workload != original
     return (workload if is_changed else original), grant
 
 
 def describe(workload: Json) -> str:
+    """Return KIND/NAME, for a message."""
     name = dig(workload, "metadata", "name") or dig(workload, "metadata", "generateName")
     return f"{workload['kind']}/{name}" if name else str(workload["kind"])
 

@@ -2,7 +2,7 @@ import uuid
 
 import pytest
 
-from jobtape_archive.model.identity import attempts_of
+from jobtape_archive.model.runs import attempts_of
 from tests.support.pod_objects import api_pod, identify, owner, uid_of
 
 B, J = "batch.kubernetes.io/", "jobset.sigs.k8s.io/"

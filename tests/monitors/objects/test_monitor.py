@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -12,8 +13,6 @@ from jobtape_archive.store.client import open_store
 from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError
 from jobtape_monitors.monitor import Destination
-from jobtape_monitors.objects import monitor
-from jobtape_monitors.objects import pending as unstored
 from jobtape_monitors.objects.monitor import ObjectMonitor
 from jobtape_monitors.objects.related import RelatedObjectCache
 from jobtape_monitors.objects.watched import WatchedObjectCache
@@ -52,6 +51,7 @@ class Recording:
     async def see(self, *versions, final=False):
         for each in versions:
             self.objects.update(each)
+        await asyncio.sleep(3)  # by when the events of a change have come
         await self.objects.flush(final=final)
 
     @property
@@ -73,8 +73,7 @@ def cluster():
 
 
 @pytest.fixture
-def recording(tmp_path, cluster, monkeypatch):
-    monkeypatch.setattr(monitor, "_EVENTS_LAG", 0)
+def recording(tmp_path, cluster, virtual_clock):
     return Recording(tmp_path, cluster)
 
 
@@ -184,8 +183,7 @@ async def test_the_pod_is_stored_though_its_events_cannot_be_had(recording, clus
     assert recording.objects.problems == [f"The pod's events are not recorded. {error}"]
 
 
-async def test_an_api_server_that_hangs_does_not_hold_the_pod_back(recording, cluster, monkeypatch):
-    monkeypatch.setattr(monitor, "_QUICK_SECONDS", 0)
+async def test_an_api_server_that_hangs_does_not_hold_the_pod_back(recording, cluster):
     cluster.errors["services"] = None
     flush = asyncio.create_task(recording.see(version(1)))
 
@@ -201,11 +199,11 @@ async def test_an_outage_of_the_store_costs_only_the_middle_versions(recording, 
     async def refuse(key, data):
         raise StoreError("down")
 
-    monkeypatch.setattr(unstored, "MOST_BYTES", 3000)
+    large = {"args": ["an argument " * 10] * 1000}
     with monkeypatch.context() as outage:
         outage.setattr(recording.store, "put", refuse)
         with pytest.raises(StoreError):
-            await recording.see(*map(version, range(1, 31)))
+            await recording.see(*(version(number, main=large) for number in range(1, 31)))
     await recording.see()
 
     numbers = [int(pod["metadata"]["resourceVersion"]) for pod in recording.stored("pod")]
@@ -237,3 +235,23 @@ async def test_a_refused_watch_falls_back_on_asking(tmp_path, cluster):
         await recording.see(version(1))
 
     assert recording.events == [("Pulled", 1)]
+
+
+async def test_the_watches_end_even_as_their_own_timeouts_fire(virtual_clock):
+    class Silent:
+        async def watch(self, path):
+            while True:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(75):
+                        await asyncio.Event().wait()
+                yield "SYNCED", {}
+
+    async def watch_until_the_timeouts():
+        async with WatchedObjectCache(Silent(), ["ml"]):
+            while not any(task.cancelling() for task in asyncio.all_tasks()):
+                virtual_clock.elapsed += 25
+                await asyncio.sleep(0)
+
+    done, _ = await asyncio.wait([asyncio.create_task(watch_until_the_timeouts())], timeout=3600)
+
+    assert done

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from jobtape.recorders.own_pod import own_pod
+from jobtape.recorders.identity import own_pod
 from jobtape.recorders.writer_file import WriterFile
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import load

@@ -6,6 +6,7 @@ from jobtape.injection.fields import ManifestError, check_shape
 from jobtape.injection.templates import MOUNTS, SECURITY, Template
 from jobtape.settings import SidecarConfig
 from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.identity import KIND_LABEL
 
 
 @dataclass
@@ -20,10 +21,13 @@ class EffectivePod:
     has_grace_period: bool
     sized_later: bool = False
     whole_cpus: bool = False
+    labels: dict[str, str] = field(default_factory=dict)
+    """Those to add, for what the operator's own labels do not tell a recorder."""
     notices: list[str] = field(default_factory=list)
 
 
-def surroundings(template: Template, main: Json, config: SidecarConfig) -> EffectivePod:
+def effective_pod(template: Template, main: Json, config: SidecarConfig) -> EffectivePod:
+    """Return the pod as its template suggests it."""
     spec = template.spec
     account = config.service_account or spec.get("serviceAccountName") or spec.get("serviceAccount")
     return EffectivePod(
@@ -65,6 +69,13 @@ def trainer(template: Template, config: SidecarConfig, pod: EffectivePod) -> Non
 
 def ray(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     is_head = template.path[-2] == "headGroupSpec"
+    if template.workload["kind"] == "RayJob":
+        pod.labels[KIND_LABEL] = "RayJob"
+    if config.checkpoints and "workerGroupSpecs" in template.path:
+        pod.notices.append(
+            "workers' checkpoints count only if their pods have an index, which takes KubeRay 1.6, "
+            "or 1.5 with the feature gate RayMultiHostIndexing."
+        )
     if is_head and template.above(2).get("enableInTreeAutoscaling") and not pod.names_account:
         # The head gets an account named after the cluster, whose name only a RayCluster gives.
         name = dig(template.workload, "metadata", "name") or ""

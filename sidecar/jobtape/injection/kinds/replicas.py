@@ -1,109 +1,109 @@
-"""The replica names that a template's pods will be recorded under.
+"""Foretells the labels that each pod of a template will get from its operator.
 
-They must agree with `jobtape_archive.model.identity`, which works from the pods' labels.
+The replica's name then comes from `replica_name`, just as it does for the recorders.
 """
 
 from collections.abc import Iterator
 
 from jobtape.injection.fields import count
 from jobtape.injection.templates import Template
+from jobtape_archive.model import operators
 from jobtape_archive.model.fields import Json, dig
-
-_LEADERS = ("chief", "master", "head", "driver", "job-runner")
-_LAUNCHERS = ("launcher", "mpimaster")
-_HELPERS = (*_LAUNCHERS, "scheduler", "evaluator", "dataset-initializer", "model-initializer")
-_SERVERS = ("ps", "server")
+from jobtape_archive.model.operators import Labels
+from jobtape_archive.model.replicas import Role, replica_type, role_of
 
 
-def is_helper(workload: Json, name: str) -> bool:
-    """A replica that runs no rank of the training, and so writes no shard."""
-    return rank_order(workload, name) == 3
+def role_in(workload: Json, replica: str) -> Role:
+    """Return a replica's part in this workload, whose launcher may run a rank itself."""
+    leads = replica_type(replica) == "launcher" and _launcher_works(workload)
+    return Role.LEADER if leads else role_of(replica)
 
 
-def rank_order(workload: Json, name: str) -> int:
-    """Sorts the replica that runs rank 0 first."""
-    kind = name.rstrip("-0123456789")
-    if kind in _LEADERS or (kind == "launcher" and _launcher_works(workload)):
-        return 0
-    return 3 if kind in _HELPERS else 2 if kind in _SERVERS else 1
+def unnumbered(template: Template) -> Iterator[Labels]:
+    yield {}
 
 
-def unnumbered(template: Template) -> Iterator[str]:
-    yield "main"
+def job(template: Template) -> Iterator[Labels]:
+    for index in _completion_indexes(template.above(1), "NonIndexed"):
+        yield operators.JOB.labels(None, index)
 
 
-def job(template: Template) -> Iterator[str]:
-    return _job_pods("main", template.above(1), "NonIndexed")
-
-
-def stateful_set(template: Template) -> Iterator[str]:
+def stateful_set(template: Template) -> Iterator[Labels]:
     spec = template.above(1)
-    return _numbered("main", spec.get("replicas"), count(dig(spec, "ordinals", "start"), 0))
+    for index in _indexes(spec.get("replicas"), count(dig(spec, "ordinals", "start"), 0)):
+        yield operators.NONE.labels(None, index)
 
 
-def job_set(template: Template) -> Iterator[str]:
+def job_set(template: Template) -> Iterator[Labels]:
     group = template.above(3)
-    for name in _numbered(group.get("name"), group.get("replicas")):
-        yield from _job_pods(name, template.above(1), "Indexed")
+    for job_index in _indexes(group.get("replicas")):
+        for index in _completion_indexes(template.above(1), "Indexed"):
+            yield operators.JOB_SET.labels(group.get("name"), job_index, index)
 
 
-def leader_worker_set(template: Template) -> Iterator[str]:
+def leader_worker_set(template: Template) -> Iterator[Labels]:
     both = template.above(1)
-    for group in _numbered("main", template.above(2).get("replicas")):
-        if template.path[-1] == "leaderTemplate":
-            yield f"{group}-0"
-        else:
-            first = 1 if both.get("leaderTemplate") else 0
-            yield from _numbered(group, count(both.get("size")) - first, first)
+    first = 1 if both.get("leaderTemplate") else 0
+    is_leader = template.path[-1] == "leaderTemplate"
+    for group in _indexes(template.above(2).get("replicas")):
+        for index in [0] if is_leader else range(first, count(both.get("size"))):
+            yield operators.LEADER_WORKER_SET.labels(None, group, index)
 
 
-def kubeflow(template: Template) -> Iterator[str]:
-    return _numbered(template.path[-2], template.above(1).get("replicas"))
+def kubeflow(template: Template) -> Iterator[Labels]:
+    for index in _indexes(template.above(1).get("replicas")):
+        yield operators.KUBEFLOW.labels(template.path[-2], index)
 
 
-def mpi(template: Template) -> Iterator[str]:
+def mpi(template: Template) -> Iterator[Labels]:
     launcher_works = _launcher_works(template.workload)
     if str(template.path[-2]).lower() == "launcher":
-        yield "launcher-0" if launcher_works else "launcher"
+        yield operators.KUBEFLOW.labels("launcher", 0 if launcher_works else None)
     else:
-        yield from _numbered("worker", template.above(1).get("replicas"), int(launcher_works))
+        for index in _indexes(template.above(1).get("replicas"), int(launcher_works)):
+            yield operators.KUBEFLOW.labels("worker", index)
 
 
-def ray(template: Template) -> Iterator[str]:
+def ray(template: Template) -> Iterator[Labels]:
+    group = template.above(1)
     if template.path[-2] == "headGroupSpec":
-        yield "head"
-    elif group := template.above(1).get("groupName"):
-        yield from _numbered(group, template.above(1).get("replicas"))
+        yield operators.RAY.labels("head")
+    elif name := group.get("groupName"):
+        hosts = count(group.get("numOfHosts"))
+        for index in range(max(count(group.get("replicas")), 1)):  # it may scale up from none
+            for host in range(hosts):
+                yield operators.RAY.labels(name, index, host if hosts > 1 else None)
 
 
-def dask(template: Template) -> Iterator[str]:
-    yield "job-runner" if template.path[-1] == "job" else str(template.path[-1])
+def dask(template: Template) -> Iterator[Labels]:
+    yield operators.DASK.labels("job-runner" if template.path[-1] == "job" else template.path[-1])
 
 
-def volcano(template: Template) -> Iterator[str]:
+def volcano(template: Template) -> Iterator[Labels]:
     task = template.above(1)
-    return _numbered(task.get("name") or f"default{template.path[-2]}", task.get("replicas"))
+    for index in _indexes(task.get("replicas")):
+        yield operators.VOLCANO.labels(task.get("name") or f"default{template.path[-2]}", index)
 
 
-def spark(template: Template) -> Iterator[str]:
+def spark(template: Template) -> Iterator[Labels]:
     if template.path[-2] == "driver":
-        yield "driver"
+        yield operators.SPARK.labels("driver")
     else:
-        yield from _numbered("executor", template.above(1).get("instances"), first=1)
+        for index in _indexes(template.above(1).get("instances"), first=1):
+            yield operators.SPARK.labels("executor", index)
 
 
-def _job_pods(name: str, spec: Json, default_mode: str) -> Iterator[str]:
-    if (spec.get("completionMode") or default_mode) == "Indexed":
-        yield from _numbered(name, count(spec.get("completions"), count(spec.get("parallelism"))))
-    else:
-        yield name
+def _completion_indexes(spec: Json, default_mode: str) -> range | list[None]:
+    if (spec.get("completionMode") or default_mode) != "Indexed":
+        return [None]
+    return range(count(spec.get("completions"), count(spec.get("parallelism"))))
 
 
-def _numbered(name: object, replicas: object, first: int = 0) -> Iterator[str]:
-    return (f"{str(name).lower()}-{first + index}" for index in range(count(replicas)))
+def _indexes(replicas: object, first: int = 0) -> range:
+    return range(first, first + count(replicas))
 
 
 def _launcher_works(workload: Json) -> bool:
-    """As an MPIJob says it, or a Trainer runtime."""
+    """Tell whether the launcher runs a rank too, as an MPIJob or a Trainer runtime can ask."""
     places = [("runLauncherAsWorker",), ("mlPolicy", "mpi", "runLauncherAsNode")]
     return any(dig(workload, "spec", *place) is True for place in places)

@@ -6,12 +6,15 @@ from typing import NamedTuple
 from jobtape.injection.kinds import operators, replicas
 from jobtape.injection.templates import Template
 from jobtape.settings import SidecarConfig
+from jobtape_archive.model.operators import Labels
 
 
 class WorkloadKind(NamedTuple):
+    """What the injector needs to know of one kind."""
+
     templates: tuple[str, ...]
     """Where the pod templates are. `*` is every value of a mapping, `[]` every item of a list."""
-    replicas: Callable[[Template], Iterable[str]] = replicas.unnumbered
+    replicas: Callable[[Template], Iterable[Labels]] = replicas.unnumbered
     adapt: Callable[[Template, SidecarConfig, operators.EffectivePod], None] = operators.plain
     main: tuple[str, ...] | None = None
     """The names that the operator looks for, before it takes the first. None: it has no rule."""
@@ -23,6 +26,11 @@ class WorkloadKind(NamedTuple):
     """Where a template is optional, one is made, with a container of this name."""
     instead: str = ""
     """What to do where there is no template."""
+    between: tuple[str, ...] = ()
+    """The resources that own the pods on this kind's behalf, and so give their verdict first."""
+
+
+_JOBS, _RAY_CLUSTERS = ("jobs.batch",), "rayclusters.ray.io"
 
 
 def _kubeflow(field: str, main: str, native_from: str = "training-operator 1.8") -> WorkloadKind:
@@ -59,6 +67,7 @@ _RUNTIME = WorkloadKind(
     operators.trainer,
     main=("node", "dataset-initializer", "model-initializer"),
     fixed_size=False,
+    between=_JOBS,
 )
 _ARGO = WorkloadKind((), instead="Argo builds its pods itself. Record them with `jobtape collect`.")
 
@@ -66,8 +75,10 @@ KINDS: dict[tuple[str, str], WorkloadKind] = {
     ("", "Pod"): WorkloadKind(("",)),
     ("", "ReplicationController"): _SERVICE,
     ("batch", "Job"): WorkloadKind(("spec.template",), replicas.job),
-    ("batch", "CronJob"): WorkloadKind(("spec.jobTemplate.spec.template",), replicas.job),
-    ("apps", "Deployment"): _SERVICE,
+    ("batch", "CronJob"): WorkloadKind(
+        ("spec.jobTemplate.spec.template",), replicas.job, between=_JOBS
+    ),
+    ("apps", "Deployment"): _SERVICE._replace(between=("replicasets.apps",)),
     ("apps", "ReplicaSet"): _SERVICE,
     ("apps", "DaemonSet"): _SERVICE,
     ("apps", "StatefulSet"): WorkloadKind(("spec.template",), replicas.stateful_set),
@@ -75,11 +86,13 @@ KINDS: dict[tuple[str, str], WorkloadKind] = {
         ("spec.replicatedJobs[].template.spec.template",),
         replicas.job_set,
         native_from="JobSet 0.3",
+        between=_JOBS,
     ),
     ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): WorkloadKind(
         ("spec.leaderWorkerTemplate.leaderTemplate", "spec.leaderWorkerTemplate.workerTemplate"),
         replicas.leader_worker_set,
         operators.leader_worker_set,
+        between=("statefulsets.apps",),
     ),
     ("kubeflow.org", "TFJob"): _kubeflow("tf", "tensorflow"),
     ("kubeflow.org", "PyTorchJob"): _kubeflow("pytorch", "pytorch"),
@@ -93,6 +106,7 @@ KINDS: dict[tuple[str, str], WorkloadKind] = {
         operators.mpi,
         main=(),
         native_from="mpi-operator 0.5 or training-operator 1.8",
+        between=_JOBS,
     ),
     ("trainer.kubeflow.org", "TrainingRuntime"): _RUNTIME,
     ("trainer.kubeflow.org", "ClusterTrainingRuntime"): _RUNTIME,
@@ -100,21 +114,25 @@ KINDS: dict[tuple[str, str], WorkloadKind] = {
         (), instead="A TrainJob has no pod template. Inject the runtime that its runtimeRef names."
     ),
     ("ray.io", "RayCluster"): _ray("spec"),
-    ("ray.io", "RayService"): _ray("spec.rayClusterConfig"),
+    ("ray.io", "RayService"): _ray("spec.rayClusterConfig")._replace(between=(_RAY_CLUSTERS,)),
     ("ray.io", "RayJob"): _ray(
         "spec.rayClusterSpec",
         "spec.submitterPodTemplate",
         instead="It runs on an existing RayCluster. Inject that cluster.",
-    ),
+    )._replace(between=(_RAY_CLUSTERS, *_JOBS)),
     ("kubernetes.dask.org", "DaskCluster"): _dask("spec.scheduler", "spec.worker"),
     ("kubernetes.dask.org", "DaskWorkerGroup"): _dask("spec.worker"),
     ("kubernetes.dask.org", "DaskJob"): _dask(
         "spec.job", "spec.cluster.spec.scheduler", "spec.cluster.spec.worker"
     ),
     ("batch.volcano.sh", "Job"): _volcano("spec"),
-    ("batch.volcano.sh", "CronJob"): _volcano("spec.jobTemplate.spec"),
+    ("batch.volcano.sh", "CronJob"): _volcano("spec.jobTemplate.spec")._replace(
+        between=("jobs.batch.volcano.sh",)
+    ),
     ("sparkoperator.k8s.io", "SparkApplication"): _spark("spec"),
-    ("sparkoperator.k8s.io", "ScheduledSparkApplication"): _spark("spec.template"),
+    ("sparkoperator.k8s.io", "ScheduledSparkApplication"): _spark("spec.template")._replace(
+        between=("sparkapplications.sparkoperator.k8s.io",)
+    ),
     ("argoproj.io", "Workflow"): _ARGO,
     ("argoproj.io", "CronWorkflow"): _ARGO,
     ("argoproj.io", "WorkflowTemplate"): _ARGO,

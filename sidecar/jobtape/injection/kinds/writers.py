@@ -1,29 +1,43 @@
 """Tells each sidecar of a workload which replicas there are, and so who writes a checkpoint."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 
-from jobtape.injection.kinds.replicas import is_helper, rank_order
+from jobtape.injection.kinds.replicas import role_in
 from jobtape.injection.kinds.table import WorkloadKind
 from jobtape.injection.templates import Template
 from jobtape.settings import SidecarConfig, nearest
 from jobtape.settings_values import MAX_REPLICAS, compact_replicas
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.identity import replica_name
+from jobtape_archive.model.replicas import Role, first_of_type, has_index
 
 _MAX_ARGUMENT = 100_000  # Linux starts no program with an argument over 128 KiB
 
 
 @dataclass
 class CheckpointWriters:
+    """Knows the replicas of those of a workload's templates that have outputs."""
+
     workload: Json
     kind: WorkloadKind
     with_outputs: list[Template]
 
     def tell(self, template: Template, config: SidecarConfig) -> SidecarConfig:
-        """Only where it matters, so that scaling a workload does not change its template."""
-        if config.replicas or not (config.checkpoints or config.outputs_shared):
+        """Return the settings with the list of replicas.
+
+        It is added only where it matters, so that scaling a workload does not change its template.
+        """
+        if not (config.checkpoints or config.outputs_shared):
+            return config
+        try:
+            config = self._with_each_host(config)
+        except UsageError as error:
+            raise template.error(str(error)) from None
+        if config.replicas:
             return config
         names, chosen = self._names, config.checkpoint_writers
         is_elastic = dig(self.workload, "spec", "elasticPolicy") or not self.kind.fixed_size
@@ -33,7 +47,7 @@ class CheckpointWriters:
                     "--checkpoint-writers all needs the list of replicas, which here is not fixed "
                     "or is too long. Name the writers, as in --replicas worker-0..7."
                 )
-            names = [name for name in names if not is_helper(self.workload, name)] or names
+            names = [n for n in names if role_in(self.workload, n) < Role.LAUNCHER] or names
         elif self._are_too_many:
             names = names[:1]
         elif chosen and names and self.kind.fixed_size and chosen not in names:
@@ -46,10 +60,38 @@ class CheckpointWriters:
         except UsageError as error:
             raise template.error(str(error)) from None
 
+    def _with_each_host(self, config: SidecarConfig) -> SidecarConfig:
+        """Spell out a name that stands for several pods, as gpu-0 does for gpu-0-0 and gpu-0-1.
+
+        Otherwise one pod's shard would be taken for the part of them all.
+        """
+        chosen = config.checkpoint_writers
+        if self.kind.fixed_size or not (config.replicas or chosen):
+            return config
+        below: dict[str, list[str]] = {}
+        for name in self._names:
+            for index in re.finditer(r"-\d+(?=(-\d+)?$)", name):
+                below.setdefault(name[: index.start()], []).append(name[index.start() :])
+
+        def pods_of(name: str) -> list[str]:
+            suffixes = below.get(first_of_type(name), [])
+            # A lone writer may be named by its group, which is all that old operators tell.
+            stays = len(suffixes) < 2 or (chosen != "all" and not has_index(name))
+            return [name] if stays else [name + suffix for suffix in suffixes]
+
+        replicas = islice((pod for name in config.replicas for pod in pods_of(name)), MAX_REPLICAS)
+        chosen_pod = chosen if chosen in (None, "all") else pods_of(str(chosen))[0]
+        return replace(config, replicas=list(replicas), checkpoint_writers=chosen_pod)
+
     @cached_property
     def _names(self) -> list[str]:
-        every = (name for template in self.with_outputs for name in self.kind.replicas(template))
-        return sorted(islice(every, MAX_REPLICAS + 1), key=partial(rank_order, self.workload))
+        """The replicas, with the one that runs rank 0 first."""
+        every = (
+            replica_name(template.body, labels)
+            for template in self.with_outputs
+            for labels in self.kind.replicas(template)
+        )
+        return sorted(islice(every, MAX_REPLICAS + 1), key=partial(role_in, self.workload))
 
     @cached_property
     def _are_too_many(self) -> bool:

@@ -4,7 +4,7 @@ from copy import deepcopy
 from dataclasses import replace
 
 from jobtape.injection.fields import extend
-from jobtape.injection.kinds.operators import EffectivePod, surroundings
+from jobtape.injection.kinds.operators import EffectivePod, effective_pod
 from jobtape.injection.kinds.table import WorkloadKind
 from jobtape.injection.pod import containers
 from jobtape.injection.pod.changes import Changes
@@ -13,14 +13,16 @@ from jobtape.injection.pod.volumes import TMP, Volumes
 from jobtape.injection.templates import Template
 from jobtape.settings import SidecarConfig
 from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.identity import RUN_LABEL
 
 GRACE_PERIOD = 300
 
 
 def add_sidecar(template: Template, kind: WorkloadKind, config: SidecarConfig) -> EffectivePod:
+    """Add the sidecar, and the restore container if asked for, to the template in place."""
     native = _is_native(template, kind, config)
     main = _main_container(template, kind, config)
-    pod = surroundings(template, main, config)
+    pod = effective_pod(template, main, config)
     kind.adapt(template, config, pod)
     if native and kind.native_from:
         pod.notices.append(
@@ -71,8 +73,8 @@ def _change_the_pod(
     if config.service_account:
         changes.set("spec.serviceAccountName", config.service_account)
         pod.notices.append(f"the pods run as {config.service_account}, which must exist.")
-    if config.run:
-        changes.set("metadata.labels.jobtape/run", config.run)
+    for key, value in (pod.labels | ({RUN_LABEL: config.run} if config.run else {})).items():
+        changes.set(f"metadata.labels.{key}", value)
     return changes
 
 

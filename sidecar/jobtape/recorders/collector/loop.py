@@ -51,7 +51,7 @@ class Collector:
         self.refused: dict[str | None, Exception] = {}
         self.totals: Counter[str] = Counter()  # over the pods that are no longer active
         self._kube, self._selection, self._runs = kube, selection, runs
-        self._shared = Shared(recording, runs, reads_node_files)
+        self._shared = Shared(kube, recording, runs, reads_node_files)
         self._seen: dict[str, PodInfo] = {}  # every pod in view, of any shard
         self._tasks: set[asyncio.Task[None]] = set()
         self._changes = ChangeSignal()

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from jobtape.recorders.collector.run_changes import RunChanges
+from jobtape.recorders.identity import identify_in_cluster
 from jobtape.recorders.pod import PodRecorder, Recording
 from jobtape_archive.common import clock
 from jobtape_archive.common.backoff import Backoff, jittered
@@ -17,6 +18,7 @@ from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.pods import ENDED, OWN_CONTAINERS, PodInfo, PodState
 from jobtape_archive.model.status import advance
 from jobtape_archive.store.errors import StoreError
+from jobtape_monitors.kube.client import Kube
 from jobtape_reader.query.pods import PodRecord, pod_record
 
 _SETTLE_SECONDS = 2  # a pod that starts goes through several statuses; they share one write
@@ -34,6 +36,7 @@ _BEYOND_THE_API = {"rotated", "restarted"}  # gaps that only the node's files ca
 class Shared:
     """What a collector's pods share."""
 
+    kube: Kube
     recording: Recording
     runs: RunChanges
     reads_node_files: bool
@@ -91,6 +94,7 @@ class CollectedPod:
 
     async def record(self) -> bool:
         """Record the pod to its end. Returns whether all that the cluster had is stored."""
+        self.info = await identify_in_cluster(self._shared.kube, self._versions[-1])
         for pause in map(_READ_AGAIN.pause, range(1, _READS)):
             if await self._record_once():
                 return True

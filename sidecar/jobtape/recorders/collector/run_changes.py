@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from jobtape_archive.model.identity import attempts_of
 from jobtape_archive.model.pods import PodInfo, PodState, Status
-from jobtape_archive.model.runs import current_pods, run_status
+from jobtape_archive.model.replicas import current_pods
+from jobtape_archive.model.runs import attempts_of, run_status
 
 Pods = list[tuple[PodInfo, PodState]]
-Tell = Callable[[Status | None, Status, Pods], None]
+Listener = Callable[[Status | None, Status, Pods], None]
 
 
 @dataclass
@@ -26,16 +26,17 @@ class RunChanges:
     nothing, and still tells what happened while it was away.
     """
 
-    def __init__(self, tell: Tell | None, wanted: Callable[[str, str], bool]) -> None:
+    def __init__(self, tell: Listener | None, wanted: Callable[[str, str], bool]) -> None:
         self._tell, self._wanted = tell, wanted
         self._runs: dict[tuple[str, str], _Run] = {}
         self._listed: set[str | None] = set()
 
     def follows(self, info: PodInfo) -> bool:
+        """Tell whether the changes of this pod's run are wanted."""
         return self._tell is not None and self._wanted(info.namespace, info.run)
 
     def listed(self, namespace: str | None) -> None:
-        """All pods of this namespace are now expected or seen. Until then, no run is judged."""
+        """Note that all of a namespace's pods are expected or seen. Its runs can now be judged."""
         self._listed.add(namespace)
         for key in list(self._runs):
             self._judge(key)
@@ -63,7 +64,7 @@ class RunChanges:
             self._judge(key)
 
     def forget(self, info: PodInfo) -> None:
-        """The pod is out of view, though it may run on."""
+        """Drop a pod that is out of view, though it may run on."""
         key = (info.namespace, info.run)
         if run := self._runs.get(key):
             run.expected.discard(info.uid)

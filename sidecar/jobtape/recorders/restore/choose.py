@@ -14,8 +14,9 @@ from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.checkpoints.parts import load_parts
 from jobtape_archive.format.checkpoints.sets import Checkpoint, assemble
-from jobtape_archive.model.identity import attempts_of
-from jobtape_archive.model.pods import ENDED, LOCAL_NAMESPACE, PodInfo
+from jobtape_archive.model.pods import ENDED, LOCAL_NAMESPACE, PodInfo, PodState
+from jobtape_archive.model.replicas import by_replica
+from jobtape_archive.model.runs import attempts_of
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, StoreError
 from jobtape_reader.query.catalog import RunRecord, load_attempts, load_run
@@ -134,11 +135,7 @@ async def _own_attempt(store: Store, pod: PodInfo) -> list[PodInfo]:
         records = {r.info.uid: r for each in attempts for r in each.pods if r.info.uid != pod.uid}
         every = attempts_of([pod, *(record.info for record in records.values())])
         own = next(attempt for attempt in every if pod in attempt)
-        ending = [
-            info.name
-            for info in own
-            if info.uid in records and _replaced(info, own, pod) and _uploading(records[info.uid])
-        ]
+        ending = [each.info.name for each in _replaced(own, records) if _is_uploading(each)]
         if not ending or clock.monotonic() > deadline:
             return own
         if not told:
@@ -147,15 +144,25 @@ async def _own_attempt(store: Store, pod: PodInfo) -> list[PodInfo]:
         await asyncio.sleep(1)
 
 
-def _replaced(old: PodInfo, attempt: list[PodInfo], pod: PodInfo) -> bool:
-    return old.created <= pod.created and any(
-        other.replica == old.replica and other.created > old.created for other in attempt
-    )
+def _replaced(attempt: list[PodInfo], records: dict[str, PodRecord]) -> list[PodRecord]:
+    """Return the recorded pods of an attempt whose replica a later pod now holds."""
+
+    def state_of(info: PodInfo) -> PodState:
+        if (record := records.get(info.uid)) and record.state:
+            return record.current_state
+        # A sidecar that cannot see its pod cannot tell that it is being deleted, so assume it.
+        deleted = info.created if record else None
+        return PodState(
+            status="running", replica=info.replica, created=info.created, deleted=deleted
+        )
+
+    earlier = (info for pods in by_replica(attempt, state_of) for info in pods[:-1])
+    return [records[info.uid] for info in earlier if info.uid in records]
 
 
-def _uploading(record: PodRecord) -> bool:
+def _is_uploading(record: PodRecord) -> bool:
     if record.state and not record.state.deleted and record.state.status not in ENDED:
-        return False  # not on its way out, but a second pod under the same replica name
+        return False  # it has another's index, but is not on its way out
     now = clock.now()
     return any(
         writer.outputs

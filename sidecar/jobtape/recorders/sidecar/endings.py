@@ -26,7 +26,7 @@ def is_over(pod: Json, main: str | None) -> bool:
 
 
 def still_running(pod: Json) -> list[str]:
-    """Tell whether the pod is being deleted, or is being ended by the kubelet."""
+    """Return the containers that the status shows as running, with the user's own sidecars."""
     statuses = container_statuses(pod).values()
     return [each.name for each in statuses if each.is_running and each.name not in OWN_CONTAINERS]
 

@@ -6,19 +6,17 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
 
+from jobtape.recorders.identity import identify_in_cluster, own_pod
 from jobtape.recorders.last_pass import Outcome, store_the_rest, sum_up
 from jobtape.recorders.loop import OnStop, on_stop_signal
 from jobtape.recorders.monitors import monitors_for
-from jobtape.recorders.own_pod import own_pod
 from jobtape.recorders.pod import PodRecorder, Recording
 from jobtape.recorders.sidecar import endings, guard
 from jobtape.recorders.sidecar.lifetime import Lifetime
 from jobtape.recorders.sidecar.pod_watcher import PodWatcher, Sight
 from jobtape.settings import SidecarConfig, flush_interval
-from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import background_tasks, first_of
 from jobtape_archive.errors import JobtapeError
-from jobtape_archive.model.identity import identify
 from jobtape_archive.store.client import open_store
 from jobtape_monitors.kube.client import Kube, connect
 
@@ -80,7 +78,8 @@ class Sidecar:
             logs_monitored=config.monitor_logs,
             dies_with_pod=bool(life.form),
         )
-        recorder = PodRecorder(recording, info := identify(watcher.pod or own_pod(), clock.now()))
+        info = await identify_in_cluster(self._kube, watcher.pod or own_pod())
+        recorder = PodRecorder(recording, info)
         log.info("Recording pod %s as run %s/%s.", info.name, info.namespace, info.run)
         watcher.subscribe(partial(self._pass_on_change, recorder))
         guard.leave_message("The sidecar was killed before it had stored everything.")
