@@ -1,6 +1,5 @@
 """Records a pod of the test cluster from outside it, into a folder."""
 
-import json
 import re
 from contextlib import contextmanager
 
@@ -21,12 +20,6 @@ class Outside(Recorded):
         options += [*self.options, *more]
         with background("sidecar", *options, env=self.env, **streams) as process:
             yield process
-
-    def raw(self, run, *args):
-        return self.ask("logs", run, "-o", "raw", *args).stdout
-
-    def verdict(self, run):
-        return json.loads(self.ask("verify", run, "-o", "json", check=False).stdout)
 
     def has_lines(self, run):
         return bool(self.paths(f"{run}/pods/*/logs/*/*/*/*/*.zst"))

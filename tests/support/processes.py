@@ -1,5 +1,7 @@
 """Runs jobtape as a user would, and waits for things to happen."""
 
+import io
+import logging
 import os
 import socket
 import subprocess
@@ -7,6 +9,9 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
+
+from jobtape.cli.main import main
 
 JOBTAPE = str(Path(sys.executable).with_name("jobtape"))
 
@@ -22,6 +27,27 @@ def jobtape(*args, env=None, check=True, timeout=120, **options):
     )
     assert b"Traceback (most recent" not in result.stderr, result.stderr.decode(errors="replace")
     assert not check or result.returncode == 0, (result.stdout[-2000:], result.stderr)
+    return result
+
+
+def jobtape_in_process(*args, env=None, check=True):
+    """Run a reader's command like `jobtape`, but with no new process, whose imports take a second.
+
+    It borrows this process's streams and environment, so only one thread may call it at a time.
+    """
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    handler, argv, code = logging.StreamHandler(err), ["jobtape", *map(str, args)], 0
+    with (
+        patch.multiple(sys, argv=argv, stdout=out, stderr=err),
+        patch.object(logging.root, "handlers", [handler]),
+        patch.dict(os.environ, env or {}),
+    ):
+        try:
+            main()
+        except SystemExit as exited:
+            code = exited.code or 0
+    result = subprocess.CompletedProcess(argv, code, out.buffer.getvalue(), err.buffer.getvalue())
+    assert not check or code == 0, (result.stdout[-2000:], result.stderr)
     return result
 
 

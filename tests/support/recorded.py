@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tests.support.processes import jobtape
+from tests.support.processes import jobtape_in_process
 
 
 class Recorded:
@@ -11,15 +11,24 @@ class Recorded:
         self.namespace, self.store, self.env = namespace, store, env
 
     def ask(self, command, run, *args, check=True):
-        name = f"{self.namespace}/{run}"
-        return jobtape(command, name, *args, "--store", self.store, env=self.env, check=check)
+        words = (command, f"{self.namespace}/{run}", *args, "--store", self.store)
+        return jobtape_in_process(*words, env=self.env, check=check)
+
+    def json(self, command, run):
+        return json.loads(self.ask(command, run, "-o", "json").stdout)
+
+    def raw(self, run, *args):
+        return self.ask("logs", run, "-o", "raw", *args).stdout
+
+    def verdict(self, run):
+        return json.loads(self.ask("verify", run, "-o", "json", check=False).stdout)
 
     def log(self, run, *args):
         return self.ask("logs", run, "-o", "raw", *args, check=False).stdout.decode()
 
     def statuses(self):
         args = ("ls", "-n", self.namespace, "-o", "json", "--store", self.store)
-        listed = jobtape(*args, env=self.env, check=False).stdout or "[]"
+        listed = jobtape_in_process(*args, env=self.env, check=False).stdout or "[]"
         return {run["name"]: run["status"] for run in json.loads(listed)}
 
     def is_whole(self, run):
@@ -38,3 +47,7 @@ class Recorded:
     def writers(self, run="*"):
         """In a store that is a folder."""
         return [json.loads(p.read_bytes()) for p in self.paths(f"{run}/pods/*/writers/*.json")]
+
+    def closed_writers(self):
+        """In a store that is a folder."""
+        return [writer for writer in self.writers() if writer["closed"]]

@@ -1,6 +1,5 @@
 """Records a namespace with a real collector or sidecar, and asks the record what happened."""
 
-import json
 from contextlib import contextmanager
 
 from jobtape_archive.store.client import open_store
@@ -11,9 +10,6 @@ from tests.support.recorded import Recorded
 
 
 class Record(Recorded):
-    def json(self, command, run):
-        return json.loads(self.ask(command, run, "-o", "json").stdout)
-
     def pods(self):
         return [pod for run in list_runs(open_store(str(self.store))) for pod in run.pods]
 
