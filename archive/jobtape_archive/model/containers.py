@@ -42,6 +42,8 @@ def container_states(
             exits |= {exit.instance: exit for exit in before.exits}
             running_since = status.current.started if status.current and status.is_running else None
             has_run = running_since or not exits.keys() <= {x.instance for x in before.exits}
+            # The kubelet counts a restart for a running container that it lost, though none came.
+            is_lost = before.running_since and not has_run
             # Deleting a pod wipes the reason for which it waited, so that is carried over.
             blocked = _blocked(status, before.blocked, now, clean)
             states.append(
@@ -51,7 +53,7 @@ def container_states(
                     image=spec.get("image") or "",
                     memory_limit=dig(spec, "resources", "limits", "memory"),
                     probed=bool(spec.get("livenessProbe") or spec.get("startupProbe")),
-                    restarts=status.restarts,
+                    restarts=before.restarts if is_lost else status.restarts,
                     running_since=running_since or (None if has_run else before.running_since),
                     blocked=blocked or (None if has_run else before.blocked),
                     exits=[exits[instance] for instance in sorted(exits)[-_EXITS_KEPT:]],

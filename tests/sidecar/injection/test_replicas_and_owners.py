@@ -1,9 +1,10 @@
 """The injector names replicas as the recorders will, and lets the sidecar read its workload."""
 
+import gzip
+import json
 import logging
 
 import pytest
-import yaml
 
 from jobtape import inject
 from jobtape.injection.kinds.table import KINDS
@@ -107,10 +108,7 @@ def test_the_role_may_get_the_workload_and_what_lies_between():
 
 @needs_public_files
 def test_each_kinds_resource_is_named_as_in_its_definition():
-    texts = (path.read_text() for path in SHARED.glob("crds/*.yaml"))
-    specs = [
-        each["spec"] for text in texts for each in yaml.load_all(text, yaml.CSafeLoader) if each
-    ]
+    specs = [json.loads(gzip.decompress(p.read_bytes()))["spec"] for p in SHARED.glob("crds/*.gz")]
     specs = [spec for spec in specs if (spec["group"], spec["names"]["kind"]) in KINDS]
 
     assert len(specs) > 10

@@ -92,7 +92,6 @@ async def test_an_evicted_container_that_the_kubelet_lost_has_a_gap_and_no_exit_
     assert "is terminated" in gap["message"]
 
 
-@pytest.mark.xfail(strict=True, reason="the model takes the kubelet's count at its word")
 async def test_a_container_that_the_kubelet_lost_has_not_restarted(api_server, recorders, record):
     await evict_and_lose(api_server, recorders, record, seconds=1)
 
