@@ -17,7 +17,7 @@ _SURROGATES = re.compile(r"[\ud800-\udfff]")
 
 
 def printable(text: str | bytes, *, colours: bool = False) -> str:
-    """The text without control sequences. Newlines and tabs stay, and colours if asked for.
+    """Return the text without control sequences, but with newlines, tabs and colours if asked.
 
     Bytes that are not UTF-8 become U+FFFD. A line that redraws itself with carriage returns, as
     a progress bar does, is reduced to its last state.
@@ -31,7 +31,7 @@ def printable(text: str | bytes, *, colours: bool = False) -> str:
 
 
 def one_line(text: str | bytes) -> str:
-    """Printable text for a table's cell or a prefix."""
+    """Return printable text for a table's cell or a prefix."""
     return printable(text).replace("\n", " ").replace("\t", " ")
 
 

@@ -67,7 +67,7 @@ _QUOTES = re.compile(r"""(\\?["']).*\1""")
 
 @lru_cache(maxsize=1024)
 def is_secret_name(name: str) -> bool:
-    """Whether a variable, flag, header or field of this name would hold a credential."""
+    """Tell whether a variable, flag, header or field of this name would hold a credential."""
     spaced = " ".join(_WORDS.findall(name.rpartition("/")[2][-200:])).lower()
     spaced = _HARMLESS_PAIR.sub("harmless", spaced)
     if _SECRET_ENDING.search(spaced):
@@ -83,7 +83,7 @@ def is_harmless(value: str) -> bool:
 
 
 def credentials_in(text: str) -> list[Span]:
-    """Where each one starts and ends. They may overlap."""
+    """Yield where each credential in the text starts and ends. They may overlap."""
     spans = [match.span("value") for pattern in _SHAPED for match in pattern.finditer(text)]
     for lead, value in _NAMED:
         done = 0

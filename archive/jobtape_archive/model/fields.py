@@ -15,7 +15,7 @@ def dig(found: Any, *path: str) -> Any:
 
 
 def time_of(text: str | None) -> datetime | None:
-    """None also for 1970, which the runtime gives as the start of what never started."""
+    """Parse a time. Bad text gives None, as does 1970: the start of what never started."""
     try:
         time = datetime.fromisoformat(text or "").astimezone(UTC)
     except (ValueError, TypeError, OverflowError):  # a custom resource can hold anything
@@ -24,7 +24,7 @@ def time_of(text: str | None) -> datetime | None:
 
 
 def without_bookkeeping(found: Json) -> Json:
-    """Without the managed fields, which are often half of an object, and which kubectl hides."""
+    """Return an object without its managed fields, which are often half of it."""
     metadata = {key: value for key, value in found["metadata"].items() if key != "managedFields"}
     return {**found, "metadata": metadata}
 

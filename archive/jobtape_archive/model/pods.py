@@ -77,6 +77,8 @@ class Exit(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
 
 
 class ContainerState(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """What one container has been through, over all its instances."""
+
     name: str
     role: Literal["job", "init", "helper"] = "job"  # helpers: native sidecars, and jobtape
     image: str = ""

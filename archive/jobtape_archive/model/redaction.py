@@ -36,7 +36,7 @@ class Redactor:
             self._walk(found)
 
     def object(self, found: Json) -> Json:
-        """A redacted copy."""
+        """Return a redacted copy."""
         known = len(self._secrets)
         redacted: Json = self._walk(found)
         # A value may have come up before the place that shows it to be a secret.

@@ -32,6 +32,8 @@ class Failure(msgspec.Struct, kw_only=True, frozen=True):
 
 
 class Why(msgspec.Struct, kw_only=True):
+    """The answer of `why`. Its fields are those of the JSON."""
+
     status: Status
     cause: Cause
     pod: str | None = None
@@ -47,7 +49,7 @@ class Why(msgspec.Struct, kw_only=True):
 
 
 def verdict(pods: Iterable[tuple[PodInfo, PodState]]) -> Why:
-    """What the states of one attempt's pods say, with no look at the store."""
+    """Return what the states of one attempt's pods say, with no look at the store."""
     ranked = suspects((info, state, clock.now()) for info, state in pods)
     answer = _from_states(run_status(suspect.state for suspect in ranked), ranked, ranked[0])
     if answer.cause != "none" and (retries := evidence.retries(ranked[0], ranked, Objects())):
@@ -56,7 +58,7 @@ def verdict(pods: Iterable[tuple[PodInfo, PodState]]) -> Why:
 
 
 def why(run: RunRecord) -> Why:
-    """Reads the end of a log and the objects of one pod; more logs only to tell which pod."""
+    """Return why a run died. It reads one pod's objects and log, and more only to tell which."""
     records = {pod.info.uid: pod for pod in run.pods}
     ranked = suspects((pod.info, pod.current_state, pod.last_heard) for pod in run.pods)
 
@@ -66,7 +68,7 @@ def why(run: RunRecord) -> Why:
 
     def tail_of(suspect: Suspect) -> Tail:
         jobs = (c for c in suspect.state.containers if c.role == "job")
-        container, exit = suspect.finding.container or next(jobs, None), suspect.finding.exit
+        container, exit = suspect.diagnosis.container or next(jobs, None), suspect.diagnosis.exit
         name, instance = container.name if container else None, exit.instance if exit else None
         return tail(suspect.info.uid, name, instance)
 
@@ -81,7 +83,7 @@ def why(run: RunRecord) -> Why:
             *evidence.from_events(objects, answer.evidence),
             *map(str, objects.damaged),
         ]
-        if lead.finding.cause == "unknown":
+        if lead.diagnosis.cause == "unknown":
             writers = records[lead.info.uid].writers
             answer.evidence += sorted({problem for each in writers for problem in each.problems})
     answer.evidence += map(str, run.damaged)
@@ -90,10 +92,10 @@ def why(run: RunRecord) -> Why:
 
 def _from_states(status: Status, ranked: list[Suspect], lead: Suspect) -> Why:
     others = sorted(
-        (suspect for suspect in ranked if suspect.finding.cause != "none"),
+        (suspect for suspect in ranked if suspect.diagnosis.cause != "none"),
         key=lambda suspect: suspect.time,
     )
-    if status == "succeeded" or lead.finding.cause == "none" or _is_overcome(lead, ranked):
+    if status == "succeeded" or lead.diagnosis.cause == "none" or _is_overcome(lead, ranked):
         retried = [_failure(suspect) for suspect in others if suspect.was_retried]
         going_on = f"Nothing has failed {'since the last retry' if retried else 'so far'}."
         return Why(
@@ -117,16 +119,16 @@ def _from_states(status: Status, ranked: list[Suspect], lead: Suspect) -> Why:
 
 
 def _is_overcome(lead: Suspect, ranked: list[Suspect]) -> bool:
-    return lead.was_retried and all(s.was_retried or s.finding.cause == "none" for s in ranked)
+    return lead.was_retried and all(s.was_retried or s.diagnosis.cause == "none" for s in ranked)
 
 
 def _failure(suspect: Suspect) -> Failure:
-    container = suspect.finding.container
+    container = suspect.diagnosis.container
     is_process = not suspect.state.containers and suspect.state.exit_code is not None
     return Failure(
         pod=suspect.info.name,
         container=container.name if container else "main" if is_process else None,
-        cause=suspect.finding.cause,
+        cause=suspect.diagnosis.cause,
         exit_code=exit_code(suspect),
         time=suspect.time,
     )
@@ -147,7 +149,7 @@ def _add_last_lines(answer: Why, lead: Suspect, tail: Tail) -> None:
         answer.evidence.append(f"Its log says: {words.line}")
         is_traceback = words.kind == "traceback"
         was_survived = is_traceback and answer.exit_code in KILLED  # no exception ends in a kill
-        if lead.finding.cause == "error" and not was_survived:
+        if lead.diagnosis.cause == "error" and not was_survived:
             answer.summary += (
                 f" It raised {words.line[:200].rstrip('.')}."
                 if is_traceback

@@ -17,32 +17,34 @@ _TAILS_AT_ONCE = 8
 
 
 class Suspect(NamedTuple):
+    """A pod that may be to blame."""
+
     info: PodInfo
     state: PodState
-    finding: Diagnosis
-    time: datetime  # of the finding
+    diagnosis: Diagnosis
+    time: datetime  # of the diagnosis
     was_retried: bool
     fell_silent: bool = False  # it is blamed for that alone
 
 
 def suspects(pods: Iterable[tuple[PodInfo, PodState, datetime]]) -> list[Suspect]:
-    """All the pods, each given with when it was last heard of. The likeliest comes first."""
+    """Rank the pods, the likeliest first. Each comes with the time when it was last heard from."""
     pods = list(pods)
     current = {id(state) for state in current_pods(state for _, state, _ in pods)}
     found = []
     for info, state, last_heard in pods:
-        finding = diagnose(state)
-        time = finding.time or last_heard
-        found.append(Suspect(info, state, finding, time, id(state) not in current))
+        diagnosis = diagnose(state)
+        time = diagnosis.time or last_heard
+        found.append(Suspect(info, state, diagnosis, time, id(state) not in current))
     return sorted(found, key=_likelihood)
 
 
 def culprit(ranked: list[Suspect], tail_of: Callable[[Suspect], Tail]) -> Suspect:
-    """A plain error may be only the echo of what befell another replica. The logs can tell."""
+    """Return the pod to blame. Logs tell whether a plain error only echoes another's failure."""
     first = ranked[0]
     began = first.state.started or first.info.created
     others = [s for s in ranked[1:] if s.state.status != "succeeded" and _overlaps(s, began, first)]
-    if first.finding.cause != "error" or not others:
+    if first.diagnosis.cause != "error" or not others:
         return first
     words = last_words(tail_of(first).lines)
     if words and words.kind == "lost-peer":
@@ -53,12 +55,12 @@ def culprit(ranked: list[Suspect], tail_of: Callable[[Suspect], Tail]) -> Suspec
     if before:
         return min(before, key=lambda suspect: suspect.time)
     # Exit times are whole seconds, and the logs' stamps are finer.
-    tied = [s for s in (first, *others) if (s.time, s.finding.cause) == (first.time, "error")]
+    tied = [s for s in (first, *others) if (s.time, s.diagnosis.cause) == (first.time, "error")]
     return _the_one_waited_for(first, tied, tail_of)
 
 
 def _likelihood(suspect: Suspect) -> tuple[object, ...]:
-    cause = suspect.finding.cause
+    cause = suspect.diagnosis.cause
     return (
         cause == "none" or suspect.was_retried,
         cause in _NO_FAULT_OF_ITS_OWN,
@@ -74,7 +76,7 @@ def _overlaps(suspect: Suspect, began: datetime, first: Suspect) -> bool:
 
 
 def _ended_shortly_before(suspect: Suspect, first: Suspect) -> bool:
-    return suspect.finding.cause != "none" and first.time - _KNOCK_ON <= suspect.time < first.time
+    return suspect.diagnosis.cause != "none" and first.time - _KNOCK_ON <= suspect.time < first.time
 
 
 def _the_one_waited_for(
@@ -90,16 +92,16 @@ def _the_one_waited_for(
     if not has_no_fault:
         return found
     # Its deletion, if any, came after the failure: all that is known is that it stopped logging.
-    finding = Diagnosis("unknown", time, found.finding.container)
-    return found._replace(finding=finding, time=time, fell_silent=True)
+    diagnosis = Diagnosis("unknown", time, found.diagnosis.container)
+    return found._replace(diagnosis=diagnosis, time=time, fell_silent=True)
 
 
 def _last_sign(suspect: Suspect, first: Suspect, tail: Tail) -> tuple[bool, datetime] | None:
-    """A key by which the likeliest sorts first; None for a pod that was only waiting itself."""
+    """Return a key that sorts the likeliest first, or None for a pod that was only waiting."""
     words = last_words(tail.lines)
     if words and words.kind == "lost-peer":
         return None
-    cause = suspect.finding.cause
+    cause = suspect.diagnosis.cause
     if cause not in _NO_FAULT_OF_ITS_OWN or (cause != "none" and suspect.time < first.time):
         is_finer = tail.last_time and tail.last_time >= suspect.time - timedelta(seconds=1)
         return False, tail.last_time if tail.last_time and is_finer else suspect.time

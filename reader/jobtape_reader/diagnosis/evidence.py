@@ -13,27 +13,28 @@ _WARNINGS_SHOWN = 5
 
 
 def from_state(suspect: Suspect) -> Iterator[str]:
-    finding, state = suspect.finding, suspect.state
-    if note := finding.note:
+    """Yield what the pod's state shows: its note, its exits and its deletion."""
+    diagnosis, state = suspect.diagnosis, suspect.state
+    if note := diagnosis.note:
         yield f"{note.reason}: {note.message.strip()}" if note.message else note.reason
-    if container := finding.container:
+    if container := diagnosis.container:
         for exit in container.exits[-_EXITS_SHOWN:]:
             which = f" (start {exit.instance + 1})" if container.restarts else ""
             yield f"Container {container.name}{which} {_ended(exit)}."
-        if finding.exit and finding.exit.message:
-            yield f"Its termination message: {finding.exit.message.strip()}"
+        if diagnosis.exit and diagnosis.exit.message:
+            yield f"Its termination message: {diagnosis.exit.message.strip()}"
         if container.running_since and container.restarts and state.status == "running":
             yield f"It was restarted, and has run since {container.running_since:%F %T} UTC."
     if state.deleted:
         yield f"The pod's deletion was asked for at {state.deleted:%F %T} UTC."
-    elif state.gone and finding.cause == "unknown":
+    elif state.gone and diagnosis.cause == "unknown":
         yield "The pod was removed from the cluster while no recorder was watching it."
     elif state.status == "unknown":
         yield f"Its recorder was last heard from at {suspect.time:%F %T} UTC."
 
 
 def from_events(objects: Objects, said: list[str]) -> Iterator[str]:
-    """The latest warnings about the pod and its owners, apart from what was said already."""
+    """Yield the latest warnings about the pod and its owners, but none that was `said`."""
     warnings = {
         event.message.removeprefix("Error: ").strip(): event
         for event in sorted(objects.events.values(), key=lambda event: event.last)
@@ -46,8 +47,8 @@ def from_events(objects: Objects, said: list[str]) -> Iterator[str]:
 
 
 def retries(lead: Suspect, everyone: list[Suspect], objects: Objects) -> str | None:
-    """Whether the retries ran out, said as surely as the record allows."""
-    if lead.state.status != "failed" or lead.finding.cause == "deadline-exceeded":
+    """Say whether the retries ran out, as surely as the record allows."""
+    if lead.state.status != "failed" or lead.diagnosis.cause == "deadline-exceeded":
         return None
     owners = objects.of_role("owner")
     limits = [dig(job, "spec", "backoffLimit") for job in owners if job.get("kind") == "Job"]
@@ -59,7 +60,7 @@ def retries(lead: Suspect, everyone: list[Suspect], objects: Objects) -> str | N
         return None
     if was_said or (limit is not None and failed > limit):
         return "The retries ran out" + (f" (backoffLimit is {limit})." if limit else ".")
-    was_deleted = lead.state.deleted and lead.finding.exit and lead.state.controller == "Job"
+    was_deleted = lead.state.deleted and lead.diagnosis.exit and lead.state.controller == "Job"
     if not (was_deleted and restarts) or (limit is not None and restarts < limit):
         return None
     after = f"after {restarts} restart{'s' * (restarts > 1)}"

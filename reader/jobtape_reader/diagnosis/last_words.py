@@ -3,18 +3,18 @@
 import re
 from typing import Literal, NamedTuple
 
-Kind = Literal["gpu-memory", "disk-full", "shared-memory", "lost-peer", "traceback"]
+FailureKind = Literal["gpu-memory", "disk-full", "shared-memory", "lost-peer", "traceback"]
 
 
 class LastWords(NamedTuple):
-    kind: Kind
+    kind: FailureKind
     line: str
     meaning: str
     remedy: str
 
 
 # The first that matches wins, so a fault of the process's own comes before a peer's.
-_KNOWN: list[tuple[Kind, str, str, str]] = [
+_KNOWN: list[tuple[FailureKind, str, str, str]] = [
     (
         "gpu-memory",
         r"(CUDA|HIP)( error:)? out of memory|(CUDA_ERROR_OUT_OF_MEMORY|CUBLAS_STATUS_ALLOC_FAILED)"
@@ -53,6 +53,7 @@ _RECENT = 60
 
 
 def last_words(lines: list[str]) -> LastWords | None:
+    """Return the failure that these last lines show, if it is one that we know."""
     lines = [_RANK.sub("", line) for line in lines]
     start, exception = _last_traceback(lines)
     # What was printed well before the fatal traceback, the job had survived.
@@ -67,7 +68,7 @@ def last_words(lines: list[str]) -> LastWords | None:
 
 
 def _last_traceback(lines: list[str]) -> tuple[int, str | None]:
-    """Where the last chain of tracebacks starts, and the exception that it ends with."""
+    """Return where the last chain of tracebacks starts, and the exception that it ends with."""
     start, exception, opened, is_chained = 0, None, None, False
     for index, line in enumerate(lines):
         if line.endswith("Traceback (most recent call last):"):

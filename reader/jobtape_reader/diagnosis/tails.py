@@ -20,6 +20,8 @@ _KEPT_AT_EACH_END = 500  # bytes of a long line
 
 
 class Tail(NamedTuple):
+    """The last lines of one log, and what is known of its end."""
+
     lines: list[str]  # fit for a terminal
     last_time: datetime | None = None
     is_cut_off: bool = False  # the log's real end may be missing
@@ -27,7 +29,7 @@ class Tail(NamedTuple):
 
 
 def read_tail(store: Store, pod: PodRecord, container: str | None, instance: int | None) -> Tail:
-    """With no container, that of the pod's first log; with no instance, of the newest."""
+    """Read the end of a log: by default the pod's first container, and its newest instance."""
     logs = wait(list_logs(store, pod.info.folder))
     container = container or next((log.container for log in logs), None)
     logs = [log for log in logs if log.container == container and instance in (None, log.instance)]

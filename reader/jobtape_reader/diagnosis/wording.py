@@ -104,9 +104,9 @@ _INTERRUPTED = ("The process was stopped by a signal.", "Nothing in the job fail
 
 
 def in_words(suspect: Suspect) -> tuple[str, str]:
-    """A summary and a remedy."""
-    finding, state, name = suspect.finding, suspect.state, suspect.info.name
-    container, is_local = finding.container, suspect.info.namespace == LOCAL_NAMESPACE
+    """Return a summary and a remedy."""
+    diagnosis, state, name = suspect.diagnosis, suspect.state, suspect.info.name
+    container, is_local = diagnosis.container, suspect.info.namespace == LOCAL_NAMESPACE
     pod = "The process" if is_local else f"Pod {name}"
     limit = container and container.memory_limit
     facts = {
@@ -114,16 +114,16 @@ def in_words(suspect: Suspect) -> tuple[str, str]:
         "pod": pod,
         "who": f"Container {container.name} of pod {name}" if container else pod,
         "code": _with_signal(exit_code(suspect))
-        if finding.cause == "error"
+        if diagnosis.cause == "error"
         else exit_code(suspect),
         "limit": f"its limit is {limit}" if limit else "it has no limit, so the node ran out",
         "image": container and container.image,
         "node": f" {state.node}" if state.node else "",
-        "message": finding.note and (finding.note.message or finding.note.reason).rstrip("."),
+        "message": diagnosis.note and (diagnosis.note.message or diagnosis.note.reason).rstrip("."),
         "never_started": "could not restart" if container and container.exits else "never started",
     }
     summary, remedy = _template(suspect, is_local)
-    if finding.cause == "error" and exit_code(suspect) in KILLED:
+    if diagnosis.cause == "error" and exit_code(suspect) in KILLED:
         probe = "a failed probe, " if container and container.probed else ""
         remedy = f"It was killed, and the record does not say by what: {probe}the kernel for lack "
         remedy += "of memory, or another process."
@@ -133,16 +133,20 @@ def in_words(suspect: Suspect) -> tuple[str, str]:
 def exit_code(suspect: Suspect) -> int | None:
     if not suspect.state.containers:
         return suspect.state.exit_code
-    return suspect.finding.exit.code if suspect.finding.exit else None
+    return suspect.diagnosis.exit.code if suspect.diagnosis.exit else None
 
 
 def _template(suspect: Suspect, is_local: bool) -> tuple[str, str]:
-    cause, note, container = suspect.finding.cause, suspect.finding.note, suspect.finding.container
+    cause, note, container = (
+        suspect.diagnosis.cause,
+        suspect.diagnosis.note,
+        suspect.diagnosis.container,
+    )
     if suspect.fell_silent:
         return _SILENT
     if is_local and cause == "deleted":
         return _INTERRUPTED
-    if container and container.name == RESTORE and suspect.finding.exit:
+    if container and container.name == RESTORE and suspect.diagnosis.exit:
         return _RESTORE
     reason = note.reason if note else ""
     return _BY_REASON.get(reason) or _BY_REASON.get(f"{reason} {cause}") or _WORDS[cause]

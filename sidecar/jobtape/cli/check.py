@@ -36,9 +36,9 @@ def command(
         check_namespace(namespace)
     archive = open_store(store)
 
-    async def passes(findings: AsyncIterator[CheckResult]) -> bool:
+    async def passes(results: AsyncIterator[CheckResult]) -> bool:
         passed = True
-        async for subject, problem in findings:
+        async for subject, problem in results:
             typer.echo(f"{'FAILED' if problem else 'ok':8}{one_line(subject)}")
             if problem:
                 passed = False

@@ -14,12 +14,14 @@ _PROBE = b"Written by `jobtape check`. It is safe to delete.\n"
 
 
 class CheckResult(NamedTuple):
+    """One thing that was tried, and what is wrong with it, if anything."""
+
     subject: str
     problem: str | None = None  # with its remedy
 
 
 async def check_store(store: Store, namespace: str) -> AsyncIterator[CheckResult]:
-    """It stays below the namespace, as a recorder does."""
+    """Write, list, read and delete one object. Like a recorder, it stays below the namespace."""
     folder = f"{namespace}/.jobtape-check"
     key = f"{folder}/{secrets.token_hex(8)}"
 
@@ -52,6 +54,7 @@ async def check_store(store: Store, namespace: str) -> AsyncIterator[CheckResult
 
 
 async def check_cluster(kube: Kube, namespace: str) -> AsyncIterator[CheckResult]:
+    """Ask the API server about each right that a recorder needs."""
     for resource, verbs in RIGHTS.items():
         try:
             lacking = [verb for verb in verbs if not await kube.may(verb, resource, namespace)]

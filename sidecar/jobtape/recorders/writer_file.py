@@ -16,6 +16,8 @@ from jobtape_archive.store.errors import MissingObjectError
 
 
 class WriterFile:
+    """Writes the heartbeat. Each one is a new writer, with an id of its own."""
+
     def __init__(
         self, store: Store, pod: PodInfo, kind: str, interval: float, logs_monitored: bool = True
     ) -> None:

@@ -40,7 +40,7 @@ def effective_pod(template: Template, main: Json, config: SidecarConfig) -> Effe
 
 
 def plain(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
-    """The pod is as its template says."""
+    """Change nothing: the pod will be as its template says."""
 
 
 def kubeflow(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
@@ -49,6 +49,7 @@ def kubeflow(template: Template, config: SidecarConfig, pod: EffectivePod) -> No
 
 
 def mpi(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
+    """Find the account that the v1 operator makes for a launcher."""
     is_launcher = str(template.path[-2]).lower() == "launcher"
     if template.workload["apiVersion"].endswith("/v1") and is_launcher and not pod.names_account:
         name = dig(template.workload, "metadata", "name")
@@ -68,6 +69,7 @@ def trainer(template: Template, config: SidecarConfig, pod: EffectivePod) -> Non
 
 
 def ray(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
+    """Mark a RayJob's pods, and find the account that KubeRay gives an autoscaling head."""
     is_head = template.path[-2] == "headGroupSpec"
     if template.workload["kind"] == "RayJob":
         pod.labels[KIND_LABEL] = "RayJob"
@@ -84,6 +86,7 @@ def ray(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
 
 
 def volcano(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
+    """Fit the sidecar to a topology policy, and keep it from hiding the job's exit code."""
     task = template.above(1)
     pod.whole_cpus = task.get("topologyPolicy") not in (None, "", "none")
     pod.notices.append(_RESTARTS_COUNT.format("count against maxRetry"))
@@ -101,7 +104,7 @@ def volcano(template: Template, config: SidecarConfig, pod: EffectivePod) -> Non
 
 
 def spark(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
-    """The fields of `driver` and `executor` win over their templates."""
+    """Apply the fields of `driver` and `executor`, which win over their templates."""
     path, role = template.trail[-2]
     shape = {"securityContext": SECURITY, "podSecurityContext": SECURITY, "volumeMounts": MOUNTS}
     check_shape(role, {**shape, "serviceAccount": str}, path)

@@ -18,8 +18,10 @@ _READS_AFTER_EXIT = 64  # more than a pipe holds; a child left behind may write 
 
 
 class LocalProcess:
+    """A command whose output is copied both to the record and to where it would have gone."""
+
     def __init__(self, command: list[str]) -> None:
-        """Starts it. Raises OSError if it cannot be started."""
+        """Start the command. Raises OSError if it cannot be started."""
         self.told_to_stop = False
         self._outputs = {target: _channel(target) for target in (1, 2)}
         try:
@@ -30,7 +32,7 @@ class LocalProcess:
                 os.close(writing)
 
     async def run(self, record: Record) -> int:
-        """Returns the exit code, which is 128+N after signal N, as in a shell."""
+        """Wait for the command, and return its exit code: 128+N after signal N, as in a shell."""
         loop = asyncio.get_running_loop()
         for number in (*_STOPS, signal.SIGUSR1, signal.SIGUSR2):
             loop.add_signal_handler(number, self._pass_on, number)
@@ -65,7 +67,7 @@ class LocalProcess:
 
 
 def _channel(target: int) -> tuple[int, int]:
-    """A pipe; or a terminal where ours is one, so that the command keeps its colours and pace."""
+    """Open a pipe, or a terminal if ours is one, so that the command keeps its colours and pace."""
     if not os.isatty(target):
         return os.pipe()
     reading, writing = os.openpty()

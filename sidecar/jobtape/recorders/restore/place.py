@@ -43,7 +43,7 @@ class DamagedCheckpointError(JobtapeError):
 async def put_in_place(
     config: SidecarConfig, store: Store, pod: PodInfo, checkpoint: Checkpoint, source: str
 ) -> bool:
-    """False if a newer one of that name is on disk, and is left there."""
+    """Download a checkpoint to the outputs. Returns False if a newer one of that name is there."""
     name = to_name(checkpoint.name)
     if not stays_inside(name):
         raise DamagedCheckpointError(checkpoint, "its name is not a path inside the outputs")
@@ -84,7 +84,7 @@ async def put_in_place(
 
 @contextmanager
 def _turn(folder: Path) -> Iterator[None]:
-    """On a shared volume one replica downloads, and the others then find it there."""
+    """Lock a shared volume, so that one replica downloads and the others find the result."""
     with (folder / f".restore-lock{TEMPORARY_SUFFIX}").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
@@ -129,7 +129,7 @@ async def _leave_note(
     source: str,
     on_disk: FileSet,
 ) -> None:
-    """Tells the sidecar that these files are not new. Their times are as this disk keeps them."""
+    """Tell the sidecar that these files are not new. Their times are as this disk keeps them."""
     own = {e.path for p in checkpoint.parts if p.summary.replica == pod.replica for e in p.files}
     files = [
         replace(entry, mtime_ns=on_disk.files[entry.path].mtime_ns)

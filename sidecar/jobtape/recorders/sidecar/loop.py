@@ -100,7 +100,7 @@ class Sidecar:
                 await asyncio.wait_for(recording.store.close(), min(life.seconds_left * 0.7, 5))
 
     async def _wait_for_first_sight(self) -> None:
-        """Raises the watcher's error if there is no way to tell which pod this is."""
+        """Wait until the pod can be identified. Raises the watcher's error if it cannot."""
         watcher, life = self._watcher, self._life
 
         def has_answer() -> bool:
