@@ -15,9 +15,9 @@ from jobtape_archive.format.files.paths import mirror_key
 from jobtape_archive.format.files.summary import NotStored, changing, waiting
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError, UnreachableError
+from jobtape_monitors.files.file_reader import ChangedError, Reading
 from jobtape_monitors.files.mirror_plan import Copy, plan_copy
 from jobtape_monitors.files.options import OutputOptions
-from jobtape_monitors.files.reading import ChangedError, Reading
 from jobtape_monitors.files.scan import Scan, Scanner, unreadable
 from jobtape_monitors.files.settling import Ending, Watch
 from jobtape_monitors.files.uploader import Uploader

@@ -10,8 +10,8 @@ from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import UnreachableError
 from jobtape_archive.store.upload import Upload
+from jobtape_monitors.files.file_reader import Reading
 from jobtape_monitors.files.options import OutputOptions
-from jobtape_monitors.files.reading import Reading
 
 T = TypeVar("T")
 

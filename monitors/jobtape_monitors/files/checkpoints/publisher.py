@@ -16,8 +16,8 @@ from jobtape_archive.store.errors import DamagedObjectError, StoreError, Unreach
 from jobtape_monitors.files.checkpoints.ledger import Ledger
 from jobtape_monitors.files.checkpoints.readiness import Evidence, Rules, Shape, judge
 from jobtape_monitors.files.checkpoints.upload import SetUpload, UnstorableError
+from jobtape_monitors.files.file_reader import ChangedError
 from jobtape_monitors.files.options import OutputOptions
-from jobtape_monitors.files.reading import ChangedError
 from jobtape_monitors.files.scan import FileSet, Scan, Scanner
 from jobtape_monitors.files.settling import Ending, Watch
 from jobtape_monitors.files.uploader import Uploader

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from jobtape_archive.common import clock
 from jobtape_archive.format.files.manifest import FileEntry
-from jobtape_monitors.files.reading import ChangedError, Reading
+from jobtape_monitors.files.file_reader import ChangedError, Reading
 from jobtape_monitors.files.scan import FileSet, Scan, Scanner, unreadable
 from jobtape_monitors.files.uploader import Uploader
 
