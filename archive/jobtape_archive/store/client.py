@@ -21,7 +21,7 @@ from jobtape_archive.store.backends.base import (
     StoreLimits,
 )
 from jobtape_archive.store.errors import MissingObjectError
-from jobtape_archive.store.upload import Abandoned, Upload, part_size
+from jobtape_archive.store.upload import AbandonedUploads, Upload, part_size
 from jobtape_archive.store.url import NAMESPACE, locate, without_secrets
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ class Store:
         self.writes = 0  # objects written
         self._backend: Backend | None = None
         self._connecting = asyncio.Lock()
-        self._abandoned = Abandoned()
+        self._abandoned = AbandonedUploads()
 
     async def put(self, key: str, data: bytes) -> None:
         """Write an object, which appears whole or not at all."""
@@ -158,7 +158,7 @@ class Store:
                 try:
                     self._backend = await asyncio.to_thread(self._location.connect, self.limits)
                 except Exception as error:
-                    raise errors.unopened(self.url, error) from error
+                    raise errors.cannot_open(self.url, error) from error
                 loop = asyncio.get_running_loop()
                 self._finalizer = weakref.finalize(self, _close_from_outside, self._backend, loop)
             return self._backend
@@ -191,7 +191,7 @@ class Store:
         try:
             return await self.limits.backoff.retry(work, should_retry, self.limits.tries)
         except Exception as error:
-            raise errors.explained(self.url, backend, verb, key, error) from error
+            raise errors.translate(self.url, backend, verb, key, error) from error
 
 
 def _close_from_outside(backend: Backend, loop: asyncio.AbstractEventLoop) -> None:

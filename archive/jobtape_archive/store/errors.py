@@ -41,7 +41,7 @@ class NewerFormatError(JobtapeError):
         )
 
 
-def explained(url: str, backend: Backend, verb: str, key: str, error: Exception) -> StoreError:
+def translate(url: str, backend: Backend, verb: str, key: str, error: Exception) -> StoreError:
     """A library's error as ours. It names no key, so that a fault that repeats reads the same."""
     fault = backend.fault(error)
     if fault is Fault.NO_OBJECT and verb != "write":
@@ -70,7 +70,7 @@ def explained(url: str, backend: Backend, verb: str, key: str, error: Exception)
     return StoreError(messages.get(fault, other))
 
 
-def unopened(url: str, error: Exception) -> StoreError:
+def cannot_open(url: str, error: Exception) -> StoreError:
     return StoreError(
         f"Cannot open the store {url} ({_cause(error)}). "
         "Check its settings and credentials; docs/stores.md lists them."

@@ -6,22 +6,17 @@ from functools import partial
 
 from jobtape_archive.common.tasks import start
 from jobtape_archive.store import errors
-from jobtape_archive.store.backends.base import Backend, Body, Fault, Parts
+from jobtape_archive.store.backends.base import Backend, Body, Fault, Multipart
 
 LARGEST_PART = 64 * 2**20
 _ABORT_SECONDS = 5
+_Send = Callable[[Callable[[Body], Awaitable[None]], bytes], Awaitable[None]]
 
 
 class Upload:
     """Add every part but the last, each of `part_size` bytes; then commit with the last."""
 
-    def __init__(
-        self,
-        parts: Parts,
-        part_size: int,
-        parallel: bool,
-        send: Callable[[Callable[[Body], Awaitable[None]], bytes], Awaitable[None]],
-    ) -> None:
+    def __init__(self, parts: Multipart, part_size: int, parallel: bool, send: _Send) -> None:
         self.part_size = part_size
         self.parallel = parallel  # if not, parts must be added one by one, in order
         self.committed = False
@@ -45,14 +40,14 @@ def part_size(size: int, most_parts: int | None, smallest: int) -> int:
     return max(smallest, -(-size // (most_parts * 2**20)) * 2**20)
 
 
-class Abandoned:
+class AbandonedUploads:
     """Unfinished parts are billed, so an abort that fails is tried again later."""
 
     def __init__(self) -> None:
-        self._waiting: list[Parts] = []
+        self._waiting: list[Multipart] = []
         self._aborting: set[asyncio.Task[None]] = set()
 
-    def add(self, parts: Parts) -> None:
+    def add(self, parts: Multipart) -> None:
         self._waiting.append(parts)
 
     async def abort(self, backend: Backend, timeout: float | None) -> None:
@@ -64,7 +59,7 @@ class Abandoned:
         if self._aborting:
             await asyncio.wait(self._aborting, timeout=timeout)
 
-    async def _abort(self, backend: Backend, parts: Parts) -> None:
+    async def _abort(self, backend: Backend, parts: Multipart) -> None:
         try:
             await asyncio.wait_for(parts.abort(), _ABORT_SECONDS)
         except Exception as error:

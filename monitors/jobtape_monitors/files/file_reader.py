@@ -15,22 +15,16 @@ class ChangedError(Exception):
     """The file changed or vanished, so what was read must not be published."""
 
 
-class Reading:
+class FileReader:
     """Reads the file as it was scanned: that inode, and that many bytes."""
 
     def __init__(
-        self,
-        local: str,
-        path: str,
-        scanned: Stat,
-        *,
-        may_grow: bool = False,
-        earlier: FileEntry | None = None,
+        self, local: str, scanned: Stat, earlier: FileEntry | None, *, may_grow: bool = False
     ) -> None:
         self.size = scanned.size
         self.grew = False
         self.extends_earlier = bool(earlier and not earlier.size)
-        self._local, self._path, self._scanned = local, path, scanned
+        self._local, self._scanned = local, scanned
         self._may_grow, self._earlier = may_grow, earlier
         self._file: io.FileIO | None = None
         self._hash = hashlib.sha256()
@@ -80,9 +74,9 @@ class Reading:
             raise ChangedError
         self.grew = True
 
-    def entry(self) -> FileEntry:
+    def entry(self, path: str) -> FileEntry:
         return FileEntry(
-            path=self._path,
+            path=path,
             size=self.size,
             sha256=self._hash.hexdigest(),
             mtime_ns=self._scanned.mtime_ns,

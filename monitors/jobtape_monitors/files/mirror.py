@@ -5,38 +5,43 @@ import stat
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import in_parallel
-from jobtape_archive.format.files.manifest import FileEntry, Manifest, Relation
+from jobtape_archive.format.files.manifest import FileEntry, Manifest, Relation, State
 from jobtape_archive.format.files.paths import mirror_key
 from jobtape_archive.format.files.summary import NotStored, changing, waiting
-from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError, UnreachableError
-from jobtape_monitors.files.file_reader import ChangedError, Reading
-from jobtape_monitors.files.mirror_plan import Copy, plan_copy
-from jobtape_monitors.files.options import OutputOptions
-from jobtape_monitors.files.scan import Scan, Scanner, unreadable
-from jobtape_monitors.files.settling import Ending, Watch
+from jobtape_monitors.files.file_reader import ChangedError, FileReader
+from jobtape_monitors.files.scan import Scan, Scanner, Stat, unreadable
+from jobtape_monitors.files.settling import LONG_SETTLE_SECONDS, ChangeTracker, Ending
 from jobtape_monitors.files.uploader import Uploader
 
 _SAVE_SECONDS = 5
+_SMALL_WRITE = 4096
+
+
+class _Copy(NamedTuple):
+    path: str
+    found: Stat
+    state: State
+    beside: FileEntry | None = None  # the whole copy that this one is stored beside
+    trusted: bool = False  # doubtful, but more likely finished than truncated
 
 
 class Mirror:
-    def __init__(
-        self, store: Store, pod: str, scanner: Scanner, uploader: Uploader, options: OutputOptions
-    ) -> None:
-        self.manifest = Manifest(store, pod)
+    def __init__(self, pod: str, scanner: Scanner, uploader: Uploader) -> None:
+        self._store, self._options = uploader.store, uploader.options
+        self.manifest = Manifest(self._store, pod)
         self.stamps: dict[str, int] = {}  # of the files that need no more work
         self.waiting: set[str] = set()
         self.changing: set[str] = set()
-        self._store, self._pod, self._scanner, self._uploader = store, pod, scanner, uploader
-        self._options = options
-        self._watch = Watch()
-        self._copies: list[Copy] = []
+        self._pod, self._scanner, self._uploader = pod, scanner, uploader
+        self._changes = ChangeTracker()
+        self._copies: list[_Copy] = []
         self._gone: set[str] = set()
         self._unsaved = False
         self._saving = asyncio.Lock()
@@ -58,9 +63,9 @@ class Mirror:
 
     def plan(self, scan: Scan, ending: Ending) -> None:
         manifest = self.manifest
-        self._watch.keep_only(scan.changed)
-        decide = partial(plan_copy, now=clock.timestamp(), options=self._options, ending=ending)
-        copies = (decide(p, s, manifest.files.get(p), self._watch) for p, s in scan.changed.items())
+        self._changes.keep_only(scan.changed)
+        now = clock.timestamp()
+        copies = (self._plan_copy(path, found, ending, now) for path, found in scan.changed.items())
         self._copies = [copy for copy in copies if copy]
         self.waiting = {copy.path for copy in self._copies}
         self.changing = scan.changed.keys() - self.waiting
@@ -75,14 +80,14 @@ class Mirror:
         absent = (path for paths in known for path in paths if path not in scan.present)
         self._gone = {path for path in absent if not path.startswith(hidden)}
 
-    async def carry_out(self, scan: Scan) -> None:
+    async def apply(self, scan: Scan) -> None:
         """Do what was planned. Raises StoreError if the store is down, and then loses nothing."""
         copies, self._copies = self._copies, []
         if copies or self._gone:
             self.manifest.pending |= self.waiting | self._gone
             await self._save()
             # A file goes only when what replaces it is stored, unless it is in the way.
-            await in_parallel(self._delete, _in_the_way(self._gone, self.waiting))
+            await in_parallel(self._delete, _conflicting(self._gone, self.waiting))
             await self._uploader.each(partial(self._copy, scan), copies, lambda c: c.found.size)
             if self._gone:
                 await self._save()  # the store may allow no deleting
@@ -90,7 +95,27 @@ class Mirror:
         if self._unsaved:
             await self._save()
 
-    async def _copy(self, scan: Scan, copy: Copy) -> None:
+    def _plan_copy(self, path: str, found: Stat, ending: Ending, now: float) -> _Copy | None:
+        """Decide how to store a changed file, or return None to leave it for a later pass."""
+        if ending == "succeeded" or not stat.S_ISREG(found.mode):
+            return _Copy(path, found, "whole")
+        stored = self.manifest.files.get(path)
+        whole = stored if stored and stored.sha256 and stored.state == "whole" else None
+        truncated = whole is not None and _looks_truncated(found.size, whole.size)
+        settle = LONG_SETTLE_SECONDS if truncated else self._options.settle_seconds
+        if (
+            self._changes.quiet_seconds(path, found.stamp, found.size, found.mtime_ns, now)
+            >= settle
+        ):
+            return _Copy(path, found, "whole")
+        if ending != "running":
+            return _Copy(path, found, "doubtful", whole, ending == "unknown" and not truncated)
+        seen = self._changes.observe(path, found.stamp, found.size, now)
+        if seen.grew and now - seen.first_seen >= found.size / self._options.partial_rate:
+            return _Copy(path, found, "partial", whole)
+        return None
+
+    async def _copy(self, scan: Scan, copy: _Copy) -> None:
         path, local = copy.path, scan.local(copy.path)
         is_large = copy.found.size > self._store.limits.part_size
         if self._unsaved and (is_large or self._save_is_due()):
@@ -115,35 +140,35 @@ class Mirror:
         self.waiting.discard(path)
         self._unsaved = True
 
-    async def _copy_file(self, local: str, copy: Copy) -> None:
+    async def _copy_file(self, local: str, copy: _Copy) -> None:
         manifest, path = self.manifest, copy.path
         stored = manifest.files.get(path)
         if stored and stored.stamp == copy.found.stamp and stored.state == "partial":
             entry = replace(stored, state=copy.state)  # it has not grown since
         else:
-            over_whole = bool(stored and stored.state == "whole" and not copy.spares)
-            reading = Reading(local, path, copy.found, may_grow=not over_whole, earlier=copy.spares)
-            with closing(reading):
-                key = mirror_key(self._pod, path, unsettled=bool(copy.spares))
-                await self._uploader.send(key, reading)
-            entry = replace(reading.entry(), state="partial" if reading.grew else copy.state)
-            if copy.spares:
+            over_whole = bool(stored and stored.state == "whole" and not copy.beside)
+            reader = FileReader(local, copy.found, copy.beside, may_grow=not over_whole)
+            with closing(reader):
+                key = mirror_key(self._pod, path, unsettled=bool(copy.beside))
+                await self._uploader.send(key, reader)
+            entry = replace(reader.entry(path), state="partial" if reader.grew else copy.state)
+            if copy.beside:
                 relation: Relation = "follows" if copy.trusted else "rivals"
-                relation = "extends" if reading.extends_earlier else relation
+                relation = "extends" if reader.extends_earlier else relation
                 entry = replace(entry, relation=relation)
-        if copy.spares:
+        if copy.beside:
             manifest.unsettled[path] = entry
         else:
             manifest.add(entry)
             await self._drop_unsettled(path)
         manifest.pending.discard(path)
-        self._watch.forget(path)
+        self._changes.forget(path)
         if entry.state == "partial":  # the next partial copy is paced from now
-            self._watch.see(path, entry.stamp, entry.size, clock.timestamp())
+            self._changes.observe(path, entry.stamp, entry.size, clock.timestamp())
         else:
             self.stamps[path] = entry.stamp
 
-    async def _copy_other(self, local: str, copy: Copy) -> None:
+    async def _copy_other(self, local: str, copy: _Copy) -> None:
         path, is_link = copy.path, stat.S_ISLNK(copy.found.mode)
         target = None
         if is_link:
@@ -188,7 +213,12 @@ class Mirror:
             raise
 
 
-def _in_the_way(gone: set[str], new: set[str]) -> list[str]:
+def _looks_truncated(size: int, earlier: int) -> bool:
+    """Tell whether a rewrite may be under way. A small file is written at once, or is empty."""
+    return size < earlier - _SMALL_WRITE or size == 0 < earlier
+
+
+def _conflicting(gone: set[str], new: set[str]) -> list[str]:
     """Files where a folder now is, and the reverse. Some stores cannot hold both."""
     new_folders = {folder for path in new for folder in _parents(path)} if gone else set()
     return [path for path in gone if path in new_folders or not new.isdisjoint(_parents(path))]

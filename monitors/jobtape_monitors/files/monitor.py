@@ -13,8 +13,9 @@ from jobtape_archive.format.files.summary import NotStored, OutputsSummary
 from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, StoreError, UnreachableError
-from jobtape_monitors.files.checkpoints.retention import AttemptPods
-from jobtape_monitors.files.checkpoints.sync import CheckpointPass
+from jobtape_monitors.files.checkpoints.publisher import CheckpointPublisher
+from jobtape_monitors.files.checkpoints.retention import AttemptPods, Retention
+from jobtape_monitors.files.checkpoints.sync import CheckpointSync
 from jobtape_monitors.files.mirror import Mirror
 from jobtape_monitors.files.options import OutputOptions
 from jobtape_monitors.files.scan import Scan, Scanner
@@ -43,21 +44,23 @@ class FileMonitor(Monitor):
             options.paths, options.exclude, options.checkpoints, options.marker, folders
         )
         self._uploader = uploader = Uploader(store, options)
-        self._mirror = Mirror(store, pod.folder, scanner, uploader, options)
-        self._sets = CheckpointPass(store, pod, options, scanner, uploader, attempt_pods)
+        self._mirror = Mirror(pod.folder, scanner, uploader)
+        self._publisher = CheckpointPublisher(pod, scanner, uploader)
+        retention = Retention(store, options.keep, attempt_pods) if options.keep else None
+        self._checkpoints = CheckpointSync(self._publisher, retention)
         self._loaded = self._finished = False
-        self._turn = asyncio.Lock()
+        self._one_pass = asyncio.Lock()
         self._copying: asyncio.Task[None] | None = None
         self._publishing: asyncio.Task[None] | None = None
         self._failures: list[StoreError] = []  # in the last pass
-        self._said: set[str] = set()
+        self._logged: set[str] = set()
 
     @property
     def summary(self) -> OutputsSummary:
         files = self._mirror.manifest.files
         missing = iter(self._not_stored())
         listed = list(islice(missing, _LISTED))
-        parts = sorted(self._sets.ledger.summaries.values(), key=lambda part: part.generation)
+        parts = sorted(self._publisher.ledger.summaries.values(), key=lambda part: part.generation)
         return OutputsSummary(
             complete=self._finished and not listed and not self._failures,
             shared=self.options.shared,
@@ -74,10 +77,10 @@ class FileMonitor(Monitor):
             each.detail if each.reason == "refused" else f"{each}."
             for each in self._not_stored()
             if each.reason in ("refused", "unreadable")
-            or each.path in self._sets.checkpoints.overdue
+            or each.path in self._publisher.overdue
             or (self._finished and each.reason != "waiting")
         )
-        found = [*map(str, self._failures), *self._wrong_flags(), *islice(stuck, _LISTED)]
+        found = [*map(str, self._failures), *self._flag_problems(), *islice(stuck, _LISTED)]
         return list(dict.fromkeys(found))
 
     def summarize(self, summary: Summary) -> None:
@@ -85,23 +88,25 @@ class FileMonitor(Monitor):
 
     async def upload(self) -> None:
         """One pass. While a large file goes up, it keeps looking for new checkpoints."""
-        async with self._turn:
-            if self._sets.wind_up:
+        async with self._one_pass:
+            if self._checkpoints.stopping:
                 return
             failures: list[StoreError] = []
-            if scan := await self._begin("running", failures):
-                await self._side_by_side(scan, failures)
+            if scan := await self._scan_and_plan("running", failures):
+                await self._copy_and_publish(scan, failures)
             self._report(failures)
 
     async def finish_uploads(self, failed: bool | None) -> None:
         """The last pass, which takes over from one under way. None: the exit code is unknown."""
         ending: Ending = "unknown" if failed is None else "failed" if failed else "succeeded"
-        self._sets.wind_up = True
+        self._checkpoints.stopping = True
         if self._copying:
             await stop(self._copying)
-        if (publishing := self._publishing) and self._sets.blocks_a_newer_one(await self._scan()):
+        if (publishing := self._publishing) and self._checkpoints.blocks_a_newer_one(
+            await self._scan()
+        ):
             await stop(publishing)
-        async with self._turn:
+        async with self._one_pass:
             deadline = None
             for tries in count(1):
                 failures = await self._last_pass(ending)
@@ -115,35 +120,35 @@ class FileMonitor(Monitor):
                     ending = "unknown" if ending == "succeeded" else ending
             self._finished = True
             self._report(failures)
-            await self._uploader.in_thread(self._name_what_was_not_found)
+            await self._uploader.in_thread(self._log_unmatched_flags)
 
-    def _name_what_was_not_found(self) -> None:
+    def _log_unmatched_flags(self) -> None:
         for path in filterfalse(os.path.exists, self._scanner.roots.given):
             log.warning("--outputs %s does not exist. Check where the job writes.", path)
-        matched = self._sets.checkpoints.has_seen_any or self._scanner.unmarkable
-        if self.options.checkpoints and self._sets.expected and not matched:
+        matched = self._publisher.has_seen_any or self._scanner.unmarkable
+        if self.options.checkpoints and self._publisher.is_writer and not matched:
             log.info("Nothing in the outputs matched --checkpoints.")
 
     async def _last_pass(self, ending: Ending) -> list[StoreError]:
         failures: list[StoreError] = []
-        if scan := await self._begin(ending, failures):
-            await _noting(failures, self._sets.run(scan, ending, self._scan))
-            await _noting(failures, self._mirror.carry_out(scan))
+        if scan := await self._scan_and_plan(ending, failures):
+            await _catching_into(failures, self._checkpoints.run(scan, ending, self._scan))
+            await _catching_into(failures, self._mirror.apply(scan))
         self._failures = failures
         return failures
 
-    async def _side_by_side(self, scan: Scan, failures: list[StoreError]) -> None:
-        copying = start(_noting(failures, self._mirror.carry_out(scan)))
+    async def _copy_and_publish(self, scan: Scan, failures: list[StoreError]) -> None:
+        copying = start(_catching_into(failures, self._mirror.apply(scan)))
         self._copying = copying
         tasks = [copying]
         try:
-            while self.options.checkpoints and not self._sets.wind_up:
-                work = self._sets.run(scan, "running", self._scan)
-                self._publishing = start(_noting(failures, work))
+            while self.options.checkpoints and not self._checkpoints.stopping:
+                work = self._checkpoints.run(scan, "running", self._scan)
+                self._publishing = start(_catching_into(failures, work))
                 tasks = [copying, self._publishing]
                 await asyncio.wait([self._publishing])
                 await asyncio.wait([copying], timeout=self.options.interval)
-                if copying.done() or not _went_well(self._publishing):
+                if copying.done() or not _succeeded(self._publishing):
                     break
                 scan = await self._scan()
             await asyncio.wait([copying])
@@ -154,15 +159,15 @@ class FileMonitor(Monitor):
             self._copying = self._publishing = None
             await stop(*tasks)
 
-    async def _begin(self, ending: Ending, failures: list[StoreError]) -> Scan | None:
+    async def _scan_and_plan(self, ending: Ending, failures: list[StoreError]) -> Scan | None:
         """Look at the disk even if the store is down, so that what is not stored can be named."""
         if not self._loaded:
-            await _noting(failures, self._load())
+            await _catching_into(failures, self._load())
         scan = await self._scan()
         self._mirror.plan(scan, ending)
-        if self._loaded and not (self._sets.wind_up and ending == "running"):
+        if self._loaded and not (self._checkpoints.stopping and ending == "running"):
             return scan
-        self._sets.checkpoints.plan(scan, ending)
+        self._publisher.plan(scan, ending)
         return None
 
     async def _load(self) -> None:
@@ -171,22 +176,22 @@ class FileMonitor(Monitor):
         except DamagedObjectError as error:
             log.warning("%s Every output is stored again.", error)
         if self.options.checkpoints:
-            await self._sets.ledger.load()
+            await self._publisher.ledger.load()
         self._loaded = True
 
     async def _scan(self) -> Scan:
         return await self._uploader.in_thread(partial(self._scanner.scan, self._mirror.stamps))
 
     def _not_stored(self) -> chain[NotStored]:
-        return chain(self._sets.checkpoints.not_stored.values(), self._mirror.not_stored())
+        return chain(self._publisher.not_stored.values(), self._mirror.not_stored())
 
-    def _wrong_flags(self) -> list[str]:
-        if (file := self._scanner.unmarkable) and not self._sets.checkpoints.has_seen_any:
+    def _flag_problems(self) -> list[str]:
+        if (file := self._scanner.unmarkable) and not self._publisher.has_seen_any:
             return [
                 f"{file} is not taken for a checkpoint, as only a folder can hold a marker. "
                 "If your checkpoints are single files, leave out --checkpoint-marker."
             ]
-        if self._sets.expected or not self._sets.ledger.summaries:
+        if self._publisher.is_writer or not self._publisher.ledger.summaries:
             return []
         return [
             f"WARNING: {self._pod.replica} writes checkpoints, but only those of "
@@ -198,22 +203,22 @@ class FileMonitor(Monitor):
         self._failures = failures
         problems = self.problems
         for problem in problems:
-            if problem not in self._said:
-                log.warning("%s", _printable(problem))
-        self._said = set(problems)
+            if problem not in self._logged:
+                log.warning("%s", _escaped(problem))
+        self._logged = set(problems)
 
 
-async def _noting(failures: list[StoreError], work: Awaitable[None]) -> None:
+async def _catching_into(failures: list[StoreError], work: Awaitable[None]) -> None:
     try:
         await work
     except StoreError as error:
         failures.append(error.with_traceback(None))
 
 
-def _went_well(task: asyncio.Task[None]) -> bool:
+def _succeeded(task: asyncio.Task[None]) -> bool:
     return not task.cancelled() and task.exception() is None
 
 
-def _printable(text: str) -> str:
+def _escaped(text: str) -> str:
     """A file's name may hold anything."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -14,7 +14,7 @@ from jobtape_archive.format.files.paths import to_name, to_path
 from jobtape_archive.format.files.summary import NotStored
 from jobtape_monitors.files.selection import ALWAYS_EXCLUDED, Globs, Root, Roots, local_path
 
-_GONE = (FileNotFoundError, NotADirectoryError)
+_NOT_FOUND = (FileNotFoundError, NotADirectoryError)
 
 
 class Stat(NamedTuple):
@@ -86,7 +86,6 @@ class Scanner:
         self._marker = marker
         self._excluded = Globs([*ALWAYS_EXCLUDED, *exclude], self.roots)
         self._checkpoints = Globs(checkpoints, self.roots)
-        self._notable = Globs([*ALWAYS_EXCLUDED, *exclude, *checkpoints], self.roots).may_match
         self._store_folders = list(store_folders)
 
     def scan(self, stamps: Mapping[str, int]) -> Scan:
@@ -94,7 +93,7 @@ class Scanner:
         scan = Scan(clock.now(), self.roots.now())
         for root in scan.roots:
             if os.path.isfile(root.local):
-                with suppress(*_GONE):
+                with suppress(*_NOT_FOUND):
                     self._visit(scan, stamps, root.local, root.name, os.stat(root.local), [])
             else:
                 waiting = [(root.local.rstrip("/"), root.name and f"{root.name}/")]
@@ -111,11 +110,11 @@ class Scanner:
                 status = Stat.of(os.lstat(local))
                 if stat.S_ISDIR(status.mode):
                     inside = ((f"{local}/{each}", f"{name}/{each}") for each in os.listdir(local))
-                    waiting += [each for each in inside if not self._is_excluded(each[0])]
+                    waiting += [each for each in inside if not self._excluded.match(each[0])]
                     found.folders[to_path(name)] = status
                 elif stat.S_ISREG(status.mode) or stat.S_ISLNK(status.mode):
                     found.files[to_path(name)] = status
-            except _GONE:
+            except _NOT_FOUND:
                 pass
             except OSError as error:
                 found.unreadable.append(unreadable(to_path(name), local, error))
@@ -135,7 +134,7 @@ class Scanner:
         self, scan: Scan, stamps: Mapping[str, int], waiting: list[tuple[str, str]]
     ) -> None:
         local, prefix = waiting.pop()
-        notable, known, present = self._notable, stamps.get, scan.present.add
+        known, present = stamps.get, scan.present.add
         try:
             descriptor = os.open(local or "/", os.O_RDONLY | os.O_DIRECTORY)
             try:
@@ -147,11 +146,11 @@ class Scanner:
                     path = prefix + name
                     if known(path) == hash((found.st_size, found.st_mtime_ns, found.st_ctime_ns)):
                         present(path)
-                    elif not (notable(name) and self._excluded.match(f"{local}/{name}")):
+                    elif not self._excluded.match(f"{local}/{name}"):
                         self._visit(scan, stamps, f"{local}/{name}", path, found, waiting)
             finally:
                 os.close(descriptor)
-        except _GONE:
+        except _NOT_FOUND:
             pass
         except OSError as error:
             scan.unreadable.append(unreadable(to_path(prefix.rstrip("/")) or ".", local, error))
@@ -168,9 +167,11 @@ class Scanner:
         is_folder = stat.S_ISDIR(found.st_mode)
         if is_folder and self._is_store(found):
             return
-        if (is_folder or stat.S_ISREG(found.st_mode)) and self._is_checkpoint(local):
+        if (is_folder or stat.S_ISREG(found.st_mode)) and self._checkpoints.match(local):
             if is_folder or not self._marker:
-                self._add_set(scan, local, name)
+                checkpoint = self.look_again(local, to_path(name))
+                if checkpoint.files or checkpoint.unreadable:
+                    scan.sets.append(checkpoint)
                 return
             self.unmarkable = to_path(name)  # else step-5.log would pass for the newest checkpoint
         if is_folder:
@@ -180,19 +181,6 @@ class Scanner:
             scan.present.add(path)
             if stamps.get(path) != status.stamp:
                 scan.changed[path] = status
-
-    def _add_set(self, scan: Scan, local: str, name: str) -> None:
-        found = self.look_again(local, to_path(name))
-        if found.files or found.unreadable:
-            scan.sets.append(found)
-
-    def _is_excluded(self, local: str) -> bool:
-        name = local.rpartition("/")[2]
-        return bool(self._excluded.may_match(name)) and self._excluded.match(local)
-
-    def _is_checkpoint(self, local: str) -> bool:
-        name = local.rpartition("/")[2]
-        return bool(self._checkpoints.may_match(name)) and self._checkpoints.match(local)
 
     def _is_store(self, found: os.stat_result) -> bool:
         """The store may lie inside the outputs, even by way of another mount."""

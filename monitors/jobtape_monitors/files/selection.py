@@ -22,7 +22,9 @@ class Roots:
 
     def __init__(self, paths: Iterable[str]) -> None:
         every = list(dict.fromkeys(os.path.abspath(os.path.expanduser(path)) for path in paths))
-        outer = [p for p in every if not any(p != o and _below(p, o) is not None for o in every)]
+        outer = [
+            p for p in every if not any(p != o and _relative_to(p, o) is not None for o in every)
+        ]
         self._base = os.path.commonpath(outer)
         self._outer = outer
         self.given = every
@@ -31,13 +33,13 @@ class Roots:
         """A path may turn out to be a file, which is then named by its last part."""
         if len(self._outer) == 1 and os.path.isfile(self._base):
             return [Root(self._base, os.path.basename(self._base))]
-        return [Root(path, _below(path, self._base) or "") for path in self._outer]
+        return [Root(path, _relative_to(path, self._base) or "") for path in self._outer]
 
     def name_of(self, local: str) -> str | None:
         """None for a path outside the outputs."""
         for root in self.now():
             for spelling in (root.local, os.path.realpath(root.local)):
-                if (inner := _below(local, spelling)) is not None:
+                if (inner := _relative_to(local, spelling)) is not None:
                     return "/".join(filter(None, (root.name, inner)))
         return None
 
@@ -45,7 +47,7 @@ class Roots:
 def local_path(roots: list[Root], name: str) -> str:
     """Where a name lies on disk. One from a run with other --outputs goes in the first folder."""
     for root in roots:
-        if root.name and (inner := _below(name, root.name)) is not None:
+        if root.name and (inner := _relative_to(name, root.name)) is not None:
             return os.path.join(root.local, inner) if inner else os.path.realpath(root.local)
     return os.path.join(roots[0].local, name)
 
@@ -61,10 +63,11 @@ class Globs:
             parts for pattern in patterns for parts in _anchored(pattern.rstrip("/"), roots)
         ]
         last = (translate(parts[-1]) for parts in self._patterns)
-        self.may_match = re.compile("|".join(last) or "(?!)").match
-        """A quick first look, at the last part of a path alone."""
+        self._match_name = re.compile("|".join(last) or "(?!)").match
 
     def match(self, local: str) -> bool:
+        if not self._match_name(local.rpartition("/")[2]):  # a quick look that rules out most
+            return False
         parts = local.split("/")
         return any(_matches(pattern, parts) for pattern in self._patterns)
 
@@ -92,7 +95,7 @@ def _matches(pattern: list[str], parts: list[str]) -> bool:
     return len(parts) in reached
 
 
-def _below(path: str, folder: str) -> str | None:
+def _relative_to(path: str, folder: str) -> str | None:
     if path == folder:
         return ""
     prefix = f"{folder.rstrip('/')}/"

@@ -10,7 +10,7 @@ from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import UnreachableError
 from jobtape_archive.store.upload import Upload
-from jobtape_monitors.files.file_reader import Reading
+from jobtape_monitors.files.file_reader import FileReader
 from jobtape_monitors.files.options import OutputOptions
 
 T = TypeVar("T")
@@ -19,7 +19,7 @@ _LARGE_FILES_AT_ONCE = 4
 _PARTS_AT_ONCE = 4
 
 
-class _Budget:
+class _MemoryBudget:
     """Bytes that may be held at once. Callers get them in the order they asked."""
 
     def __init__(self, total: int) -> None:
@@ -43,8 +43,8 @@ class _Budget:
 
 class Uploader:
     def __init__(self, store: Store, options: OutputOptions) -> None:
-        self._store, self._options = store, options
-        self._budget = _Budget(options.memory_budget)
+        self.store, self.options = store, options
+        self._budget = _MemoryBudget(options.memory_budget)
         # Its own threads, so that a slow volume never holds up the logs' writes.
         self._threads = ThreadPoolExecutor(4, thread_name_prefix="outputs")
 
@@ -55,33 +55,33 @@ class Uploader:
         self, send: Callable[[T], Awaitable[None]], items: list[T], size: Callable[[T], int]
     ) -> None:
         """Small files first, as time may be short; then the large ones, fewer at once."""
-        items, one_part = sorted(items, key=size), self._store.limits.part_size
+        items, one_part = sorted(items, key=size), self.store.limits.part_size
         await in_parallel(send, (item for item in items if size(item) <= one_part))
         large = (item for item in items if size(item) > one_part)
         await in_parallel(send, large, _LARGE_FILES_AT_ONCE)
 
-    async def send(self, key: str, reading: Reading) -> None:
+    async def send(self, key: str, reader: FileReader) -> None:
         """Raises ChangedError, OSError or StoreError, and then has published nothing."""
-        if reading.size <= self._store.limits.part_size:
-            await self._budget.spend(reading.size, partial(self._send_whole, key, reading))
+        if reader.size <= self.store.limits.part_size:
+            await self._budget.spend(reader.size, partial(self._send_whole, key, reader))
             return
-        await self.in_thread(reading.open)
-        async with self._store.upload(key, reading.size) as upload:
-            await self._send_parts(upload, reading)
+        await self.in_thread(reader.open)
+        async with self.store.upload(key, reader.size) as upload:
+            await self._send_parts(upload, reader)
 
-    async def _send_whole(self, key: str, reading: Reading) -> None:
-        await self._store.put(key, await self.in_thread(partial(reading.read, reading.size)))
+    async def _send_whole(self, key: str, reader: FileReader) -> None:
+        await self.store.put(key, await self.in_thread(partial(reader.read, reader.size)))
 
-    async def _send_parts(self, upload: Upload, reading: Reading) -> None:
-        step, backoff, tries = upload.part_size, self._options.backoff, self._options.tries
-        last = (reading.size - 1) // step
+    async def _send_parts(self, upload: Upload, reader: FileReader) -> None:
+        step, backoff, tries = upload.part_size, self.options.backoff, self.options.tries
+        last = (reader.size - 1) // step
         indexes = iter(range(last + 1))
         in_order = asyncio.Lock()  # the file is read, and hashed, from start to end
 
         async def next_part() -> None:
             async with in_order:
                 index = next(indexes)
-                data = await self.in_thread(partial(reading.read, step))
+                data = await self.in_thread(partial(reader.read, step))
             send = upload.commit if index == last else upload.add
             # Only parts are retried: a small file can wait a pass, but a large one starts over.
             await backoff.retry(partial(send, index, data), _is_unreachable, tries)

@@ -13,7 +13,7 @@ from urllib.request import getproxies, proxy_bypass
 from jobtape_archive.common import clock
 from jobtape_archive.errors import UsageError
 from jobtape_monitors.kube.errors import KubeError
-from jobtape_monitors.kube.kubeconfig import kubeconfig_files, merged
+from jobtape_monitors.kube.kubeconfig import kubeconfig_files, merge_kubeconfigs
 from jobtape_monitors.kube.library import ConfigException, KubeConfigLoader, incluster_config
 
 _REFRESH_SECONDS = 60
@@ -96,7 +96,7 @@ class Access:
                 raise KubeError(f"The credentials were refused. {error}", 401) from None
 
     def _new_loader(self) -> _Loader:
-        config = merged(kubeconfig_files(self._kubeconfig))
+        config = merge_kubeconfigs(kubeconfig_files(self._kubeconfig))
         context = self._context or config["current-context"]
         if context:
             names = [entry["name"] for entry in config["contexts"]]

@@ -35,7 +35,7 @@ class Kube:
         self.requests = 0
 
     async def get(self, path: str, **params: Any) -> Json:
-        return await self._ask("GET", path, params)
+        return await self._call("GET", path, params)
 
     async def list(self, path: str, **params: Any) -> builtins.list[Json]:
         return [item async for page in self.pages(path, **params) for item in page["items"]]
@@ -68,13 +68,13 @@ class Kube:
         right = {"verb": verb, "group": group, "resource": resource, "subresource": subresource}
         review = {"spec": {"resourceAttributes": {**right, "namespace": namespace or ""}}}
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-        return bool((await self._ask("POST", path, {}, review))["status"]["allowed"])
+        return bool((await self._call("POST", path, {}, review))["status"]["allowed"])
 
-    async def _ask(self, method: str, path: str, params: Json, body: Json | None = None) -> Json:
-        once = partial(self._ask_once, method, path, params, body)
+    async def _call(self, method: str, path: str, params: Json, body: Json | None = None) -> Json:
+        once = partial(self._call_once, method, path, params, body)
         return await _BACKOFF.retry(once, _is_transient, self._tries)
 
-    async def _ask_once(self, method: str, path: str, params: Json, body: Json | None) -> Json:
+    async def _call_once(self, method: str, path: str, params: Json, body: Json | None) -> Json:
         await self._access.keep_fresh()
         try:
             async with (

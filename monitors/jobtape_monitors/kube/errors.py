@@ -30,26 +30,28 @@ class UnauthorizedError(KubeError):
 class ForbiddenError(KubeError):
     """The API server's own words name the account, the verb, the resource and the namespace."""
 
-    def __init__(self, words: str) -> None:
-        super().__init__(f"A right is missing: {words}. Grant it with a Role and its binding.", 403)
+    def __init__(self, detail: str) -> None:
+        super().__init__(
+            f"A right is missing: {detail}. Grant it with a Role and its binding.", 403
+        )
 
 
 class NotFoundError(KubeError):
-    def __init__(self, words: str) -> None:
-        super().__init__(f"The cluster has no such object: {words}.", 404)
+    def __init__(self, detail: str) -> None:
+        super().__init__(f"The cluster has no such object: {detail}.", 404)
 
 
 def error_for(status: int, body: bytes) -> KubeError:
     """The error for a reply, whose body is a Status object, or any text from a proxy."""
     try:
-        words = str(orjson.loads(body)["message"])
+        detail = str(orjson.loads(body)["message"])
     except (orjson.JSONDecodeError, KeyError, TypeError):
-        words = body[:500].decode(errors="replace")
-    words = " ".join(words.split()).rstrip(".")
+        detail = body[:500].decode(errors="replace")
+    detail = " ".join(detail.split()).rstrip(".")
     if status == 401:
         return UnauthorizedError()
     if status == 403:
-        return ForbiddenError(words)
+        return ForbiddenError(detail)
     if status == 404:
-        return NotFoundError(words)
-    return KubeError(f"The API server answered {status}: {words}.", status)
+        return NotFoundError(detail)
+    return KubeError(f"The API server answered {status}: {detail}.", status)

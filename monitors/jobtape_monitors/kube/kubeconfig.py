@@ -26,7 +26,7 @@ def kubeconfig_files(named: Path | None) -> list[Path]:
     return [Path(path) for path in paths if os.path.exists(path)]
 
 
-def merged(files: list[Path]) -> dict[str, Any]:
+def merge_kubeconfigs(files: list[Path]) -> dict[str, Any]:
     """One configuration, in which the first file to set a name or the context wins."""
     entries: dict[str, dict[str, ConfigNode]] = {section: {} for section in _SECTIONS}
     context = None
@@ -45,17 +45,17 @@ def _read(file: Path) -> dict[str, Any]:
         with file.open("rb") as stream:
             text = stream.read(_LARGEST + 1)
         if len(text) > _LARGEST:
-            raise _broken(file, f"it is larger than {_LARGEST >> 20} MiB")
+            raise _invalid(file, f"it is larger than {_LARGEST >> 20} MiB")
         document: object = next(filter(None, yaml.safe_load_all(text)), {})
     except OSError as error:
-        raise _broken(file, error.strerror or str(error)) from None
+        raise _invalid(file, error.strerror or str(error)) from None
     except yaml.MarkedYAMLError as error:  # its own text would quote the line, maybe a token
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise _broken(file, f"line {line} is not valid YAML") from None
+        raise _invalid(file, f"line {line} is not valid YAML") from None
     except (yaml.YAMLError, ValueError, RecursionError):
-        raise _broken(file, "it is not YAML in UTF-8 or UTF-16") from None
+        raise _invalid(file, "it is not YAML in UTF-8 or UTF-16") from None
     if not isinstance(document, dict):
-        raise _broken(file, "it is not a mapping with clusters, contexts and users")
+        raise _invalid(file, "it is not a mapping with clusters, contexts and users")
     return document
 
 
@@ -64,11 +64,11 @@ def _entries(document: dict[str, Any], section: str, file: Path) -> list[dict[st
     if not isinstance(entries, list) or not all(
         isinstance(entry, dict) and isinstance(entry.get("name"), str) for entry in entries
     ):
-        raise _broken(file, f"`{section}` is not a list of entries that each have a name")
+        raise _invalid(file, f"`{section}` is not a list of entries that each have a name")
     return entries
 
 
-def _broken(file: Path, cause: str) -> UsageError:
+def _invalid(file: Path, cause: str) -> UsageError:
     return UsageError(
         f"Cannot read the kubeconfig {file}: {cause}. Mend it, or name another with --kubeconfig."
     )

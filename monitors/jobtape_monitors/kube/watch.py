@@ -38,19 +38,19 @@ async def watch(kube: "Kube", path: str, params: dict[str, Any]) -> AsyncGenerat
     An object that vanished while no watch was open is DELETED with only its name, namespace and
     UID. Until the first list is in, every failure is raised. After that only a refusal is.
     """
-    view = _View(kube, path, params)
+    state = _WatchState(kube, path, params)
     failures, last_error = 0, ""
     while True:
         began = clock.monotonic()
         try:
-            async with aclosing(view.changes() if view.version else view.listing()) as changes:
+            async with aclosing(state.changes() if state.version else state.listing()) as changes:
                 async for change in changes:
                     failures, last_error = 0, ""
                     yield change
         except KubeError as error:
             if error.status == 410 or "Too large resource version" in str(error):
-                view.version = None
-            elif not view.listed or not (error.passing or error.status == 401):
+                state.version = None
+            elif not state.listed or not (error.passing or error.status == 401):
                 raise
             elif str(error) != last_error:
                 last_error = str(error)
@@ -60,7 +60,7 @@ async def watch(kube: "Kube", path: str, params: dict[str, Any]) -> AsyncGenerat
             failures += 1
 
 
-class _View:
+class _WatchState:
     """What a watch has reported so far."""
 
     def __init__(self, kube: "Kube", path: str, params: dict[str, Any]) -> None:
@@ -76,7 +76,7 @@ class _View:
                 uid = item["metadata"]["uid"]
                 vanished.discard(uid)
                 before = self._known.get(uid)
-                if self._note(item) != before:
+                if self._remember(item) != before:
                     yield "MODIFIED" if before else "ADDED", item
         for uid in vanished:
             namespace, name, _ = self._known.pop(uid)
@@ -106,14 +106,14 @@ class _View:
                     self.version = item["metadata"].get("resourceVersion", self.version)
                     if kind == "BOOKMARK":
                         continue
-                    self._note(item)
+                    self._remember(item)
                     if kind == "DELETED":
                         del self._known[item["metadata"]["uid"]]
                     yield kind, item
         except (aiohttp.ClientError, OSError, orjson.JSONDecodeError) as error:
             log.debug("The watch of %s ended: %r", self._path, error)
 
-    def _note(self, item: dict[str, Any]) -> _Known:
+    def _remember(self, item: dict[str, Any]) -> _Known:
         meta = item["metadata"]
         known = _Known(meta.get("namespace"), meta["name"], meta.get("resourceVersion", ""))
         self._known[meta["uid"]] = known

@@ -35,12 +35,12 @@ class Download:
 
     async def run(self, files: list[StoredFile]) -> None:
         """Raises StoreError, or JobtapeError if the folder cannot be written."""
-        await each_file(self._store, self._take, [f for f in files if f.entry.link is None])
+        await each_file(self._store, self._download, [f for f in files if f.entry.link is None])
         for file in files:  # last, so that nothing is written through one
             if file.entry.link is not None:
-                await self._take(file)
+                await self._download(file)
 
-    async def _take(self, file: StoredFile) -> None:
+    async def _download(self, file: StoredFile) -> None:
         try:
             target = self._target(file.path)
             if file.has_bytes:
@@ -92,7 +92,7 @@ class Download:
 
     async def _fetch(self, file: StoredFile, target: Path) -> None:
         entry = file.entry
-        if await asyncio.to_thread(_is_there, target, entry.size, entry.sha256):
+        if await asyncio.to_thread(_is_downloaded, target, entry.size, entry.sha256):
             self._advance(entry.size)
             return
         temporary = _temporary(target, entry.sha256)
@@ -138,7 +138,7 @@ def _temporary(target: Path, content: str) -> Path:
     return target.with_name(f".{tag}{TEMPORARY_SUFFIX}")
 
 
-def _is_there(target: Path, size: int, sha256: str) -> bool:
+def _is_downloaded(target: Path, size: int, sha256: str) -> bool:
     if target.is_symlink() or not target.is_file() or target.stat().st_size != size:
         return False
     with target.open("rb") as file:

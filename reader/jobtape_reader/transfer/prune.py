@@ -11,7 +11,7 @@ from jobtape_archive.store.client import Store
 from jobtape_reader.query.catalog import RunRecord, load_attempts, run_names
 
 # A recorder that has gone quiet may only be cut off from the store.
-_SILENCE_OF_THE_DEAD = timedelta(days=1)
+_LOST_AFTER = timedelta(days=1)
 
 
 class OldRun(NamedTuple):
@@ -59,5 +59,5 @@ def _has_ended(run: RunRecord, before: datetime) -> bool:
     if run.recording or run.damaged:  # a damaged writer's file may be a live one's
         return False
     heard = max(pod.last_heard for pod in run.pods)
-    lost = run.status == "unknown" and clock.now() - heard > _SILENCE_OF_THE_DEAD
+    lost = run.status == "unknown" and clock.now() - heard > _LOST_AFTER
     return heard < before and (run.status in ENDED or lost)

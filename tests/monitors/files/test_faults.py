@@ -227,7 +227,7 @@ def test_a_huge_file_gets_parts_that_fit_or_is_refused_at_the_start(job, gibibyt
         sizes.append(len(body))
         raise OSError("enough")
 
-    monkeypatch.setattr("jobtape_archive.store.backends.folder._Draft.add", look)
+    monkeypatch.setattr("jobtape_archive.store.backends.folder._TemporaryFile.add", look)
     wait(job.store._connect()).most_parts = 10_000  # as on S3
     pod = job.pod()
     os.truncate(sparse := pod.write("sparse", ""), gibibytes * 2**30)

@@ -59,9 +59,9 @@ def assemble(parts: Iterable[Part]) -> list[Checkpoint]:
         if summary.basis == "marker":
             marking.add(summary.replica)
     found = [
-        _judge(group, marking)
+        _to_checkpoint(group, marking)
         for replicas in by_name.values()
-        for group in _groups([list(versions.values()) for versions in replicas.values()])
+        for group in _group_by_save([list(versions.values()) for versions in replicas.values()])
     ]
     return sorted(found, key=lambda checkpoint: (checkpoint.modified, natural_key(checkpoint.name)))
 
@@ -70,7 +70,7 @@ def newest_whole(checkpoints: list[Checkpoint]) -> Checkpoint | None:
     return next((checkpoint for checkpoint in reversed(checkpoints) if checkpoint.whole), None)
 
 
-def _groups(replicas: list[list[Part]]) -> Iterable[list[Part]]:
+def _group_by_save(replicas: list[list[Part]]) -> Iterable[list[Part]]:
     """A name can be saved many times. Each save takes the parts that are each other's nearest."""
     free = {id(part) for versions in replicas for part in versions}
     for anchors_stand_alone in (True, False):
@@ -90,13 +90,13 @@ def _nearest(part: Part, others: list[Part]) -> Part:
     return min(others, key=lambda other: abs(other.summary.modified - part.summary.modified))
 
 
-def _judge(parts: list[Part], marking: set[str]) -> Checkpoint:
+def _to_checkpoint(parts: list[Part], marking: set[str]) -> Checkpoint:
     anchor = parts[0].summary
     writers = anchor.writers
     parts = [part for part in parts if part.summary.replica in writers]
     summaries = [part.summary for part in parts]
     if anchor.basis in _STANDS_ALONE:
-        good = {s.replica for s in summaries if _counts(s, anchor.modified, marking)}
+        good = {s.replica for s in summaries if _is_finished(s, anchor.modified, marking)}
         lacks = [f"the part of {writer}" for writer in writers if writer not in good]
     else:
         present = {summary.replica for summary in summaries}
@@ -106,7 +106,7 @@ def _judge(parts: list[Part], marking: set[str]) -> Checkpoint:
     return Checkpoint(anchor.name, parts, lacks, guess)
 
 
-def _counts(part: PartSummary, marked: datetime, marking: set[str]) -> bool:
+def _is_finished(part: PartSummary, marked: datetime, marking: set[str]) -> bool:
     if part.basis in _STANDS_ALONE:
         return True
     if part.basis == "doubtful" or part.replica in marking:

@@ -70,7 +70,7 @@ class AzureBackend(base.Backend):
     async def delete(self, path: str, root: str) -> None:
         await self._blob(path).delete_blob(**self._limits)
 
-    async def begin(self, path: str, size: int) -> base.Parts:
+    async def begin(self, path: str, size: int) -> base.Multipart:
         return _Blocks(self._blob(path), self._limits)
 
     async def close(self) -> None:
@@ -92,7 +92,7 @@ class AzureBackend(base.Backend):
         return self._fs.service_client.get_blob_client(*base.bucket_and_key(path))
 
 
-class _Blocks(base.Parts):
+class _Blocks(base.Multipart):
     def __init__(self, blob: Any, limits: dict[str, float]) -> None:
         self._blob, self._limits = blob, limits
         self._tag = secrets.token_hex(8)

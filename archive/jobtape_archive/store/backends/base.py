@@ -70,7 +70,7 @@ class Body:
         """botocore rewinds a body to follow a redirect. Each iteration starts anew anyway."""
 
 
-class Parts(ABC):
+class Multipart(ABC):
     """One object that goes up in parts, and that nobody sees before `commit`."""
 
     @abstractmethod
@@ -110,7 +110,7 @@ class Backend(ABC):
         """Delete an object, and the folders below `root` that this leaves empty."""
 
     @abstractmethod
-    async def begin(self, path: str, size: int) -> Parts: ...
+    async def begin(self, path: str, size: int) -> Multipart: ...
 
     async def sweep(self, path: str) -> None:  # noqa: B027
         """Remove what killed writers left below a folder, where that does not expire itself."""

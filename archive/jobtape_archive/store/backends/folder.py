@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX, Backend, Body, Listing, Parts
+from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX, Backend, Body, Listing, Multipart
 
 
 class FolderBackend(Backend):
@@ -19,7 +19,7 @@ class FolderBackend(Backend):
     reports_progress = False
 
     async def put(self, path: str, body: Body) -> None:
-        await asyncio.to_thread(_Draft(path).finish, 0, body.data)
+        await asyncio.to_thread(_TemporaryFile(path).finish, 0, body.data)
 
     async def get(self, path: str, start: int, end: int | None) -> bytes:
         return await asyncio.to_thread(_read, path, start, end)
@@ -30,14 +30,14 @@ class FolderBackend(Backend):
     async def delete(self, path: str, root: str) -> None:
         await asyncio.to_thread(_delete, path, root)
 
-    async def begin(self, path: str, size: int) -> Parts:
-        return _Draft(path)
+    async def begin(self, path: str, size: int) -> Multipart:
+        return _TemporaryFile(path)
 
     async def sweep(self, path: str) -> None:
         await asyncio.to_thread(_sweep, path)
 
 
-class _Draft(Parts):
+class _TemporaryFile(Multipart):
     def __init__(self, path: str) -> None:
         self._path = Path(path)
         self._temporary = self._path.with_name(f".{secrets.token_hex(8)}{TEMPORARY_SUFFIX}")

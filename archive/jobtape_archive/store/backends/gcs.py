@@ -93,7 +93,7 @@ class GcsBackend(base.Backend):
     async def delete(self, path: str, root: str) -> None:
         await self.request("DELETE", self._object_url(path))
 
-    async def begin(self, path: str, size: int) -> base.Parts:
+    async def begin(self, path: str, size: int) -> base.Multipart:
         headers = {"Content-Type": "application/json", "X-Upload-Content-Length": str(size)}
         metadata = orjson.dumps({"name": bucket_and_key(path)[1]})
         reply = await self._upload(path, "resumable", headers, metadata)
@@ -156,7 +156,7 @@ class GcsBackend(base.Backend):
             raise
 
 
-class _Resumable(base.Parts):
+class _Resumable(base.Multipart):
     def __init__(self, backend: GcsBackend, url: URL, size: int) -> None:
         self._backend = backend
         self._url = url

@@ -9,7 +9,7 @@ from typing import Any
 import fsspec
 
 from jobtape_archive.store.backends import base
-from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX, Backend, Body, Listing, Parts
+from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX, Backend, Body, Listing, Multipart
 
 
 class GenericBackend(Backend):
@@ -23,12 +23,12 @@ class GenericBackend(Backend):
         self._fs, self._base = fsspec.core.url_to_fs(url, use_listings_cache=False)
 
     async def put(self, path: str, body: Body) -> None:
-        draft = await self.begin(path, len(body))
+        file = await self.begin(path, len(body))
         try:
-            await draft.commit(0, 0, body)
+            await file.commit(0, 0, body)
         except Exception:
             with suppress(Exception):
-                await draft.abort()
+                await file.abort()
             raise
 
     async def get(self, path: str, start: int, end: int | None) -> bytes:
@@ -47,14 +47,14 @@ class GenericBackend(Backend):
     async def delete(self, path: str, root: str) -> None:
         await asyncio.to_thread(self._fs.rm_file, self._bare(path))
 
-    async def begin(self, path: str, size: int) -> Parts:
-        return await asyncio.to_thread(_Draft, self._fs, self._bare(path))
+    async def begin(self, path: str, size: int) -> Multipart:
+        return await asyncio.to_thread(_TemporaryFile, self._fs, self._bare(path))
 
     def _bare(self, path: str) -> str:
         return f"{self._base.rstrip('/')}/{path.lstrip('/')}"
 
 
-class _Draft(Parts):
+class _TemporaryFile(Multipart):
     def __init__(self, fs: Any, path: str) -> None:
         self._fs = fs
         self._path = path

@@ -98,9 +98,9 @@ class S3Backend(base.Backend):
     async def delete(self, path: str, root: str) -> None:
         await self.call("delete_object", path)
 
-    async def begin(self, path: str, size: int) -> base.Parts:
+    async def begin(self, path: str, size: int) -> base.Multipart:
         reply = await self.call("create_multipart_upload", path)
-        return _Multipart(self, path, reply["UploadId"])
+        return _S3Multipart(self, path, reply["UploadId"])
 
     async def close(self) -> None:
         if self._client:
@@ -130,7 +130,7 @@ class S3Backend(base.Backend):
         return any(item["Key"] == key for item in page.get("Contents", ()))
 
 
-class _Multipart(base.Parts):
+class _S3Multipart(base.Multipart):
     def __init__(self, backend: S3Backend, path: str, upload_id: str) -> None:
         self._backend = backend
         self._path = path

@@ -9,7 +9,7 @@ from jobtape_archive.format.files.manifest import FileEntry
 from jobtape_archive.format.files.summary import PartSummary
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
-from jobtape_monitors.files.checkpoints.readiness import Shape, unchanged
+from jobtape_monitors.files.checkpoints.readiness import Totals, unchanged
 from jobtape_monitors.files.scan import FileSet
 
 
@@ -21,19 +21,19 @@ class Ledger:
         self._store, self._pod = store, pod
         self._expects_restore = expects_restore
         self._restored: Restored | None = None
-        self._asked_about: set[str] = set()
+        self._names_checked: set[str] = set()
 
     async def load(self) -> None:
         for part in await load_parts(self._store, [self._pod], damaged=[]):
             self.add(part)
 
-    async def learn_of_restore(self, sets: list[FileSet]) -> None:
+    async def load_restored(self, sets: list[FileSet]) -> None:
         """A native sidecar starts before the restore, which leaves its note before its files."""
         names = {found.name for found in sets}
-        if self._expects_restore and not self._restored and names - self._asked_about:
+        if self._expects_restore and not self._restored and names - self._names_checked:
             with suppress(MissingObjectError, DamagedObjectError):
                 self._restored = await load(self._store, restored_key(self._pod), Restored)
-            self._asked_about = names
+            self._names_checked = names
 
     def add(self, part: Part) -> None:
         self.summaries[part.summary.generation] = part.summary
@@ -54,7 +54,7 @@ class Ledger:
         restored = self._restored
         return {e.path: e for e in restored.files} if restored and restored.name == name else {}
 
-    def own(self, found: FileSet) -> FileSet:
+    def own_files(self, found: FileSet) -> FileSet:
         """Without the other replicas' restored shards, which a rewrite in place leaves stale."""
         restored = self._restored
         if not restored or restored.name != found.name:
@@ -64,18 +64,18 @@ class Ledger:
         files = {p: file for p, file in found.files.items() if not unchanged(file, theirs.get(p))}
         return replace(found, files=files)
 
-    def holds(self, found: FileSet) -> bool:
+    def has_stored(self, found: FileSet) -> bool:
         """True also of what is left while the trainer deletes it."""
         files = self.files(found.name)
         return all(unchanged(file, files.get(path)) for path, file in found.files.items())
 
-    def model(self, name: str) -> Shape | None:
+    def expected_totals(self, name: str) -> Totals | None:
         """The shape that a new checkpoint of this name is likely to have when it is finished."""
         good = [s for s in self.summaries.values() if s.basis != "doubtful"]
         if newest := max(good, key=lambda s: (s.name == name, s.modified), default=None):
-            return Shape(newest.count, newest.size)
+            return Totals(newest.count, newest.size)
         if restored := self._restored:
             foreign = set(restored.foreign)
             own = [e for e in restored.files if e.path not in foreign and not e.folder]
-            return Shape(len(own), sum(entry.size for entry in own))
+            return Totals(len(own), sum(entry.size for entry in own))
         return None

@@ -6,65 +6,61 @@ from functools import partial
 from msgspec.structs import replace
 
 from jobtape_archive.common import clock
-from jobtape_archive.format.checkpoints import parts as checkpoint_parts
-from jobtape_archive.format.checkpoints.parts import Part, generation_of
+from jobtape_archive.format.checkpoints import parts
 from jobtape_archive.format.files.paths import checkpoint_key
 from jobtape_archive.format.files.summary import Basis, NotStored, PartSummary, changing, waiting
 from jobtape_archive.model.pods import PodInfo
-from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, StoreError, UnreachableError
 from jobtape_monitors.files.checkpoints.ledger import Ledger
-from jobtape_monitors.files.checkpoints.readiness import Evidence, Rules, Shape, judge
-from jobtape_monitors.files.checkpoints.upload import SetUpload, UnstorableError
+from jobtape_monitors.files.checkpoints.readiness import Evidence, Rules, Totals, readiness_of
+from jobtape_monitors.files.checkpoints.upload import CheckpointUpload, UnstorableError
 from jobtape_monitors.files.file_reader import ChangedError
-from jobtape_monitors.files.options import OutputOptions
 from jobtape_monitors.files.scan import FileSet, Scan, Scanner
-from jobtape_monitors.files.settling import Ending, Watch
+from jobtape_monitors.files.settling import ChangeTracker, Ending
 from jobtape_monitors.files.uploader import Uploader
 
 _OVERDUE_SECONDS = 120
 _LONGEST_WAIT_FOR_A_MARKER = timedelta(hours=1)
 _CLOCK_SLACK = 0.1  # a file's time lags the clock by a tick
-_JOBS_HEAD_START = 10  # seconds for which the job may have run before this process
+_JOB_HEAD_START_SECONDS = 10  # seconds for which the job may have run before this process
 
 
-class Checkpoints:
-    def __init__(
-        self,
-        store: Store,
-        pod: PodInfo,
-        options: OutputOptions,
-        rules: Rules,
-        ledger: Ledger,
-        scanner: Scanner,
-        uploader: Uploader,
-    ) -> None:
+class CheckpointPublisher:
+    def __init__(self, pod: PodInfo, scanner: Scanner, uploader: Uploader) -> None:
+        store, options = uploader.store, uploader.options
+        self.ledger = Ledger(store, pod.folder, options.restores)
+        self.is_writer = pod.replica in options.writers
+        self.rules = Rules(
+            marker=options.marker,
+            settle=options.settle_seconds,
+            one_of_many=len(options.writers) > 1 or not self.is_writer,
+            leads=pod.replica == options.writers[0],
+        )
         self.not_stored: dict[str, NotStored] = {}  # by name
         self.has_seen_any = False
         self.overdue: set[str] = set()  # long quiet, and still not ready: is the marker wrong?
         self.uploading: FileSet | None = None
         self._store, self._pod, self._options = store, pod, options
-        self._rules, self._ledger = rules, ledger
-        self._new_upload = partial(SetUpload, scanner, uploader)
-        self._watch = Watch()
-        self._uploads: dict[str, SetUpload] = {}  # begun and not published, by generation
-        self._litter = True  # the store may hold files that no manifest names
+        self._new_upload = partial(CheckpointUpload, scanner, uploader)
+        self._changes = ChangeTracker()
+        self._uploads: dict[str, CheckpointUpload] = {}  # begun and not published, by generation
+        self._has_orphans = True  # the store may hold files that no manifest names
 
     def plan(self, scan: Scan, ending: Ending) -> list[tuple[FileSet, Basis]]:
         """What is ready, the newest first."""
         names = {found.name for found in scan.sets}
         self.has_seen_any |= bool(names)
-        self._ledger.keep_only(names)
-        self._watch.keep_only(names)
+        self.ledger.keep_only(names)
+        self._changes.keep_only(names)
         self.not_stored = {s.name: s.unreadable[0] for s in scan.sets if s.unreadable}
-        sets = [self._ledger.own(found) for found in scan.sets if not found.unreadable]
+        sets = [self.ledger.own_files(found) for found in scan.sets if not found.unreadable]
         sets = sorted((found for found in sets if found.files), key=lambda found: found.mtime_ns)
         ready, self.overdue = [], set()
         for index, found in enumerate(sets):
-            if self._ledger.holds(found):
+            if self.ledger.has_stored(found):
                 continue
             evidence = self._evidence(found, sets[index - 1] if index else None, sets[-1])
-            verdict = judge(evidence, self._rules, ending, self._ledger.has_marked)
+            verdict = readiness_of(evidence, self.rules, ending, self.ledger.has_marked)
             if not isinstance(verdict, NotStored):
                 ready.append((found, verdict))
                 verdict = waiting(found.name)
@@ -75,9 +71,9 @@ class Checkpoints:
 
     async def publish(self, scan: Scan, found: FileSet, basis: Basis) -> bool:
         """False if it changed or was refused. Raises UnreachableError."""
-        generation = generation_of(found.modified, found.listing())
+        generation = parts.generation_of(found.modified, found.listing())
         upload = self._uploads.setdefault(generation, self._new_upload(scan, found))
-        earlier = self._ledger.files(found.name)
+        earlier = self.ledger.files(found.name)
         key = partial(checkpoint_key, self._pod.folder, found.name, generation)
         self.uploading = found
         try:
@@ -93,83 +89,85 @@ class Checkpoints:
                 size=sum(entry.size for entry in files),
                 count=len(found.files),
             )
-            part = Part(self._pod.folder, summary, files)
-            await checkpoint_parts.publish(self._store, part)
+            part = parts.Part(self._pod.folder, summary, files)
+            await parts.publish(self._store, part)
         except UnreachableError:
             raise
         except (ChangedError, UnstorableError, StoreError, OSError) as error:
             self.not_stored[found.name] = _failure(found, error)
             del self._uploads[generation]
-            self._litter = True
+            self._has_orphans = True
             return False
         finally:
             self.uploading = None
         del self._uploads[generation], self.not_stored[found.name]
-        before = self._ledger.latest.get(found.name)
-        self._ledger.add(part)
+        before = self.ledger.latest.get(found.name)
+        self.ledger.add(part)
         if before and _taken_too_soon(before.summary, summary) and upload.extends(earlier):
-            await checkpoint_parts.withdraw(self._store, before)
-            self._ledger.remove(before)
-            self._litter = True
+            await parts.withdraw(self._store, before)
+            self.ledger.remove(before)
+            self._has_orphans = True
         return True
 
-    async def vouch_for_shards(self, scan: Scan, ending: Ending) -> None:
+    async def reconfirm_shards(self, scan: Scan, ending: Ending) -> None:
         """A shard counts if it was seen after the marker, so say now and then that it is as it was.
 
         Each wait doubles the last, since the marker usually follows within moments.
         """
-        for found in map(self._ledger.own, scan.sets):
-            part = self._ledger.latest.get(found.name)
-            if not part or part.summary.generation not in self._ledger.summaries:
+        for found in map(self.ledger.own_files, scan.sets):
+            part = self.ledger.latest.get(found.name)
+            if not part or part.summary.generation not in self.ledger.summaries:
                 continue
             was = part.summary
             watched, age = was.seen - was.modified, scan.started - was.modified
             due = ending != "running" or age > 2 * watched
             if was.basis != "shard" or watched > _LONGEST_WAIT_FOR_A_MARKER or not due:
                 continue
-            if len(found.files) == was.count and self._ledger.holds(found):
+            if len(found.files) == was.count and self.ledger.has_stored(found):
                 basis: Basis = "exit" if ending == "succeeded" else "shard"
                 part = part._replace(summary=replace(was, seen=scan.started, basis=basis))
-                await checkpoint_parts.publish(self._store, part)
-                self._ledger.add(part)
+                await parts.publish(self._store, part)
+                self.ledger.add(part)
 
-    async def clear_litter(self) -> None:
+    async def delete_orphans(self) -> None:
         """Call it when no upload will be taken up again."""
-        if self._litter or self._uploads:
+        if self._has_orphans or self._uploads:
             self._uploads.clear()
-            self._litter = True
+            self._has_orphans = True
             # By the store's word: a manifest can arrive although its request seemed to fail.
             damaged: list[DamagedObjectError] = []
-            parts = await checkpoint_parts.load_parts(self._store, [self._pod.folder], damaged)
-            published = {part.summary.generation for part in parts}
+            stored = await parts.load_parts(self._store, [self._pod.folder], damaged)
+            published = {part.summary.generation for part in stored}
             if not damaged:
-                await checkpoint_parts.delete_files(
-                    self._store, self._pod.folder, lambda generation: generation not in published
+                await parts.delete_files(
+                    self._store, self._pod.folder, lambda g: g not in published
                 )
-            self._litter = False
+            self._has_orphans = False
 
     def _evidence(self, found: FileSet, before: FileSet | None, newest: FileSet) -> Evidence:
         stamp = hash((frozenset(found.listing()), frozenset(found.folders.values())))
         changed_ns = max([found.mtime_ns, *(f.mtime_ns for f in found.folders.values())])
-        model = self._ledger.model(found.name)
+        expected = self.ledger.expected_totals(found.name)
         return Evidence(
             found=found,
-            quiet=self._watch.quiet(found.name, stamp, found.size, changed_ns, clock.timestamp()),
-            earlier=self._ledger.files(found.name),
-            model=model or (Shape(len(before.files), before.size) if before else None),
+            quiet=self._changes.quiet_seconds(
+                found.name, stamp, found.size, changed_ns, clock.timestamp()
+            ),
+            earlier=self.ledger.files(found.name),
+            expected=expected or (Totals(len(before.files), before.size) if before else None),
             followed=min(file.mtime_ns for file in newest.files.values()) > found.mtime_ns,
-            inherited=_predates(
+            inherited=_is_inherited(
                 found, self._pod.created.timestamp(), self._options.process_started
             ),
         )
 
 
-def _predates(found: FileSet, created: float, process_started: float) -> bool:
+def _is_inherited(found: FileSet, created: float, process_started: float) -> bool:
     """Each time alone misleads: a copy can keep an old mtime, and fsGroup renews every ctime."""
     written = found.mtime_ns / 1e9 + _CLOCK_SLACK
     touched = max(file.ctime_ns for file in found.files.values()) / 1e9 + _CLOCK_SLACK
     # A pod is created while the one that it replaces may still be writing.
-    began = max(created, process_started - _JOBS_HEAD_START)
+    began = max(created, process_started - _JOB_HEAD_START_SECONDS)
     return written < began and touched < max(created, process_started)
 
 

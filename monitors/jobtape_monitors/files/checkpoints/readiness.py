@@ -1,45 +1,44 @@
 """Whether a checkpoint on disk may be published, and on what basis. No I/O."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from jobtape_archive.format.files.manifest import FileEntry
 from jobtape_archive.format.files.paths import to_name, to_path
 from jobtape_archive.format.files.summary import Basis, NotStored, changing
 from jobtape_monitors.files.scan import FileSet, Stat
-from jobtape_monitors.files.settling import PATIENCE, Ending
+from jobtape_monitors.files.settling import LONG_SETTLE_SECONDS, Ending
 
 _SAME_MOMENT_NS = 100_000_000  # a folder's time moves when the marker is put in it
 
 
-class Shape(NamedTuple):
+class Totals(NamedTuple):
     files: int
     size: int
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     found: FileSet
     quiet: float  # seconds since it last changed
     earlier: Mapping[str, FileEntry]  # what this name held when it was stored or restored
-    model: Shape | None  # of the checkpoint before it
+    expected: Totals | None  # of the checkpoint before it
     followed: bool  # the job went on to write another
     inherited: bool  # an earlier job left it on the volume
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(NamedTuple):
     marker: str | None
     settle: float
     one_of_many: bool  # the marker may be on another replica
     leads: bool  # it is the first writer, which usually has the marker
 
 
-def judge(evidence: Evidence, rules: Rules, ending: Ending, has_marked: bool) -> Basis | NotStored:
+def readiness_of(
+    evidence: Evidence, rules: Rules, ending: Ending, has_marked: bool
+) -> Basis | NotStored:
     found = evidence.found
     if evidence.inherited:  # its writer may have been killed, so its quiet proves nothing
-        evidence, ending = replace(evidence, quiet=0), "failed"
+        evidence, ending = evidence._replace(quiet=0), "failed"
     if not rules.marker:
         return _by_settling(evidence, rules, ending)
     marker = to_path(f"{to_name(found.name)}/{rules.marker}")
@@ -48,7 +47,7 @@ def judge(evidence: Evidence, rules: Rules, ending: Ending, has_marked: bool) ->
     if rules.one_of_many and not has_marked:
         if ending != "running":
             return "exit" if ending == "succeeded" else "shard"
-        if evidence.quiet >= (PATIENCE if rules.leads else rules.settle):
+        if evidence.quiet >= (LONG_SETTLE_SECONDS if rules.leads else rules.settle):
             return "shard"
     return _unfinished(found, f"it has no {rules.marker}")
 
@@ -73,22 +72,25 @@ def _by_marker(evidence: Evidence, marker: str, ending: Ending) -> Basis | NotSt
         for path in late
         if path in earlier and not unchanged(found.files[path], earlier[path])
     )
-    if not rewriting and (evidence.quiet >= PATIENCE or ending == "succeeded"):
+    if not rewriting and (evidence.quiet >= LONG_SETTLE_SECONDS or ending == "succeeded"):
         return "settled"
     return _unfinished(found, "it was changed after its marker was written")
 
 
 def _by_settling(evidence: Evidence, rules: Rules, ending: Ending) -> Basis | NotStored:
-    found, model = evidence.found, evidence.model
-    smaller = model is not None and (
-        len(found.files) < model.files or found.size < model.size - min(model.size // 1000, 4096)
+    found, expected = evidence.found, evidence.expected
+    smaller = expected is not None and (
+        len(found.files) < expected.files
+        or found.size < expected.size - min(expected.size // 1000, 4096)
     )
-    if ending == "succeeded" or evidence.quiet >= (PATIENCE if smaller else rules.settle):
+    if ending == "succeeded" or evidence.quiet >= (
+        LONG_SETTLE_SECONDS if smaller else rules.settle
+    ):
         return "settled"
     if ending == "running":
         return changing(found.name)
     # A rewrite in place has its full size from the start, so its size says little.
-    size_tells = model is not None and (ending == "unknown" or not evidence.earlier)
+    size_tells = expected is not None and (ending == "unknown" or not evidence.earlier)
     return "settled" if not smaller and (size_tells or evidence.followed) else "doubtful"
 
 

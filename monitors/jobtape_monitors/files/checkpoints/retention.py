@@ -5,8 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from jobtape_archive.common.tasks import in_parallel
-from jobtape_archive.format.checkpoints import parts as checkpoint_parts
-from jobtape_archive.format.checkpoints.parts import Part
+from jobtape_archive.format.checkpoints import parts
 from jobtape_archive.format.checkpoints.sets import assemble
 from jobtape_archive.store.client import Store
 
@@ -21,11 +20,11 @@ class Retention:
         self._store, self._keep, self._attempt_pods = store, keep, attempt_pods
         self._swept: set[str] = set()
 
-    async def apply(self, withdrawn: Callable[[Part], None]) -> None:
+    async def apply(self, withdrawn: Callable[[parts.Part], None]) -> None:
         """Delete all that is older than the newest `keep` whole checkpoints of the attempt."""
         pods = await self._attempt_pods()
-        parts = await checkpoint_parts.load_parts(self._store, pods, damaged=[])
-        whole = [checkpoint for checkpoint in assemble(parts) if checkpoint.whole]
+        stored = await parts.load_parts(self._store, pods, damaged=[])
+        whole = [checkpoint for checkpoint in assemble(stored) if checkpoint.whole]
         self.newest_whole = whole[-1].modified if whole else None
         if len(whole) < self._keep:
             return
@@ -37,21 +36,21 @@ class Retention:
         earliest = min(limits.values())
         old = [
             part
-            for part in parts
+            for part in stored
             if part.summary.generation not in needed
             and part.summary.modified <= limits.get(part.summary.replica, earliest)
         ]
         for part in old:
-            await checkpoint_parts.withdraw(self._store, part)
+            await parts.withdraw(self._store, part)
             withdrawn(part)
             self._swept.discard(part.pod)
         gone = {part.summary.generation for part in old}
-        left = {part.summary.generation for part in parts} - gone
-        before = checkpoint_parts.generation_time(earliest)
+        left = {part.summary.generation for part in stored} - gone
+        before = parts.generation_time(earliest)
 
-        def doomed(generation: str) -> bool:  # also what a cut-off upload left behind
+        def should_delete(generation: str) -> bool:  # also what a cut-off upload left behind
             return generation in gone or (generation < before and generation not in left)
 
-        sweep = partial(checkpoint_parts.delete_files, self._store, doomed=doomed)
+        sweep = partial(parts.delete_files, self._store, should_delete=should_delete)
         await in_parallel(sweep, set(pods) - self._swept, 4)
         self._swept = set(pods)

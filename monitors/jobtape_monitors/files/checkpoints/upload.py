@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from jobtape_archive.common import clock
 from jobtape_archive.format.files.manifest import FileEntry
-from jobtape_monitors.files.file_reader import ChangedError, Reading
+from jobtape_monitors.files.file_reader import ChangedError, FileReader
 from jobtape_monitors.files.scan import FileSet, Scan, Scanner, unreadable
 from jobtape_monitors.files.uploader import Uploader
 
@@ -23,7 +23,7 @@ class UnstorableError(Exception):
     """A member can never be stored, so neither can the checkpoint."""
 
 
-class SetUpload:
+class CheckpointUpload:
     """It keeps what it has sent, so that it can be run again after the store has failed."""
 
     def __init__(self, scanner: Scanner, uploader: Uploader, scan: Scan, found: FileSet) -> None:
@@ -37,56 +37,55 @@ class SetUpload:
     ) -> list[FileEntry]:
         """Raises ChangedError, UnstorableError or StoreError."""
         found, in_thread = self.found, self._uploader.in_thread
-        await asyncio.sleep(
-            min(found.mtime_ns / 1e9 + _CLOCK_TICK - clock.timestamp(), _CLOCK_TICK)
-        )
-        readings = {
-            path: Reading(self._scan.local(path), path, file, earlier=earlier.get(path))
+        age = clock.timestamp() - found.mtime_ns / 1e9
+        await asyncio.sleep(_CLOCK_TICK - max(age, 0))
+        readers = {
+            path: FileReader(self._scan.local(path), file, earlier.get(path))
             for path, file in found.files.items()
             if stat.S_ISREG(file.mode)
         }
 
         async def send(path: str) -> None:
-            await self._uploader.send(key(path), readings[path])
-            self._sent[path] = replace(readings[path].entry(), stamp=0)
-            if readings[path].extends_earlier:
+            await self._uploader.send(key(path), readers[path])
+            self._sent[path] = replace(readers[path].entry(path), stamp=0)
+            if readers[path].extends_earlier:
                 self._extended.add(path)
 
         with ExitStack() as opened:
-            for reading in readings.values():
-                opened.callback(reading.close)
-            before = await in_thread(partial(self._open, readings))
+            for reader in readers.values():
+                opened.callback(reader.close)
+            before = await in_thread(partial(self._open, readers))
             others = await in_thread(self._links_and_folders)
-            waiting = [path for path in readings if path not in self._sent]
-            await self._uploader.each(send, waiting, lambda path: readings[path].size)
-            await in_thread(partial(self._confirm, readings, None if marked else before))
+            waiting = [path for path in readers if path not in self._sent]
+            await self._uploader.each(send, waiting, lambda path: readers[path].size)
+            await in_thread(partial(self._confirm, readers, None if marked else before))
         return sorted([*self._sent.values(), *others], key=lambda entry: entry.path)
 
     def extends(self, earlier: dict[str, FileEntry]) -> bool:
         """Whether every byte of an earlier copy is in this one: it was taken too soon."""
         return all(path in self._extended for path, entry in earlier.items() if entry.sha256)
 
-    def _open(self, readings: dict[str, Reading]) -> FileSet:
+    def _open(self, readers: dict[str, FileReader]) -> FileSet:
         """Trainers delete old checkpoints, and an open file outlives that."""
-        _allow_open_files(len(readings) + _SPARE_DESCRIPTORS)
-        for path, reading in readings.items():
+        _allow_open_files(len(readers) + _SPARE_DESCRIPTORS)
+        for path, reader in readers.items():
             try:
-                reading.confirm()
+                reader.confirm()
             except OSError as error:
                 problem = unreadable(path, self._scan.local(path), error)
                 raise UnstorableError(f"of {path}, {problem.detail}") from error
-        now = self._look_again()
+        now = self._rescan()
         if not self.found.listing() <= now.listing() or now.folders != self.found.folders:
             raise ChangedError
         return now
 
-    def _confirm(self, readings: dict[str, Reading], before: FileSet | None) -> None:
-        for reading in readings.values():
-            reading.confirm()
-        if before and not self._look_again().files.keys() <= before.files.keys():
+    def _confirm(self, readers: dict[str, FileReader], before: FileSet | None) -> None:
+        for reader in readers.values():
+            reader.confirm()
+        if before and not self._rescan().files.keys() <= before.files.keys():
             raise ChangedError  # with no marker, a new file means that it was not finished
 
-    def _look_again(self) -> FileSet:
+    def _rescan(self) -> FileSet:
         return self._scanner.look_again(self._scan.local(self.found.name), self.found.name)
 
     def _links_and_folders(self) -> list[FileEntry]:
@@ -111,7 +110,6 @@ class SetUpload:
 def _allow_open_files(count: int) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < count:
+        soft = min(count, hard) if hard > 0 else count
         with suppress(ValueError, OSError):
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (min(count, hard) if hard > 0 else count, hard)
-            )
+            resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))

@@ -119,7 +119,7 @@ async def load_mirror(store: Store, pod: PodRecord, damaged: list[DamagedObjectE
     left_out = {each.path: each for each in summary.missing} if summary else {}
     for path in sorted(manifest.pending.union(manifest.files)):
         whole = copy(path, unsettled=False)
-        files += _both(whole, copy(path, unsettled=True))
+        files += _name_copies(whole, copy(path, unsettled=True))
         if not whole:
             left_out.setdefault(path, waiting(path))
         elif latest := left_out.get(path):
@@ -136,7 +136,7 @@ async def each_file(
     await in_parallel(work, (file for file in files if file.entry.size >= large), 2)
 
 
-def _both(whole: StoredFile | None, later: StoredFile | None) -> list[StoredFile]:
+def _name_copies(whole: StoredFile | None, later: StoredFile | None) -> list[StoredFile]:
     """The copy that is more likely right gets the file's name."""
     if not (whole and later):
         return [file for file in (whole, later) if file]
