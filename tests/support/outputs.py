@@ -7,6 +7,8 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pytest
+
 from jobtape.recorders.monitors import file_monitor
 from jobtape.recorders.restore.choose import restore
 from jobtape.recorders.writer_file import WriterFile
@@ -71,6 +73,11 @@ class Job:
 
     def verify(self):
         return wait(verify_outputs(self.run()))
+
+
+@pytest.fixture
+def job(tmp_path):
+    return Job(tmp_path)
 
 
 class Pod:

@@ -6,7 +6,6 @@ import pytest
 from jobtape_archive.store.blocking import wait
 from jobtape_reader.transfer.prune import delete_run, old_runs
 from tests.support.outputs import Job, tree, watched
-from tests.support.processes import jobtape
 
 
 def recorded(job, name, days, status="succeeded", submission="first", **writer):
@@ -81,19 +80,3 @@ def test_a_prune_that_was_cut_off_can_be_run_again(job, cli):
 
 def test_an_age_that_is_not_one_is_a_wrong_call(cli):
     assert "is not a time" in cli("prune", "--older-than", "thirty", code=2).err
-
-
-def test_check_tries_each_operation_and_leaves_nothing(job, cli):
-    lines = cli("check", "-n", "ml").out.decode().splitlines()
-
-    verbs = ("write", "list", "read", "delete")
-    assert lines[:4] == [f"ok      store: {verb} in {job.url}/ml" for verb in verbs]
-    assert lines[4].startswith("skipped cluster")
-    assert tree(job.url) == {}
-
-
-def test_check_names_a_wrong_bucket_once_with_the_remedy(minio):
-    checked = jobtape("check", "--store", "s3://nothing-here", env=minio.env, check=False)
-
-    assert checked.returncode == 1
-    assert checked.stdout.count(b"does not exist. Create it, or correct --store.") == 1

@@ -1,0 +1,3 @@
+from tests.support.outputs import job
+
+__all__ = ["job"]
