@@ -17,11 +17,12 @@ def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
 
 
 def wait(work: Coroutine[Any, Any, T]) -> T:
+    """Run work on fsspec's background loop, and return its result."""
     return submit(work).result()
 
 
 def in_order(works: Iterable[Coroutine[Any, Any, T]], ahead: int) -> Iterator[T]:
-    """The result of each, with at most `ahead` of them under way. Give `works` lazily."""
+    """Yield each one's result, with at most `ahead` under way. Give `works` lazily."""
     started: deque[Future[T]] = deque()
     for work in works:
         started.append(submit(work))

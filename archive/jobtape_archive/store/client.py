@@ -12,14 +12,8 @@ from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import stop
 from jobtape_archive.errors import UsageError
 from jobtape_archive.store import errors
-from jobtape_archive.store.backends.base import (
-    TEMPORARY_SUFFIX,
-    Backend,
-    Body,
-    Fault,
-    Listing,
-    StoreLimits,
-)
+from jobtape_archive.store.backends import base
+from jobtape_archive.store.backends.base import Backend, Body, Fault, Listing, StoreLimits
 from jobtape_archive.store.errors import MissingObjectError
 from jobtape_archive.store.upload import AbandonedUploads, Upload, part_size
 from jobtape_archive.store.url import NAMESPACE, locate, without_secrets
@@ -31,12 +25,14 @@ _ABORT_WAIT_SECONDS = 0.1  # a sidecar that is out of time has its last word to 
 
 
 class Entry(NamedTuple):
+    """An object in a listing."""
+
     key: str
     size: int
 
 
 class Store:
-    """Every method raises StoreError, or a kind of it, when the store fails.
+    """Reads and writes objects by key. Every method raises StoreError when the store fails.
 
     It belongs to the event loop that first uses it. `url` is safe to show.
     """
@@ -80,16 +76,16 @@ class Store:
             await stop(*ahead)
 
     async def walk(self, folder: str) -> list[Entry]:
-        """Every object below a folder, sorted by key; none if the folder does not exist."""
+        """Return every object below a folder, sorted by key; none if it does not exist."""
         prefix = f"{folder.rstrip('/')}/".lstrip("/")
         return sorted(
             Entry(prefix + name, size)
             for name, size in (await self._list(folder, deep=True)).objects
-            if name and not name.endswith((TEMPORARY_SUFFIX, "/"))
+            if name and not name.endswith((base.TEMPORARY_SUFFIX, "/"))
         )
 
     async def children(self, folder: str) -> list[str]:
-        """The sorted names of the folders directly below one; "" is the store itself."""
+        """Return the sorted names of the folders directly below one; "" is the store itself."""
         return sorted(set((await self._list(folder, deep=False)).folders) - {"", ".", ".."})
 
     async def delete(self, key: str) -> None:
@@ -129,11 +125,11 @@ class Store:
             await backend.close()
 
     def place(self, namespace: str) -> str:
-        """Where a namespace's runs are, for a message."""
+        """Return where a namespace's runs are, for a message."""
         return f"{self.url.replace(NAMESPACE, namespace).rstrip('/')}/{namespace}"
 
     def local_folders(self, namespace: str) -> list[str]:
-        """Where it lies on this machine's disks, if it does."""
+        """Return where it lies on this machine's disks, if it does."""
         root = self._root(namespace)
         return [root, f"{root}/{namespace}"] if self._location.local else []
 
@@ -195,7 +191,7 @@ class Store:
 
 
 def _close_from_outside(backend: Backend, loop: asyncio.AbstractEventLoop) -> None:
-    """Readers never close their store, and aiohttp would complain of that at exit."""
+    """Close a store that a reader left open, as aiohttp would complain of it at exit."""
     if loop.is_running():
         closing = asyncio.run_coroutine_threadsafe(backend.close(), loop)
         try:
@@ -206,5 +202,5 @@ def _close_from_outside(backend: Backend, loop: asyncio.AbstractEventLoop) -> No
 
 
 def open_store(url: str) -> Store:
-    """The store at a folder or an fsspec URL, which may hold {namespace}. Makes no request."""
+    """Return the store at a folder or a URL, which may hold {namespace}. It makes no request."""
     return Store(url)

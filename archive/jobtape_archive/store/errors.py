@@ -12,6 +12,8 @@ class StoreError(JobtapeError):
 
 
 class MissingObjectError(StoreError):
+    """No object has this key."""
+
     def __init__(self, key: str) -> None:
         super().__init__(f"{key} is not in the store.")
 
@@ -21,6 +23,8 @@ class UnreachableError(StoreError):
 
 
 class TooLargeError(StoreError):
+    """A file needs more parts than the store allows."""
+
     def __init__(self, size: int, limit: int) -> None:
         super().__init__(
             f"A file of {size / 2**30:,.0f} GiB is past the {limit / 2**30:,.0f} GiB that jobtape "
@@ -29,11 +33,15 @@ class TooLargeError(StoreError):
 
 
 class DamagedObjectError(JobtapeError):
+    """An object cannot be decoded, or one that it names is gone."""
+
     def __init__(self, key: str, cause: str) -> None:
         super().__init__(f"{key} is damaged ({cause}). Put it back from a backup if you have one.")
 
 
 class NewerFormatError(JobtapeError):
+    """A later release wrote this object."""
+
     def __init__(self, key: str, version: int) -> None:
         super().__init__(
             f"{key} is in archive format {version}, which this jobtape cannot read. "
@@ -42,7 +50,7 @@ class NewerFormatError(JobtapeError):
 
 
 def translate(url: str, backend: Backend, verb: str, key: str, error: Exception) -> StoreError:
-    """A library's error as ours. It names no key, so that a fault that repeats reads the same."""
+    """Turn a library's error into ours. It names no key, so a repeated fault reads the same."""
     fault = backend.fault(error)
     if fault is Fault.NO_OBJECT and verb != "write":
         return MissingObjectError(key)

@@ -14,7 +14,7 @@ _Send = Callable[[Callable[[Body], Awaitable[None]], bytes], Awaitable[None]]
 
 
 class Upload:
-    """Add every part but the last, each of `part_size` bytes; then commit with the last."""
+    """Sends one object. Add each part but the last, of `part_size` bytes; commit with the last."""
 
     def __init__(self, parts: Multipart, part_size: int, parallel: bool, send: _Send) -> None:
         self.part_size = part_size
@@ -41,7 +41,7 @@ def part_size(size: int, most_parts: int | None, smallest: int) -> int:
 
 
 class AbandonedUploads:
-    """Unfinished parts are billed, so an abort that fails is tried again later."""
+    """Aborts unfinished uploads. Their parts are billed, so a failed abort is tried again."""
 
     def __init__(self) -> None:
         self._waiting: list[Multipart] = []
@@ -51,7 +51,7 @@ class AbandonedUploads:
         self._waiting.append(parts)
 
     async def abort(self, backend: Backend, timeout: float | None) -> None:
-        """What takes longer than `timeout` goes on in the background."""
+        """Abort those that are waiting. What outlasts `timeout` goes on in the background."""
         while self._waiting:
             task = start(self._abort(backend, self._waiting.pop()))
             self._aborting.add(task)

@@ -29,20 +29,22 @@ _AZURE_ACCOUNT = re.compile(r"([^/@:]+)@([a-z0-9]+)\.(?:dfs|blob)\.core\.windows
 
 
 class Location(NamedTuple):
+    """What a store's URL points to, and how to connect to it."""
+
     root: str  # in the back end's own terms; it may hold {namespace}
     connect: Callable[[StoreLimits], Backend]  # imports a library and may look for credentials
     local: bool = False
 
 
 def without_secrets(text: str) -> str:
-    """Text with the passwords and the queries of its URLs left out."""
+    """Return text with the passwords and the queries of its URLs left out."""
     text = re.sub(r"(?<=://)[^\s/:@]*:(?!\d+(?:/|\s|$))\S*@", "***@", text)
     text = re.sub(r"(?<=://)(?![a-z0-9-]+@\w+\.(?:dfs|blob)\.)[^\s/@]+@", "***@", text)
     return re.sub(r"(://[^\s?]*)\?[^\s\"']*", r"\1?***", text)
 
 
 def locate(url: str) -> Location:
-    """Raises UsageError for a URL that cannot work."""
+    """Parse a store's URL. Raises UsageError for one that cannot work."""
     if not url.strip():
         raise UsageError("The store is empty. Give --store a folder or a URL such as s3://BUCKET.")
     if unknown := re.search(r"\{(?!namespace\})\w+\}", url):

@@ -1,4 +1,4 @@
-"""Reads one file for an upload, and tells whether it held still. Its methods block."""
+"""Reads one file for an upload, and tells whether it changed meanwhile. Its methods block."""
 
 import hashlib
 import io
@@ -31,7 +31,7 @@ class FileReader:
         self._offset = 0
 
     def open(self) -> int:
-        """Once it is open, the job may delete it."""
+        """Open the scanned file, so that the job may delete it. Raises ChangedError if replaced."""
         if self._file is None:
             try:  # the job may have put a link or a pipe in its place
                 descriptor = os.open(self._local, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
@@ -53,7 +53,7 @@ class FileReader:
             self._file.close()
 
     def read(self, count: int) -> bytes:
-        """The next bytes. With the last of them, it has looked at the file again."""
+        """Return the next bytes. With the last of them, it has checked the file for changes."""
         wanted = min(count, self.size - self._offset)
         data = os.pread(self.open(), wanted, self._offset)
         while len(data) < wanted:  # a network file system may give less
@@ -66,7 +66,7 @@ class FileReader:
         return data
 
     def confirm(self) -> None:
-        """Raises ChangedError, unless it is as it was, or may grow and has only grown."""
+        """Raise ChangedError, unless the file is as it was, or may grow and has only grown."""
         found = os.fstat(self.open())
         if (found.st_size, found.st_mtime_ns) == (self.size, self._scanned.mtime_ns):
             return

@@ -33,6 +33,8 @@ class _Copy(NamedTuple):
 
 
 class Mirror:
+    """Copies the files that are not checkpoints. Each pass is a `plan`, then an `apply`."""
+
     def __init__(self, pod: str, scanner: Scanner, uploader: Uploader) -> None:
         self._store, self._options = uploader.store, uploader.options
         self.manifest = Manifest(self._store, pod)
@@ -219,7 +221,7 @@ def _looks_truncated(size: int, earlier: int) -> bool:
 
 
 def _conflicting(gone: set[str], new: set[str]) -> list[str]:
-    """Files where a folder now is, and the reverse. Some stores cannot hold both."""
+    """Return the files where a folder now is, and the reverse. Some stores cannot hold both."""
     new_folders = {folder for path in new for folder in _parents(path)} if gone else set()
     return [path for path in gone if path in new_folders or not new.isdisjoint(_parents(path))]
 

@@ -1,4 +1,4 @@
-"""The outputs monitor of one pod: checkpoints as whole sets, and a mirror of the other files."""
+"""The file monitor of one pod: checkpoints as whole sets, and a mirror of the other files."""
 
 import asyncio
 import logging
@@ -14,8 +14,7 @@ from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, StoreError, UnreachableError
 from jobtape_monitors.files.checkpoints.publisher import CheckpointPublisher
-from jobtape_monitors.files.checkpoints.retention import AttemptPods, Retention
-from jobtape_monitors.files.checkpoints.sync import CheckpointSync
+from jobtape_monitors.files.checkpoints.sync import AttemptPods, CheckpointSync, Retention
 from jobtape_monitors.files.mirror import Mirror
 from jobtape_monitors.files.options import OutputOptions
 from jobtape_monitors.files.scan import Scan, Scanner
@@ -31,7 +30,7 @@ _LAST_TRIES_SECONDS = 10
 
 
 class FileMonitor(Monitor):
-    """Its methods raise no StoreError: see `problems` and `summary`."""
+    """Uploads a pod's outputs. It raises no StoreError: see `problems` and `summary`."""
 
     has_uploads = True
 
@@ -87,7 +86,7 @@ class FileMonitor(Monitor):
         summary.outputs = self.summary
 
     async def upload(self) -> None:
-        """One pass. While a large file goes up, it keeps looking for new checkpoints."""
+        """Make one pass. While a large file goes up, it keeps looking for new checkpoints."""
         async with self._one_pass:
             if self._checkpoints.stopping:
                 return
@@ -97,14 +96,13 @@ class FileMonitor(Monitor):
             self._report(failures)
 
     async def finish_uploads(self, failed: bool | None) -> None:
-        """The last pass, which takes over from one under way. None: the exit code is unknown."""
+        """Make the last pass, which takes over from one under way."""
         ending: Ending = "unknown" if failed is None else "failed" if failed else "succeeded"
         self._checkpoints.stopping = True
         if self._copying:
             await stop(self._copying)
-        if (publishing := self._publishing) and self._checkpoints.blocks_a_newer_one(
-            await self._scan()
-        ):
+        publishing = self._publishing
+        if publishing and self._checkpoints.blocks_a_newer_one(await self._scan()):
             await stop(publishing)
         async with self._one_pass:
             deadline = None
@@ -138,8 +136,7 @@ class FileMonitor(Monitor):
         return failures
 
     async def _copy_and_publish(self, scan: Scan, failures: list[StoreError]) -> None:
-        copying = start(_catching_into(failures, self._mirror.apply(scan)))
-        self._copying = copying
+        self._copying = copying = start(_catching_into(failures, self._mirror.apply(scan)))
         tasks = [copying]
         try:
             while self.options.checkpoints and not self._checkpoints.stopping:
@@ -148,7 +145,7 @@ class FileMonitor(Monitor):
                 tasks = [copying, self._publishing]
                 await asyncio.wait([self._publishing])
                 await asyncio.wait([copying], timeout=self.options.interval)
-                if copying.done() or not _succeeded(self._publishing):
+                if copying.done() or self._publishing.cancelled() or self._publishing.exception():
                     break
                 scan = await self._scan()
             await asyncio.wait([copying])
@@ -160,7 +157,7 @@ class FileMonitor(Monitor):
             await stop(*tasks)
 
     async def _scan_and_plan(self, ending: Ending, failures: list[StoreError]) -> Scan | None:
-        """Look at the disk even if the store is down, so that what is not stored can be named."""
+        """Scan the disk even if the store is down, so that what is not stored can be named."""
         if not self._loaded:
             await _catching_into(failures, self._load())
         scan = await self._scan()
@@ -215,10 +212,6 @@ async def _catching_into(failures: list[StoreError], work: Awaitable[None]) -> N
         failures.append(error.with_traceback(None))
 
 
-def _succeeded(task: asyncio.Task[None]) -> bool:
-    return not task.cancelled() and task.exception() is None
-
-
 def _escaped(text: str) -> str:
-    """A file's name may hold anything."""
+    """Escape control characters. `printable` drops them, and would misname a file that has one."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,4 +1,4 @@
-"""One look at the outputs on disk. It runs in a thread, follows no link and opens no file."""
+"""Lists the outputs on disk. It runs in a thread, follows no link and opens no file."""
 
 import os
 import posixpath
@@ -18,6 +18,8 @@ _NOT_FOUND = (FileNotFoundError, NotADirectoryError)
 
 
 class Stat(NamedTuple):
+    """The fields of `os.stat` that show a change."""
+
     size: int
     mtime_ns: int
     ctime_ns: int
@@ -30,7 +32,7 @@ class Stat(NamedTuple):
 
     @property
     def stamp(self) -> int:
-        """Changes with any write, and with a chmod."""
+        """A number that changes with any write, and with a chmod."""
         return hash(self[:3])
 
 
@@ -61,8 +63,11 @@ class FileSet:
 
 @dataclass
 class Scan:
+    """What the outputs held at one time."""
+
     started: datetime
     roots: list[Root]
+    stamps: Mapping[str, int]  # of the files that need no more work
     changed: dict[str, Stat] = field(default_factory=dict)
     present: set[str] = field(default_factory=set)  # of the mirror's files, changed or not
     sets: list[FileSet] = field(default_factory=list)
@@ -73,6 +78,8 @@ class Scan:
 
 
 class Scanner:
+    """Walks the outputs, and tells checkpoints from ordinary files."""
+
     def __init__(
         self,
         outputs: Sequence[str],
@@ -89,19 +96,20 @@ class Scanner:
         self._store_folders = list(store_folders)
 
     def scan(self, stamps: Mapping[str, int]) -> Scan:
-        """`stamps` are those of the files that need no more work."""
-        scan = Scan(clock.now(), self.roots.now())
+        """Walk all the outputs. A file whose stamp is not as in `stamps` has changed."""
+        scan = Scan(clock.now(), self.roots.now(), stamps)
         for root in scan.roots:
             if os.path.isfile(root.local):
                 with suppress(*_NOT_FOUND):
-                    self._visit(scan, stamps, root.local, root.name, os.stat(root.local), [])
+                    self._visit(scan, root.local, root.name, os.stat(root.local), [])
             else:
                 waiting = [(root.local.rstrip("/"), root.name and f"{root.name}/")]
                 while waiting:
-                    self._scan_folder(scan, stamps, waiting)
+                    self._scan_folder(scan, waiting)
         return scan
 
     def look_again(self, local: str, path: str) -> FileSet:
+        """List one checkpoint's files and folders as they are now."""
         found = FileSet(path)
         waiting = [(local, to_name(path))]
         while waiting:
@@ -121,7 +129,7 @@ class Scanner:
         return found
 
     def link_target(self, local: str, path: str) -> str | None:
-        """The target as it should be after a download; None if it is outside the outputs."""
+        """Return a link's target as a download should have it; None if it leaves the outputs."""
         real = os.path.realpath(local)
         if self.roots.name_of(real) is None:
             return None
@@ -130,11 +138,9 @@ class Scanner:
         name = self.roots.name_of(real) if name is None else name
         return to_path(posixpath.relpath(f"/{name}", posixpath.dirname(f"/{to_name(path)}")))
 
-    def _scan_folder(
-        self, scan: Scan, stamps: Mapping[str, int], waiting: list[tuple[str, str]]
-    ) -> None:
+    def _scan_folder(self, scan: Scan, waiting: list[tuple[str, str]]) -> None:
         local, prefix = waiting.pop()
-        known, present = stamps.get, scan.present.add
+        known, present = scan.stamps.get, scan.present.add
         try:
             descriptor = os.open(local or "/", os.O_RDONLY | os.O_DIRECTORY)
             try:
@@ -147,7 +153,7 @@ class Scanner:
                     if known(path) == hash((found.st_size, found.st_mtime_ns, found.st_ctime_ns)):
                         present(path)
                     elif not self._excluded.match(f"{local}/{name}"):
-                        self._visit(scan, stamps, f"{local}/{name}", path, found, waiting)
+                        self._visit(scan, f"{local}/{name}", path, found, waiting)
             finally:
                 os.close(descriptor)
         except _NOT_FOUND:
@@ -158,7 +164,6 @@ class Scanner:
     def _visit(
         self,
         scan: Scan,
-        stamps: Mapping[str, int],
         local: str,
         name: str,
         found: os.stat_result,
@@ -179,11 +184,11 @@ class Scanner:
         else:
             path, status = name if name.isascii() else to_path(name), Stat.of(found)
             scan.present.add(path)
-            if stamps.get(path) != status.stamp:
+            if scan.stamps.get(path) != status.stamp:
                 scan.changed[path] = status
 
     def _is_store(self, found: os.stat_result) -> bool:
-        """The store may lie inside the outputs, even by way of another mount."""
+        """Tell whether a folder is the store, which may lie in the outputs by any mount."""
         for folder in self._store_folders:
             with suppress(OSError):
                 if os.path.samestat(found, os.stat(folder)):

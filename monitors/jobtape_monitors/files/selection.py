@@ -13,6 +13,8 @@ ALWAYS_EXCLUDED = (".git", f"*{TEMPORARY_SUFFIX}", _DELETED_ON_NFS)
 
 
 class Root(NamedTuple):
+    """One --outputs path."""
+
     local: str
     name: str  # in the archive; empty for the only folder
 
@@ -30,13 +32,13 @@ class Roots:
         self.given = every
 
     def now(self) -> list[Root]:
-        """A path may turn out to be a file, which is then named by its last part."""
+        """Return the roots as they are now. One that turns out to be a file gets its own name."""
         if len(self._outer) == 1 and os.path.isfile(self._base):
             return [Root(self._base, os.path.basename(self._base))]
         return [Root(path, _relative_to(path, self._base) or "") for path in self._outer]
 
     def name_of(self, local: str) -> str | None:
-        """None for a path outside the outputs."""
+        """Return a local path's name in the archive, or None if it is outside the outputs."""
         for root in self.now():
             for spelling in (root.local, os.path.realpath(root.local)):
                 if (inner := _relative_to(local, spelling)) is not None:
@@ -45,7 +47,7 @@ class Roots:
 
 
 def local_path(roots: list[Root], name: str) -> str:
-    """Where a name lies on disk. One from a run with other --outputs goes in the first folder."""
+    """Return where a name lies on disk. One from other --outputs goes in the first folder."""
     for root in roots:
         if root.name and (inner := _relative_to(name, root.name)) is not None:
             return os.path.join(root.local, inner) if inner else os.path.realpath(root.local)
@@ -53,9 +55,9 @@ def local_path(roots: list[Root], name: str) -> str:
 
 
 class Globs:
-    """As in .gitignore: with no slash, a name at any depth; else a path from an outputs folder.
+    """Matches paths as .gitignore does: a pattern with no slash is a name at any depth.
 
-    An absolute pattern is matched against the whole path. `**` stands for any folders.
+    One with a slash starts at an outputs folder, or at / if absolute. `**` stands for any folders.
     """
 
     def __init__(self, patterns: Sequence[str], roots: Roots) -> None:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 Ending = Literal["running", "succeeded", "failed", "unknown"]
 """How the job stands. It is `unknown` when the job has ended and its exit code was not seen."""
 
-LONG_SETTLE_SECONDS = 30.0  # seconds of quiet, for what looks as if it had been cut short
+LONG_SETTLE_SECONDS = 30.0  # for what looks as if it had been cut short
 
 
 class _Observation(NamedTuple):
@@ -18,7 +18,7 @@ class _Observation(NamedTuple):
 
 
 class ChangeTracker:
-    """Remembers how long each thing has looked the same."""
+    """Remembers how long each file or checkpoint has stayed unchanged."""
 
     def __init__(self) -> None:
         self._seen: dict[str, _Observation] = {}
@@ -32,7 +32,7 @@ class ChangeTracker:
         return self._seen[path]
 
     def quiet_seconds(self, path: str, stamp: int, size: int, mtime_ns: int, now: float) -> float:
-        """Seconds without a change, by its own time or, if that is in the future, by ours."""
+        """Return the time since it changed, by its mtime or, if that is ahead, by our own looks."""
         if (age := now - mtime_ns / 1e9) >= LONG_SETTLE_SECONDS:
             return age
         return max(age, now - self.observe(path, stamp, size, now).unchanged_since)

@@ -20,7 +20,7 @@ _PARTS_AT_ONCE = 4
 
 
 class _MemoryBudget:
-    """Bytes that may be held at once. Callers get them in the order they asked."""
+    """Limits the bytes that are held at once. Callers get them in the order they asked."""
 
     def __init__(self, total: int) -> None:
         self._total = self._free = total
@@ -42,6 +42,8 @@ class _MemoryBudget:
 
 
 class Uploader:
+    """Reads and sends files for the mirror and the checkpoints, which share its budget."""
+
     def __init__(self, store: Store, options: OutputOptions) -> None:
         self.store, self.options = store, options
         self._budget = _MemoryBudget(options.memory_budget)
@@ -54,14 +56,14 @@ class Uploader:
     async def each(
         self, send: Callable[[T], Awaitable[None]], items: list[T], size: Callable[[T], int]
     ) -> None:
-        """Small files first, as time may be short; then the large ones, fewer at once."""
+        """Send small files first, as time may be short; then the large ones, fewer at once."""
         items, one_part = sorted(items, key=size), self.store.limits.part_size
         await in_parallel(send, (item for item in items if size(item) <= one_part))
         large = (item for item in items if size(item) > one_part)
         await in_parallel(send, large, _LARGE_FILES_AT_ONCE)
 
     async def send(self, key: str, reader: FileReader) -> None:
-        """Raises ChangedError, OSError or StoreError, and then has published nothing."""
+        """Upload a file. After ChangedError, OSError or StoreError, nothing is published."""
         if reader.size <= self.store.limits.part_size:
             await self._budget.spend(reader.size, partial(self._send_whole, key, reader))
             return
@@ -82,16 +84,12 @@ class Uploader:
             async with in_order:
                 index = next(indexes)
                 data = await self.in_thread(partial(reader.read, step))
-            send = upload.commit if index == last else upload.add
+            send = partial(upload.commit if index == last else upload.add, index, data)
             # Only parts are retried: a small file can wait a pass, but a large one starts over.
-            await backoff.retry(partial(send, index, data), _is_unreachable, tries)
+            await backoff.retry(send, lambda error: isinstance(error, UnreachableError), tries)
 
         async def within_budget(_: int) -> None:
             await self._budget.spend(step, next_part)
 
         await in_parallel(within_budget, range(last), _PARTS_AT_ONCE if upload.parallel else 1)
         await within_budget(last)
-
-
-def _is_unreachable(error: Exception) -> bool:
-    return isinstance(error, UnreachableError)

@@ -39,6 +39,8 @@ _Loader = Callable[[Settings], Awaitable[None]]
 
 
 class Access:
+    """Loads the server's address and the credentials, and loads them again as they expire."""
+
     def __init__(self, kubeconfig: Path | None, context: str | None) -> None:
         self._kubeconfig, self._context = kubeconfig, context
         self._loader: _Loader | None = None
@@ -82,7 +84,7 @@ class Access:
                     await self._reload(must=False)
 
     async def renew(self, refused: Settings) -> None:
-        """Start from nothing after a 401, unless another request has just done so."""
+        """Load the credentials afresh after a 401, unless another request has just done so."""
         async with self._lock:
             if self.settings is refused:
                 self._loader = None
@@ -142,7 +144,7 @@ def _from_kubeconfig(loader: KubeConfigLoader) -> _Loader:
 
 
 async def _from_service_account(settings: Settings) -> None:
-    """In a pod, HTTPS_PROXY is meant for the store, so it is not used."""
+    """Load a pod's own credentials. HTTPS_PROXY is meant for the store there, so it is unused."""
     token = Path(incluster_config.SERVICE_TOKEN_FILENAME)
     if not token.exists():
         raise UsageError(

@@ -26,7 +26,7 @@ _STREAM = aiohttp.ClientTimeout(total=None, connect=10)
 
 
 class Kube:
-    """Paths and parameters are given unescaped. A parameter that is None is left out."""
+    """A client of the API server. Give paths and parameters unescaped; None is left out."""
 
     def __init__(self, session: aiohttp.ClientSession, access: Access, max_retries: int) -> None:
         self._session, self._access = session, access
@@ -41,7 +41,7 @@ class Kube:
         return [item async for page in self.pages(path, **params) for item in page["items"]]
 
     async def pages(self, path: str, **params: Any) -> AsyncIterator[Json]:
-        """Each page of a list. Its items get the `kind` that they would have on their own."""
+        """Yield each page of a list. Its items get the `kind` that they would have on their own."""
         params = {"limit": _PAGE, **params}
         while True:
             page = await self.get(path, **params)
@@ -62,7 +62,7 @@ class Kube:
         return await self._request("GET", path, params)
 
     async def may(self, verb: str, resource: str, namespace: str | None) -> bool:
-        """Whether we have a right. A resource is as for kubectl: `pods/log`, `jobs.batch`."""
+        """Tell whether we have a right. A resource is as for kubectl: `pods/log`, `jobs.batch`."""
         resource, _, subresource = resource.partition("/")
         resource, _, group = resource.partition(".")
         right = {"verb": verb, "group": group, "resource": resource, "subresource": subresource}

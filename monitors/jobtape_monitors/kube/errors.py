@@ -19,6 +19,8 @@ class KubeError(JobtapeError):
 
 
 class UnauthorizedError(KubeError):
+    """The API server answered 401, even to credentials that were loaded afresh."""
+
     def __init__(self) -> None:
         super().__init__(
             "The API server does not accept the credentials, even when read again. "
@@ -28,7 +30,7 @@ class UnauthorizedError(KubeError):
 
 
 class ForbiddenError(KubeError):
-    """The API server's own words name the account, the verb, the resource and the namespace."""
+    """The API server answered 403, naming the account, verb, resource and namespace."""
 
     def __init__(self, detail: str) -> None:
         super().__init__(
@@ -37,12 +39,14 @@ class ForbiddenError(KubeError):
 
 
 class NotFoundError(KubeError):
+    """The API server answered 404."""
+
     def __init__(self, detail: str) -> None:
         super().__init__(f"The cluster has no such object: {detail}.", 404)
 
 
 def error_for(status: int, body: bytes) -> KubeError:
-    """The error for a reply, whose body is a Status object, or any text from a proxy."""
+    """Return the error for a reply, whose body is a Status object, or any text from a proxy."""
     try:
         detail = str(orjson.loads(body)["message"])
     except (orjson.JSONDecodeError, KeyError, TypeError):

@@ -17,7 +17,7 @@ _CONFIRMATIONS = 3  # one stream can end for many reasons
 
 
 async def until_exited(kube: Kube, pod_path: str, container: str) -> None:
-    """Returns only once that is sure. With no right to read logs, it never does."""
+    """Return once the container has surely exited. With no right to read logs, it never does."""
     confirmed = 0
     while confirmed < _CONFIRMATIONS:
         began = clock.monotonic()
@@ -32,7 +32,7 @@ async def until_exited(kube: Kube, pod_path: str, container: str) -> None:
 
 
 async def _follow_to_the_end(kube: Kube, pod_path: str, container: str) -> bool:
-    """Whether nothing came before the end."""
+    """Follow the log until it ends, and return whether nothing came."""
     silent = True
     reply = await kube.open(f"{pod_path}/log", container=container, follow=True, tailLines=0)
     async with reply:

@@ -18,7 +18,7 @@ _LARGEST = 16 * 2**20
 
 
 def kubeconfig_files(named: Path | None) -> list[Path]:
-    """The file that was named, or else those of $KUBECONFIG or the home folder that exist."""
+    """Return the named file, or else those of $KUBECONFIG or the home folder that exist."""
     if named is not None:
         return [named.expanduser()]
     listed = os.environ.get("KUBECONFIG") or os.path.join("~", ".kube", "config")
@@ -27,7 +27,7 @@ def kubeconfig_files(named: Path | None) -> list[Path]:
 
 
 def merge_kubeconfigs(files: list[Path]) -> dict[str, Any]:
-    """One configuration, in which the first file to set a name or the context wins."""
+    """Return one configuration, in which the first file to set a name or the context wins."""
     entries: dict[str, dict[str, ConfigNode]] = {section: {} for section in _SECTIONS}
     context = None
     for file in files:

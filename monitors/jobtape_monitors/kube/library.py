@@ -1,10 +1,10 @@
-"""The configuration loaders of kubernetes_asyncio, without the rest of it.
+"""Imports the configuration loaders of kubernetes_asyncio, without the rest of it.
 
-Importing any part of that package runs its `__init__`, which imports every generated model and
-API class: more memory than the whole sidecar may use, and a second or more. The loaders need none
-of that. They only name two classes of the `client` package, for uses that we do not make. So they
-are imported here under an unexecuted top package and a hollow `client`. Both are taken out of
-`sys.modules` again, and a program that imports the real package gets the real package.
+There is no public way. As of 37.3, its `__init__` and both loaders import every generated model
+and API class, which takes 67 MiB and over a second. The loaders only name two of those classes,
+for uses that we do not make. So they are imported under an unexecuted top package and an empty
+`client`, which then leave `sys.modules` again: a program that imports the package gets the real
+one. This relies on the library's layout, so pyproject.toml bounds its version.
 """
 
 import sys

@@ -19,9 +19,9 @@ CAN_GATHER = platform.system() == "Linux" and _KERNEL >= [4, 18]  # see _wake_at
 
 
 class LogReply:
-    """The API sends each line by itself, and waking for each would cost more than storing it.
+    """Reads a log's stream, and has the kernel gather its bytes between two reads.
 
-    So for a reader that comes by now and then, the kernel gathers the bytes in between.
+    The API sends each line by itself, and waking for each would cost more than storing it.
     """
 
     def __init__(self, response: aiohttp.ClientResponse, gather_bytes: int = 128 << 10) -> None:
@@ -31,7 +31,7 @@ class LogReply:
         response.content.on_eof(self._leave_connection)
 
     async def read(self, seconds: float) -> bytes | None:
-        """Some bytes; b"" at the end; None if none came in that time."""
+        """Return some bytes; b"" at the end; None if none came in that time."""
         try:
             if (chunk := self._delivered()) is not None:
                 return chunk
@@ -56,12 +56,12 @@ class LogReply:
         return chunk if chunk or self._response.content.at_eof() else None
 
     def _leave_connection(self) -> None:
-        """It goes on to other requests, whose short replies must not be held back."""
+        """Stop gathering, as the connection goes on to requests with short replies."""
         self._wake_at(1)
         self._transport = None
 
     def _wake_at(self, size: int) -> None:
-        """Linux wakes a reader when this mark is lowered. Older and other kernels may not."""
+        """Set the low-water mark. Only Linux 4.18+ is known to wake a reader on lowering it."""
         if size == self._wake_mark or self._transport is None or self._transport.is_closing():
             return
         self._wake_mark = size

@@ -8,7 +8,7 @@ _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 
 
 def checked_name(name: str, kind: str) -> str:
-    """The name of a pod, node or namespace, if Kubernetes allows it."""
+    """Return the name of a pod, node or namespace; raise UsageError if it cannot be one."""
     if not _NAME.fullmatch(name):
         raise UsageError(
             f"{name!r} cannot be the name of a {kind}. "
@@ -18,7 +18,7 @@ def checked_name(name: str, kind: str) -> str:
 
 
 def pods_path(namespace: str | None) -> str:
-    """The pods of one namespace, or of all."""
+    """Return the path of one namespace's pods, or of all pods."""
     if namespace is None:
         return "/api/v1/pods"
     return f"/api/v1/namespaces/{checked_name(namespace, 'namespace')}/pods"

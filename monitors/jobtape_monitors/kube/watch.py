@@ -33,7 +33,7 @@ class _Known(NamedTuple):
 
 
 async def watch(kube: "Kube", path: str, params: dict[str, Any]) -> AsyncGenerator[Change]:
-    """Each object as ADDED, then its changes as MODIFIED and DELETED; SYNCED after each list.
+    """Yield each object as ADDED, then MODIFIED and DELETED; and SYNCED after each list.
 
     An object that vanished while no watch was open is DELETED with only its name, namespace and
     UID. Until the first list is in, every failure is raised. After that only a refusal is.
@@ -86,7 +86,7 @@ class _WatchState:
         yield "SYNCED", {}
 
     async def changes(self) -> AsyncGenerator[Change]:
-        """Ends when the connection does, or has been silent for too long."""
+        """Yield changes until the connection ends, or has been idle for too long."""
         try:
             async with asyncio.timeout(_IDLE_SECONDS):
                 reply = await self._kube.open(
@@ -121,7 +121,7 @@ class _WatchState:
 
 
 async def _lines(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-    """aiohttp's own readline refuses a line as long as a large object."""
+    """Yield a reply's lines. aiohttp's own readline refuses one as long as a large object."""
     rest = b""
     while True:
         async with asyncio.timeout(_IDLE_SECONDS):

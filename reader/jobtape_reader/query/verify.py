@@ -20,6 +20,8 @@ from jobtape_reader.query.logs.reader import logs_of
 
 @dataclass(frozen=True)
 class Defect:
+    """One reason why a record is not proved whole."""
+
     kind: Literal["gap", "seam", "open", "damaged", "unrecorded", "outputs"]
     message: str
     pod: str | None = None
@@ -32,6 +34,8 @@ class Defect:
 
 @dataclass(frozen=True)
 class CheckedLog:
+    """What the check found of one container instance's log."""
+
     pod: str
     container: str
     instance: int
@@ -41,6 +45,8 @@ class CheckedLog:
 
 @dataclass(frozen=True)
 class Verification:
+    """The logs that were checked, and every defect in the record."""
+
     logs: list[CheckedLog] = field(default_factory=list)
     findings: list[Defect] = field(default_factory=list)
 
@@ -49,6 +55,7 @@ class Verification:
 
 
 def verify(run: RunRecord) -> Verification:
+    """Check a run's logs, objects and outputs. It reads every stored byte."""
     result = Verification(findings=[Defect("damaged", str(error)) for error in run.damaged])
     for pod in run.pods:
         every = blocking.wait(logs_of(run.store, pod))
@@ -80,7 +87,7 @@ def _add_log(result: Verification, pod: PodRecord, log: StoredLog, audit: Audit)
 
 
 def _unrecorded(pod: PodRecord, logs: list[StoredLog]) -> Iterator[Defect]:
-    """What may have run, or may yet, with no log to show for it."""
+    """Yield what may have run, or may yet, with no log to show for it."""
     name = pod.info.name
     wanted = any(writer.logs_monitored for writer in pod.writers)
     if not pod.has_ended and pod.recording:

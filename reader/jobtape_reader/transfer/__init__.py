@@ -1,1 +1,1 @@
-"""Copies files out of the archive, checks them, and deletes old runs."""
+"""Copies files out of the archive, and deletes old runs."""

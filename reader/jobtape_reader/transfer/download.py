@@ -24,7 +24,7 @@ class _BadFileError(Exception):
 
 
 class Download:
-    """What is already there is kept, and a file that was cut off is taken up where it ended."""
+    """Fills a folder. What is already there is kept, and a cut-off file is resumed."""
 
     def __init__(self, store: Store, dest: Path, advance: Callable[[int], None]) -> None:
         self.written: list[Path] = []
@@ -34,7 +34,7 @@ class Download:
         self._real_dest = dest.resolve()
 
     async def run(self, files: list[StoredFile]) -> None:
-        """Raises StoreError, or JobtapeError if the folder cannot be written."""
+        """Download these. Raises StoreError, or JobtapeError if the folder cannot be written."""
         await each_file(self._store, self._download, [f for f in files if f.entry.link is None])
         for file in files:  # last, so that nothing is written through one
             if file.entry.link is not None:
@@ -128,7 +128,7 @@ class Download:
 
 
 def stays_inside(name: str) -> bool:
-    """Whether a name from an archive, links aside, lies below the folder that it is put in."""
+    """Tell whether a name from an archive, links aside, stays below the folder it is put in."""
     windows_path = os.name == "nt" and ("\\" in name or ":" in name)
     return not ("\0" in name or windows_path) and {"", ".", ".."}.isdisjoint(name.split("/"))
 

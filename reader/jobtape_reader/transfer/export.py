@@ -25,7 +25,7 @@ _LONGEST_NAME = 249  # with ".jsonl", the most that a file system takes
 
 
 def export_polyaxon(run: RunRecord, dest: Path) -> Path:
-    """Returns DEST/RUN. Damage raises, once all the rest has been written."""
+    """Write the run to DEST/RUN, and return that. Damage is raised once the rest is written."""
     folder = dest / run.name
     objects = read_objects(run.store, run.pods)
     damaged = objects.damaged

@@ -15,6 +15,8 @@ _LOST_AFTER = timedelta(days=1)
 
 
 class OldRun(NamedTuple):
+    """A run whose attempts have all ended."""
+
     namespace: str
     name: str
     status: str
@@ -29,7 +31,7 @@ async def old_runs(store: Store, namespace: str | None, before: datetime) -> lis
 
 
 async def delete_run(store: Store, run: OldRun, before: datetime) -> bool:
-    """False if it has come back to life since it was listed."""
+    """Delete a run, or return False if it has started again since it was listed."""
     current = await _if_old(store, run.namespace, run.name, before)
     if not current:
         return False
@@ -46,7 +48,7 @@ async def delete_run(store: Store, run: OldRun, before: datetime) -> bool:
 
 
 async def _if_old(store: Store, namespace: str, name: str, before: datetime) -> OldRun | None:
-    """A run goes as a whole, since a later attempt may restore from an earlier one."""
+    """Return the run if all its attempts are old, as a later one may restore from an earlier."""
     attempts = await load_attempts(store, namespace, name, brief=True)
     if not attempts or not all(_has_ended(attempt, before) for attempt in attempts):
         return None

@@ -32,7 +32,7 @@ def pull(
     checkpoint: str | None = None,
     progress: Progress | None = None,
 ) -> list[Path]:
-    """The paths that are now in place. `checkpoint` is "latest" or a checkpoint's name."""
+    """Download a run's files, and return their paths. `checkpoint` is "latest" or a name."""
     folder = Path(dest).expanduser()
     nearest = next(filter(os.path.exists, (folder, *folder.parents)), folder)
     if not os.fspath(dest) or not nearest.is_dir():
@@ -114,6 +114,7 @@ def _no_checkpoint(
 
 
 def byte_counter(files: list[StoredFile], progress: Progress | None) -> Callable[[int], None]:
+    """Return a function that adds up downloaded bytes, and tells `progress` of them."""
     total, done = sum(file.entry.size for file in files), 0
 
     def advance(count: int) -> None:
@@ -127,7 +128,7 @@ def byte_counter(files: list[StoredFile], progress: Progress | None) -> Callable
 
 def _warn(found: PodFiles, done: Download) -> None:
     lines = [f"{each}." for each in found.left_out]
-    lines += [f"{file.path}: {file.caveat}." for file in found.files if file.entry.state != "whole"]
+    lines += [f"{file.path}: {file.detail}." for file in found.files if file.entry.state != "whole"]
     lines += [
         f"{file.path}: it is newer than its manifest, and unchecked." for file in done.unchecked
     ]

@@ -19,11 +19,15 @@ _GENERATION = re.compile(r"/(\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{8})/")
 
 
 class PartManifest(Document, kw_only=True):
+    """The object whose presence publishes a part."""
+
     summary: PartSummary
     files: list[FileEntry]
 
 
 class Part(NamedTuple):
+    """What one replica stored of one checkpoint."""
+
     pod: str  # its pod's folder
     summary: PartSummary
     files: list[FileEntry]  # empty where only a writer's summary was read
@@ -46,7 +50,7 @@ def restored_key(pod: str) -> str:
 
 
 def generation_of(modified: datetime, listing: Iterable[tuple[str, int, int]]) -> str:
-    """The same for the same paths, sizes and times, so that a second try adds to the first."""
+    """Name a save by its paths, sizes and times, so that a second try adds to the first."""
     digest = hashlib.sha256(repr(sorted(listing)).encode()).hexdigest()
     return f"{generation_time(modified)}-{digest[:8]}"
 
@@ -56,19 +60,20 @@ def generation_time(modified: datetime) -> str:
 
 
 async def publish(store: Store, part: Part) -> None:
+    """Store a part's manifest. Its files must be there already."""
     manifest = PartManifest(summary=part.summary, files=part.files)
     await store.put(_manifest_key(part.pod, part.summary.generation), encode(manifest))
 
 
 async def withdraw(store: Store, part: Part) -> None:
-    """Delete its manifest. `delete_files` removes the rest."""
+    """Delete a part's manifest. `delete_files` removes the rest."""
     await store.delete(_manifest_key(part.pod, part.summary.generation))
 
 
 async def load_parts(
     store: Store, pods: Iterable[str], damaged: list[DamagedObjectError]
 ) -> list[Part]:
-    """The published parts of these pods. Manifests that cannot be read are added to `damaged`."""
+    """Return these pods' published parts. Manifests that cannot be read are added to `damaged`."""
     keys: list[tuple[str, str]] = []
     parts: list[Part] = []
 

@@ -16,6 +16,8 @@ _STANDS_ALONE = ("marker", "settled")
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """One save of a job, made of its replicas' parts."""
+
     name: str
     parts: list[Part]  # at most one for each replica
     lacks: list[str]  # in words; empty if it is whole
@@ -30,15 +32,11 @@ class Checkpoint:
         return max(part.summary.modified for part in self.parts)
 
     @property
-    def generation(self) -> str:
-        return max(part.summary.generation for part in self.parts)
-
-    @property
     def size(self) -> int:
         return sum(part.summary.size for part in self.parts)
 
     def files(self) -> list[tuple[Part, FileEntry]]:
-        """All its shards. Where replicas wrote the same path, the later file."""
+        """Return the files of all its parts. Where replicas wrote the same path, the later one."""
         entries = [(part, entry) for part in self.parts for entry in part.files]
         entries.sort(key=lambda found: found[1].mtime_ns)
         return list({entry.path: (part, entry) for part, entry in entries}.values())
@@ -48,7 +46,7 @@ class Checkpoint:
 
 
 def assemble(parts: Iterable[Part]) -> list[Checkpoint]:
-    """The checkpoints that one attempt's parts make, the oldest first."""
+    """Return the checkpoints that one attempt's parts make, the oldest first."""
     by_name: dict[str, dict[str, dict[str, Part]]] = {}
     marking = set()
     for part in parts:  # a pod that takes over a volume stores the same generation again
@@ -71,7 +69,7 @@ def newest_whole(checkpoints: list[Checkpoint]) -> Checkpoint | None:
 
 
 def _group_by_save(replicas: list[list[Part]]) -> Iterable[list[Part]]:
-    """A name can be saved many times. Each save takes the parts that are each other's nearest."""
+    """Group the parts that are each other's nearest in time, as a name can be saved many times."""
     free = {id(part) for versions in replicas for part in versions}
     for anchors_stand_alone in (True, False):
         for own in replicas:

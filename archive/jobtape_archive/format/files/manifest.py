@@ -17,6 +17,8 @@ Relation = Literal["extends", "follows", "rivals"]
 
 
 class FileEntry(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True, gc=False):
+    """One stored file, link or empty folder; docs/format-outputs.md explains the fields."""
+
     path: str
     size: int = 0
     sha256: str = ""  # empty for a link or a folder, which have no object
@@ -39,7 +41,7 @@ class _Stored(Document, kw_only=True):
 
 
 class Manifest:
-    """Each dict is by path. Change `files` only through `add` and `remove`."""
+    """A mirror's entries, each dict by path. Change `files` only through `add` and `remove`."""
 
     def __init__(self, store: Store, pod: str) -> None:
         self.files: dict[str, FileEntry] = {}
@@ -78,10 +80,7 @@ class Manifest:
             self._since_base.add(path)
 
     async def save(self, most_changes: int) -> None:
-        """Store it, with a new base if it has more changes than this since the last one.
-
-        Call it one at a time. Entries may change while it runs.
-        """
+        """Store it, with a new base past `most_changes`. Saves must not overlap; edits may."""
         if len(self._since_base) > most_changes:
             await self._rebase()
         stored = _Stored(

@@ -12,7 +12,7 @@ _UNSAFE = re.compile(r"^/|[\x00-\x1f\x7f-\x9f\\\ufffe\uffff]|[. ](/|$)")
 
 
 def to_path(name: str) -> str:
-    """A name from the file system as text that JSON can hold."""
+    """Turn a name from the file system into text that JSON can hold."""
     raw = os.fsencode(name)
     try:
         return raw.decode()
@@ -21,18 +21,19 @@ def to_path(name: str) -> str:
 
 
 def to_name(path: str) -> str:
-    """The reverse of `to_path`. An archive can hold anything, so check the result before use."""
+    """Reverse `to_path`. An archive can hold anything, so check the result before use."""
     escaped = path.startswith("/") and "%" in path
     return os.fsdecode(unquote_to_bytes(path[1:]) if escaped else path.encode())
 
 
 def mirror_key(pod: str, path: str, *, unsettled: bool = False) -> str:
+    """Return the key of a mirrored file. A path that is unfit for a key is hashed."""
     folder = f"{pod}/{'unsettled' if unsettled else 'outputs'}"
     return f"{folder}-odd/{_digest(path)}" if _odd(path) else f"{folder}/{path}"
 
 
 async def mirror_sizes(store: Store, pod: str) -> dict[str, int]:
-    """The size of each object in the mirror, by key."""
+    """Return the size of each object in the mirror, by key."""
     folders = ("outputs", "outputs-odd", "unsettled", "unsettled-odd")
     return {key: size for name in folders for key, size in await store.walk(f"{pod}/{name}")}
 

@@ -10,13 +10,15 @@ Basis = Literal["marker", "exit", "shard", "settled", "doubtful"]
 
 
 class NotStored(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """A path that was left out, and why."""
+
     path: str
     reason: str
     detail: str = ""
 
     @property
     def is_loss(self) -> bool:
-        """Links that leave the outputs, and sockets, are left out on purpose."""
+        """False for sockets and for links that leave the outputs, which are left out on purpose."""
         return self.reason not in ("outside", "special")
 
     def __str__(self) -> str:
@@ -46,6 +48,8 @@ class PartSummary(msgspec.Struct, kw_only=True):
 
 
 class OutputsSummary(msgspec.Struct, kw_only=True):
+    """How much of a pod's outputs is stored, and what is not."""
+
     complete: bool = False  # the last pass has run, and left nothing behind
     shared: bool = False  # this pod uploads for all replicas
     files: int = 0

@@ -22,12 +22,16 @@ _READ_AHEAD = 16
 
 
 class Version(msgspec.Struct, kw_only=True, frozen=True):
+    """A Kubernetes object as it was at one time."""
+
     role: Role
     seen: datetime
     object: msgspec.Raw  # JSON, which takes a fraction of the memory that dicts would
 
 
 class Batch(Document, kw_only=True):
+    """What one flush stores."""
+
     versions: list[Version] = []
     events: list[StoredEvent] = []
 
@@ -38,7 +42,7 @@ async def put_batch(store: Store, pod_folder: str, writer: str, seq: int, batch:
 
 
 def read_batches(store: Store, pod_folder: str) -> Iterator[Batch | DamagedObjectError]:
-    """The batches of all writers, a few at a time."""
+    """Yield the batches of all writers, reading a few ahead."""
     entries = wait(store.walk(f"{pod_folder}/objects"))
     keys = (entry.key for entry in entries if entry.key.endswith(_SUFFIX))
     return in_order((_load(store, key) for key in keys), _READ_AHEAD)

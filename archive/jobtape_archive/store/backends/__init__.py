@@ -1,1 +1,1 @@
-"""One module for each kind of store. Only `store.py` uses them."""
+"""One module for each kind of store, behind the interface in `base`."""

@@ -21,6 +21,8 @@ _FAULTS = {
 
 
 class AzureBackend(base.Backend):
+    """Stores block blobs in a container."""
+
     credentials_hint = (
         "Set AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT_NAME with a key, "
         "a SAS token, `az login` or a workload identity."

@@ -29,6 +29,8 @@ class StoreLimits(NamedTuple):
 
 
 class Fault(Enum):
+    """Why a request failed, in terms that every kind of store shares."""
+
     NO_OBJECT = auto()
     NO_BUCKET = auto()
     NO_CREDENTIALS = auto()
@@ -39,7 +41,7 @@ class Fault(Enum):
 
 
 class Listing(NamedTuple):
-    """Names relative to the folder that was listed."""
+    """What a folder holds, by names that are relative to it."""
 
     objects: list[tuple[str, int]]
     folders: list[str]
@@ -63,11 +65,11 @@ class Body:
                 self._timeout.reschedule(asyncio.get_running_loop().time() + self._idle_timeout)
 
     def arrived(self) -> None:
-        """What follows is bounded by the client's own timeouts alone."""
+        """Lift the idle timeout, which leaves only the client's own timeouts."""
         self._timeout.reschedule(None)
 
     def seek(self, _position: int) -> None:
-        """botocore rewinds a body to follow a redirect. Each iteration starts anew anyway."""
+        """Do nothing. botocore rewinds a body for a redirect, but each iteration starts anew."""
 
 
 class Multipart(ABC):
@@ -85,7 +87,7 @@ class Multipart(ABC):
 
 
 class Backend(ABC):
-    """Methods raise their library's own errors, which `fault` sorts."""
+    """One kind of store. Its methods raise their library's own errors, which `fault` sorts."""
 
     credentials_hint = "Check its credentials."
     rights_hint = "Allow reading, writing, listing and deleting there."

@@ -12,6 +12,8 @@ from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX, Backend, Body,
 
 
 class FolderBackend(Backend):
+    """Stores each object as a file, from worker threads."""
+
     rights_hint = (
         "Let this user read and write the folder. In a pod, set the volume's group with "
         "securityContext.fsGroup, and do not mount it read-only."

@@ -44,6 +44,8 @@ class _Reply(NamedTuple):
 
 
 class GcsBackend(base.Backend):
+    """Stores objects in a bucket, and sends large ones as resumable uploads."""
+
     credentials_hint = (
         "Run `gcloud auth application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, "
         "or give the pod's service account a workload identity."

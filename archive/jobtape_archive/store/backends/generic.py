@@ -13,7 +13,7 @@ from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX, Backend, Body,
 
 
 class GenericBackend(Backend):
-    """Its paths are relative to `url`, and never meet a URL parser."""
+    """Stores objects through fsspec. Paths are relative to `url`, and never meet a URL parser."""
 
     parallel_parts = False
     reports_progress = False

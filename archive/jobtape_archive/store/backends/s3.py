@@ -25,6 +25,8 @@ _FAULTS = {
 
 
 class S3Backend(base.Backend):
+    """Stores objects in a bucket, and sends large ones as multipart uploads."""
+
     credentials_hint = (
         "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (for a sidecar, in the Secret named by "
         "--store-secret), or give the pod's service account a role."

@@ -14,6 +14,8 @@ from jobtape_monitors.files.scan import FileSet
 
 
 class Ledger:
+    """Tells which checkpoints on disk need no upload, and what they held before."""
+
     def __init__(self, store: Store, pod: str, expects_restore: bool) -> None:
         self.summaries: dict[str, PartSummary] = {}  # by generation
         self.latest: dict[str, Part] = {}  # by name; kept even after retention has deleted it
@@ -28,7 +30,7 @@ class Ledger:
             self.add(part)
 
     async def load_restored(self, sets: list[FileSet]) -> None:
-        """A native sidecar starts before the restore, which leaves its note before its files."""
+        """Read what --restore put in place. A native sidecar starts first, so ask for new names."""
         names = {found.name for found in sets}
         if self._expects_restore and not self._restored and names - self._names_checked:
             with suppress(MissingObjectError, DamagedObjectError):
@@ -48,14 +50,14 @@ class Ledger:
         self.latest = {name: part for name, part in self.latest.items() if name in names}
 
     def files(self, name: str) -> dict[str, FileEntry]:
-        """What this name held when it was last stored, or else when it was restored."""
+        """Return what this name held when it was last stored, or else when it was restored."""
         if part := self.latest.get(name):
             return {entry.path: entry for entry in part.files}
         restored = self._restored
         return {e.path: e for e in restored.files} if restored and restored.name == name else {}
 
     def own_files(self, found: FileSet) -> FileSet:
-        """Without the other replicas' restored shards, which a rewrite in place leaves stale."""
+        """Leave out other replicas' restored shards, which a rewrite in place leaves stale."""
         restored = self._restored
         if not restored or restored.name != found.name:
             return found
@@ -65,12 +67,12 @@ class Ledger:
         return replace(found, files=files)
 
     def has_stored(self, found: FileSet) -> bool:
-        """True also of what is left while the trainer deletes it."""
+        """Tell whether all its files are stored, as also while the trainer is deleting it."""
         files = self.files(found.name)
         return all(unchanged(file, files.get(path)) for path, file in found.files.items())
 
     def expected_totals(self, name: str) -> Totals | None:
-        """The shape that a new checkpoint of this name is likely to have when it is finished."""
+        """Return the totals that a new checkpoint of this name should reach when finished."""
         good = [s for s in self.summaries.values() if s.basis != "doubtful"]
         if newest := max(good, key=lambda s: (s.name == name, s.modified), default=None):
             return Totals(newest.count, newest.size)

@@ -22,10 +22,12 @@ from jobtape_monitors.files.uploader import Uploader
 _OVERDUE_SECONDS = 120
 _LONGEST_WAIT_FOR_A_MARKER = timedelta(hours=1)
 _CLOCK_SLACK = 0.1  # a file's time lags the clock by a tick
-_JOB_HEAD_START_SECONDS = 10  # seconds for which the job may have run before this process
+_JOB_HEAD_START_SECONDS = 10  # the job may have run before this process
 
 
 class CheckpointPublisher:
+    """Finds the checkpoints that are ready, uploads them, and writes their manifests."""
+
     def __init__(self, pod: PodInfo, scanner: Scanner, uploader: Uploader) -> None:
         store, options = uploader.store, uploader.options
         self.ledger = Ledger(store, pod.folder, options.restores)
@@ -47,7 +49,7 @@ class CheckpointPublisher:
         self._has_orphans = True  # the store may hold files that no manifest names
 
     def plan(self, scan: Scan, ending: Ending) -> list[tuple[FileSet, Basis]]:
-        """What is ready, the newest first."""
+        """Return the checkpoints that are ready, the newest first."""
         names = {found.name for found in scan.sets}
         self.has_seen_any |= bool(names)
         self.ledger.keep_only(names)
@@ -70,7 +72,7 @@ class CheckpointPublisher:
         return ready[::-1]
 
     async def publish(self, scan: Scan, found: FileSet, basis: Basis) -> bool:
-        """False if it changed or was refused. Raises UnreachableError."""
+        """Store one; return False if it changed or was refused. Raises UnreachableError."""
         generation = parts.generation_of(found.modified, found.listing())
         upload = self._uploads.setdefault(generation, self._new_upload(scan, found))
         earlier = self.ledger.files(found.name)
@@ -110,7 +112,7 @@ class CheckpointPublisher:
         return True
 
     async def reconfirm_shards(self, scan: Scan, ending: Ending) -> None:
-        """A shard counts if it was seen after the marker, so say now and then that it is as it was.
+        """Record that each shard is unchanged, as it counts only if seen after the marker.
 
         Each wait doubles the last, since the marker usually follows within moments.
         """
@@ -130,7 +132,7 @@ class CheckpointPublisher:
                 self.ledger.add(part)
 
     async def delete_orphans(self) -> None:
-        """Call it when no upload will be taken up again."""
+        """Delete stored files that no manifest names. Call it when no upload will be resumed."""
         if self._has_orphans or self._uploads:
             self._uploads.clear()
             self._has_orphans = True
@@ -163,7 +165,7 @@ class CheckpointPublisher:
 
 
 def _is_inherited(found: FileSet, created: float, process_started: float) -> bool:
-    """Each time alone misleads: a copy can keep an old mtime, and fsGroup renews every ctime."""
+    """Tell whether an earlier job wrote it. A copy may keep its mtime; fsGroup renews a ctime."""
     written = found.mtime_ns / 1e9 + _CLOCK_SLACK
     touched = max(file.ctime_ns for file in found.files.values()) / 1e9 + _CLOCK_SLACK
     # A pod is created while the one that it replaces may still be writing.

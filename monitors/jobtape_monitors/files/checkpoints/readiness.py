@@ -13,11 +13,15 @@ _SAME_MOMENT_NS = 100_000_000  # a folder's time moves when the marker is put in
 
 
 class Totals(NamedTuple):
+    """A checkpoint's count of files, and its bytes."""
+
     files: int
     size: int
 
 
 class Evidence(NamedTuple):
+    """What is known of one checkpoint on disk."""
+
     found: FileSet
     quiet: float  # seconds since it last changed
     earlier: Mapping[str, FileEntry]  # what this name held when it was stored or restored
@@ -27,6 +31,8 @@ class Evidence(NamedTuple):
 
 
 class Rules(NamedTuple):
+    """What the settings say about when this replica's checkpoints are finished."""
+
     marker: str | None
     settle: float
     one_of_many: bool  # the marker may be on another replica
@@ -36,6 +42,7 @@ class Rules(NamedTuple):
 def readiness_of(
     evidence: Evidence, rules: Rules, ending: Ending, has_marked: bool
 ) -> Basis | NotStored:
+    """Return the basis on which a checkpoint may be published now, or why it may not."""
     found = evidence.found
     if evidence.inherited:  # its writer may have been killed, so its quiet proves nothing
         evidence, ending = evidence._replace(quiet=0), "failed"

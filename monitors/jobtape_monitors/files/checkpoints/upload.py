@@ -20,11 +20,11 @@ _SPARE_DESCRIPTORS = 512
 
 
 class UnstorableError(Exception):
-    """A member can never be stored, so neither can the checkpoint."""
+    """One of a checkpoint's files can never be stored, so neither can the checkpoint."""
 
 
 class CheckpointUpload:
-    """It keeps what it has sent, so that it can be run again after the store has failed."""
+    """Uploads one checkpoint. After the store has failed, a second run sends only the rest."""
 
     def __init__(self, scanner: Scanner, uploader: Uploader, scan: Scan, found: FileSet) -> None:
         self.found = found
@@ -35,7 +35,7 @@ class CheckpointUpload:
     async def run(
         self, key: Callable[[str], str], earlier: dict[str, FileEntry], *, marked: bool
     ) -> list[FileEntry]:
-        """Raises ChangedError, UnstorableError or StoreError."""
+        """Upload it and return its entries. Raises ChangedError, UnstorableError or StoreError."""
         found, in_thread = self.found, self._uploader.in_thread
         age = clock.timestamp() - found.mtime_ns / 1e9
         await asyncio.sleep(_CLOCK_TICK - max(age, 0))
@@ -62,11 +62,11 @@ class CheckpointUpload:
         return sorted([*self._sent.values(), *others], key=lambda entry: entry.path)
 
     def extends(self, earlier: dict[str, FileEntry]) -> bool:
-        """Whether every byte of an earlier copy is in this one: it was taken too soon."""
+        """Tell whether this holds every byte of an earlier copy, which was then taken too soon."""
         return all(path in self._extended for path, entry in earlier.items() if entry.sha256)
 
     def _open(self, readers: dict[str, FileReader]) -> FileSet:
-        """Trainers delete old checkpoints, and an open file outlives that."""
+        """Open every file first, as trainers delete old checkpoints and an open file survives."""
         _allow_open_files(len(readers) + _SPARE_DESCRIPTORS)
         for path, reader in readers.items():
             try:

@@ -14,6 +14,8 @@ __all__ = ["Checkpoint", "OutputFile", "checkpoints", "files", "last_checkpoint"
 
 
 class OutputFile(NamedTuple):
+    """One row of the list of a run's files."""
+
     replica: str
     pod: str
     path: str
@@ -24,7 +26,7 @@ class OutputFile(NamedTuple):
 
 
 def last_checkpoint(run: RunRecord) -> Checkpoint | None:
-    """The newest whole one, from the writers' files alone."""
+    """Return the newest whole checkpoint, from the writers' files alone."""
     parts = [
         Part(pod.info.folder, part, [])
         for pod in run.pods
@@ -35,7 +37,7 @@ def last_checkpoint(run: RunRecord) -> Checkpoint | None:
 
 
 def checkpoints(run: RunRecord) -> list[Checkpoint]:
-    """Whole or not, the oldest first. Damaged manifests are added to `run.damaged`."""
+    """Return all checkpoints, the oldest first. Damaged manifests are added to `run.damaged`."""
     return wait(load_checkpoints(run))
 
 
@@ -44,13 +46,13 @@ async def load_checkpoints(run: RunRecord) -> list[Checkpoint]:
 
 
 def files(run: RunRecord) -> list[OutputFile]:
-    """What `pull` would give, and what was left out."""
+    """Return the files that `pull` would give, and those that were left out."""
 
     async def of_pod(pod: PodRecord) -> list[OutputFile]:
         stored = await load_pod_outputs(run.store, pod, run.damaged)
         who = (pod.info.replica, pod.info.name)
         found = [
-            OutputFile(*who, f.path, f.entry.size, f.entry.sha256, f.state, f.caveat or f.link_note)
+            OutputFile(*who, f.path, f.entry.size, f.entry.sha256, f.state, f.detail)
             for f in stored.files
             if not f.entry.folder
         ]

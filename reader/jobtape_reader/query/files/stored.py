@@ -24,6 +24,8 @@ _CAVEATS = {
 
 
 class StoredFile(NamedTuple):
+    """A file's entry in a manifest, and the object that holds its bytes."""
+
     path: str  # where it goes
     key: str
     entry: FileEntry
@@ -34,12 +36,8 @@ class StoredFile(NamedTuple):
         return "unchecked" if self.pending and not self.entry.sha256 else self.entry.state
 
     @property
-    def caveat(self) -> str:
-        return _CAVEATS.get(self.state, "")
-
-    @property
-    def link_note(self) -> str:
-        return f"a link to {self.entry.link}" if self.entry.link else ""
+    def detail(self) -> str:
+        return _CAVEATS.get(self.state, f"a link to {self.entry.link}" if self.entry.link else "")
 
     @property
     def has_bytes(self) -> bool:
@@ -47,19 +45,21 @@ class StoredFile(NamedTuple):
 
 
 class PodFiles(NamedTuple):
+    """The files that can be given, and those that were not stored."""
+
     files: list[StoredFile]
     left_out: list[NotStored]
 
 
 def outputs_summary(pod: PodRecord) -> OutputsSummary | None:
-    """The newest. A restarted sidecar that never reached the store has less to tell."""
+    """Return the newest summary that says something, as a restarted sidecar's may not."""
     found = [writer.outputs for writer in reversed(pod.writers) if writer.outputs]
     telling = (s for s in found if s.complete or s.files or s.checkpoints or s.missing)
     return next(telling, found[0] if found else None)
 
 
 def newest_pods(run: RunRecord) -> dict[str, PodRecord]:
-    """Each replica's newest pod that has stored outputs, by the folder that it is pulled into."""
+    """Return each replica's newest pod with outputs, by the folder that it is pulled into."""
     chosen = [_newest_with_outputs(place) for place in places(run.pods)]
     sharing = [pod for pod in chosen if (summary := outputs_summary(pod)) and summary.shared]
     chosen = sharing[-1:] or chosen
@@ -75,7 +75,7 @@ def newest_pods(run: RunRecord) -> dict[str, PodRecord]:
 async def load_pod_outputs(
     store: Store, pod: PodRecord, damaged: list[DamagedObjectError]
 ) -> PodFiles:
-    """Its mirror, and the last generation of each of its checkpoints."""
+    """Return a pod's mirror, and the last generation of each of its checkpoints."""
     mirror = await load_mirror(store, pod, damaged)
     parts = await load_parts(store, [pod.info.folder], damaged)
     good = {part.summary.name: part for part in parts if part.summary.basis != "doubtful"}
@@ -137,7 +137,7 @@ async def each_file(
 
 
 def _name_copies(whole: StoredFile | None, later: StoredFile | None) -> list[StoredFile]:
-    """The copy that is more likely right gets the file's name."""
+    """Give the file's name to the copy that is more likely right, and a suffix to the other."""
     if not (whole and later):
         return [file for file in (whole, later) if file]
     if later.entry.relation == "extends":

@@ -66,7 +66,7 @@ def _unfinished(pod: PodRecord, said_why: bool) -> list[str]:
 
 
 def _lost_manifests(pod: PodRecord, own: list[Part], found: list[Checkpoint]) -> list[str]:
-    """--keep-checkpoints deletes only what is older than a whole checkpoint that it keeps."""
+    """Name the manifests that are gone, but for those that --keep-checkpoints may have deleted."""
     summary = outputs_summary(pod)
     published = {part.summary.generation for part in own}
     oldest = next((checkpoint for checkpoint in found if checkpoint.whole), None)
