@@ -1,27 +1,27 @@
-"""Runs the real sources, track, segments and merge against the model node, with no store."""
+"""Runs the real sources, assembler, segments and merge against the model node, with no store."""
 
 from contextlib import suppress
 
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.logs.links import LogSummary, judge, proved_stretches
-from jobtape_archive.format.logs.merge import Merge, in_log_order
+from jobtape_archive.format.logs.merge import LogMerger, in_log_order
 from jobtape_archive.format.logs.segments import Chain, open_segment
 from jobtape_monitors.logs.api.follow import FollowSlots, FollowSource
 from jobtape_monitors.logs.api.poll import PollSource
-from jobtape_monitors.logs.joins import Opening
+from jobtape_monitors.logs.assembler import LogAssembler
+from jobtape_monitors.logs.continuity import StartProof
 from jobtape_monitors.logs.node.source import FileSource
-from jobtape_monitors.logs.track import Track
 from tests.support.model_node import SMALLEST_FILE, STARTED, Api
 
 
 class ModelWriter:
-    def __init__(self, node, source, earlier=(), slots=None, **track_options):
+    def __init__(self, node, source, earlier=(), slots=None, **assembler_options):
         self.node, self.api, self.segments = node, Api(node), []
         self.chain = Chain("log", LogSummary(container="main", instance=0))
-        self.track = Track(Opening(STARTED), **track_options)
-        self.track.stored = proved_stretches(links_of(earlier))
+        self.assembler = LogAssembler(StartProof(STARTED), **assembler_options)
+        self.assembler.stored = proved_stretches(links_of(earlier))
         self.slots = slots or FollowSlots(10)
-        common = self.track, self._pass_on
+        common = self.assembler, self._on_data
         if source == "files":
             self.source = FileSource(node.path, *common, clock=lambda: node.now)
             self.source.chunk_bytes = max(node.chunk_bytes, 30)
@@ -46,14 +46,14 @@ class ModelWriter:
 
     async def flush(self):
         with suppress(JobtapeError):
-            await self.source.settle()
+            await self.source.confirm()
         self._store(partial=True)
 
     async def stop(self):
         with suppress(JobtapeError):
             await self.source.catch_up()
         await self.source.close()
-        self.track.stop()
+        self.assembler.stop()
         self._store(partial=True)
 
     async def finish(self):
@@ -65,11 +65,11 @@ class ModelWriter:
         await self.source.close()
         self._store(partial=True)
 
-    async def _pass_on(self):
+    async def _on_data(self):
         self._store(partial=False)
 
     def _store(self, partial):
-        for piece in self.track.take(partial=partial):
+        for piece in self.assembler.take(partial=partial):
             sealed, blob = self.chain.seal(piece, self.source.name)
             self.chain.stored(sealed)
             self.segments.append(open_segment(sealed.key, blob))
@@ -85,7 +85,7 @@ def state_of(*writers):
 
 def read_back(*writers):
     """Runs of stamped bytes, and the seams and gaps between them."""
-    merge, items = Merge(), []
+    merge, items = LogMerger(), []
     merge.learn(links_of(writers))
     merged = [i for s in in_log_order(w.segments for w in writers) for i in merge.add(s)]
     for item in [*merged, *merge.end(recording=False, all_read=True)]:

@@ -12,7 +12,7 @@ from jobtape_archive.model.fields import Json
 
 CURRENT, PREVIOUS, OUT_OF_REACH = range(3)
 _NEVER_RAN = frozenset({"StartError", "ContainerCannotRun"})
-_MOST_MISSED = 20
+_MAX_MISSED = 20
 
 
 class Instance(NamedTuple):
@@ -45,7 +45,7 @@ def instances(pod: Json) -> Iterator[Instance]:
             if each and each.was_created and not was_lost(each)
         ]
         oldest = min((instance.number for instance in known), default=0)
-        yield from (Instance(name, n, OUT_OF_REACH) for n in range(oldest)[-_MOST_MISSED:])
+        yield from (Instance(name, n, OUT_OF_REACH) for n in range(oldest)[-_MAX_MISSED:])
         yield from known
 
 

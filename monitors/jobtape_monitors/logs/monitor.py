@@ -22,18 +22,18 @@ from jobtape_monitors.kube.paths import pod_path
 from jobtape_monitors.logs.api.follow import FollowSlots, FollowSource
 from jobtape_monitors.logs.api.instance import InstanceApi
 from jobtape_monitors.logs.api.poll import PollSource
+from jobtape_monitors.logs.assembler import LogAssembler
+from jobtape_monitors.logs.continuity import StartProof
 from jobtape_monitors.logs.instances import Instance, instances
-from jobtape_monitors.logs.joins import Opening
 from jobtape_monitors.logs.node.source import FileSource
 from jobtape_monitors.logs.reader import InstanceReader
-from jobtape_monitors.logs.source import Source
+from jobtape_monitors.logs.source import LogSource
 from jobtape_monitors.logs.spool import Spool, SpoolBudget
-from jobtape_monitors.logs.track import Track
 from jobtape_monitors.monitor import Destination, Monitor, Summary
 
-_MOST_FOLLOWS = 48
+_MAX_FOLLOWS = 48
 _RESUME_SECONDS = 3
-_SETTLE_SECONDS = 2
+_CONFIRM_SECONDS = 2
 _STATUS_SECONDS = 2
 
 
@@ -51,7 +51,7 @@ class LogShared:
     """The limits that all the pods of one process share."""
 
     def __init__(self) -> None:
-        self.slots = FollowSlots(_MOST_FOLLOWS)
+        self.slots = FollowSlots(_MAX_FOLLOWS)
         self.spool = SpoolBudget()
 
 
@@ -73,7 +73,7 @@ class LogMonitor(Monitor):
     @property
     def unstored_bytes(self) -> int:
         """The bytes that were read and are not in the store."""
-        return self._spool.unstored + sum(reader.track.unsealed for reader in self._running)
+        return self._spool.unstored + sum(reader.assembler.unsealed for reader in self._running)
 
     @property
     def problems(self) -> list[str]:
@@ -103,8 +103,8 @@ class LogMonitor(Monitor):
     async def flush(self, *, final: bool = False, timeout: float | None = None) -> None:
         """Store what was read. Raises StoreError, and then keeps it for the next try."""
         if self._gone:
-            await _ended(self._running.values(), _SETTLE_SECONDS)
-        await asyncio.gather(*(_settle(reader) for reader in list(self._running)))
+            await _ended(self._running.values(), _CONFIRM_SECONDS)
+        await asyncio.gather(*(_seal_confirmed(reader) for reader in list(self._running)))
         await self._spool.drain()
 
     async def drain(self, *, exited: bool = False) -> None:
@@ -131,7 +131,7 @@ class LogMonitor(Monitor):
         reader = self._readers[container, number] = InstanceReader(
             self._info.name,
             instance,
-            Track(Opening(instance.started), tail=self._options.tail),
+            LogAssembler(StartProof(instance.started), tail=self._options.tail),
             Chain(folder, LogSummary(container=container, instance=number)),
             self._spool,
             partial(self._proved_earlier, container, number),
@@ -144,17 +144,17 @@ class LogMonitor(Monitor):
         self._running[reader] = task
         task.add_done_callback(lambda _: self._running.pop(reader))
 
-    def _source(self, reader: InstanceReader) -> Source:
+    def _source(self, reader: InstanceReader) -> LogSource:
         info, options, (container, number, *_) = self._info, self._options, reader.instance
         if options.source == "files":
             # The node knows a static pod by another UID than the API does.
             annotations = self._pod["metadata"].get("annotations") or {}
             uid = Path(annotations.get("kubernetes.io/config.mirror", info.uid)).name
             folder = Path(options.log_dir, f"{info.namespace}_{info.name}_{uid}", container)
-            return FileSource(folder / f"{number}.log", reader.track, reader.pass_on)
+            return FileSource(folder / f"{number}.log", reader.assembler, reader.on_data)
         restarts = may_restart(self._pod, container)
         api = InstanceApi(self._kube, info, lambda: reader.instance, self._refresh, restarts)
-        common = api, reader.track, reader.pass_on, options.poll_interval
+        common = api, reader.assembler, reader.on_data, options.poll_interval
         if options.source == "poll":
             return PollSource(*common)
         return FollowSource(*common, self._shared.slots)
@@ -212,10 +212,10 @@ class LogMonitor(Monitor):
         await _ended(self._running.values())
 
 
-async def _settle(reader: InstanceReader) -> None:
+async def _seal_confirmed(reader: InstanceReader) -> None:
     with suppress(TimeoutError, JobtapeError):  # the reader meets the same trouble, and reports it
-        async with asyncio.timeout(_SETTLE_SECONDS):
-            await reader.source.settle()
+        async with asyncio.timeout(_CONFIRM_SECONDS):
+            await reader.source.confirm()
     reader.seal(partial=True)
 
 

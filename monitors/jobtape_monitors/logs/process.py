@@ -5,14 +5,14 @@ from jobtape_archive.format import layout
 from jobtape_archive.format.logs import stamps
 from jobtape_archive.format.logs.links import LogSummary
 from jobtape_archive.format.logs.segments import Chain
-from jobtape_monitors.logs.joins import PROVED, Join, Opening
+from jobtape_monitors.logs.assembler import LogAssembler
+from jobtape_monitors.logs.continuity import PROVED, Continuity, StartProof
 from jobtape_monitors.logs.spool import Spool, SpoolBudget
-from jobtape_monitors.logs.track import Track
 from jobtape_monitors.monitor import Destination, Monitor, Summary
 
 CONTAINER = "main"
 _LONGEST_HELD = 16 << 10
-_SPOOL_FULL = Join("gap", "spool-full")
+_SPOOL_FULL = Continuity("gap", "spool-full")
 
 
 class ProcessLogMonitor(Monitor):
@@ -23,14 +23,16 @@ class ProcessLogMonitor(Monitor):
         folder = layout.chain_folder(pod.folder, CONTAINER, 0, writer)
         self._chain = Chain(folder, LogSummary(container=CONTAINER, instance=0))
         self._spool = Spool(store, budget)
-        self._track = Track(Opening(clock.timestamp()))
+        self._assembler = LogAssembler(StartProof(clock.timestamp()))
         self._held: dict[int, bytes] = {}  # each stream's unfinished line, so that two do not mix
-        self._join: Join | None = PROVED  # to the next bytes, if they begin a new stretch
+        self._continuity: Continuity | None = (
+            PROVED  # to the next bytes, if they begin a new stretch
+        )
         self._mid_line = False
 
     @property
     def unstored_bytes(self) -> int:
-        return self._spool.unstored + self._track.unsealed
+        return self._spool.unstored + self._assembler.unsealed
 
     def summarize(self, summary: Summary) -> None:
         summary.logs.append(self._chain.summary)
@@ -43,7 +45,7 @@ class ProcessLogMonitor(Monitor):
         if await self._spool.has_room():
             self._record(text)
         elif text:
-            self._join = _SPOOL_FULL
+            self._continuity = _SPOOL_FULL
 
     async def flush(self, *, final: bool = False, timeout: float | None = None) -> None:
         """Raises StoreError, and then keeps what it has for the next try."""
@@ -53,7 +55,7 @@ class ProcessLogMonitor(Monitor):
     async def drain(self, *, exited: bool = False) -> None:
         for text in self._held.values():
             self._record(text)
-        self._track.finish(self._join or PROVED)
+        self._assembler.finish(self._continuity or PROVED)
 
     async def close(self) -> None:
         await self._spool.close()
@@ -62,16 +64,16 @@ class ProcessLogMonitor(Monitor):
         if not text:
             return
         stamp = stamps.stamp_at(clock.timestamp_ns())
-        if self._join:
-            self._track.enter(stamp, self._join)
-            self._join, self._mid_line = None, False
+        if self._continuity:
+            self._assembler.enter(stamp, self._continuity)
+            self._continuity, self._mid_line = None, False
         prefix = f"{stamp} ".encode()
         lines = text[:-1].replace(b"\n", b"\n" + prefix) + text[-1:]
-        self._track.feed(self._track.end, lines if self._mid_line else prefix + lines)
-        self._track.confirm(self._track.end)
+        self._assembler.feed(self._assembler.end, lines if self._mid_line else prefix + lines)
+        self._assembler.confirm(self._assembler.end)
         self._mid_line = not text.endswith(b"\n")
         self._seal(partial=False)
 
     def _seal(self, *, partial: bool) -> None:
-        for piece in self._track.take(partial=partial):
+        for piece in self._assembler.take(partial=partial):
             self._spool.add(self._chain, piece, "process")

@@ -11,32 +11,32 @@ from jobtape_archive.format.logs.links import Link, judge
 from jobtape_archive.format.logs.segments import Chain
 from jobtape_monitors.kube.errors import KubeError, NotFoundError
 from jobtape_monitors.logs.api.instance import OutOfReachError, ReplacedError
+from jobtape_monitors.logs.assembler import LogAssembler
+from jobtape_monitors.logs.continuity import PROVED, Continuity
 from jobtape_monitors.logs.instances import CURRENT, Instance
-from jobtape_monitors.logs.joins import PROVED, Join
-from jobtape_monitors.logs.source import Source
+from jobtape_monitors.logs.source import LogSource
 from jobtape_monitors.logs.spool import Spool
-from jobtape_monitors.logs.track import Track
 
 log = logging.getLogger(__name__)
 
-_EXCUSE_SECONDS = 30  # how long after a wait for the spool a loss is put down to it
+_SPOOL_BLAME_SECONDS = 30  # how long after a wait for the spool a loss is put down to it
 _LONGEST_PAUSE_SECONDS = 8
 
 
 class InstanceReader:
-    source: Source
+    source: LogSource
 
     def __init__(
         self,
         pod: str,
         instance: Instance,
-        track: Track,
+        assembler: LogAssembler,
         chain: Chain,
         spool: Spool,
         stored: Callable[[], Awaitable[list[Link]]],
         max_retries: int,
     ) -> None:
-        self.instance, self.track, self.chain = instance, track, chain
+        self.instance, self.assembler, self.chain = instance, assembler, chain
         self.problem = ""
         self._label = f"{pod}/{instance.container}"
         self._spool, self._stored, self._max_retries = spool, stored, max_retries
@@ -55,16 +55,16 @@ class InstanceReader:
         self._gone |= gone
         self._wake.set()
 
-    async def pass_on(self) -> None:
+    async def on_data(self) -> None:
         await self._resume()
         self.seal()
         if await self._spool.wait_for_room():
             self._held_up = clock.monotonic()
-        recently = self._held_up and clock.monotonic() - self._held_up < _EXCUSE_SECONDS
-        self.track.excuse = "spool-full" if recently else ""
+        recently = self._held_up and clock.monotonic() - self._held_up < _SPOOL_BLAME_SECONDS
+        self.assembler.delay_reason = "spool-full" if recently else ""
 
     def seal(self, *, partial: bool = False) -> None:
-        for piece in self.track.take(partial=partial):
+        for piece in self.assembler.take(partial=partial):
             self._spool.add(self.chain, piece, self.source.name)
 
     async def run(self) -> None:
@@ -79,13 +79,13 @@ class InstanceReader:
             try:
                 await self.source.close()
             finally:
-                self.track.stop()
+                self.assembler.stop()
                 self.seal()
 
     async def _resume(self) -> list[Link]:
         if not self._resumed:
-            self.track.stored, self._resumed = await self._stored(), True
-        return self.track.stored
+            self.assembler.stored, self._resumed = await self._stored(), True
+        return self.assembler.stored
 
     async def _read(self) -> None:
         failures = 0
@@ -104,7 +104,7 @@ class InstanceReader:
                 failures += 1
                 if loss := self._loss(error, failures):
                     await self.source.close()
-                    self.track.finish(loss)
+                    self.assembler.finish(loss)
                     self._report(error, loud=loss.reason == "unreadable")
                     return
                 self._report(error, loud=failures > 1)
@@ -114,30 +114,30 @@ class InstanceReader:
     async def _attempt(self) -> float | None:
         """The seconds until the next one, or None if this was the last."""
         if self.instance.never_ran:
-            self.track.finish(PROVED)
+            self.assembler.finish(PROVED)
         elif self.instance.exited:
             await self.source.read_to_end(self.instance.finished or clock.timestamp())
         elif self._stopping:
             await self.source.catch_up()
             if self._gone:
-                self.track.finish(Join("gap", "pod-gone"))
+                self.assembler.finish(Continuity("gap", "pod-gone"))
         else:
             return await self.source.step()
         return None
 
-    def _loss(self, error: JobtapeError, failures: int) -> Join | None:
+    def _loss(self, error: JobtapeError, failures: int) -> Continuity | None:
         """The gap to declare if it is time to give up."""
         if isinstance(error, OutOfReachError):
-            return Join("gap", "restarted")
+            return Continuity("gap", "restarted")
         if self._gone or (isinstance(error, NotFoundError) and self.instance.exited):
-            return Join("gap", "pod-gone")
+            return Continuity("gap", "pod-gone")
         # The log outlasts an outage, a stale token or a missing right: wait while we may.
         may_pass = isinstance(error, KubeError) and error.status != 400
         if self._stopping or (self.instance.exited and not may_pass):
             outage = isinstance(error, KubeError) and error.passing
             refused = may_pass and not outage
             if refused or failures > self._max_retries + outage:
-                return Join("gap", "unreadable", str(error))
+                return Continuity("gap", "unreadable", str(error))
         return None
 
     def _report(self, error: JobtapeError, *, loud: bool) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
-PassOn = Callable[[], Awaitable[None]]
-"""Called after each feed of the track. It takes full pieces away, and waits for room."""
+OnData = Callable[[], Awaitable[None]]
+"""Called after each feed. It takes full pieces away, and waits for room."""
 
 
-class Source(Protocol):
-    """Reads one container instance into a track. After an error, any method may be tried again."""
+class LogSource(Protocol):
+    """Reads one container instance into a assembler. After an error, any method may be tried again."""
 
     @property
     def name(self) -> str: ...
@@ -16,13 +16,13 @@ class Source(Protocol):
     async def step(self) -> float:
         """Read some of what is there. Returns the seconds until the next step is due."""
 
-    async def settle(self) -> None:
+    async def confirm(self) -> None:
         """Confirm what was read, so that it can be stored. May run beside another method."""
 
     async def catch_up(self) -> None:
         """Read all that there is now."""
 
     async def read_to_end(self, finished: float) -> None:
-        """The container exited at that time: read the rest, and finish the track."""
+        """The container exited at that time: read the rest, and finish the assembler."""
 
     async def close(self) -> None: ...

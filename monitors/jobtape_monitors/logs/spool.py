@@ -27,7 +27,7 @@ class SpoolBudget:
 
 
 @dataclass
-class _Waiting:
+class _Entry:
     chain: Chain
     sealed: Sealed
     size: int
@@ -41,7 +41,7 @@ class Spool:
     def __init__(self, store: Store, budget: SpoolBudget) -> None:
         self._store = store
         self._budget = budget
-        self._queue: deque[_Waiting] = deque()
+        self._queue: deque[_Entry] = deque()
         self._sending = asyncio.Lock()
         self._spilling = asyncio.Lock()
         self._sender: asyncio.Task[None] | None = None
@@ -49,12 +49,12 @@ class Spool:
     @property
     def unstored(self) -> int:
         """The bytes of log that it holds."""
-        return sum(waiting.sealed.header.size for waiting in self._queue)
+        return sum(entry.sealed.header.size for entry in self._queue)
 
     def add(self, chain: Chain, piece: Piece, source: str) -> None:
         sealed, blob = chain.seal(piece, source)
         self._budget.memory -= len(blob)
-        self._queue.append(_Waiting(chain, sealed, len(blob), blob))
+        self._queue.append(_Entry(chain, sealed, len(blob), blob))
 
     async def drain(self) -> None:
         """Store all that it holds now. Raises StoreError, and then keeps the rest."""
@@ -92,53 +92,53 @@ class Spool:
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
-    async def _send(self, waiting: _Waiting) -> None:
-        blob = waiting.blob
-        if not blob and waiting.path:
+    async def _send(self, entry: _Entry) -> None:
+        blob = entry.blob
+        if not blob and entry.path:
             try:
-                async with aiofiles.open(waiting.path, "rb") as file:
+                async with aiofiles.open(entry.path, "rb") as file:
                     blob = await file.read()
             except OSError:  # someone emptied the folder; the segment's absence will show
                 self._release(self._queue.popleft())
                 return
-        await self._store.put(waiting.sealed.key, blob)
-        waiting.chain.stored(waiting.sealed)
+        await self._store.put(entry.sealed.key, blob)
+        entry.chain.stored(entry.sealed)
         async with self._spilling:
             self._release(self._queue.popleft())
 
     async def _spill(self) -> bool:
         """Move this spool's share of an overdrawn memory budget to disk. False if it cannot."""
         async with self._spilling:
-            for waiting in reversed(list(self._queue)):
+            for entry in reversed(list(self._queue)):
                 if self._budget.memory >= 0:
                     break
-                if waiting.blob and not await self._to_disk(waiting):
+                if entry.blob and not await self._to_disk(entry):
                     return False
         return True
 
-    async def _to_disk(self, waiting: _Waiting) -> bool:
-        if self._budget.disk < waiting.size:
+    async def _to_disk(self, entry: _Entry) -> bool:
+        if self._budget.disk < entry.size:
             return False
         try:
             name = f"jobtape-spool-{secrets.token_hex(8)}"
-            waiting.path = waiting.path or os.path.join(tempfile.gettempdir(), name)
-            async with aiofiles.open(waiting.path, "wb", opener=_private) as file:
-                await file.write(waiting.blob)
+            entry.path = entry.path or os.path.join(tempfile.gettempdir(), name)
+            async with aiofiles.open(entry.path, "wb", opener=_private) as file:
+                await file.write(entry.blob)
         except OSError:  # a full or read-only disk is a full spool
             return False
-        waiting.blob = b""
-        self._budget.memory += waiting.size
-        self._budget.disk -= waiting.size
+        entry.blob = b""
+        self._budget.memory += entry.size
+        self._budget.disk -= entry.size
         return True
 
-    def _release(self, waiting: _Waiting) -> None:
-        if waiting.blob:
-            self._budget.memory += waiting.size
+    def _release(self, entry: _Entry) -> None:
+        if entry.blob:
+            self._budget.memory += entry.size
         else:
-            self._budget.disk += waiting.size
-        if waiting.path:
+            self._budget.disk += entry.size
+        if entry.path:
             with suppress(OSError):
-                os.unlink(waiting.path)
+                os.unlink(entry.path)
 
 
 def _private(path: str, flags: int) -> int:

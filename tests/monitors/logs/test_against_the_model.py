@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from jobtape_archive.format.logs.links import END, START, Link
-from jobtape_monitors.logs import joins
+from jobtape_monitors.logs import continuity
 from jobtape_monitors.logs.api import poll
 from jobtape_monitors.logs.api.stream import Stream
-from jobtape_monitors.logs.track import Track
+from jobtape_monitors.logs.assembler import LogAssembler
 from tests.support.model_node import Node, as_api_text
 from tests.support.model_writer import ModelWriter, read_back, state_of
 
@@ -147,7 +147,7 @@ def show(items, node):
 
 @pytest.fixture(autouse=True)
 def _files_of_the_models_size(monkeypatch):
-    monkeypatch.setattr(joins, "_ENOUGH_TO_ROTATE", 1)
+    monkeypatch.setattr(continuity, "_ENOUGH_TO_ROTATE", 1)
 
 
 def explore(examples, **more):
@@ -169,7 +169,7 @@ def test_it_is_so_too_when_the_recorders_stop_before_the_end(monkeypatch):
 
 
 def keep_what_is_sent_again(monkeypatch):
-    monkeypatch.setattr(Track, "feed", lambda self, _, data: self._buffer.extend(data))
+    monkeypatch.setattr(LogAssembler, "feed", lambda self, _, data: self._buffer.extend(data))
 
 
 def anchor_on_the_last_of_equal_lines(monkeypatch):
@@ -181,7 +181,7 @@ def anchor_on_the_last_of_equal_lines(monkeypatch):
 
 
 def overlook_a_rotation_between_two_requests(monkeypatch):
-    monkeypatch.setattr(poll, "ROTATED", joins.PROVED)
+    monkeypatch.setattr(poll, "ROTATED", continuity.PROVED)
 
 
 @pytest.mark.parametrize(

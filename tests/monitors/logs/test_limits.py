@@ -7,12 +7,12 @@ import pytest
 from jobtape_archive.format.logs.links import LogSummary, judge
 from jobtape_archive.format.logs.segments import Chain
 from jobtape_monitors.logs.api.follow import FollowSlots
+from jobtape_monitors.logs.assembler import LogAssembler
+from jobtape_monitors.logs.continuity import StartProof
 from jobtape_monitors.logs.instances import CURRENT, Instance
-from jobtape_monitors.logs.joins import Opening
 from jobtape_monitors.logs.node.source import FileSource
 from jobtape_monitors.logs.reader import InstanceReader
 from jobtape_monitors.logs.spool import Spool, SpoolBudget
-from jobtape_monitors.logs.track import Track
 from tests.support.flaky_store import FlakyStore
 from tests.support.model_node import STARTED, Node
 from tests.support.model_writer import ModelWriter, links_of, read_back, state_of
@@ -103,12 +103,14 @@ async def test_a_close_that_is_cancelled_gives_its_follow_back(node):
 
 
 async def test_a_full_spool_stops_the_reading_and_what_the_node_then_drops_is_a_gap(node):
-    store, track = FlakyStore(), Track(Opening(STARTED), segment_bytes=1000)
+    store, assembler = FlakyStore(), LogAssembler(StartProof(STARTED), segment_bytes=1000)
     spool = Spool(store, SpoolBudget(memory=0, disk=0))
     chain = Chain("log", LogSummary(container="main", instance=0))
     running = Instance("main", 0, CURRENT, STARTED)
-    reader = InstanceReader("pod", running, track, chain, spool, lambda: asyncio.sleep(0, []), 1)
-    reader.source = FileSource(node.path, track, reader.pass_on)
+    reader = InstanceReader(
+        "pod", running, assembler, chain, spool, lambda: asyncio.sleep(0, []), 1
+    )
+    reader.source = FileSource(node.path, assembler, reader.on_data)
     node.write(b"first\n" * 1000)
     reading = asyncio.create_task(reader.run())
     await store.was_tried.wait()

@@ -9,9 +9,9 @@ import tracemalloc
 import pytest
 
 from jobtape_archive.format.logs.stamps import PREFIX, stamp_at
-from jobtape_monitors.logs.joins import Opening
+from jobtape_monitors.logs.assembler import LogAssembler
+from jobtape_monitors.logs.continuity import StartProof
 from jobtape_monitors.logs.node.source import FileSource
-from jobtape_monitors.logs.track import Track
 from tests.support.outside import Outside
 from tests.support.pod_objects import uid_of
 
@@ -85,15 +85,15 @@ def test_a_line_of_100_mb_with_no_newline_comes_back_whole(api, node, tmp_path):
 @pytest.mark.parametrize("record_bytes", [16_000, 100 * MB], ids=["in parts", "in one record"])
 async def test_such_a_line_passes_in_bounded_memory(node, record_bytes):
     write_one_line(node / "0.log", record_bytes)
-    track, sizes = Track(Opening(time.time())), []
+    assembler, sizes = LogAssembler(StartProof(time.time())), []
 
-    async def pass_on():
-        sizes.extend(len(piece.data) for piece in track.take())
+    async def on_data():
+        sizes.extend(len(piece.data) for piece in assembler.take())
 
-    source = FileSource(node / "0.log", track, pass_on)
+    source = FileSource(node / "0.log", assembler, on_data)
     tracemalloc.start()
     await source.read_to_end(time.time())
-    await pass_on()
+    await on_data()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     await source.close()

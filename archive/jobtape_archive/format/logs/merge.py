@@ -15,7 +15,7 @@ def in_log_order(chains: Iterable[Iterable[Segment]]) -> Iterator[Segment]:
     return heapq.merge(*chains, key=place)
 
 
-class Merge:
+class LogMerger:
     """Takes segments in the order of the log, and gives bytes, seams and gaps."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jobtape_archive.format import layout
 from jobtape_archive.format.logs.links import Link
-from jobtape_archive.format.logs.merge import Merge, in_log_order
+from jobtape_archive.format.logs.merge import LogMerger, in_log_order
 from jobtape_archive.format.logs.segments import Segment, SegmentName, open_segment, parse_name
 from jobtape_archive.store import blocking
 from jobtape_archive.store.client import Store
@@ -52,7 +52,7 @@ class LogCursor:
         self._since = since and since.replace(microsecond=0)
         self._until = until
         self._tail = tail
-        self._merge = Merge()
+        self._merge = LogMerger()
         self._listed: dict[str, int] = {}  # for each writer, the first segment not yet seen
         self._damaged: list[DamagedObjectError] = []
         self._fetched: dict[str, bytes] = {}
@@ -75,9 +75,9 @@ class LogCursor:
 
     def _merged(self, chains: list[list[SegmentName]], recording: bool) -> Iterator[Item]:
         for segment in in_log_order([self._segments(chain) for chain in chains]):
-            yield from self._news_of_damage()
+            yield from self._take_damage()
             yield from self._merge.add(segment)
-        yield from self._news_of_damage()
+        yield from self._take_damage()
         yield from self._merge.end(recording=recording, all_read=self._until is None)
 
     def _in_time(self, hole: Link) -> bool:
@@ -122,6 +122,6 @@ class LogCursor:
         except MissingObjectError:
             return b""
 
-    def _news_of_damage(self) -> list[DamagedObjectError]:
+    def _take_damage(self) -> list[DamagedObjectError]:
         damaged, self._damaged = self._damaged, []
         return damaged

@@ -9,24 +9,29 @@ from jobtape_archive.common.clock import timestamp
 from jobtape_archive.errors import JobtapeError
 from jobtape_monitors.logs.api.handover import find_handover
 from jobtape_monitors.logs.api.poll import LogApi, PollSource
-from jobtape_monitors.logs.api.stream import PATIENCE_SECONDS, PROBE_BYTES, Stream, first_stamp_of
+from jobtape_monitors.logs.api.stream import (
+    PROBE_BYTES,
+    READ_TIMEOUT_SECONDS,
+    Stream,
+    first_stamp_of,
+)
 from jobtape_monitors.logs.api.text import NodeError
-from jobtape_monitors.logs.joins import (
+from jobtape_monitors.logs.assembler import LogAssembler
+from jobtape_monitors.logs.continuity import (
     EMPTY_CHECK_SECONDS,
     ROTATED,
     SEAM,
     SHORTEST_FILE_SECONDS,
-    Join,
+    Continuity,
 )
-from jobtape_monitors.logs.source import PassOn
-from jobtape_monitors.logs.track import Track
+from jobtape_monitors.logs.source import OnData
 
 _IDLE_SECONDS = 30  # a silent stream may be dead, so it is replaced
 _DRAINED_SECONDS = 2
 _CLOSING_SECONDS = 0.5
 _ROTATION_DUE_SECONDS = 12  # by default the kubelet looks for a full file every 10
-_MOST_STREAMS = 3
-_MOST_UNSURE = 2 << 20
+_MAX_STREAMS = 3
+_MAX_UNCONFIRMED_BYTES = 2 << 20
 _FAILURES_BEFORE_POLLING = 3
 
 
@@ -44,8 +49,8 @@ class _Follow:
     heard: float
     current_at: float  # when its file last had no successor with a line in it
     identified: bool = False
-    first_join: Join | None = None  # set if its file was empty when it was opened
-    owed_since: float | None = None  # when its file was seen to have lines that it has not given
+    first_continuity: Continuity | None = None  # set if its file was empty when it was opened
+    overdue_since: float | None = None  # when its file was seen to have lines that it has not given
     adjacent: bool = False  # no file can lie between the one before and this one
 
 
@@ -61,13 +66,13 @@ class FollowSource(PollSource):
     def __init__(
         self,
         api: LogApi,
-        track: Track,
-        pass_on: PassOn,
+        assembler: LogAssembler,
+        on_data: OnData,
         interval: float,
         slots: FollowSlots,
         clock: Callable[[], float] = timestamp,
     ) -> None:
-        super().__init__(api, track, pass_on, interval, clock)
+        super().__init__(api, assembler, on_data, interval, clock)
         self._slots = slots
         self._follows: deque[_Follow] = deque()
         self._probed = 0.0
@@ -94,8 +99,12 @@ class FollowSource(PollSource):
             await self.close()
             raise
 
-    async def settle(self) -> None:
-        if self._reading_one and self._track.unsure and await self._look() != self._track.file:
+    async def confirm(self) -> None:
+        if (
+            self._reading_one
+            and self._assembler.unconfirmed
+            and await self._confirm_by_probe() != self._assembler.file
+        ):
             self._probe_until = self._clock() + _ROTATION_DUE_SECONDS  # the steps see to it
 
     async def catch_up(self) -> None:
@@ -110,7 +119,7 @@ class FollowSource(PollSource):
         until = self._clock() + _CLOSING_SECONDS  # a log that still flows has no end to wait for
         try:
             with suppress(JobtapeError):  # what has arrived may be the last words of a deleted pod
-                while self._reading_one and self._track.unsure < _MOST_UNSURE:
+                while self._reading_one and self._assembler.unconfirmed < _MAX_UNCONFIRMED_BYTES:
                     if not await self._read(0) or self._clock() > until:
                         break
         finally:
@@ -121,9 +130,9 @@ class FollowSource(PollSource):
     def _reading_one(self) -> bool:
         return len(self._follows) == 1 and self._follows[0].identified
 
-    def _last_join(self, finished: float) -> Join:
+    def _last_continuity(self, finished: float) -> Continuity:
         watched = finished < self._empty_until + SHORTEST_FILE_SECONDS
-        return SEAM if watched and not self._track.unsure else ROTATED
+        return SEAM if watched and not self._assembler.unconfirmed else ROTATED
 
     def _saw_empty(self, when: float) -> None:
         super()._saw_empty(when)
@@ -145,8 +154,8 @@ class FollowSource(PollSource):
         now = self._clock()
         if not follow.stream.ended and now - follow.heard < _IDLE_SECONDS:
             return 0.5
-        await (self._wind_down() if self._track.unsure else self.close())
-        if now - follow.opened >= PATIENCE_SECONDS:
+        await (self._wind_down() if self._assembler.unconfirmed else self.close())
+        if now - follow.opened >= READ_TIMEOUT_SECONDS:
             self._failures = 0
             return 0
         self._note_failure()
@@ -154,21 +163,23 @@ class FollowSource(PollSource):
 
     async def _await_first_bytes(self, follow: _Follow) -> bool:
         stream = follow.stream
-        while not stream.head and await stream.fill(0 if follow.first_join else 0.3):
+        while not stream.head and await stream.fill(0 if follow.first_continuity else 0.3):
             pass
         asked = self._clock()
         if stream.head:
-            await self._identify(stream, follow.first_join)
+            await self._identify(stream, follow.first_continuity)
             follow.identified = True
-        elif follow.first_join is None or asked - self._probed >= EMPTY_CHECK_SECONDS:
+        elif follow.first_continuity is None or asked - self._probed >= EMPTY_CHECK_SECONDS:
             self._probed = asked
             if await self._current_file() is None:
                 self._saw_empty(asked)
                 # An empty file is never rotated, so this stream will begin at its first line.
-                follow.first_join = follow.first_join or self._track.opening.join(b"")
-            elif follow.owed_since is None:
-                follow.owed_since = asked
-            elif asked - follow.owed_since > PATIENCE_SECONDS:
+                follow.first_continuity = (
+                    follow.first_continuity or self._assembler.start_proof.judge(b"")
+                )
+            elif follow.overdue_since is None:
+                follow.overdue_since = asked
+            elif asked - follow.overdue_since > READ_TIMEOUT_SECONDS:
                 raise NodeError("A request to follow the log gives none of its lines.")
         return follow.identified
 
@@ -178,8 +189,8 @@ class FollowSource(PollSource):
             pass
         offset, data = follow.stream.take()
         if data:
-            self._track.feed(offset, data)
-            await self._pass_on()
+            self._assembler.feed(offset, data)
+            await self._on_data()
             follow.heard = self._clock()
         return len(data)
 
@@ -190,31 +201,33 @@ class FollowSource(PollSource):
                 await self._await_first_bytes(self._follows[0])
             if not (self._follows and self._follows[0].identified):
                 return
-            current = await self._probe()
+            current = await self._probe_for_rotation()
             while len(self._follows) > 1:
                 await self._read(_DRAINED_SECONDS)
                 await self._hand_over()
-            while current is None and self._track.unsure < _MOST_UNSURE:
+            while current is None and self._assembler.unconfirmed < _MAX_UNCONFIRMED_BYTES:
                 if not await self._read(_DRAINED_SECONDS):
-                    await self._look()
+                    await self._confirm_by_probe()
                     break
         finally:
             await self.close()
 
     async def _probe_if_due(self) -> None:
-        now, unsure = self._clock(), self._track.unsure
-        if unsure >= self.smallest_file // 4 or len(self._follows) > 1:
+        now, unconfirmed = self._clock(), self._assembler.unconfirmed
+        if unconfirmed >= self.smallest_file // 4 or len(self._follows) > 1:
             self._probe_until = now + _ROTATION_DUE_SECONDS
         due = now < self._probe_until and now - self._probed >= 1
-        if (due or unsure >= _MOST_UNSURE) and await self._probe() is None:
+        if (
+            due or unconfirmed >= _MAX_UNCONFIRMED_BYTES
+        ) and await self._probe_for_rotation() is None:
             self._probe_until = now + _ROTATION_DUE_SECONDS
-        if self._track.unsure >= 2 * _MOST_UNSURE:
+        if self._assembler.unconfirmed >= 2 * _MAX_UNCONFIRMED_BYTES:
             raise NodeError("The log was rotated while the follow lagged far behind.")
 
-    async def _probe(self) -> str | None:
+    async def _probe_for_rotation(self) -> str | None:
         """Confirm what was read, or follow the next file. Returns the current one."""
-        current, newest = await self._look(), self._follows[-1]
-        if current not in (None, newest.stream.file) and len(self._follows) < _MOST_STREAMS:
+        current, newest = await self._confirm_by_probe(), self._follows[-1]
+        if current not in (None, newest.stream.file) and len(self._follows) < _MAX_STREAMS:
             follow = await self._add(resuming=False)
             follow.adjacent = self._clock() - newest.current_at < SHORTEST_FILE_SECONDS
             if await follow.stream.first_stamp() in (None, newest.stream.file):
@@ -223,8 +236,8 @@ class FollowSource(PollSource):
             follow.identified = True
         return current
 
-    async def _look(self) -> str | None:
-        follows, end = list(self._follows), self._track.end
+    async def _confirm_by_probe(self) -> str | None:
+        follows, end = list(self._follows), self._assembler.end
         anchor, newest = follows[0].stream.anchor, follows[-1]
         self._probed = asked = self._clock()
         current = await self._current_file()
@@ -232,7 +245,7 @@ class FollowSource(PollSource):
         if follows == list(self._follows) and (just_emptied or current == newest.stream.file):
             newest.current_at = asked
             if len(follows) == 1:
-                self._track.confirm(end)
+                self._assembler.confirm(end)
                 self._anchor = anchor
                 self._empty_until = asked if just_emptied else 0
         return current
@@ -241,26 +254,28 @@ class FollowSource(PollSource):
         return await first_stamp_of(await self._api.open(limit_bytes=PROBE_BYTES))
 
     async def _hand_over(self) -> None:
-        track, (old, new, *_) = self._track, self._follows
+        assembler, (old, new, *_) = self._assembler, self._follows
         await new.stream.peek_two_lines()
-        followed, mid_line = track.unsure_bytes()
-        start = track.end - len(followed)
+        followed, mid_line = assembler.unconfirmed_bytes()
+        start = assembler.end - len(followed)
         handover = find_handover(followed, new.stream.head, mid_line=mid_line)
         met = handover.crossed and handover.exact
         silent = self._clock() - max(old.heard, new.opened) >= _DRAINED_SECONDS
-        done = handover.crossed or old.stream.ended or silent or len(followed) > _MOST_UNSURE
+        done = (
+            handover.crossed or old.stream.ended or silent or len(followed) > _MAX_UNCONFIRMED_BYTES
+        )
         # A follow that lags has a backlog. One without it cannot have passed a whole file by.
-        if not new.adjacent and handover.length < self.smallest_file and not track.is_loose:
+        if not new.adjacent and handover.length < self.smallest_file and not assembler.is_loose:
             if not done:
                 return
             new.adjacent = met
         if not new.adjacent:
-            track.loosen()
+            assembler.mark_loose()
         if not done:
-            track.confirm(start + followed.rfind(b"\n", 0, -1) + 1)
+            assembler.confirm(start + followed.rfind(b"\n", 0, -1) + 1)
             return
-        track.truncate(start + handover.length)
-        track.confirm(track.end)
+        assembler.truncate(start + handover.length)
+        assembler.confirm(assembler.end)
         assert new.stream.file is not None
         self._enter(new.stream.file, SEAM if new.adjacent and met else ROTATED)
         self._retire()

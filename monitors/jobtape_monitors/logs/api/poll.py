@@ -7,12 +7,12 @@ from jobtape_archive.common.clock import timestamp
 from jobtape_monitors.logs.api.handover import find_handover
 from jobtape_monitors.logs.api.stream import Anchor, Reply, Stream
 from jobtape_monitors.logs.api.text import NodeError
-from jobtape_monitors.logs.joins import EMPTY_CHECK_SECONDS, PROVED, ROTATED, Join
-from jobtape_monitors.logs.source import PassOn
-from jobtape_monitors.logs.track import Track
+from jobtape_monitors.logs.assembler import LogAssembler
+from jobtape_monitors.logs.continuity import EMPTY_CHECK_SECONDS, PROVED, ROTATED, Continuity
+from jobtape_monitors.logs.source import OnData
 
 _SPARE_LINES = 20
-_MOST_FINAL_READS = 5
+_MAX_FINAL_READS = 5
 
 
 class LogApi(Protocol):
@@ -30,12 +30,12 @@ class PollSource:
     def __init__(
         self,
         api: LogApi,
-        track: Track,
-        pass_on: PassOn,
+        assembler: LogAssembler,
+        on_data: OnData,
         interval: float,
         clock: Callable[[], float] = timestamp,
     ) -> None:
-        self._api, self._track, self._pass_on = api, track, pass_on
+        self._api, self._assembler, self._on_data = api, assembler, on_data
         self._interval, self._clock = interval, clock
         self._anchor: Anchor | None = None  # always within the confirmed bytes
         self._recent_lines = 0
@@ -47,10 +47,12 @@ class PollSource:
     async def step(self) -> float:
         began = self._clock()
         await self._poll()
-        interval = self._interval if self._track.file else min(self._interval, EMPTY_CHECK_SECONDS)
+        interval = (
+            self._interval if self._assembler.file else min(self._interval, EMPTY_CHECK_SECONDS)
+        )
         return max(interval - (self._clock() - began), 0.1)
 
-    async def settle(self) -> None:
+    async def confirm(self) -> None:
         """A reply that does not follow stays in one file, so its bytes are confirmed at once."""
 
     async def catch_up(self) -> None:
@@ -59,24 +61,26 @@ class PollSource:
     async def read_to_end(self, finished: float) -> None:
         # A reply can be cut and still end cleanly. Two that end at one place are believed.
         before = await self._poll(finished)
-        for _ in range(_MOST_FINAL_READS):
+        for _ in range(_MAX_FINAL_READS):
             end = await self._poll(finished)
-            if end == before and end in (None, self._track.end):
+            if end == before and end in (None, self._assembler.end):
                 break
             before = end
         else:
             raise NodeError("The node's replies do not agree on where the log ends.")
         if end is not None:
-            self._track.finish(PROVED)
+            self._assembler.finish(PROVED)
             return
-        await self._api.check_instance(self._track.file)
-        empty = self._track.file is None
-        self._track.finish(self._track.opening.join(b"") if empty else self._last_join(finished))
+        await self._api.check_instance(self._assembler.file)
+        empty = self._assembler.file is None
+        self._assembler.finish(
+            self._assembler.start_proof.judge(b"") if empty else self._last_continuity(finished)
+        )
 
     async def close(self) -> None:
         """It keeps nothing open."""
 
-    def _last_join(self, finished: float) -> Join:
+    def _last_continuity(self, finished: float) -> Continuity:
         """For a log whose last file, after a rotation, stayed empty."""
         return ROTATED
 
@@ -91,11 +95,11 @@ class PollSource:
             await self._identify(stream)
             while stream.head or await stream.more():
                 offset, data = stream.take()
-                lines += data.count(b"\n", max(self._track.end - offset, 0))
-                self._track.feed(offset, data)
-                self._track.confirm(stream.offset)
+                lines += data.count(b"\n", max(self._assembler.end - offset, 0))
+                self._assembler.feed(offset, data)
+                self._assembler.confirm(stream.offset)
                 self._anchor = stream.anchor
-                await self._pass_on()
+                await self._on_data()
             return stream.offset
         finally:
             self._recent_lines = max(lines, self._recent_lines // 2)
@@ -107,12 +111,12 @@ class PollSource:
         sinceTime would cost the node a scan of the whole file, and hide lines whose stamps step
         back. tailLines does neither.
         """
-        if resuming and self._track.file and self._anchor and self._anchor.offset:
+        if resuming and self._assembler.file and self._anchor and self._anchor.offset:
             needed = self._anchor.lines + 2 * self._recent_lines + _SPARE_LINES
             for lines in (needed, 32 * needed):
                 stream = Stream(await self._api.open(follow=follow, tail_lines=lines))
                 try:
-                    if await stream.find(self._track.file, self._anchor, lines):
+                    if await stream.find(self._assembler.file, self._anchor, lines):
                         return stream
                 except BaseException:
                     stream.close()
@@ -120,26 +124,26 @@ class PollSource:
                 stream.close()
         return Stream(await self._api.open(follow=follow))
 
-    async def _identify(self, stream: Stream, first_join: Join | None = None) -> None:
-        """Bring the track to the file of a new stream, which has its first bytes."""
+    async def _identify(self, stream: Stream, first_continuity: Continuity | None = None) -> None:
+        """Bring the assembler to the file of a new stream, which has its first bytes."""
         assert stream.file is not None
-        track = self._track
-        if stream.file == track.file:
-            track.forget_unfinished_line()
-            track.confirm(track.end)
+        assembler = self._assembler
+        if stream.file == assembler.file:
+            assembler.forget_unfinished_line()
+            assembler.confirm(assembler.end)
             return
-        await self._api.check_instance(track.file)
-        if track.unsure:
+        await self._api.check_instance(assembler.file)
+        if assembler.unconfirmed:
             await stream.peek_two_lines()
-            followed, mid_line = track.unsure_bytes()
+            followed, mid_line = assembler.unconfirmed_bytes()
             handover = find_handover(followed, stream.head, mid_line=mid_line)
-            track.truncate(track.end - len(followed) + handover.length)
-        self._enter(stream.file, first_join if track.file is None else ROTATED)
+            assembler.truncate(assembler.end - len(followed) + handover.length)
+        self._enter(stream.file, first_continuity if assembler.file is None else ROTATED)
 
-    def _enter(self, file: str, join: Join | None) -> None:
-        self._track.enter(file, join)
+    def _enter(self, file: str, continuity: Continuity | None) -> None:
+        self._assembler.enter(file, continuity)
         self._anchor = None
 
     def _saw_empty(self, when: float) -> None:
-        if self._track.file is None:
-            self._track.opening.saw_empty(when)
+        if self._assembler.file is None:
+            self._assembler.start_proof.saw_empty(when)

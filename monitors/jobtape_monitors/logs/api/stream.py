@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol
 from jobtape_archive.format.logs import stamps
 from jobtape_monitors.logs.api.text import ApiText, NodeError
 
-PATIENCE_SECONDS = 15
+READ_TIMEOUT_SECONDS = 15
 PROBE_BYTES = 64
-_MOST_PEEKED = 1 << 20
+_MAX_PEEKED = 1 << 20
 
 
 class Reply(Protocol):
@@ -54,10 +54,10 @@ class Stream:
 
     async def more(self) -> bool:
         """Like fill, for a reply that owes us bytes or its end."""
-        if await self.fill(PATIENCE_SECONDS):
+        if await self.fill(READ_TIMEOUT_SECONDS):
             return True
         if not self.ended:
-            raise NodeError(f"The node sent nothing for {PATIENCE_SECONDS} s.")
+            raise NodeError(f"The node sent nothing for {READ_TIMEOUT_SECONDS} s.")
         return False
 
     async def first_stamp(self) -> str | None:
@@ -68,7 +68,7 @@ class Stream:
 
     async def peek_two_lines(self) -> None:
         """As far as they have come."""
-        while self.head.count(b"\n") < 2 and len(self.head) < _MOST_PEEKED and await self.fill(0):
+        while self.head.count(b"\n") < 2 and len(self.head) < _MAX_PEEKED and await self.fill(0):
             pass
 
     async def find(self, file: str, anchor: Anchor, limit: int) -> bool:

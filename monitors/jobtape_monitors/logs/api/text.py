@@ -45,13 +45,13 @@ class ApiText:
         if last >= 0 and not _PREFIX.match(text, last + 1):
             text, self._held = text[: last + 1], text[last:]
         if _UNUSUAL_LINE.search(text):
-            text = self._mended(text)
+            text = self._normalized(text)
         return text[1:] if at_line_start else text
 
     def end(self) -> None:
         self.error += self._held[1:]
 
-    def _mended(self, text: bytes) -> bytes:
+    def _normalized(self, text: bytes) -> bytes:
         parts, done = [], 0
         for line in _UNUSUAL_LINE.finditer(text):
             parts.append(text[done : line.end()])

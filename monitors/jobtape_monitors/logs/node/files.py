@@ -10,7 +10,7 @@ from pathlib import Path
 from jobtape_monitors.logs.api.text import NodeError
 from jobtape_monitors.logs.node.cri_text import first_stamp
 
-_MOST_LISTINGS = 5
+_MAX_LISTINGS = 5
 
 
 class NodeFile:
@@ -67,7 +67,7 @@ class NodeFile:
 
 def open_files(current: Path) -> list[NodeFile]:
     """All that the node has at one moment, the oldest first."""
-    for _ in range(_MOST_LISTINGS):
+    for _ in range(_MAX_LISTINGS):
         paths, files = _listing(current), []
         try:
             for path in paths:

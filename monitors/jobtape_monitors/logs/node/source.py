@@ -8,20 +8,20 @@ from pathlib import Path
 
 from jobtape_archive.common.clock import timestamp
 from jobtape_monitors.logs.api.text import NodeError
-from jobtape_monitors.logs.joins import PROVED, ROTATED, Join
+from jobtape_monitors.logs.assembler import LogAssembler
+from jobtape_monitors.logs.continuity import PROVED, ROTATED, Continuity
 from jobtape_monitors.logs.node.cri_text import CriText
 from jobtape_monitors.logs.node.files import NodeFile, open_files
-from jobtape_monitors.logs.source import PassOn
-from jobtape_monitors.logs.track import Track
+from jobtape_monitors.logs.source import OnData
 
 _LATE_WRITE_SECONDS = 2  # the runtime still writes to a file just after its rotation
-_MOST_OPEN = 16
+_MAX_OPEN = 16
 
 
 @dataclass
 class _Queued:
     file: NodeFile
-    join: Join | None
+    continuity: Continuity | None
     found: float
     text: CriText = field(default_factory=CriText)
     entered: bool = False
@@ -32,15 +32,24 @@ class FileSource:
     chunk_bytes = 256 << 10
 
     def __init__(
-        self, current: Path, track: Track, pass_on: PassOn, clock: Callable[[], float] = timestamp
+        self,
+        current: Path,
+        assembler: LogAssembler,
+        on_data: OnData,
+        clock: Callable[[], float] = timestamp,
     ) -> None:
-        self._current, self._track, self._pass_on, self._clock = current, track, pass_on, clock
+        self._current, self._assembler, self._on_data, self._clock = (
+            current,
+            assembler,
+            on_data,
+            clock,
+        )
         self._queue: deque[_Queued] = deque()
 
     async def step(self) -> float:
         return 0 if await self._advance(exited=False) else 0.5
 
-    async def settle(self) -> None:
+    async def confirm(self) -> None:
         """Bytes from a file are confirmed as they are read."""
 
     async def catch_up(self) -> None:
@@ -53,9 +62,9 @@ class FileSource:
         last = self._queue[-1]
         await self._feed(last, last.text.end())
         if not (last.file.is_at(self._current) or last.file.was_deleted_as(self._current)):
-            self._track.finish(ROTATED)
+            self._assembler.finish(ROTATED)
         else:
-            self._track.finish(PROVED if last.entered else last.join or ROTATED)
+            self._assembler.finish(PROVED if last.entered else last.continuity or ROTATED)
 
     async def close(self) -> None:
         while self._queue:
@@ -67,7 +76,11 @@ class FileSource:
             self._look_for_files()
             oldest = self._queue[0]
             if (stamp := oldest.file.first_stamp()) and oldest.file.has_more():
-                if self._track.file is None and len(self._queue) > 1 and self._track.has(stamp):
+                if (
+                    self._assembler.file is None
+                    and len(self._queue) > 1
+                    and self._assembler.is_stored(stamp)
+                ):
                     self._leave(skipped=True)
                     return True
                 # The file is local and seldom cold: a thread would cost more than the read.
@@ -93,39 +106,39 @@ class FileSource:
         left = self._queue.popleft()
         left.file.close()
         if left.file.damage:
-            self._queue[0].join = Join("gap", "unreadable", left.file.damage)
-        elif not left.entered and self._queue[0].join == PROVED:
-            self._queue[0].join = None if skipped else left.join
+            self._queue[0].continuity = Continuity("gap", "unreadable", left.file.damage)
+        elif not left.entered and self._queue[0].continuity == PROVED:
+            self._queue[0].continuity = None if skipped else left.continuity
 
     async def _feed(self, queued: _Queued, data: bytes) -> None:
         if not data:
             return
         if not queued.entered:
             queued.entered = True
-            self._track.enter(queued.file.first_stamp() or "", queued.join)
-        self._track.feed(self._track.end, data)
-        self._track.confirm(self._track.end)
-        await self._pass_on()
+            self._assembler.enter(queued.file.first_stamp() or "", queued.continuity)
+        self._assembler.feed(self._assembler.end, data)
+        self._assembler.confirm(self._assembler.end)
+        await self._on_data()
 
     def _look_for_files(self) -> None:
         newest = self._queue[-1].file if self._queue else None
-        if len(self._queue) >= _MOST_OPEN or (newest and newest.is_at(self._current)):
+        if len(self._queue) >= _MAX_OPEN or (newest and newest.is_at(self._current)):
             return
         files = open_files(self._current)
         new: list[NodeFile] = []
         try:
-            new, join = self._successors(newest, files)
+            new, continuity = self._successors(newest, files)
         finally:
             for file in files:
                 if file not in new:
                     file.close()
         for file in new:
-            self._queue.append(_Queued(file, join, self._clock()))
-            join = PROVED  # the kubelet deletes the oldest first, so a listing has no holes
+            self._queue.append(_Queued(file, continuity, self._clock()))
+            continuity = PROVED  # the kubelet deletes the oldest first, so a listing has no holes
 
     def _successors(
         self, newest: NodeFile | None, files: list[NodeFile]
-    ) -> tuple[list[NodeFile], Join | None]:
+    ) -> tuple[list[NodeFile], Continuity | None]:
         if newest is None:
             if not files:
                 raise NodeError(

@@ -6,16 +6,16 @@ from jobtape_archive.format.logs import stamps
 from jobtape_archive.format.logs.links import LinkKind
 
 
-class Join(NamedTuple):
+class Continuity(NamedTuple):
     kind: LinkKind
     reason: str = ""
     detail: str = ""
 
 
-PROVED = Join("proved")
-SEAM = Join("seam", "rotated")
-ROTATED = Join("gap", "rotated")
-LATE = Join("gap", "late-start")
+PROVED = Continuity("proved")
+SEAM = Continuity("seam", "rotated")
+ROTATED = Continuity("gap", "rotated")
+LATE_START = Continuity("gap", "late-start")
 
 # The kubelet looks for files to rotate no more often than this, however it is configured.
 SHORTEST_FILE_SECONDS = 3
@@ -28,7 +28,7 @@ _ENOUGH_TO_ROTATE = 256 << 10
 _SAMPLE_BYTES = 256 << 10
 
 
-class Opening:
+class StartProof:
     """Judges whether the first file that we see is the container's first.
 
     The API does not say. It is taken to be if the container had next to no time, unwatched, in
@@ -44,7 +44,7 @@ class Opening:
         self._so_far = self._after_silence(now, bytes_per_second=0)
         self._empty_at = now
 
-    def join(self, first_bytes: bytes) -> Join:
+    def judge(self, first_bytes: bytes) -> Continuity:
         if not first_bytes:
             return self._so_far
         head = first_bytes[:_SAMPLE_BYTES]
@@ -52,7 +52,7 @@ class Opening:
         last = stamps.epoch(stamps.last_stamp(head[: head.rfind(b"\n") + 1] or head, None))
         return self._after_silence(first, len(head) / max(last - first, 0.25))
 
-    def _after_silence(self, until: float, bytes_per_second: float) -> Join:
+    def _after_silence(self, until: float, bytes_per_second: float) -> Continuity:
         if self._empty_at is not None and self._empty_at < until + SHORTEST_FILE_SECONDS:
             silence = until - self._empty_at
             blind, quiet = float(SHORTEST_FILE_SECONDS), _QUIET_WATCHED_SECONDS
@@ -60,4 +60,4 @@ class Opening:
             silence, blind, quiet = until - self.started, _BLIND_SECONDS, _QUIET_START_SECONDS
         if silence > blind and silence * bytes_per_second >= _ENOUGH_TO_ROTATE:
             return ROTATED
-        return self._so_far if silence <= quiet else LATE
+        return self._so_far if silence <= quiet else LATE_START

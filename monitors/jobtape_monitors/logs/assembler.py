@@ -3,33 +3,37 @@
 from jobtape_archive.format.logs import stamps
 from jobtape_archive.format.logs.links import END, START, Link, Position
 from jobtape_archive.format.logs.segments import Piece
-from jobtape_monitors.logs.joins import PROVED, ROTATED, Join, Opening
+from jobtape_monitors.logs.continuity import PROVED, ROTATED, Continuity, StartProof
 
-_UNCONFIRMED = Join("seam", "unconfirmed")
+_UNCONFIRMED = Continuity("seam", "unconfirmed")
 _TAIL_BYTES = 16 << 20
 _NODE_ERROR_BYTES = 4096  # the kubelet may append an error to an unfinished line
 
 
-class Track:
+class LogAssembler:
     """Does no I/O. Bytes are fed, then confirmed to be of the present file, then sealed."""
 
     def __init__(
-        self, opening: Opening, *, tail: int | None = None, segment_bytes: int = 1 << 20
+        self, start_proof: StartProof, *, tail: int | None = None, segment_bytes: int = 1 << 20
     ) -> None:
-        self.opening = opening
+        self.start_proof = start_proof
         self.file: str | None = None
         self.stored: list[Link] = []  # what earlier writers have proved, and need not be stored
-        self.excuse = ""  # why reading was held up, should that lead to a gap
+        self.delay_reason = ""  # why reading was held up, should that lead to a gap
         self._tail = tail
         self._segment_bytes = segment_bytes
         self._buffer = bytearray()
         self._offset = 0  # of the buffer's first byte in the file
-        self._sure = 0
+        self._confirmed = 0
         self.is_loose = False
         self._open_line: str | None = None  # the stamp of a line that the buffer begins within
         self._at = START  # where the last link ended
-        self._stamp = stamps.stamp_at(int(opening.started * 1e9)) if opening.started else None
-        self._join: Join | None = None  # to the next bytes; None leaves it to the opening
+        self._stamp = (
+            stamps.stamp_at(int(start_proof.started * 1e9)) if start_proof.started else None
+        )
+        self._continuity: Continuity | None = (
+            None  # to the next bytes; None leaves it to the start_proof
+        )
         self._line_was_cut = False
         self._links: list[Link] = []
         self._pieces: list[Piece] = []
@@ -44,27 +48,27 @@ class Track:
         return len(self._buffer)
 
     @property
-    def unsure(self) -> int:
-        return self.end - self._sure
+    def unconfirmed(self) -> int:
+        return self.end - self._confirmed
 
-    def unsure_bytes(self) -> tuple[bytes, bool]:
+    def unconfirmed_bytes(self) -> tuple[bytes, bool]:
         """What is not confirmed, and whether it begins in the middle of a line."""
-        at = self._sure - self._offset
+        at = self._confirmed - self._offset
         mid_line = self._buffer[at - 1 : at] != b"\n" if at else self._open_line is not None
         return bytes(self._buffer[at:]), mid_line
 
-    def has(self, file: str) -> bool:
+    def is_stored(self, file: str) -> bool:
         """Whether earlier writers have stored all of a file."""
         known = self._stored_until(Position(file, 0))
         return known is not None and known.file > file
 
-    def enter(self, file: str, join: Join | None) -> None:
+    def enter(self, file: str, continuity: Continuity | None) -> None:
         """Go on to the node's next file, or to the first that we see."""
         if self.file is not None:
             self._seal_everything()
             self._line_was_cut = self._open_line is not None
-        self.file, self._join = file, join
-        self._offset = self._sure = 0
+        self.file, self._continuity = file, continuity
+        self._offset = self._confirmed = 0
         self._open_line, self.is_loose = None, False
 
     def feed(self, offset: int, data: bytes) -> None:
@@ -74,26 +78,26 @@ class Track:
         self._buffer += memoryview(data)[self.end - offset :]
 
     def confirm(self, offset: int) -> None:
-        self._sure = max(self._sure, min(offset, self.end))
+        self._confirmed = max(self._confirmed, min(offset, self.end))
 
     def truncate(self, offset: int) -> None:
         del self._buffer[max(offset - self._offset, 0) :]
-        self._sure = min(self._sure, self.end)
+        self._confirmed = min(self._confirmed, self.end)
 
     def forget_unfinished_line(self) -> None:
         """It is about to be read again, without whatever a broken reply added to it."""
         self.truncate(self._offset + self._buffer.rfind(b"\n") + 1)
 
-    def loosen(self) -> None:
+    def mark_loose(self) -> None:
         """What follows the confirmed bytes can no longer be tied to this file."""
         if not self.is_loose:
-            self._seal(self._sure - self._offset)
+            self._seal(self._confirmed - self._offset)
             self.is_loose = True
 
-    def finish(self, join: Join) -> None:
+    def finish(self, continuity: Continuity) -> None:
         """The log has ended, or is lost from here on."""
         self._seal_everything()
-        self._link(END, self._excused(join), None)
+        self._link(END, self._with_delay_reason(continuity), None)
         self.stop()
 
     def stop(self) -> None:
@@ -111,18 +115,18 @@ class Track:
             if len(self._buffer) > _TAIL_BYTES + self._segment_bytes:
                 self._keep_tail()
         else:
-            while self._sure - self._offset > self._segment_bytes + _NODE_ERROR_BYTES:
+            while self._confirmed - self._offset > self._segment_bytes + _NODE_ERROR_BYTES:
                 self._seal(self._full_piece())
             if partial:
-                self._seal(self._buffer.rfind(b"\n", 0, self._sure - self._offset) + 1)
+                self._seal(self._buffer.rfind(b"\n", 0, self._confirmed - self._offset) + 1)
         pieces, self._pieces = self._pieces, []
         return pieces
 
     def _seal_everything(self) -> None:
         if self._tail is not None:
             self._keep_tail()
-        self.loosen()
-        self._sure = self.end
+        self.mark_loose()
+        self._confirmed = self.end
         self._seal(len(self._buffer))
 
     def _seal(self, length: int) -> None:
@@ -146,34 +150,46 @@ class Track:
         data = self._consume(until - self._offset)
         self._at, self._stamp = self._position(), stamps.last_stamp(data, open_line)
         if known is None:
-            join = _UNCONFIRMED if self.is_loose else PROVED
-            own = Link(start, self._at, join.kind, first, self._stamp, join.reason)
+            continuity = _UNCONFIRMED if self.is_loose else PROVED
+            own = Link(start, self._at, continuity.kind, first, self._stamp, continuity.reason)
             self._pieces.append(Piece(start, data, [*self._links, own], open_line, self.is_loose))
             self._links = []
 
     def _link_to_buffer(self, length: int) -> None:
-        join = self._join or self._first_join(bytes(self._buffer[:length]))
+        continuity = self._continuity or self._first_continuity(bytes(self._buffer[:length]))
         first = self._open_line or self._buffer[: stamps.STAMP].decode()
-        if self._line_was_cut and join.kind != "gap":
+        if self._line_was_cut and continuity.kind != "gap":
             self._consume(stamps.PREFIX)  # the stamp that the node gave to the rest of that line
-        self._link(self._position(), self._excused(join), first)
-        self._join, self._line_was_cut = None, False
+        self._link(self._position(), self._with_delay_reason(continuity), first)
+        self._continuity, self._line_was_cut = None, False
 
-    def _first_join(self, first_bytes: bytes) -> Join:
+    def _first_continuity(self, first_bytes: bytes) -> Continuity:
         here = self._position()
         if any("" < link.end.file < here.file for link in self.stored):
             return ROTATED
-        return self.opening.join(first_bytes)
+        return self.start_proof.judge(first_bytes)
 
-    def _link(self, end: Position, join: Join, until: str | None) -> None:
+    def _link(self, end: Position, continuity: Continuity, until: str | None) -> None:
         known = self._stored_until(self._at)
         if known is None or known < end or end < self._at:
-            link = Link(self._at, end, join.kind, self._stamp, until, join.reason, join.detail)
+            link = Link(
+                self._at,
+                end,
+                continuity.kind,
+                self._stamp,
+                until,
+                continuity.reason,
+                continuity.detail,
+            )
             self._links.append(link)
 
-    def _excused(self, join: Join) -> Join:
-        lost_by_waiting = join.kind == "gap" and join.reason != "tail"
-        return join._replace(reason=self.excuse) if self.excuse and lost_by_waiting else join
+    def _with_delay_reason(self, continuity: Continuity) -> Continuity:
+        lost_by_waiting = continuity.kind == "gap" and continuity.reason != "tail"
+        return (
+            continuity._replace(reason=self.delay_reason)
+            if self.delay_reason and lost_by_waiting
+            else continuity
+        )
 
     def _stored_until(self, position: Position) -> Position | None:
         return next((link.end for link in self.stored if link.start <= position < link.end), None)
@@ -189,7 +205,7 @@ class Track:
             first += max(len(self._buffer) - first - _TAIL_BYTES, stamps.PREFIX)
         if first:
             self._consume(first)
-            self._join = Join("gap", "tail")
+            self._continuity = Continuity("gap", "tail")
 
     def _position(self) -> Position:
         return Position(self.file or "", self._offset)
@@ -198,7 +214,7 @@ class Track:
         data = bytes(memoryview(self._buffer)[:length])
         del self._buffer[:length]
         self._offset += length
-        self._sure = max(self._sure, self._offset)
+        self._confirmed = max(self._confirmed, self._offset)
         ended = data.endswith(b"\n")
         self._open_line = None if ended else stamps.last_stamp(data, self._open_line)
         return data
