@@ -4,6 +4,9 @@ import gzip
 import shutil
 from typing import NamedTuple
 
+import pytest
+
+from jobtape_archive.common import clock
 from jobtape_archive.format.logs.stamps import stamp_at
 from jobtape_monitors.kube.errors import KubeError
 
@@ -43,6 +46,13 @@ class Node:
         self._files_kept = files_kept
         self._writes = 0
         self._first_write = self._created = self.now
+
+    def time_ns(self):
+        """With `monotonic`, this makes the node a clock for `clock.use`."""
+        return round(self.now * 10**6) * 1000
+
+    def monotonic(self):
+        return self.now
 
     @property
     def truth(self):
@@ -94,6 +104,13 @@ class Node:
         self.replies = [reply for reply in self.replies if not reply.closed]
         for reply in self.replies:
             reply.run()
+
+
+@pytest.fixture
+def node(tmp_path):
+    """A node whose time is the recorder's too."""
+    with clock.use(model := Node(tmp_path, files_kept=3)):
+        yield model
 
 
 class Reply:

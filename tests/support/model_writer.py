@@ -15,20 +15,21 @@ from tests.support.model_node import SMALLEST_FILE, STARTED, Api
 
 
 class ModelWriter:
-    def __init__(self, node, source, earlier=(), slots=None, **assembler_options):
+    def __init__(self, node, source, earlier=(), slots=None, enough_to_rotate=256 << 10, **options):
         self.node, self.api, self.segments = node, Api(node), []
         self.chain = Chain("log", LogSummary(container="main", instance=0))
-        self.assembler = LogAssembler(StartProof(STARTED), **assembler_options)
+        self.assembler = LogAssembler(StartProof(STARTED), **options)
+        self.assembler.start_proof.enough_to_rotate = enough_to_rotate
         self.assembler.stored = proved_stretches(links_of(earlier))
         self.slots = slots or FollowSlots(10)
         common = self.assembler, self._on_data
         if source == "files":
-            self.source = FileSource(node.path, *common, clock=lambda: node.now)
+            self.source = FileSource(node.path, *common)
             self.source.chunk_bytes = max(node.chunk_bytes, 30)
         elif source == "poll":
-            self.source = PollSource(self.api, *common, 2, lambda: node.now)
+            self.source = PollSource(self.api, *common, 2)
         else:
-            self.source = FollowSource(self.api, *common, 2, self.slots, lambda: node.now)
+            self.source = FollowSource(self.api, *common, 2, self.slots)
             self.source.smallest_file = SMALLEST_FILE
 
     async def work(self, steps=200):

@@ -1,5 +1,7 @@
 """Turns what a source reads into pieces to store: each byte once, with what is known around it."""
 
+from collections.abc import Awaitable, Callable
+
 from jobtape_archive.format.logs import stamps
 from jobtape_archive.format.logs.links import END, START, Link, Position
 from jobtape_archive.format.logs.segments import Piece
@@ -9,9 +11,12 @@ _UNCONFIRMED = Continuity("seam", "unconfirmed")
 _TAIL_BYTES = 16 << 20
 _NODE_ERROR_BYTES = 4096  # the kubelet may append an error to an unfinished line
 
+OnData = Callable[[], Awaitable[None]]
+"""What a source calls after each feed. It takes full pieces away, and waits for room."""
+
 
 class LogAssembler:
-    """Does no I/O. Bytes are fed, then confirmed to be of the present file, then sealed."""
+    """Holds bytes that are fed, then confirmed to be of the present file, then sealed. No I/O."""
 
     def __init__(
         self, start_proof: StartProof, *, tail: int | None = None, segment_bytes: int = 1 << 20
@@ -28,12 +33,9 @@ class LogAssembler:
         self.is_loose = False
         self._open_line: str | None = None  # the stamp of a line that the buffer begins within
         self._at = START  # where the last link ended
-        self._stamp = (
-            stamps.stamp_at(int(start_proof.started * 1e9)) if start_proof.started else None
-        )
-        self._continuity: Continuity | None = (
-            None  # to the next bytes; None leaves it to the start_proof
-        )
+        started = start_proof.started
+        self._stamp = stamps.stamp_at(int(started * 1e9)) if started else None
+        self._continuity: Continuity | None = None  # to the next bytes; None asks the start proof
         self._line_was_cut = False
         self._links: list[Link] = []
         self._pieces: list[Piece] = []
@@ -52,13 +54,13 @@ class LogAssembler:
         return self.end - self._confirmed
 
     def unconfirmed_bytes(self) -> tuple[bytes, bool]:
-        """What is not confirmed, and whether it begins in the middle of a line."""
+        """Return what is not confirmed, and whether it begins in the middle of a line."""
         at = self._confirmed - self._offset
         mid_line = self._buffer[at - 1 : at] != b"\n" if at else self._open_line is not None
         return bytes(self._buffer[at:]), mid_line
 
     def is_stored(self, file: str) -> bool:
-        """Whether earlier writers have stored all of a file."""
+        """Tell whether earlier writers have stored all of a file."""
         known = self._stored_until(Position(file, 0))
         return known is not None and known.file > file
 
@@ -78,6 +80,7 @@ class LogAssembler:
         self._buffer += memoryview(data)[self.end - offset :]
 
     def confirm(self, offset: int) -> None:
+        """Take the bytes before this offset to be of the present file."""
         self._confirmed = max(self._confirmed, min(offset, self.end))
 
     def truncate(self, offset: int) -> None:
@@ -85,19 +88,19 @@ class LogAssembler:
         self._confirmed = min(self._confirmed, self.end)
 
     def forget_unfinished_line(self) -> None:
-        """It is about to be read again, without whatever a broken reply added to it."""
+        """Drop a last line that will be read again, with whatever a broken reply added to it."""
         self.truncate(self._offset + self._buffer.rfind(b"\n") + 1)
 
     def mark_loose(self) -> None:
-        """What follows the confirmed bytes can no longer be tied to this file."""
+        """Seal the confirmed bytes. Those that follow can no longer be tied to this file."""
         if not self.is_loose:
             self._seal(self._confirmed - self._offset)
             self.is_loose = True
 
     def finish(self, continuity: Continuity) -> None:
-        """The log has ended, or is lost from here on."""
+        """Seal all that was read, and link it to the log's end."""
         self._seal_everything()
-        self._link(END, self._with_delay_reason(continuity), None)
+        self._link(END, continuity, None)
         self.stop()
 
     def stop(self) -> None:
@@ -110,7 +113,7 @@ class LogAssembler:
         self._links = []
 
     def take(self, *, partial: bool = False) -> list[Piece]:
-        """The full pieces, and with `partial` one of the whole lines that remain."""
+        """Return the full pieces, and with `partial` one of the whole lines that remain."""
         if self._tail is not None:
             if len(self._buffer) > _TAIL_BYTES + self._segment_bytes:
                 self._keep_tail()
@@ -156,14 +159,14 @@ class LogAssembler:
             self._links = []
 
     def _link_to_buffer(self, length: int) -> None:
-        continuity = self._continuity or self._first_continuity(bytes(self._buffer[:length]))
+        continuity = self._continuity or self._judge_start(bytes(self._buffer[:length]))
         first = self._open_line or self._buffer[: stamps.STAMP].decode()
         if self._line_was_cut and continuity.kind != "gap":
             self._consume(stamps.PREFIX)  # the stamp that the node gave to the rest of that line
-        self._link(self._position(), self._with_delay_reason(continuity), first)
+        self._link(self._position(), continuity, first)
         self._continuity, self._line_was_cut = None, False
 
-    def _first_continuity(self, first_bytes: bytes) -> Continuity:
+    def _judge_start(self, first_bytes: bytes) -> Continuity:
         here = self._position()
         if any("" < link.end.file < here.file for link in self.stored):
             return ROTATED
@@ -172,24 +175,10 @@ class LogAssembler:
     def _link(self, end: Position, continuity: Continuity, until: str | None) -> None:
         known = self._stored_until(self._at)
         if known is None or known < end or end < self._at:
-            link = Link(
-                self._at,
-                end,
-                continuity.kind,
-                self._stamp,
-                until,
-                continuity.reason,
-                continuity.detail,
-            )
-            self._links.append(link)
-
-    def _with_delay_reason(self, continuity: Continuity) -> Continuity:
-        lost_by_waiting = continuity.kind == "gap" and continuity.reason != "tail"
-        return (
-            continuity._replace(reason=self.delay_reason)
-            if self.delay_reason and lost_by_waiting
-            else continuity
-        )
+            kind, reason, detail = continuity
+            if kind == "gap" and reason != "tail":
+                reason = self.delay_reason or reason
+            self._links.append(Link(self._at, end, kind, self._stamp, until, reason, detail))
 
     def _stored_until(self, position: Position) -> Position | None:
         return next((link.end for link in self.stored if link.start <= position < link.end), None)

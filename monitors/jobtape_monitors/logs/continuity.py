@@ -16,6 +16,7 @@ PROVED = Continuity("proved")
 SEAM = Continuity("seam", "rotated")
 ROTATED = Continuity("gap", "rotated")
 LATE_START = Continuity("gap", "late-start")
+POD_GONE = Continuity("gap", "pod-gone")
 
 # The kubelet looks for files to rotate no more often than this, however it is configured.
 SHORTEST_FILE_SECONDS = 3
@@ -24,7 +25,6 @@ _BLIND_SECONDS = 2.5  # a start is given in whole seconds, and a status takes on
 _QUIET_START_SECONDS = 5
 _QUIET_WATCHED_SECONDS = 10
 EMPTY_CHECK_SECONDS = 2.0
-_ENOUGH_TO_ROTATE = 256 << 10
 _SAMPLE_BYTES = 256 << 10
 
 
@@ -34,6 +34,8 @@ class StartProof:
     The API does not say. It is taken to be if the container had next to no time, unwatched, in
     which to fill another one.
     """
+
+    enough_to_rotate = 256 << 10
 
     def __init__(self, started: float) -> None:
         self.started = started
@@ -58,6 +60,6 @@ class StartProof:
             blind, quiet = float(SHORTEST_FILE_SECONDS), _QUIET_WATCHED_SECONDS
         else:
             silence, blind, quiet = until - self.started, _BLIND_SECONDS, _QUIET_START_SECONDS
-        if silence > blind and silence * bytes_per_second >= _ENOUGH_TO_ROTATE:
+        if silence > blind and silence * bytes_per_second >= self.enough_to_rotate:
             return ROTATED
         return self._so_far if silence <= quiet else LATE_START

@@ -1,20 +1,20 @@
 """Records every container of one pod."""
 
 import asyncio
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import ChangeSignal, start, stop
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format import layout
 from jobtape_archive.format.logs.links import Link, LogSummary, proved_stretches
 from jobtape_archive.format.logs.segments import Chain
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.fields import Json
-from jobtape_archive.model.pods import OWN_CONTAINERS
+from jobtape_archive.model.pods import OWN_CONTAINERS, SIDECAR
 from jobtape_archive.model.restarts import may_restart
 from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.kube.errors import NotFoundError
@@ -26,8 +26,7 @@ from jobtape_monitors.logs.assembler import LogAssembler
 from jobtape_monitors.logs.continuity import StartProof
 from jobtape_monitors.logs.instances import Instance, instances
 from jobtape_monitors.logs.node.source import FileSource
-from jobtape_monitors.logs.reader import InstanceReader
-from jobtape_monitors.logs.source import LogSource
+from jobtape_monitors.logs.reader import Event, InstanceReader, LogSource
 from jobtape_monitors.logs.spool import Spool, SpoolBudget
 from jobtape_monitors.monitor import Destination, Monitor, Summary
 
@@ -39,6 +38,8 @@ _STATUS_SECONDS = 2
 
 @dataclass(frozen=True, kw_only=True)
 class LogOptions:
+    """Where logs are read from, and how. `skip_own` is for a recorder within the pod."""
+
     source: str = "api"
     log_dir: str | Path = "/var/log/pods"
     poll_interval: float = 2.0
@@ -68,7 +69,8 @@ class LogMonitor(Monitor):
         self._readers: dict[tuple[str, int], InstanceReader] = {}
         self._running: dict[InstanceReader, asyncio.Task[None]] = {}
         self._earlier: asyncio.Task[list[LogSummary]] | None = None
-        self._stopping = self._gone = False
+        self._changes = ChangeSignal()  # of `_running`
+        self._ending: Event | None = None  # which a reader that starts later must also get
 
     @property
     def unstored_bytes(self) -> int:
@@ -96,14 +98,13 @@ class LogMonitor(Monitor):
                 self._start(instance)
 
     def gone(self) -> None:
-        """The pod was deleted. The next flush declares what could not be read."""
-        self._gone = True
-        self._stop_readers()
+        """Stop reading a deleted pod. The next flush declares what could not be read."""
+        self._end_readers("gone")
 
     async def flush(self, *, final: bool = False, timeout: float | None = None) -> None:
         """Store what was read. Raises StoreError, and then keeps it for the next try."""
-        if self._gone:
-            await _ended(self._running.values(), _CONFIRM_SECONDS)
+        if self._ending == "gone":
+            await self._changes.until(lambda: not self._running, _CONFIRM_SECONDS)
         await asyncio.gather(*(_seal_confirmed(reader) for reader in list(self._running)))
         await self._spool.drain()
 
@@ -112,21 +113,20 @@ class LogMonitor(Monitor):
         try:
             if exited:
                 await self._take_as_exited()
-            self._stop_readers()
-            while self._running:
-                await _ended(self._running.values())
+            self._end_readers(self._ending or "stop")
+            await self._changes.until(lambda: not self._running)
         finally:
-            await self._cancel_readers()
+            await stop(*self._running.values())
 
     async def close(self) -> None:
-        await self._cancel_readers()
+        await stop(*self._running.values())
         if self._earlier:
-            self._earlier.cancel()
+            await stop(self._earlier)
         await self._spool.close()
 
     def _start(self, instance: Instance) -> None:
         container, number = instance.container, instance.number
-        self._earlier = self._earlier or asyncio.create_task(self._load_earlier())
+        self._earlier = self._earlier or start(self._load_earlier())
         folder = layout.chain_folder(self._info.folder, container, number, self._writer)
         reader = self._readers[container, number] = InstanceReader(
             self._info.name,
@@ -138,11 +138,14 @@ class LogMonitor(Monitor):
             self._options.max_retries,
         )
         reader.source = self._source(reader)
-        if self._stopping:
-            reader.stop(gone=self._gone)
-        task = asyncio.create_task(reader.run(), name=f"log {self._info.name}/{container}")
-        self._running[reader] = task
-        task.add_done_callback(lambda _: self._running.pop(reader))
+        if self._ending:
+            reader.on(self._ending)
+        self._running[reader] = task = start(reader.run())
+        task.add_done_callback(lambda _: self._forget(reader))
+
+    def _forget(self, reader: InstanceReader) -> None:
+        del self._running[reader]
+        self._changes.announce()
 
     def _source(self, reader: InstanceReader) -> LogSource:
         info, options, (container, number, *_) = self._info, self._options, reader.instance
@@ -170,11 +173,11 @@ class LogMonitor(Monitor):
         self.update(pod)
 
     async def _take_as_exited(self) -> None:
-        """For the job's containers, and the native sidecars that the kubelet stops before ours."""
+        """Mark the job's containers as exited, and the native sidecars that stop before ours."""
         spec = self._pod.get("spec") or {}
         jobs = {entry["name"] for entry in spec.get("containers") or []} - OWN_CONTAINERS
         inits = [entry["name"] for entry in spec.get("initContainers") or []]
-        later = inits[inits.index("jobtape") :] if "jobtape" in inits else []
+        later = inits[inits.index(SIDECAR) :] if SIDECAR in inits else []
         with suppress(TimeoutError, JobtapeError):
             async with asyncio.timeout(_STATUS_SECONDS):  # a short job outruns its own status
                 while not jobs <= {container for container, _ in self._readers}:
@@ -201,15 +204,10 @@ class LogMonitor(Monitor):
             for link in summary.links
         )
 
-    def _stop_readers(self) -> None:
-        self._stopping = True
+    def _end_readers(self, event: Event) -> None:
+        self._ending = event
         for reader in self._running:
-            reader.stop(gone=self._gone)
-
-    async def _cancel_readers(self) -> None:
-        for task in self._running.values():
-            task.cancel()
-        await _ended(self._running.values())
+            reader.on(event)
 
 
 async def _seal_confirmed(reader: InstanceReader) -> None:
@@ -217,8 +215,3 @@ async def _seal_confirmed(reader: InstanceReader) -> None:
         async with asyncio.timeout(_CONFIRM_SECONDS):
             await reader.source.confirm()
     reader.seal(partial=True)
-
-
-async def _ended(tasks: Iterable[asyncio.Task[None]], seconds: float | None = None) -> None:
-    if waiting := list(tasks):
-        await asyncio.wait(waiting, timeout=seconds)

@@ -1,29 +1,101 @@
-"""Keeps one container instance's source going, through errors, until its log has an end."""
+"""Keeps one container instance's source going, through errors, until its log has an end.
+
+Two things decide how it reads: whether the container has exited, and how long it may go on.
+`TRANSITIONS` combines them, in whichever order they come. No state leads back to an earlier one.
+"""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from enum import Enum, auto
+from typing import Literal, Protocol
 
 from jobtape_archive.common import clock
+from jobtape_archive.common.backoff import Backoff
+from jobtape_archive.common.tasks import ChangeSignal
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.logs.links import Link, judge
 from jobtape_archive.format.logs.segments import Chain
 from jobtape_monitors.kube.errors import KubeError, NotFoundError
 from jobtape_monitors.logs.api.instance import OutOfReachError, ReplacedError
 from jobtape_monitors.logs.assembler import LogAssembler
-from jobtape_monitors.logs.continuity import PROVED, Continuity
+from jobtape_monitors.logs.continuity import POD_GONE, PROVED, Continuity
 from jobtape_monitors.logs.instances import CURRENT, Instance
-from jobtape_monitors.logs.source import LogSource
 from jobtape_monitors.logs.spool import Spool
 
 log = logging.getLogger(__name__)
 
 _SPOOL_BLAME_SECONDS = 30  # how long after a wait for the spool a loss is put down to it
-_LONGEST_PAUSE_SECONDS = 8
+_RETRY = Backoff(0.25, 8, factor=3)
+
+
+class State(Enum):
+    RUNNING = auto()  # it takes step after step, and waits out any error
+    EXITED = auto()  # it reads to the end, and waits out an error that may pass
+    STOPPING = auto()  # it reads what there is, in a few tries, and leaves the end open
+    EXITED_STOPPING = auto()  # it reads to the end, in a few tries
+    GONE = auto()  # the pod was deleted: it reads what there is, in one try, and declares a gap
+    EXITED_GONE = auto()  # it reads to the end, in one try
+
+
+Event = Literal["exit", "stop", "gone"]
+
+TRANSITIONS: dict[State, dict[Event, State]] = {
+    State.RUNNING: {"exit": State.EXITED, "stop": State.STOPPING, "gone": State.GONE},
+    State.EXITED: {"stop": State.EXITED_STOPPING, "gone": State.EXITED_GONE},
+    State.STOPPING: {"exit": State.EXITED_STOPPING, "gone": State.GONE},
+    State.EXITED_STOPPING: {"gone": State.EXITED_GONE},
+    State.GONE: {"exit": State.EXITED_GONE},
+    State.EXITED_GONE: {},
+}
+_EXITED = State.EXITED, State.EXITED_STOPPING, State.EXITED_GONE
+_GONE = State.GONE, State.EXITED_GONE
+
+
+def next_state(state: State, event: Event) -> State:
+    """Return the state after an event. One that the state's row lacks changes nothing."""
+    return TRANSITIONS[state].get(event, state)
+
+
+def gap_after(state: State, error: JobtapeError, *, retries_left: int) -> Continuity | None:
+    """Return the gap to declare after a read that failed, or None to try again."""
+    if isinstance(error, OutOfReachError):
+        return Continuity("gap", "restarted")
+    if state in _GONE or (state in _EXITED and isinstance(error, NotFoundError)):
+        return POD_GONE
+    # The log outlasts an outage, a stale token or a missing right: wait while we may.
+    may_pass = isinstance(error, KubeError) and error.status != 400
+    if state is State.RUNNING or (state is State.EXITED and may_pass):
+        return None
+    outage = isinstance(error, KubeError) and error.passing
+    give_up = (may_pass and not outage) or retries_left + outage < 0
+    return Continuity("gap", "unreadable", str(error)) if give_up else None
+
+
+class LogSource(Protocol):
+    """Reads one instance into an assembler. After an error, any method may be tried again."""
+
+    @property
+    def name(self) -> str: ...
+
+    async def step(self) -> float:
+        """Read some of what is there. Returns the seconds until the next step is due."""
+
+    async def confirm(self) -> None:
+        """Confirm what was read, so that it can be stored. May run beside another method."""
+
+    async def catch_up(self) -> None:
+        """Read all that there is now."""
+
+    async def read_to_end(self, finished: float) -> None:
+        """Read the rest of a container that exited at that time, and finish the log."""
+
+    async def close(self) -> None: ...
 
 
 class InstanceReader:
+    """Drives a source, and moves what it reads from the assembler to the spool."""
+
     source: LogSource
 
     def __init__(
@@ -33,43 +105,47 @@ class InstanceReader:
         assembler: LogAssembler,
         chain: Chain,
         spool: Spool,
-        stored: Callable[[], Awaitable[list[Link]]],
+        load_stored: Callable[[], Awaitable[list[Link]]],
         max_retries: int,
     ) -> None:
         self.instance, self.assembler, self.chain = instance, assembler, chain
+        self.state = State.EXITED if instance.exited else State.RUNNING
         self.problem = ""
         self._label = f"{pod}/{instance.container}"
-        self._spool, self._stored, self._max_retries = spool, stored, max_retries
-        self._wake = asyncio.Event()
-        self._stopping = self._gone = self._resumed = False
-        self._held_up = 0.0
+        self._spool, self._load_stored, self._max_retries = spool, load_stored, max_retries
+        self._changes = ChangeSignal()
+        self._has_loaded = False
+        self._blame_spool_until = 0.0
 
     def update(self, instance: Instance) -> None:
-        before, self.instance = self.instance, self.instance.updated(instance)
-        if self.instance != before:
-            self._wake.set()
+        """Take what a version of the pod says of this instance."""
+        self.instance = self.instance.updated(instance)
+        if self.instance.exited:
+            self.on("exit")
 
-    def stop(self, *, gone: bool = False) -> None:
-        """Read what there is, and end."""
-        self._stopping = True
-        self._gone |= gone
-        self._wake.set()
+    def on(self, event: Event) -> None:
+        """Change the state, and cut short a pause that began in another."""
+        self.state = next_state(self.state, event)
+        self._changes.announce()
 
     async def on_data(self) -> None:
+        """Spool the full pieces, and wait until the spool has room for more."""
         await self._resume()
         self.seal()
         if await self._spool.wait_for_room():
-            self._held_up = clock.monotonic()
-        recently = self._held_up and clock.monotonic() - self._held_up < _SPOOL_BLAME_SECONDS
-        self.assembler.delay_reason = "spool-full" if recently else ""
+            self._blame_spool_until = clock.monotonic() + _SPOOL_BLAME_SECONDS
+        was_held_up = clock.monotonic() < self._blame_spool_until
+        self.assembler.delay_reason = "spool-full" if was_held_up else ""
 
     def seal(self, *, partial: bool = False) -> None:
+        """Spool the full pieces, and with `partial` all the whole lines that are confirmed."""
         for piece in self.assembler.take(partial=partial):
             self._spool.add(self.chain, piece, self.source.name)
 
     async def run(self) -> None:
+        """Read until the log has an end or the reader is stopped, and spool all that was read."""
         try:
-            if self.instance.exited and judge(await self._resume(), recording=False).holes == []:
+            if self.state in _EXITED and judge(await self._resume(), recording=False).holes == []:
                 return
             await self._read()
         except Exception as error:
@@ -83,61 +159,47 @@ class InstanceReader:
                 self.seal()
 
     async def _resume(self) -> list[Link]:
-        if not self._resumed:
-            self.assembler.stored, self._resumed = await self._stored(), True
+        if not self._has_loaded:
+            self.assembler.stored, self._has_loaded = await self._load_stored(), True
         return self.assembler.stored
 
     async def _read(self) -> None:
         failures = 0
         while True:
-            self._wake.clear()
+            before = self.state, self.instance
             try:
-                if (pause := await self._attempt()) is None:
-                    self.problem = ""
-                    return
+                pause = await self._attempt()
                 failures, self.problem = 0, ""
             except ReplacedError:
                 pause = 0.2 if self.instance.reach == CURRENT else 0
-                if self._stopping and (failures := failures + 1) > self._max_retries + 1:
+                must_end = self.state not in (State.RUNNING, State.EXITED)
+                if must_end and (failures := failures + 1) > self._max_retries + 1:
                     return
             except JobtapeError as error:
                 failures += 1
-                if loss := self._loss(error, failures):
+                if gap := gap_after(self.state, error, retries_left=self._max_retries - failures):
                     await self.source.close()
-                    self.assembler.finish(loss)
-                    self._report(error, loud=loss.reason == "unreadable")
+                    self.assembler.finish(gap)
+                    self._report(error, loud=gap.reason == "unreadable")
                     return
                 self._report(error, loud=failures > 1)
-                pause = min(0.25 * 3 ** min(failures - 1, 5), _LONGEST_PAUSE_SECONDS)
-            await self._sleep(pause)
+                pause = _RETRY.pause(failures)
+            if pause is None:
+                return
+            await (self._pause(pause, before) if pause else asyncio.sleep(0))
 
     async def _attempt(self) -> float | None:
-        """The seconds until the next one, or None if this was the last."""
+        """Do the state's work. Returns the seconds until the next attempt, or None if none."""
         if self.instance.never_ran:
             self.assembler.finish(PROVED)
-        elif self.instance.exited:
-            await self.source.read_to_end(self.instance.finished or clock.timestamp())
-        elif self._stopping:
-            await self.source.catch_up()
-            if self._gone:
-                self.assembler.finish(Continuity("gap", "pod-gone"))
-        else:
+        elif self.state is State.RUNNING:
             return await self.source.step()
-        return None
-
-    def _loss(self, error: JobtapeError, failures: int) -> Continuity | None:
-        """The gap to declare if it is time to give up."""
-        if isinstance(error, OutOfReachError):
-            return Continuity("gap", "restarted")
-        if self._gone or (isinstance(error, NotFoundError) and self.instance.exited):
-            return Continuity("gap", "pod-gone")
-        # The log outlasts an outage, a stale token or a missing right: wait while we may.
-        may_pass = isinstance(error, KubeError) and error.status != 400
-        if self._stopping or (self.instance.exited and not may_pass):
-            outage = isinstance(error, KubeError) and error.passing
-            refused = may_pass and not outage
-            if refused or failures > self._max_retries + outage:
-                return Continuity("gap", "unreadable", str(error))
+        elif self.state in _EXITED:
+            await self.source.read_to_end(self.instance.finished or clock.timestamp())
+        else:
+            await self.source.catch_up()
+            if self.state in _GONE:
+                self.assembler.finish(POD_GONE)
         return None
 
     def _report(self, error: JobtapeError, *, loud: bool) -> None:
@@ -146,10 +208,5 @@ class InstanceReader:
             log.warning("%s", problem)
         self.problem = problem if loud else ""
 
-    async def _sleep(self, seconds: float) -> None:
-        if not seconds:
-            await asyncio.sleep(0)
-            return
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._wake.wait()
+    async def _pause(self, seconds: float, before: tuple[State, Instance]) -> None:
+        await self._changes.until(lambda: (self.state, self.instance) != before, seconds)

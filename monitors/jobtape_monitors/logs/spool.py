@@ -1,6 +1,7 @@
 """Segments on their way to the store: in memory, then on disk, and within a bound."""
 
 import asyncio
+import math
 import os
 import secrets
 import tempfile
@@ -10,12 +11,14 @@ from dataclasses import dataclass
 
 import aiofiles
 
+from jobtape_archive.common.backoff import Backoff
+from jobtape_archive.common.tasks import start, stop
 from jobtape_archive.format.logs.segments import Chain, Piece, Sealed
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError
 
 _RECHECK_SECONDS = 0.2
-_LONGEST_PAUSE_SECONDS = 5
+_RETRY = Backoff(0.2, 5)
 
 
 @dataclass
@@ -65,11 +68,11 @@ class Spool:
     async def has_room(self) -> bool:
         """Start sending, and tell whether more may be added."""
         if self._queue and (self._sender is None or self._sender.done()):
-            self._sender = asyncio.create_task(self._keep_sending(), name="spool")
+            self._sender = start(self._keep_sending())
         return self._budget.memory >= 0 or await self._spill()
 
     async def wait_for_room(self) -> bool:
-        """True if it was full."""
+        """Wait until more may be added, and tell whether it was full."""
         was_full = False
         while not await self.has_room():
             was_full = True
@@ -78,19 +81,13 @@ class Spool:
 
     async def close(self) -> None:
         if self._sender:
-            self._sender.cancel()
-            await asyncio.wait([self._sender])
+            await stop(self._sender)
         while self._queue:
             self._release(self._queue.popleft())
 
     async def _keep_sending(self) -> None:
-        pause = _RECHECK_SECONDS
-        while self._queue:
-            try:
-                await self.drain()
-            except StoreError:  # the next flush reports it
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+        while self._queue:  # the next flush reports the store's errors
+            await _RETRY.retry(self.drain, lambda error: isinstance(error, StoreError), math.inf)
 
     async def _send(self, entry: _Entry) -> None:
         blob = entry.blob

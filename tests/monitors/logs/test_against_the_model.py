@@ -3,6 +3,7 @@
 import asyncio
 import re
 import tempfile
+from contextlib import ExitStack, closing
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
+from jobtape_archive.common import clock
 from jobtape_archive.format.logs.links import END, START, Link
 from jobtape_monitors.logs import continuity
 from jobtape_monitors.logs.api import poll
@@ -31,15 +33,18 @@ STAMPS = re.compile(rb"(?m)^\d{4}-\d\d-\d\dT[\d:]{8}\.\d{9}Z ")
 class Recording(RuleBasedStateMachine):
     @initialize(sources=st.lists(SOURCES, min_size=1, max_size=2), chunk=CHUNKS)
     def start(self, sources, chunk):
-        self.folder = tempfile.TemporaryDirectory()
-        self.loop = asyncio.new_event_loop()
-        self.node = Node(Path(self.folder.name), files_kept=3)
+        self.stack = ExitStack()
+        folder = self.stack.enter_context(tempfile.TemporaryDirectory())
+        self.loop = self.stack.enter_context(closing(asyncio.new_event_loop()))
+        self.node = Node(Path(folder), files_kept=3)
+        self.stack.enter_context(clock.use(self.node))
         self.node.chunk_bytes = chunk
         self.all, self.count = [], 0
         self.live = [self.new_writer(source) for source in sources]
 
     def new_writer(self, source, informed=True):
-        self.all.append(ModelWriter(self.node, source, self.all * informed, segment_bytes=120))
+        sizes = {"segment_bytes": 120, "enough_to_rotate": 1}
+        self.all.append(ModelWriter(self.node, source, self.all * informed, **sizes))
         return self.all[-1]
 
     def writer(self, who):
@@ -96,14 +101,11 @@ class Recording(RuleBasedStateMachine):
     def teardown(self):
         if not hasattr(self, "node"):
             return
-        try:
+        with self.stack:
             self.node.exit()
             for writer in self.live:
                 self.loop.run_until_complete(writer.finish())
             self.check()
-        finally:
-            self.loop.close()
-            self.folder.cleanup()
 
     def check(self):
         items, truth = read_back(*self.all), self.node.truth
@@ -143,11 +145,6 @@ def show(items, node):
     files = b"|\n".join(map(as_api_text, node.files))
     read = b"".join(i if isinstance(i, bytes) else f"[{i}]\n".encode() for i in items)
     return f"{files.decode()}\nwas read as\n{read.decode()}".replace("2026-01-01T12:", "")
-
-
-@pytest.fixture(autouse=True)
-def _files_of_the_models_size(monkeypatch):
-    monkeypatch.setattr(continuity, "_ENOUGH_TO_ROTATE", 1)
 
 
 def explore(examples, **more):

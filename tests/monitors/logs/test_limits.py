@@ -14,13 +14,9 @@ from jobtape_monitors.logs.node.source import FileSource
 from jobtape_monitors.logs.reader import InstanceReader
 from jobtape_monitors.logs.spool import Spool, SpoolBudget
 from tests.support.flaky_store import FlakyStore
-from tests.support.model_node import STARTED, Node
+from tests.support.model_node import STARTED
+from tests.support.model_node import node as node
 from tests.support.model_writer import ModelWriter, links_of, read_back, state_of
-
-
-@pytest.fixture
-def node(tmp_path):
-    return Node(tmp_path, files_kept=3)
 
 
 @pytest.mark.parametrize("source", ["api", "poll", "files"])

@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobtape_monitors.logs.api.text import ApiText, NodeError
-from jobtape_monitors.logs.node import cri_text
 from jobtape_monitors.logs.node.cri_text import CriText, first_stamp
 
 STAMP = b"2026-01-02T03:04:05.120000000Z"
@@ -54,10 +53,7 @@ def test_cri_records_become_the_lines_that_the_api_would_give(records, size):
         mid_line = tag == b"P"
     file = b"".join(b" ".join(record) + b"\n" for record in records)
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cri_text, "_LONGEST_HELD", 100)
-        patch.setattr(cri_text, "_BLOCK", 1000)
-        assert fed(CriText(), file, size) == expected
+    assert fed(CriText(max_held=100, block=1000), file, size) == expected
 
 
 @QUICK

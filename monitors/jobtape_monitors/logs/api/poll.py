@@ -1,15 +1,13 @@
 """Reads a log by asking the API, again and again, for its last lines."""
 
-from collections.abc import Callable
 from typing import Protocol
 
 from jobtape_archive.common.clock import timestamp
 from jobtape_monitors.logs.api.handover import find_handover
 from jobtape_monitors.logs.api.stream import Anchor, Reply, Stream
 from jobtape_monitors.logs.api.text import NodeError
-from jobtape_monitors.logs.assembler import LogAssembler
+from jobtape_monitors.logs.assembler import LogAssembler, OnData
 from jobtape_monitors.logs.continuity import EMPTY_CHECK_SECONDS, PROVED, ROTATED, Continuity
-from jobtape_monitors.logs.source import OnData
 
 _SPARE_LINES = 20
 _MAX_FINAL_READS = 5
@@ -27,16 +25,10 @@ class LogApi(Protocol):
 
 
 class PollSource:
-    def __init__(
-        self,
-        api: LogApi,
-        assembler: LogAssembler,
-        on_data: OnData,
-        interval: float,
-        clock: Callable[[], float] = timestamp,
-    ) -> None:
-        self._api, self._assembler, self._on_data = api, assembler, on_data
-        self._interval, self._clock = interval, clock
+    """Reads a log from requests that end at once. To it, a rotation is always a gap."""
+
+    def __init__(self, api: LogApi, log: LogAssembler, on_data: OnData, interval: float) -> None:
+        self._api, self._log, self._on_data, self._interval = api, log, on_data, interval
         self._anchor: Anchor | None = None  # always within the confirmed bytes
         self._recent_lines = 0
 
@@ -45,15 +37,13 @@ class PollSource:
         return "poll"
 
     async def step(self) -> float:
-        began = self._clock()
+        began = timestamp()
         await self._poll()
-        interval = (
-            self._interval if self._assembler.file else min(self._interval, EMPTY_CHECK_SECONDS)
-        )
-        return max(interval - (self._clock() - began), 0.1)
+        interval = self._interval if self._log.file else min(self._interval, EMPTY_CHECK_SECONDS)
+        return max(interval - (timestamp() - began), 0.1)
 
     async def confirm(self) -> None:
-        """A reply that does not follow stays in one file, so its bytes are confirmed at once."""
+        """Do nothing: a reply that does not follow stays in one file, and is confirmed at once."""
 
     async def catch_up(self) -> None:
         await self._poll()
@@ -63,30 +53,30 @@ class PollSource:
         before = await self._poll(finished)
         for _ in range(_MAX_FINAL_READS):
             end = await self._poll(finished)
-            if end == before and end in (None, self._assembler.end):
+            if end == before and end in (None, self._log.end):
                 break
             before = end
         else:
             raise NodeError("The node's replies do not agree on where the log ends.")
         if end is not None:
-            self._assembler.finish(PROVED)
+            self._log.finish(PROVED)
             return
-        await self._api.check_instance(self._assembler.file)
-        empty = self._assembler.file is None
-        self._assembler.finish(
-            self._assembler.start_proof.judge(b"") if empty else self._last_continuity(finished)
-        )
+        await self._api.check_instance(self._log.file)
+        if self._log.file is None:
+            self._log.finish(self._log.start_proof.judge(b""))
+        else:
+            self._log.finish(self._end_after_rotation(finished))
 
     async def close(self) -> None:
-        """It keeps nothing open."""
+        """Do nothing: no reply is kept open."""
 
-    def _last_continuity(self, finished: float) -> Continuity:
-        """For a log whose last file, after a rotation, stayed empty."""
+    def _end_after_rotation(self, finished: float) -> Continuity:
+        """Judge the end of a log whose last file, after a rotation, stayed empty."""
         return ROTATED
 
     async def _poll(self, finished: float | None = None) -> int | None:
         """Read to the end of the current file, and return that offset. None if it is empty."""
-        asked, lines = self._clock(), 0
+        asked, lines = timestamp(), 0
         stream = await self._open(follow=False)
         try:
             if await stream.first_stamp() is None:
@@ -95,9 +85,9 @@ class PollSource:
             await self._identify(stream)
             while stream.head or await stream.more():
                 offset, data = stream.take()
-                lines += data.count(b"\n", max(self._assembler.end - offset, 0))
-                self._assembler.feed(offset, data)
-                self._assembler.confirm(stream.offset)
+                lines += data.count(b"\n", max(self._log.end - offset, 0))
+                self._log.feed(offset, data)
+                self._log.confirm(stream.offset)
                 self._anchor = stream.anchor
                 await self._on_data()
             return stream.offset
@@ -106,17 +96,17 @@ class PollSource:
             stream.close()
 
     async def _open(self, *, follow: bool, resuming: bool = True) -> Stream:
-        """A stream that begins at the anchor if that can be found, else at its file's start.
+        """Open a stream that begins at the anchor if that can be found, else at its file's start.
 
         sinceTime would cost the node a scan of the whole file, and hide lines whose stamps step
         back. tailLines does neither.
         """
-        if resuming and self._assembler.file and self._anchor and self._anchor.offset:
+        if resuming and self._log.file and self._anchor and self._anchor.offset:
             needed = self._anchor.lines + 2 * self._recent_lines + _SPARE_LINES
             for lines in (needed, 32 * needed):
                 stream = Stream(await self._api.open(follow=follow, tail_lines=lines))
                 try:
-                    if await stream.find(self._assembler.file, self._anchor, lines):
+                    if await stream.find(self._log.file, self._anchor, lines):
                         return stream
                 except BaseException:
                     stream.close()
@@ -124,26 +114,26 @@ class PollSource:
                 stream.close()
         return Stream(await self._api.open(follow=follow))
 
-    async def _identify(self, stream: Stream, first_continuity: Continuity | None = None) -> None:
+    async def _identify(self, stream: Stream, start: Continuity | None = None) -> None:
         """Bring the assembler to the file of a new stream, which has its first bytes."""
-        assert stream.file is not None
-        assembler = self._assembler
-        if stream.file == assembler.file:
-            assembler.forget_unfinished_line()
-            assembler.confirm(assembler.end)
+        log = self._log
+        if stream.file == log.file:
+            log.forget_unfinished_line()
+            log.confirm(log.end)
             return
-        await self._api.check_instance(assembler.file)
-        if assembler.unconfirmed:
+        await self._api.check_instance(log.file)
+        if log.unconfirmed:
             await stream.peek_two_lines()
-            followed, mid_line = assembler.unconfirmed_bytes()
+            followed, mid_line = log.unconfirmed_bytes()
             handover = find_handover(followed, stream.head, mid_line=mid_line)
-            assembler.truncate(assembler.end - len(followed) + handover.length)
-        self._enter(stream.file, first_continuity if assembler.file is None else ROTATED)
+            log.truncate(log.end - len(followed) + handover.length)
+        self._enter(stream, start if log.file is None else ROTATED)
 
-    def _enter(self, file: str, continuity: Continuity | None) -> None:
-        self._assembler.enter(file, continuity)
+    def _enter(self, stream: Stream, continuity: Continuity | None) -> None:
+        assert stream.file is not None
+        self._log.enter(stream.file, continuity)
         self._anchor = None
 
     def _saw_empty(self, when: float) -> None:
-        if self._assembler.file is None:
-            self._assembler.start_proof.saw_empty(when)
+        if self._log.file is None:
+            self._log.start_proof.saw_empty(when)

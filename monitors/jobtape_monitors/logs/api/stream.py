@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 from jobtape_archive.format.logs import stamps
 from jobtape_monitors.logs.api.text import ApiText, NodeError
 
-READ_TIMEOUT_SECONDS = 15
+READ_SECONDS = 15  # the timeout for a reply that owes us bytes
 PROBE_BYTES = 64
 _MAX_PEEKED = 1 << 20
 
@@ -52,12 +52,17 @@ class Stream:
             self.ended = not self._text.error
         return bool(chunk or self._text.error)
 
+    async def fill_if_empty(self, seconds: float) -> None:
+        """Fill the head until it has some bytes, or none come in that time."""
+        while not self.head and await self.fill(seconds):
+            pass
+
     async def more(self) -> bool:
         """Like fill, for a reply that owes us bytes or its end."""
-        if await self.fill(READ_TIMEOUT_SECONDS):
+        if await self.fill(READ_SECONDS):
             return True
         if not self.ended:
-            raise NodeError(f"The node sent nothing for {READ_TIMEOUT_SECONDS} s.")
+            raise NodeError(f"The node sent nothing for {READ_SECONDS} s.")
         return False
 
     async def first_stamp(self) -> str | None:

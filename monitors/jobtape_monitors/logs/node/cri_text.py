@@ -14,7 +14,6 @@ _STDOUT, _STDERR = b"Z stdout F ", b"Z stderr F "
 _ZEROS = b"0000-00-00T00:00:00.000000000"
 _STAMPED = len(b"\n" + _ZEROS)
 _IS_NO_NEWLINE = bytes(byte != ord("\n") for byte in range(256))
-_LONGEST_HELD = 64 << 10
 _BLOCK = 28 << 10  # from 30,000 bytes up, split() prepares its search anew for each line
 
 
@@ -28,13 +27,17 @@ def first_stamp(head: bytes) -> str | None:
 
 
 class CriText:
-    def __init__(self) -> None:
+    """Converts one file, in chunks. A record longer than `max_held` is passed on in parts."""
+
+    def __init__(self, max_held: int = 64 << 10, block: int = _BLOCK) -> None:
+        self._max_held, self._block_bytes = max_held, block
         self._held = b""  # the start of a record
         self._long_record: bytes | None = None  # the tag of one too long to hold
         self._mid_line = False
 
     def feed(self, chunk: bytes) -> bytes:
-        return b"".join(self._block(chunk[at : at + _BLOCK]) for at in range(0, len(chunk), _BLOCK))
+        size = self._block_bytes
+        return b"".join(self._block(chunk[at : at + size]) for at in range(0, len(chunk), size))
 
     def end(self) -> bytes:
         """What there is of an unfinished record."""
@@ -59,7 +62,7 @@ class CriText:
             records = b"".join((b"\n", self._held, memoryview(chunk)[:last]))
             parts.append(self._records(records))
             self._held = chunk[last + 1 :]
-        if len(self._held) > _LONGEST_HELD:
+        if len(self._held) > self._max_held:
             parts.append(self.end())
         return b"".join(parts)
 

@@ -2,17 +2,15 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from jobtape_archive.common.clock import timestamp
 from jobtape_monitors.logs.api.text import NodeError
-from jobtape_monitors.logs.assembler import LogAssembler
+from jobtape_monitors.logs.assembler import LogAssembler, OnData
 from jobtape_monitors.logs.continuity import PROVED, ROTATED, Continuity
 from jobtape_monitors.logs.node.cri_text import CriText
 from jobtape_monitors.logs.node.files import NodeFile, open_files
-from jobtape_monitors.logs.source import OnData
 
 _LATE_WRITE_SECONDS = 2  # the runtime still writes to a file just after its rotation
 _MAX_OPEN = 16
@@ -28,29 +26,20 @@ class _Queued:
 
 
 class FileSource:
+    """Holds each of an instance's files open, and reads them from the oldest on."""
+
     name = "files"
     chunk_bytes = 256 << 10
 
-    def __init__(
-        self,
-        current: Path,
-        assembler: LogAssembler,
-        on_data: OnData,
-        clock: Callable[[], float] = timestamp,
-    ) -> None:
-        self._current, self._assembler, self._on_data, self._clock = (
-            current,
-            assembler,
-            on_data,
-            clock,
-        )
+    def __init__(self, current: Path, log: LogAssembler, on_data: OnData) -> None:
+        self._current, self._log, self._on_data = current, log, on_data
         self._queue: deque[_Queued] = deque()
 
     async def step(self) -> float:
         return 0 if await self._advance(exited=False) else 0.5
 
     async def confirm(self) -> None:
-        """Bytes from a file are confirmed as they are read."""
+        """Do nothing: bytes from a file are confirmed as they are read."""
 
     async def catch_up(self) -> None:
         while await self._advance(exited=False):
@@ -62,9 +51,9 @@ class FileSource:
         last = self._queue[-1]
         await self._feed(last, last.text.end())
         if not (last.file.is_at(self._current) or last.file.was_deleted_as(self._current)):
-            self._assembler.finish(ROTATED)
+            self._log.finish(ROTATED)
         else:
-            self._assembler.finish(PROVED if last.entered else last.continuity or ROTATED)
+            self._log.finish(PROVED if last.entered else last.continuity or ROTATED)
 
     async def close(self) -> None:
         while self._queue:
@@ -76,11 +65,7 @@ class FileSource:
             self._look_for_files()
             oldest = self._queue[0]
             if (stamp := oldest.file.first_stamp()) and oldest.file.has_more():
-                if (
-                    self._assembler.file is None
-                    and len(self._queue) > 1
-                    and self._assembler.is_stored(stamp)
-                ):
+                if self._log.file is None and len(self._queue) > 1 and self._log.is_stored(stamp):
                     self._leave(skipped=True)
                     return True
                 # The file is local and seldom cold: a thread would cost more than the read.
@@ -95,7 +80,7 @@ class FileSource:
             ) from error
         if len(self._queue) == 1:
             return False
-        quiet = self._clock() - self._queue[1].found >= _LATE_WRITE_SECONDS
+        quiet = timestamp() - self._queue[1].found >= _LATE_WRITE_SECONDS
         if not (exited or quiet or len(self._queue) > 2):
             return False
         await self._feed(oldest, oldest.text.end())
@@ -115,9 +100,9 @@ class FileSource:
             return
         if not queued.entered:
             queued.entered = True
-            self._assembler.enter(queued.file.first_stamp() or "", queued.continuity)
-        self._assembler.feed(self._assembler.end, data)
-        self._assembler.confirm(self._assembler.end)
+            self._log.enter(queued.file.first_stamp() or "", queued.continuity)
+        self._log.feed(self._log.end, data)
+        self._log.confirm(self._log.end)
         await self._on_data()
 
     def _look_for_files(self) -> None:
@@ -133,7 +118,7 @@ class FileSource:
                 if file not in new:
                     file.close()
         for file in new:
-            self._queue.append(_Queued(file, continuity, self._clock()))
+            self._queue.append(_Queued(file, continuity, timestamp()))
             continuity = PROVED  # the kubelet deletes the oldest first, so a listing has no holes
 
     def _successors(
