@@ -16,6 +16,8 @@ _MAX_MISSED = 20
 
 
 class Instance(NamedTuple):
+    """One run of a container, numbered by its restart count."""
+
     container: str
     number: int
     reach: int  # how the log API can be asked for it; this only ever rises
@@ -28,7 +30,7 @@ class Instance(NamedTuple):
         return self.finished is not None or self.reach != CURRENT
 
     def updated(self, other: "Instance") -> "Instance":
-        """With what another version of the pod says, which may be an older one."""
+        """Return it with what another version of the pod says, which may be an older one."""
         return self._replace(
             reach=max(self.reach, other.reach),
             finished=self.finished or other.finished,

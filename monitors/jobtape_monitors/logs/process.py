@@ -16,7 +16,7 @@ _SPOOL_FULL = Continuity("gap", "spool-full")
 
 
 class ProcessLogMonitor(Monitor):
-    """A process cannot be asked again, nor made to wait: a full spool drops lines, and says so."""
+    """Records a process. It cannot be made to wait, so a full spool drops lines, and says so."""
 
     def __init__(self, budget: SpoolBudget, destination: Destination) -> None:
         store, pod, writer = destination
@@ -48,7 +48,7 @@ class ProcessLogMonitor(Monitor):
             self._continuity = _SPOOL_FULL
 
     async def flush(self, *, final: bool = False, timeout: float | None = None) -> None:
-        """Raises StoreError, and then keeps what it has for the next try."""
+        """Store what was written. Raises StoreError, and then keeps it for the next try."""
         self._seal(partial=True)
         await self._spool.drain()
 

@@ -8,6 +8,7 @@ import tempfile
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import aiofiles
 
@@ -119,8 +120,8 @@ class Spool:
         try:
             name = f"jobtape-spool-{secrets.token_hex(8)}"
             entry.path = entry.path or os.path.join(tempfile.gettempdir(), name)
-            async with aiofiles.open(entry.path, "wb", opener=_private) as file:
-                await file.write(entry.blob)
+            async with aiofiles.open(entry.path, "wb", opener=partial(os.open, mode=0o600)) as out:
+                await out.write(entry.blob)
         except OSError:  # a full or read-only disk is a full spool
             return False
         entry.blob = b""
@@ -136,7 +137,3 @@ class Spool:
         if entry.path:
             with suppress(OSError):
                 os.unlink(entry.path)
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

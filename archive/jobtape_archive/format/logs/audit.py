@@ -17,7 +17,7 @@ class Audit(NamedTuple):
 
 
 def audit_log(store: Store, log: StoredLog, summaries: dict[str, LogSummary]) -> Audit:
-    """`summaries` are by writer, and must have been read before the segments were listed."""
+    """Check one log. `summaries`, by writer, must have been read before it was listed."""
     audit = Audit([], [])
     chains = {writer: list(names) for writer, names in groupby(log.segments, lambda n: n.writer)}
     for writer in sorted({*chains, *summaries}):

@@ -20,6 +20,8 @@ END = Position("~", 0)
 
 
 class Link(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What is known of the log between two positions."""
+
     start: Position
     end: Position
     kind: LinkKind
@@ -47,17 +49,18 @@ class LogVerdict(NamedTuple):
 
 
 def proved_stretches(links: Iterable[Link]) -> list[Link]:
-    """The proved links, with those that touch or overlap made one."""
+    """Return the proved links, with those that touch or overlap made one."""
     return _united(link for link in links if link.kind == "proved")
 
 
 def compacted(links: list[Link]) -> list[Link]:
+    """Return the fewest links that say the same."""
     others = dict.fromkeys(link for link in links if link.kind != "proved")
     return [*proved_stretches(links), *others]
 
 
 def holes_in(links: list[Link]) -> list[Link]:
-    """The seams and gaps, in the order of the log. A missing end is one of them."""
+    """Return the seams and gaps, in the order of the log. A missing end is one of them."""
     holes = [_explained(hole, links) for hole in _uncovered(proved_stretches(links))]
     # A clock that went back can put a file before its predecessor, where others hide its link.
     holes += [link for link in links if link.kind != "proved" and link.end < link.start]

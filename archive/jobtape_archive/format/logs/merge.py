@@ -24,7 +24,7 @@ class LogMerger:
         self._known: list[Link] = []  # from the segments, and from the writers' summaries
         self._read: list[Link] = []  # from the segments alone
         self._loose: list[Segment] = []
-        self._told: set[Position] = set()
+        self._reported: set[Position] = set()
         self._mid_line = False
 
     def learn(self, links: list[Link]) -> None:
@@ -44,7 +44,7 @@ class LogMerger:
             yield from self._take(header.start, segment.data, header.open_line)
 
     def end(self, *, recording: bool, all_read: bool) -> Iterator[bytes | Link]:
-        """No segment follows for now. `all_read`: none was left out at the end, on purpose."""
+        """Give the rest, as no segment follows for now. `all_read`: none was skipped at the end."""
         links = self._known
         if all_read and self._read:
             # A summary also counts segments that the store has since lost.
@@ -52,7 +52,7 @@ class LogMerger:
         if not recording or any(link.end == END for link in links):
             yield from self._release_loose(None)
         holes = judge(links, recording=recording).holes
-        yield from self._tell(h for h in holes if h.end > self._at or h.end < h.start)
+        yield from self._report(h for h in holes if h.end > self._at or h.end < h.start)
 
     def _release_loose(self, following: Segment | None) -> Iterator[bytes | Link]:
         """Give what a writer read after the last bytes that are surely of this file."""
@@ -71,9 +71,9 @@ class LogMerger:
             start, data, open_line = Position(start.file, start.offset + skip), data[skip:], None
         if not data:
             return
-        # An unseen rotation may hide anywhere in these bytes, so the gap is told on both sides.
-        yield from self._tell(h for h in holes if h.end <= start or h.reason != "pod-gone")
-        self._told.discard(holes[-1].end)
+        # An unseen rotation may hide anywhere in these bytes, so the gap is given on both sides.
+        yield from self._report(h for h in holes if h.end <= start or h.reason != "pod-gone")
+        self._reported.discard(holes[-1].end)
         if start != self._at:
             yield from self._end_line()
         self._at = start
@@ -89,7 +89,7 @@ class LogMerger:
         if known > 0:
             data = data[known:]
         elif start != self._at:
-            yield from self._tell(self._holes_before(start))
+            yield from self._report(self._holes_before(start))
             if start.offset > stamps.PREFIX:
                 yield from self._end_line()
             if open_line and not self._mid_line:
@@ -104,23 +104,23 @@ class LogMerger:
     def _holes_before(self, position: Position) -> list[Link]:
         return [h for h in holes_in(self._known) if h.start < position and self._at < h.end]
 
-    def _tell(self, holes: Iterable[Link]) -> Iterator[bytes | Link]:
+    def _report(self, holes: Iterable[Link]) -> Iterator[bytes | Link]:
         for hole in holes:
-            if hole.end not in self._told:
-                self._told.add(hole.end)
+            if hole.end not in self._reported:
+                self._reported.add(hole.end)
                 if hole.kind == "gap" and hole.end != END:
                     yield from self._end_line()
                 yield hole
 
     def _end_line(self) -> Iterator[bytes]:
-        """The rest of this line is lost: keep it from being joined to another."""
+        """End a line whose rest is lost, so that it is not joined to another."""
         if self._mid_line:
             self._mid_line = False
             yield b"\n"
 
 
 def _furthest_chain(segments: list[Segment]) -> list[Segment]:
-    """Two writers' loose bytes need not agree, so those of one are taken."""
+    """Return the loose segments of the writer that read furthest. Two writers' need not agree."""
     by_sha256 = {segment.sha256: segment for segment in segments}
     chain = [max(segments, key=lambda segment: segment.header.start.offset + segment.header.size)]
     while before := by_sha256.get(chain[-1].header.previous or ""):

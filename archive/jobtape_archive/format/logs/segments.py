@@ -130,7 +130,7 @@ class Chain:
 
 
 def parse_name(logs_folder: str, key: str) -> SegmentName | None:
-    """None for an object that is no segment, such as one that a file manager left."""
+    """Parse a segment's key. Returns None for any other, such as one that a file manager left."""
     if not (match := _NAME.fullmatch(key, len(logs_folder) + 1)):
         return None
     container, instance, writer, seq, *times = match.groups()
@@ -142,7 +142,7 @@ def parse_name(logs_folder: str, key: str) -> SegmentName | None:
 
 
 def open_segment(key: str, blob: bytes) -> Segment:
-    """Raises DamagedObjectError for one that was cut or altered."""
+    """Check and decompress a segment. Raises DamagedObjectError if it was cut or altered."""
     lead = _SKIPPABLE_FRAME.size
     magic, length = _SKIPPABLE_FRAME.unpack_from(blob.ljust(lead))
     if magic != _MAGIC or len(blob) < lead + length:
@@ -161,7 +161,7 @@ def open_segment(key: str, blob: bytes) -> Segment:
 
 @cache
 def _compressor() -> zstandard.ZstdCompressor:
-    """Log lines resemble their neighbours, so a small table finds as much, and sooner."""
+    """Return a compressor whose table is small: log lines resemble their neighbours."""
     tuned = zstandard.ZstdCompressionParameters.from_level(1, hash_log=12)
     return zstandard.ZstdCompressor(compression_params=tuned)
 

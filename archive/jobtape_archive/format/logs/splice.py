@@ -58,7 +58,7 @@ class LogCursor:
         self._fetched: dict[str, bytes] = {}
 
     def read(self, log: StoredLog, links: list[Link], *, recording: bool) -> Iterator[Item]:
-        """Stamped bytes, each once, with the seams, gaps and damaged segments where they fall.
+        """Yield stamped bytes, each once, and the seams, gaps and damaged segments in place.
 
         `links` are those of the writers' summaries. While `recording`, a missing end is no gap.
         """
@@ -86,7 +86,7 @@ class LogCursor:
         return not (self._until and hole.since and datetime.fromisoformat(hole.since) > self._until)
 
     def _wanted(self, chain: list[SegmentName]) -> list[SegmentName]:
-        """One stretch of the chain, which holds all that is asked for."""
+        """Return the one stretch of the chain that holds all that is asked for."""
         since, until = self._since, self._until
         chain = list(dropwhile(lambda name: since and name.latest < since, chain))
         while until and chain and chain[-1].earliest > until:

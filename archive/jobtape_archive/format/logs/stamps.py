@@ -21,24 +21,24 @@ def epoch(stamp: str) -> float:
 
 
 def count_lines(data: bytes) -> int:
-    """The newlines. replace() finds them with memchr, and so three times as fast as count()."""
+    """Count the newlines. replace() finds them with memchr, three times as fast as count()."""
     return len(data) - len(data.replace(b"\n", b""))
 
 
 def last_stamp(data: bytes | bytearray, open_line: str | None) -> str:
-    """The stamp of the line that holds the last byte. `open_line`: the one under way before."""
+    """Return the last line's stamp. `open_line` is that of a line which `data` begins within."""
     start = data.rfind(b"\n", 0, -1) + 1
     return open_line if open_line and not start else data[start : start + STAMP].decode()
 
 
 def seconds_in(data: bytes, open_line: str | None) -> list[str]:
-    """Each second that a line is stamped with, at least once."""
+    """Return each second that a line is stamped with, at least once."""
     first = open_line or data[:STAMP].decode()
     return [first[:SECOND], *(second.decode() for second in _SAME_SECOND.findall(data))]
 
 
 def first_line_from(data: bytes, stamp: str, *, mid_line: bool) -> int | None:
-    """Where the first line begins whose stamp is not before this one."""
+    """Return where the first line begins whose stamp is not before this one."""
     wanted = stamp.encode()
     text = data if mid_line else b"\n" + data
     for run in _SAME_SECOND.finditer(text):

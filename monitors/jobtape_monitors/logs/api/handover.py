@@ -12,7 +12,7 @@ class Handover(NamedTuple):
 
 
 def find_handover(followed: bytes, next_head: bytes, *, mid_line: bool) -> Handover:
-    """`followed` is the end of the old stream, and `next_head` the start of the next file."""
+    """Find the old file's end in its stream's last bytes, given the start of the next file."""
     second_line = next_head.find(b"\n") + 1 or len(next_head)
     first_prefix = next_head[: stamps.PREFIX]
     second_prefix = next_head[second_line : second_line + stamps.PREFIX]
@@ -34,7 +34,7 @@ def _agree(one: bytes, other: bytes) -> bool:
 
 
 def _without_rest_of_line(old: bytes, next_line: bytes, mid_line: bool) -> tuple[int, bool]:
-    """If the rotation cut a line, the stream gives the next file's first one with no stamp."""
+    """Cut off the next file's first line, which has no stamp if the rotation split a line."""
     start = old.rfind(b"\n", 0, -1) + 1
     text_start = start if mid_line and not start else start + stamps.PREFIX
     text, rest = old[text_start:], next_line[stamps.PREFIX :]

@@ -26,6 +26,8 @@ class OutOfReachError(JobtapeError):
 
 
 class InstanceApi:
+    """Asks for the current or the previous log, whichever the pod says this instance now is."""
+
     def __init__(
         self,
         kube: Kube,

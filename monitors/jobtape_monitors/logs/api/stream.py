@@ -12,7 +12,7 @@ _MAX_PEEKED = 1 << 20
 
 class Reply(Protocol):
     async def read(self, seconds: float) -> bytes | None:
-        """Some bytes; b"" at the end; None if none came in that time."""
+        """Return some bytes; b"" at the end; None if none came in that time."""
 
     def close(self) -> None: ...
 
@@ -26,6 +26,8 @@ class Anchor(NamedTuple):
 
 
 class Stream:
+    """Buffers a reply in `head`, so that it can be looked at before it is taken."""
+
     def __init__(self, reply: Reply) -> None:
         self.head = b""  # read, and not yet taken
         self.offset = 0  # of the head
@@ -58,7 +60,7 @@ class Stream:
             pass
 
     async def more(self) -> bool:
-        """Like fill, for a reply that owes us bytes or its end."""
+        """Fill from a reply that owes us bytes or its end. Raises NodeError if neither comes."""
         if await self.fill(READ_SECONDS):
             return True
         if not self.ended:
@@ -66,13 +68,13 @@ class Stream:
         return False
 
     async def first_stamp(self) -> str | None:
-        """The stamp that it begins with. None if it is empty."""
+        """Return the stamp that it begins with, or None if it is empty."""
         while self.file is None and await self.more():
             pass
         return self.file
 
     async def peek_two_lines(self) -> None:
-        """As far as they have come."""
+        """Fill the head with two lines, or with as much of them as has come."""
         while self.head.count(b"\n") < 2 and len(self.head) < _MAX_PEEKED and await self.fill(0):
             pass
 
@@ -114,7 +116,7 @@ class Stream:
 
 
 async def first_stamp_of(reply: Reply) -> str | None:
-    """The stamp by which a file is known, from a reply that begins at its start."""
+    """Return the stamp by which a file is known, from a reply that begins at its start."""
     stream = Stream(reply)
     try:
         if stamp := await stream.first_stamp():

@@ -18,7 +18,7 @@ _BLOCK = 28 << 10  # from 30,000 bytes up, split() prepares its search anew for 
 
 
 def first_stamp(head: bytes) -> str | None:
-    """The stamp of a file's first record, given its first bytes. None if it has none yet."""
+    """Return the stamp of a file's first record, or None if these first bytes hold none yet."""
     if header := _HEADER.match(head):
         return utc_stamp(*header.groups()[:3]).decode()
     if b"\n" in head or len(head) > 100:
@@ -40,7 +40,7 @@ class CriText:
         return b"".join(self._block(chunk[at : at + size]) for at in range(0, len(chunk), size))
 
     def end(self) -> bytes:
-        """What there is of an unfinished record."""
+        """Return what there is of an unfinished record."""
         held, self._held = self._held, b""
         if not (header := _HEADER.match(held)):
             return b""
@@ -87,7 +87,7 @@ class CriText:
 
 
 def _whole_lines(text: bytes) -> bytes | None:
-    """The fast way, for records that are whole lines, stamped in UTC. None if some are not."""
+    """Convert, fast, records that are whole lines stamped in UTC. Returns None if some are not."""
     records = stamps.count_lines(text)
     parts = text.split(_STDOUT)
     if len(parts) <= records:
@@ -107,7 +107,7 @@ def _whole_lines(text: bytes) -> bytes | None:
 
 
 def _lacking_a_full_stamp(parts: list[bytes]) -> Iterator[int]:
-    """The indexes of those that do not end in a newline and a stamp of nine digits."""
+    """Yield the indexes of those that do not end in a newline and a stamp of nine digits."""
     try:
         marks = bytes(map(itemgetter(-_STAMPED), parts))
     except IndexError:

@@ -14,7 +14,7 @@ _MAX_LISTINGS = 5
 
 
 class NodeFile:
-    """Once open, it can be read whatever the kubelet does with its name."""
+    """An open log file, which can be read whatever the kubelet then does with its name."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -26,7 +26,7 @@ class NodeFile:
         self._stamp: str | None = None
 
     def first_stamp(self) -> str | None:
-        """Call it before the first read."""
+        """Return the stamp by which it is known, if it has one yet. Call this before any read."""
         if self._stamp is None:
             self._stamp = first_stamp(self.read(128))
             self._text.seek(0)
@@ -36,7 +36,7 @@ class NodeFile:
         return self.gzipped or os.fstat(self._raw.fileno()).st_size > self._raw.tell()
 
     def read(self, size: int) -> bytes:
-        """A damaged file ends where its damage begins."""
+        """Return the next bytes. A damaged file ends where its damage begins."""
         try:
             return b"" if self.damage else self._text.read(size) or b""
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
@@ -66,7 +66,7 @@ class NodeFile:
 
 
 def open_files(current: Path) -> list[NodeFile]:
-    """All that the node has at one moment, the oldest first."""
+    """Open all the files that the node has at one moment, the oldest first."""
     for _ in range(_MAX_LISTINGS):
         paths, files = _listing(current), []
         try:
