@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+from itertools import repeat
 from typing import NamedTuple
 
 import pytest
@@ -38,7 +39,8 @@ class Node:
     def __init__(self, folder, files_kept=5):
         self.now = float(STARTED)
         self.files = [[]]
-        self.exited = False
+        self.finished = None
+        self.plan = []  # (seconds from the start, action), in order; `wait` carries it out
         self.replies = []
         self.chunk_bytes = 1 << 16
         self.path = folder / "0.log"
@@ -74,6 +76,14 @@ class Node:
             file.write(b"".join(record.cri() for record in records))
         self._run_followers()
 
+    def wait(self, seconds):
+        until = self.now + seconds
+        while self.plan and STARTED + self.plan[0][0] <= until:
+            when, action = self.plan.pop(0)
+            self.now = max(self.now, STARTED + when)
+            action()
+        self.now = until
+
     def may_rotate(self):
         age = 11 if len(self.files) == 1 else 2  # an earlier first rotation can go unseen
         old_enough = self.now - self._created >= 3 and self.now - self._first_write >= age
@@ -94,7 +104,7 @@ class Node:
         self._run_followers()
 
     def exit(self):
-        self.exited = True
+        self.finished = self.now
         self._run_followers()
 
     def _rotated(self):
@@ -131,7 +141,7 @@ class Reply:
                 self.index += 1
             elif self.follow and self.file < len(self.node.files) - 1:
                 self.file, self.index = len(self.node.files) - 1, 0  # to the newest, not the next
-            elif self.follow and not self.node.exited:
+            elif self.follow and not self.node.finished:
                 return
             else:
                 self.socket, self.done = self.socket[: self.limit], True
@@ -149,7 +159,7 @@ class Reply:
 
     async def read(self, seconds):
         if self.stalled or not (self.socket or self.done):
-            self.node.now += seconds
+            self.node.wait(seconds)
             return None
         if self.broken and not self.socket:
             raise KubeError("The log stream broke.")
@@ -168,13 +178,17 @@ class Api:
     def __init__(self, node):
         self.node, self.replies = node, []
         self.down = False
+        self.delays = repeat((0, 0))  # for each request: before the node serves it, and after
 
     async def open(self, *, follow=False, tail_lines=None, limit_bytes=None):
         if self.down:
             raise KubeError("Cannot reach the API server.")
+        before, after = next(self.delays)
+        self.node.wait(before)
         reply = Reply(self.node, follow, tail_lines, limit_bytes)
         self.node.replies.append(reply)
         self.replies = [*(open_one for open_one in self.replies if not open_one.closed), reply]
+        self.node.wait(after)
         return reply
 
     async def check_instance(self, known_file):

@@ -1,5 +1,6 @@
 """Runs the real sources, assembler, segments and merge against the model node, with no store."""
 
+import math
 from contextlib import suppress
 
 from jobtape_archive.errors import JobtapeError
@@ -15,11 +16,10 @@ from tests.support.model_node import SMALLEST_FILE, STARTED, Api
 
 
 class ModelWriter:
-    def __init__(self, node, source, earlier=(), slots=None, enough_to_rotate=256 << 10, **options):
+    def __init__(self, node, source, earlier=(), slots=None, since=math.inf, **options):
         self.node, self.api, self.segments = node, Api(node), []
         self.chain = Chain("log", LogSummary(container="main", instance=0))
-        self.assembler = LogAssembler(StartProof(STARTED), **options)
-        self.assembler.start_proof.enough_to_rotate = enough_to_rotate
+        self.assembler = LogAssembler(StartProof(STARTED, since), **options)
         self.assembler.stored = proved_stretches(links_of(earlier))
         self.slots = slots or FollowSlots(10)
         common = self.assembler, self._on_data
@@ -43,7 +43,7 @@ class ModelWriter:
         until = self.node.now + seconds
         while self.node.now < until:
             await self.work()
-            self.node.now += 0.5
+            self.node.wait(0.5)
 
     async def flush(self):
         with suppress(JobtapeError):
@@ -60,9 +60,9 @@ class ModelWriter:
     async def finish(self):
         self.api.down = False
         try:
-            await self.source.read_to_end(self.node.now)
+            await self.source.read_to_end(self.node.finished)
         except JobtapeError:  # from a stream that was already broken
-            await self.source.read_to_end(self.node.now)
+            await self.source.read_to_end(self.node.finished)
         await self.source.close()
         self._store(partial=True)
 

@@ -1,12 +1,16 @@
 """How sure we are that one stretch of a log follows another, or is its start."""
 
+import math
 from typing import NamedTuple
 
+from jobtape_archive.common.clock import timestamp
 from jobtape_archive.format.logs import stamps
 from jobtape_archive.format.logs.links import LinkKind
 
 
 class Continuity(NamedTuple):
+    """What a link will say, once the positions at its two ends are known."""
+
     kind: LinkKind
     reason: str = ""
     detail: str = ""
@@ -21,45 +25,65 @@ POD_GONE = Continuity("gap", "pod-gone")
 # The kubelet looks for files to rotate no more often than this, however it is configured.
 SHORTEST_FILE_SECONDS = 3
 
-_BLIND_SECONDS = 2.5  # a start is given in whole seconds, and a status takes one more to arrive
-_QUIET_START_SECONDS = 5
-_QUIET_WATCHED_SECONDS = 10
 EMPTY_CHECK_SECONDS = 2.0
+_STATUS_SECONDS = 2.5  # a start is given in whole seconds, and a status takes one more to arrive
+# For how long a log may go unwatched: from its start, from a look that found it empty, and from
+# its start while a recorder that began with it is still getting its first request through.
+_FROM_START_SECONDS = 5
+FROM_LOOK_SECONDS = 10
+_SLOW_RECORDER_SECONDS = 30
 _SAMPLE_BYTES = 256 << 10
 
 
 class StartProof:
-    """Judges whether the first file that we see is the container's first.
+    """Judges whether the first file that we see is the container's first. The API does not say.
 
-    The API does not say. It is taken to be if the container had next to no time, unwatched, in
-    which to fill another one.
+    An empty file was either never written, or has just replaced a full one. So the start holds
+    while the container never has the time, unwatched, to fill a file and have it rotated. Each look
+    at an empty log that comes before the deadline moves the deadline on.
     """
 
     enough_to_rotate = 256 << 10
 
-    def __init__(self, started: float) -> None:
+    def __init__(self, started: float, recording_since: float = math.inf) -> None:
         self.started = started
-        self._empty_at: float | None = None
-        self._so_far = PROVED
+        self.first_file: str | None = None  # known to a follow that was open before its first line
+        self.deadline = self._line_deadline = started + _FROM_START_SECONDS
+        slow_deadline = started + _SLOW_RECORDER_SECONDS
+        if recording_since <= started + _STATUS_SECONDS and timestamp() <= slow_deadline:
+            self.deadline = slow_deadline
+        self._empty_at = -math.inf
 
-    def saw_empty(self, now: float) -> None:
-        self._so_far = self._after_silence(now, bytes_per_second=0)
-        self._empty_at = now
+    def saw_empty(self, asked: float) -> None:
+        """Take the reply, which has just come, to a look that found the log empty."""
+        if self._empty_at < asked <= self.deadline:
+            self.deadline = asked + FROM_LOOK_SECONDS
+            self._line_deadline = min(timestamp(), self.deadline) + FROM_LOOK_SECONDS
+        self._empty_at = max(self._empty_at, asked)
+
+    def request_failed(self) -> None:
+        """Treat the recorder as a late one, if it has yet to see the log: it is not merely slow."""
+        if self._empty_at == -math.inf:
+            self.deadline = self.started + _FROM_START_SECONDS
+
+    def judge_empty(self, finished: float) -> Continuity:
+        """Judge a log that is empty after its container has exited, when nothing rotates it."""
+        return PROVED if finished <= self.deadline else LATE_START
 
     def judge(self, first_bytes: bytes) -> Continuity:
-        if not first_bytes:
-            return self._so_far
+        """Judge a file by when its first line came, and by how fast its lines then come."""
         head = first_bytes[:_SAMPLE_BYTES]
-        first = stamps.epoch(head[: stamps.STAMP].decode())
+        if (file := head[: stamps.STAMP].decode()) == self.first_file:
+            return PROVED
+        first = stamps.epoch(file)
         last = stamps.epoch(stamps.last_stamp(head[: head.rfind(b"\n") + 1] or head, None))
-        return self._after_silence(first, len(head) / max(last - first, 0.25))
-
-    def _after_silence(self, until: float, bytes_per_second: float) -> Continuity:
-        if self._empty_at is not None and self._empty_at < until + SHORTEST_FILE_SECONDS:
-            silence = until - self._empty_at
-            blind, quiet = float(SHORTEST_FILE_SECONDS), _QUIET_WATCHED_SECONDS
+        if -math.inf < self._empty_at < first + SHORTEST_FILE_SECONDS:
+            unwatched, too_short = first - self._empty_at, float(SHORTEST_FILE_SECONDS)
+            deadline = self._line_deadline
         else:
-            silence, blind, quiet = until - self.started, _BLIND_SECONDS, _QUIET_START_SECONDS
-        if silence > blind and silence * bytes_per_second >= self.enough_to_rotate:
+            unwatched, too_short = first - self.started, _STATUS_SECONDS
+            deadline = self.started + _FROM_START_SECONDS
+        bytes_per_second = len(head) / max(last - first, 0.25)
+        if unwatched > too_short and unwatched * bytes_per_second >= self.enough_to_rotate:
             return ROTATED
-        return self._so_far if silence <= quiet else LATE_START
+        return PROVED if first <= deadline else LATE_START

@@ -13,6 +13,7 @@ from jobtape_archive.format import layout
 from jobtape_archive.format.logs.links import Link, LogSummary, proved_stretches
 from jobtape_archive.format.logs.segments import Chain
 from jobtape_archive.format.writers import load_writers
+from jobtape_archive.model.container_statuses import container_statuses
 from jobtape_archive.model.fields import Json
 from jobtape_archive.model.pods import OWN_CONTAINERS, SIDECAR
 from jobtape_archive.model.restarts import may_restart
@@ -66,6 +67,7 @@ class LogMonitor(Monitor):
         self._store, self._info, self._writer = destination
         self._spool = Spool(self._store, shared.spool)
         self._pod: Json = {}
+        self._created = clock.timestamp()
         self._readers: dict[tuple[str, int], InstanceReader] = {}
         self._running: dict[InstanceReader, asyncio.Task[None]] = {}
         self._earlier: asyncio.Task[list[LogSummary]] | None = None
@@ -131,7 +133,9 @@ class LogMonitor(Monitor):
         reader = self._readers[container, number] = InstanceReader(
             self._info.name,
             instance,
-            LogAssembler(StartProof(instance.started), tail=self._options.tail),
+            LogAssembler(
+                StartProof(instance.started, self._recording_since()), tail=self._options.tail
+            ),
             Chain(folder, LogSummary(container=container, instance=number)),
             self._spool,
             partial(self._proved_earlier, container, number),
@@ -141,11 +145,14 @@ class LogMonitor(Monitor):
         if self._ending:
             reader.on(self._ending)
         self._running[reader] = task = start(reader.run())
-        task.add_done_callback(lambda _: self._forget(reader))
+        task.add_done_callback(lambda _: self._running.pop(reader))
+        task.add_done_callback(lambda _: self._changes.announce())
 
-    def _forget(self, reader: InstanceReader) -> None:
-        del self._running[reader]
-        self._changes.announce()
+    def _recording_since(self) -> float:
+        """Return when this recorder began. A sidecar's container starts well before it can ask."""
+        own = container_statuses(self._pod).get(SIDECAR) if self._options.skip_own else None
+        started = own.current.started if own and own.current and own.is_running else None
+        return started.timestamp() if started else self._created
 
     def _source(self, reader: InstanceReader) -> LogSource:
         info, options, (container, number, *_) = self._info, self._options, reader.instance

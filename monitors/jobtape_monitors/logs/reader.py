@@ -177,6 +177,7 @@ class InstanceReader:
                     return
             except JobtapeError as error:
                 failures += 1
+                self.assembler.start_proof.request_failed()
                 if gap := gap_after(self.state, error, retries_left=self._max_retries - failures):
                     await self.source.close()
                     self.assembler.finish(gap)

@@ -43,8 +43,8 @@ class Recording(RuleBasedStateMachine):
         self.live = [self.new_writer(source) for source in sources]
 
     def new_writer(self, source, informed=True):
-        sizes = {"segment_bytes": 120, "enough_to_rotate": 1}
-        self.all.append(ModelWriter(self.node, source, self.all * informed, **sizes))
+        self.all.append(ModelWriter(self.node, source, self.all * informed, segment_bytes=120))
+        self.all[-1].assembler.start_proof.enough_to_rotate = 1
         return self.all[-1]
 
     def writer(self, who):

@@ -15,6 +15,7 @@ from typing import Literal
 from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.common.clock import timestamp
 from jobtape_archive.errors import JobtapeError
+from jobtape_archive.format.logs import stamps
 from jobtape_monitors.logs.api.handover import find_handover
 from jobtape_monitors.logs.api.poll import LogApi, PollSource
 from jobtape_monitors.logs.api.stream import PROBE_BYTES, READ_SECONDS, Stream, first_stamp_of
@@ -22,6 +23,7 @@ from jobtape_monitors.logs.api.text import NodeError
 from jobtape_monitors.logs.assembler import LogAssembler, OnData
 from jobtape_monitors.logs.continuity import (
     EMPTY_CHECK_SECONDS,
+    FROM_LOOK_SECONDS,
     ROTATED,
     SEAM,
     SHORTEST_FILE_SECONDS,
@@ -29,6 +31,7 @@ from jobtape_monitors.logs.continuity import (
 )
 
 _IDLE_SECONDS = 30  # a silent stream may be dead, so it is replaced
+_REPLACING_SECONDS = 6  # what that may take
 _DRAINED_SECONDS = 2
 _CLOSING_SECONDS = 0.5
 _ROTATION_DUE_SECONDS = 12  # by default the kubelet looks for a full file every 10
@@ -78,7 +81,8 @@ class _Follow:
     opened: float
     last_data: float
     current_at: float  # when its file last had no successor with a line in it
-    start: Continuity | None = None  # set if its file was empty when it was opened
+    in_time: bool = False  # if its file was empty when it was opened, that is the log's first
+    silent_at: float = 0  # when it was last seen to be open, with no bytes yet
     overdue_since: float | None = None  # when its file was seen to have lines that it has not given
     adjacent: bool = False  # no file can lie between the one before and this one
 
@@ -97,6 +101,7 @@ class FollowSource(PollSource):
         self._follows: deque[_Follow] = deque()
         self._probed = self._probe_until = self._poll_until = 0.0
         self._empty_until = 0.0  # how long the file after a followed one is known to be empty
+        self._silent_until = 0.0  # how long a follow of the first file lasted, with no bytes
         self._failures = 0
 
     @property
@@ -128,6 +133,10 @@ class FollowSource(PollSource):
 
     async def read_to_end(self, finished: float) -> None:
         await self._drain_and_close()
+        # A cut reply can end cleanly too, so only one that ends with its container is believed.
+        if abs(finished - self._silent_until) <= FROM_LOOK_SECONDS:
+            proof = self._log.start_proof
+            proof.deadline = max(proof.deadline, finished)
         await super().read_to_end(finished)
 
     async def close(self) -> None:
@@ -145,6 +154,11 @@ class FollowSource(PollSource):
     def _on(self, event: Event) -> None:
         self.state = next_state(self.state, event)
 
+    def _start_rests_on_follow(self) -> bool:
+        """Tell whether the open follow proves the log's start, and a new one might not."""
+        too_late = timestamp() + _REPLACING_SECONDS > self._log.start_proof.deadline
+        return self.state is State.WAITING and self._follows[0].in_time and too_late
+
     def _end_after_rotation(self, finished: float) -> Continuity:
         watched = finished < self._empty_until + SHORTEST_FILE_SECONDS
         return SEAM if watched and not self._log.unconfirmed else ROTATED
@@ -156,7 +170,8 @@ class FollowSource(PollSource):
 
     async def _follow_step(self) -> float:
         if self.state is State.CLOSED:
-            await self._open_follow(resuming=True)
+            new = await self._open_follow(resuming=True)
+            new.in_time = not self._log.file and new.opened <= self._log.start_proof.deadline
             self._on("open")
         follow, read = self._follows[0], 0
         if self.state in (State.OPENING, State.WAITING):
@@ -170,7 +185,8 @@ class FollowSource(PollSource):
         if read:
             return 0 if read >= 1 << 16 else 0.1
         now = timestamp()
-        if not follow.stream.ended and now - follow.last_data < _IDLE_SECONDS:
+        keep = now - follow.last_data < _IDLE_SECONDS or self._start_rests_on_follow()
+        if keep and not follow.stream.ended:
             return 0.5
         await (self._drain_and_close() if self._log.unconfirmed else self.close())
         if now - follow.opened >= READ_SECONDS:
@@ -181,17 +197,25 @@ class FollowSource(PollSource):
 
     async def _await_first_bytes(self, follow: _Follow) -> None:
         """Learn a new follow's file from its first bytes, or ask why none have come."""
-        await follow.stream.fill_if_empty(0.3 if self.state is State.OPENING else 0)
+        stream = follow.stream
+        await stream.fill_if_empty(0.3 if self.state is State.OPENING else 0)
         asked = timestamp()
-        if follow.stream.head:
-            await self._identify(follow.stream, follow.start)
+        if stream.file:
+            # An empty file is never rotated, so a follow that waited on one gives its first line.
+            waited = follow.silent_at and stamps.epoch(stream.file) > follow.opened
+            if follow.in_time and (waited or self.state is State.WAITING):
+                self._log.start_proof.first_file = stream.file
+            await self._identify(stream)
             self._on("data")
-        elif self.state is State.OPENING or asked - self._probed >= EMPTY_CHECK_SECONDS:
+            return
+        if not stream.ended:
+            follow.silent_at = asked
+        elif follow.in_time:
+            self._silent_until = max(self._silent_until, follow.silent_at)
+        if self.state is State.OPENING or asked - self._probed >= EMPTY_CHECK_SECONDS:
             self._probed = asked
             if await self._current_file() is None:
                 self._saw_empty(asked)
-                # An empty file is never rotated, so this stream will begin at its first line.
-                follow.start = follow.start or self._log.start_proof.judge(b"")
                 self._on("empty")
             elif follow.overdue_since is None:
                 follow.overdue_since = asked
@@ -211,6 +235,8 @@ class FollowSource(PollSource):
     async def _drain_and_close(self) -> None:
         """Take from the follows what a new request could not give, and close them."""
         try:
+            if self._start_rests_on_follow():
+                await self._follows[0].stream.fill_if_empty(_DRAINED_SECONDS)
             if self.state in (State.OPENING, State.WAITING):
                 await self._await_first_bytes(self._follows[0])
             if self.state not in (State.FOLLOWING, State.HANDING_OVER):

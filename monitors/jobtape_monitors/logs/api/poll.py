@@ -63,7 +63,7 @@ class PollSource:
             return
         await self._api.check_instance(self._log.file)
         if self._log.file is None:
-            self._log.finish(self._log.start_proof.judge(b""))
+            self._log.finish(self._log.start_proof.judge_empty(finished))
         else:
             self._log.finish(self._end_after_rotation(finished))
 
@@ -114,7 +114,7 @@ class PollSource:
                 stream.close()
         return Stream(await self._api.open(follow=follow))
 
-    async def _identify(self, stream: Stream, start: Continuity | None = None) -> None:
+    async def _identify(self, stream: Stream) -> None:
         """Bring the assembler to the file of a new stream, which has its first bytes."""
         log = self._log
         if stream.file == log.file:
@@ -127,7 +127,7 @@ class PollSource:
             followed, mid_line = log.unconfirmed_bytes()
             handover = find_handover(followed, stream.head, mid_line=mid_line)
             log.truncate(log.end - len(followed) + handover.length)
-        self._enter(stream, start if log.file is None else ROTATED)
+        self._enter(stream, None if log.file is None else ROTATED)
 
     def _enter(self, stream: Stream, continuity: Continuity | None) -> None:
         assert stream.file is not None
