@@ -3,11 +3,12 @@
 The sidecar imports this at its start, so it stands on the standard library alone.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, Literal, NamedTuple, Self
 
 from jobtape import settings_values as values
+from jobtape_archive.common.names import nearest as nearest
 from jobtape_archive.errors import UsageError
 
 DEFAULT_STORE = "./.jobtape"
@@ -190,9 +191,3 @@ def find_setting(key: str, prefix: str = "") -> Setting:
     raise UsageError(
         f"there is no setting {prefix + key!r:.80}. Did you mean {prefix}{nearest(key, known)}?"
     )
-
-
-def nearest(word: str, choices: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
-    return get_close_matches(word[:80].lower(), list(choices), n=1, cutoff=0)[0]

@@ -1,5 +1,6 @@
-"""Typed JSON objects in the store, and the check of their format version."""
+"""Encodes and decodes the store's JSON objects, and checks their format version and values."""
 
+from datetime import UTC, datetime
 from typing import TypeVar
 
 import msgspec
@@ -10,20 +11,55 @@ from jobtape_archive.store.errors import DamagedObjectError, NewerFormatError
 
 D = TypeVar("D", bound=Document)
 
+# The limits are far wider than what a recorder writes. Within them, no reader's sum overflows.
+_YEARS = range(1000, 9000)
+_ANY_NUMBER = (-(2**63), 2**63 - 1)
+_LIMITS = {"interval": (0, 1e10), "gpus": (0, 2**40), "instance": (0, 1e6), "restarts": (0, 1e6)}
+_STAMP_FIELDS = ("since", "until")
+_FILE_LISTS = ("files", "unsettled")  # too long to walk through, and they hold no datetime
+
 
 def encode(document: Document) -> bytes:
     return msgspec.json.encode(document)
 
 
 def decode(key: str, data: bytes, kind: type[D]) -> D:
+    """Return the document in an object's bytes. Raises DamagedObjectError or NewerFormatError."""
     try:
         version = msgspec.json.decode(data, type=Document).format
         if version > FORMAT:
             raise NewerFormatError(key, version)
-        return msgspec.json.decode(data, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        document = msgspec.json.decode(data, type=kind)
+        _check_value("", document)
+    except (msgspec.DecodeError, ValueError) as error:
         raise DamagedObjectError(key, str(error)) from error
+    except RecursionError:
+        raise DamagedObjectError(key, "it is nested too deeply") from None
+    return document
 
 
 async def load(store: Store, key: str, kind: type[D]) -> D:
+    """Read and decode a document. Raises MissingObjectError if there is none."""
     return decode(key, await store.get(key), kind)
+
+
+def _check_value(field: str, value: object) -> None:
+    """Raise ValueError for a time or a number, at any depth, that readers cannot compute with."""
+    if isinstance(value, str):
+        if field in _STAMP_FIELDS and value and datetime.fromisoformat(value).tzinfo != UTC:
+            raise ValueError(f"`{field}` is not in UTC")
+    elif isinstance(value, int | float):
+        least, most = _LIMITS.get(field, _ANY_NUMBER)
+        if not least <= value <= most:
+            raise ValueError(f"`{field}` is out of range")
+    elif isinstance(value, datetime):
+        if not value.tzinfo or value.year not in _YEARS:
+            raise ValueError(
+                f"`{field}` {'is out of range' if value.tzinfo else 'has no time zone'}"
+            )
+    elif isinstance(value, msgspec.Struct):
+        for name in value.__struct_fields__:
+            _check_value(name, getattr(value, name))
+    elif isinstance(value, list | tuple) and field not in _FILE_LISTS:
+        for item in value:
+            _check_value(field, item)

@@ -4,6 +4,7 @@ import asyncio
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from jobtape_archive.common.names import is_foreign
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import load
 from jobtape_archive.format.files.summary import OutputsSummary
@@ -11,13 +12,15 @@ from jobtape_archive.format.logs.links import LogSummary
 from jobtape_archive.model.document import Document
 from jobtape_archive.model.pods import PodInfo, PodState
 from jobtape_archive.store.client import Store
-from jobtape_archive.store.errors import DamagedObjectError
+from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 
 _MISSED_BEATS = 3
 _SLACK_SECONDS = 30  # for a slow flush, and for clocks that differ
 
 
 class Writer(Document, kw_only=True):
+    """writers/ID.json: what one recorder last knew of one pod, and what it has stored."""
+
     id: str
     kind: str
     version: str
@@ -32,25 +35,31 @@ class Writer(Document, kw_only=True):
     problems: list[str] = []
 
     def alive(self, now: datetime) -> bool:
-        patience = timedelta(seconds=_MISSED_BEATS * self.interval + _SLACK_SECONDS)
-        return not self.closed and now - self.heartbeat < patience
+        """Tell whether the recorder is still at work, as far as its heartbeat shows."""
+        timeout = timedelta(seconds=_MISSED_BEATS * self.interval + _SLACK_SECONDS)
+        return not self.closed and now - self.heartbeat < timeout
 
 
 class Writers(NamedTuple):
+    """The writers' files of one pod."""
+
     found: list[Writer]  # the oldest heartbeat first
     damaged: list[DamagedObjectError]
 
 
 async def load_writers(store: Store, pod_folder: str) -> Writers:
+    """Read every writer's file of a pod. One that is damaged does not hide the others."""
     writers = Writers([], [])
 
     async def add(key: str) -> None:
         try:
             writers.found.append(await load(store, key, Writer))
+        except MissingObjectError:
+            pass  # pruned since the listing
         except DamagedObjectError as error:
             writers.damaged.append(error)
 
-    entries = await store.walk(layout.writers_folder(pod_folder))
-    await asyncio.gather(*(add(entry.key) for entry in entries if entry.key.endswith(".json")))
+    keys = (entry.key for entry in await store.walk(layout.writers_folder(pod_folder)))
+    await asyncio.gather(*(add(k) for k in keys if k.endswith(".json") and not is_foreign(k)))
     writers.found.sort(key=lambda writer: writer.heartbeat)
     return writers

@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from jobtape_archive.common import clock
+from jobtape_archive.common.names import is_foreign
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import UsageError
@@ -70,7 +71,7 @@ def list_runs(store: Store, namespace: str | None = None) -> list[RunRecord]:
 
 async def load_run(store: Store, name: str) -> RunRecord:
     wanted = parse_run(name)
-    namespaces = [wanted.namespace] if wanted.namespace else await store.children("")
+    namespaces = [wanted.namespace] if wanted.namespace else await _subfolders(store, "")
     found = await in_parallel(lambda n: load_attempts(store, n, wanted.name), namespaces)
     matches = [attempts for attempts in found if attempts]
     if not matches:
@@ -93,8 +94,8 @@ async def run_names(store: Store, namespace: str | None = None) -> list[tuple[st
     """The namespace and name of each run."""
     if namespace is not None:
         check_namespace(namespace)
-    namespaces = [namespace] if namespace else await store.children("")
-    names = await in_parallel(store.children, namespaces)
+    namespaces = [namespace] if namespace else await _subfolders(store, "")
+    names = await in_parallel(lambda n: _subfolders(store, n), namespaces)
     return [(n, name) for n, runs in zip(namespaces, names, strict=True) for name in runs]
 
 
@@ -122,13 +123,17 @@ async def load_attempts(
                 damaged.append(error)
         return pod_record(_placed(info, namespace, name, child, now), writers.found, now)
 
-    children = [child for child in await store.children(folder) if "." in child]
+    children = [child for child in await _subfolders(store, folder) if "." in child]
     attempts = _by_attempt(await in_parallel(load_pod, children))
     damaged.sort(key=str)
     return [
         RunRecord(store, namespace, name, number, len(attempts), pods, _status(pods), damaged)
         for number, pods in enumerate(attempts, 1)
     ]
+
+
+async def _subfolders(store: Store, folder: str) -> list[str]:
+    return [name for name in await store.children(folder) if not is_foreign(name)]
 
 
 def _placed(info: PodInfo | None, namespace: str, run: str, child: str, now: datetime) -> PodInfo:

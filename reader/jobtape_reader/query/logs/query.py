@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 from io import BytesIO
 from typing import SupportsIndex
 
+from jobtape_archive.common.names import close_names
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import UsageError
 from jobtape_archive.format.logs.stamps import PREFIX, STAMP
 from jobtape_archive.model.pods import OWN_CONTAINERS
 from jobtape_reader.query.logs.pieces import Note, Piece
-from jobtape_reader.query.names import nearest
 from jobtape_reader.query.pods import PodRecord
 from jobtape_reader.query.times import Moment, to_stamp
 
@@ -98,7 +98,7 @@ def require(kind: str, patterns: Sequence[str], names: Iterable[str]) -> None:
     known = list(dict.fromkeys(names))
     for pattern in patterns:
         if not any(_matches(name, [pattern]) for name in known):
-            if close := nearest(pattern, known):
+            if close := close_names(pattern, known):
                 advice = f"Did you mean {' or '.join(close)}?"
             else:
                 more = ", ..." if len(known) > _NAMES_SHOWN else ""
