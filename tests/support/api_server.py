@@ -23,9 +23,10 @@ _KINDS = {
     "/api/v1": ("Pod", "Service", "Event"),
     "/apis/batch/v1": ("Job", "CronJob"),
     "/apis/apps/v1": ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"),
+    "/apis/ray.io/v1": ("RayCluster", "RayJob"),
 }
 _PATH = re.compile(
-    r"(?P<root>/api/v1|/apis/\w+/v1)(/namespaces/(?P<namespace>[^/]+))?"
+    r"(?P<root>/api/v1|/apis/[\w.]+/v1)(/namespaces/(?P<namespace>[^/]+))?"
     r"(/(?P<resource>\w+)(/(?P<name>[^/]+)(?P<log>/log)?)?)?"
 )
 _BOOKMARK_SECONDS = 60
