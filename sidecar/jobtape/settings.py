@@ -1,6 +1,6 @@
 """Every setting, declared once: for its flag, its annotation, the config file and the library.
 
-The sidecar imports this at its start, so it stands on the standard library alone.
+The sidecar imports this at its start, so it loads no third-party library.
 """
 
 from collections.abc import Mapping, Sequence
@@ -41,6 +41,8 @@ class Setting(NamedTuple):
             return self.default
         try:
             return self.parse(value)
+        except UsageError as error:
+            raise UsageError(f"{called}: {error}") from None
         except ValueError as error:
             raise UsageError(f"{called} is {value!r:.80}, but must be {error}.") from None
 
@@ -113,10 +115,10 @@ class SidecarConfig:
         "api follows the log API, and poll asks it now and then. sidecar also takes files.")
     log_dir: str = _setting("/var/log/pods", values.text, "DIR", ("sidecar",),
         "The node's log folder, for --log-source files.")
-    sleep_interval: float = _setting(2.0, values.seconds, "SECONDS", _SIDECAR,
+    sleep_interval: float = _setting(2.0, values.seconds, "TIME", _SIDECAR,
         "The time between status checks, and between polls.")
-    sync_interval: float = _setting(10.0, values.seconds_or_never, "SECONDS", (*_SIDECAR, "run"),
-        "The time between writes to the store. -1 stores the outputs only at the end.")
+    sync_interval: float = _setting(10.0, values.seconds_or_never, "TIME", (*_SIDECAR, "run"),
+        "The time between writes to the store: 30, 5m. -1 stores the outputs only at the end.")
     max_retries: int = _setting(3, values.whole_number(0), "N", _POD,
         "The bound on the tries of one request. A failed pass is tried again at the next.")
 

@@ -9,13 +9,15 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from jobtape_archive.common.durations import parse_duration
+from jobtape_archive.errors import UsageError
+from jobtape_archive.model.quantities import parse_quantity
+
 Parser = Callable[[Any], Any]
 
 MAX_REPLICAS = 100_000
 _SWITCHES = dict.fromkeys(["true", "yes", "y", "on"], True)
 _SWITCHES |= dict.fromkeys(["false", "no", "n", "off"], False)
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
-_QUANTITY = re.compile(r"(\d+\.?\d*|\.\d+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?\d{1,2})?", re.ASCII)
 
 
 def text(value: Any) -> str:
@@ -55,9 +57,10 @@ def whole_number(least: int) -> Parser:
 
 
 def seconds(value: Any) -> float:
-    found = re.fullmatch(r"(\d+\.?\d*|\.\d+)([smh]?)", str(value).strip(), re.ASCII)
-    if not found or not 0.001 <= (length := float(found[1]) * _UNITS[found[2]]) <= 1e9:
-        raise ValueError("a number of seconds above 0, or a time such as 30s or 5m")
+    """Parse an interval. A bare number is seconds."""
+    length = parse_duration(str(value), bare_seconds=True)
+    if length is None or not 0.001 <= length <= 1e9:
+        raise ValueError("a number of seconds above 0, or a time such as 30s, 5m or 1h30m")
     return length
 
 
@@ -66,6 +69,8 @@ def seconds_or_never(value: Any) -> float:
         return -1.0
     try:
         return seconds(value)
+    except UsageError:
+        raise
     except ValueError as error:
         raise ValueError(f"{error}, or -1 for only at the end") from None
 
@@ -117,7 +122,7 @@ def resources(value: Any) -> dict[str, dict[str, str]]:
         for key, amount in _amounts(value):
             side, _, name = key.strip().rpartition(".")
             known = side in ("", "requests", "limits") and name in ("cpu", "memory")
-            if not known or not _QUANTITY.fullmatch(str(amount).strip()):
+            if not known or parse_quantity(amount) is None:
                 raise ValueError
             for each in [side] if side else ["requests", "limits"]:
                 parsed.setdefault(each, {})[name] = str(amount).strip()

@@ -5,7 +5,6 @@ from datetime import datetime
 
 import msgspec
 
-from jobtape_archive.common.printable import one_line
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.spec import Objects
 
@@ -41,20 +40,6 @@ def events(run: RunRecord, objects: Objects) -> list[Event]:
     found += [event for pod in run.pods for event in _seen_by_jobtape(pod)]
     # Most times are whole seconds. Within one, the order in which they were stored says more.
     return sorted(found, key=lambda event: event.time.replace(microsecond=0))
-
-
-def timeline(found: list[Event]) -> str:
-    """A table for a terminal."""
-    rows = [("TIME (UTC)", "OBJECT", "TYPE", "REASON", "MESSAGE")]
-    for event in found:
-        repeats = f" ({event.count} times, until {event.last_time:%F %T})" * (event.count > 1)
-        name = f"{event.kind.lower()}/{event.name}"
-        rows.append(
-            (f"{event.time:%F %T}", name, event.type, event.reason, event.message + repeats)
-        )
-    cells = [[one_line(cell) for cell in row] for row in rows]
-    widths = [max(len(row[column]) for row in cells) for column in range(4)] + [0]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def _seen_by_jobtape(pod: PodRecord) -> Iterator[Event]:

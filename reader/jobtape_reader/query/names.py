@@ -1,4 +1,4 @@
-"""RUN as people type it, and what they may have meant."""
+"""Parses RUN as people type it, and suggests what they may have meant."""
 
 import re
 from typing import NamedTuple
@@ -22,6 +22,7 @@ class RunName(NamedTuple):
 
 
 def parse_run(text: str) -> RunName:
+    """Split [NAMESPACE/]NAME[@ATTEMPT], or raise UsageError."""
     match = _RUN.fullmatch(text)
     if not match:
         raise UsageError(
@@ -31,12 +32,25 @@ def parse_run(text: str) -> RunName:
     return RunName(match[1], match[2], int(match[3]) if match[3] else None)
 
 
+def in_namespace(run: str, namespace: str | None) -> str:
+    """Return RUN with the namespace of -n before it. If RUN names one too, the two must agree."""
+    if not namespace:
+        return run
+    check_namespace(namespace)
+    own = parse_run(run).namespace
+    if own not in (None, namespace):
+        raise UsageError(f"{run} is in the namespace {own}, but -n says {namespace}. Leave -n out.")
+    return run if own else f"{namespace}/{run}"
+
+
 def check_namespace(text: str) -> None:
+    """Raise UsageError for text that cannot be a namespace's folder in the store."""
     if not re.fullmatch(_PART, text):
         raise UsageError(f"{text[:300]!r} is not a namespace's name. Write one such as `default`.")
 
 
 def no_such_run(text: str, store_url: str, known: list[str]) -> RunNotFoundError:
+    """Return the error for a RUN that was not found, with the nearest of the known names."""
     if close := close_names(text, known):
         advice = f"Did you mean {one_line(' or '.join(close))}?"
     elif known:

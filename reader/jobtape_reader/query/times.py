@@ -1,10 +1,10 @@
-"""Times as people type them, as the archive stamps them, and as they are shown."""
+"""Converts between times as people type them and the stamps of log lines."""
 
 import re
 from datetime import UTC, datetime, time, timedelta
 
 from jobtape_archive.common import clock
-from jobtape_archive.common.durations import parse_duration
+from jobtape_archive.common.durations import is_bare_number, parse_duration
 from jobtape_archive.errors import UsageError
 
 Moment = str | datetime | timedelta
@@ -14,14 +14,19 @@ _FRACTION = re.compile(r":\d\d[.,](\d+)")
 
 
 def to_stamp(moment: Moment, now: datetime | None = None) -> str:
-    """A time as a log's stamp. A span counts back from now; a time with no zone is local."""
+    """Return a time as a log's stamp. A span counts back from now; one with no zone is local."""
     now = now or clock.now()
     try:
-        when = _parse(moment.strip().lower(), now) if isinstance(moment, str) else moment
+        when = _parse(moment, now) if isinstance(moment, str) else moment
         when = now - when if isinstance(when, timedelta) else when.astimezone(UTC)
+    except UsageError:
+        raise
     except (AttributeError, ValueError, OverflowError, OSError):
+        problem = (
+            "needs a unit: add s, m, h or d" if is_bare_number(str(moment)) else "is not a time"
+        )
         raise UsageError(
-            f"{str(moment)[:80]!r} is not a time. Write one such as 10m, 1h30m, 2d, 14:30, "
+            f"{str(moment)[:80]!r} {problem}. Write one such as 10m, 1h30m, 2d, 14:30, "
             "2026-01-02 or 2026-01-02T14:30:00Z."
         ) from None
     typed = _FRACTION.search(moment) if isinstance(moment, str) else None
@@ -33,13 +38,13 @@ def from_stamp(stamp: str) -> datetime:
     return datetime.fromisoformat(stamp)
 
 
-def _parse(text: str, now: datetime) -> datetime | timedelta:
-    today = now.astimezone().date()
+def _parse(typed: str, now: datetime) -> datetime | timedelta:
+    text, today = typed.strip().lower(), now.astimezone().date()
     if text == "now":
         return now
     if text in ("today", "yesterday"):
         return datetime.combine(today - timedelta(days=text == "yesterday"), time())
-    if (seconds := parse_duration(text.removesuffix("ago"))) is not None:
+    if (seconds := parse_duration(re.sub(r"(?i)ago\s*$", "", typed))) is not None:
         return timedelta(seconds=seconds)
     if found := _TIME_OF_DAY.fullmatch(text):
         return datetime.combine(today, time(int(found[1]), int(found[2]), int(found[3] or 0)))

@@ -6,11 +6,17 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import DEFAULT_STORE, RunArgument, StoreOption
+from jobtape.cli.options import (
+    DEFAULT_STORE,
+    RunArgument,
+    RunNamespaceOption,
+    StoreOption,
+    open_run,
+)
 from jobtape_archive.errors import UsageError
 
 
-class Format(StrEnum):
+class ExportLayout(StrEnum):
     polyaxon = "polyaxon"
 
 
@@ -19,18 +25,19 @@ def command(
     dest: Annotated[
         str, typer.Argument(metavar="DEST", help="A local folder. The run goes to DEST/NAME.")
     ],
-    layout: Annotated[Format, typer.Option("--format", help="The layout.")] = Format.polyaxon,
+    layout: Annotated[
+        ExportLayout, typer.Option("--format", help="The layout.")
+    ] = ExportLayout.polyaxon,
     store: StoreOption = DEFAULT_STORE,
+    namespace: RunNamespaceOption = None,
 ) -> None:
     """Write a run's logs, specs and files in another tool's layout.
 
     Example: jobtape export ml/train ./artifacts --format polyaxon
     """
-    from jobtape_archive.store.client import open_store
-    from jobtape_reader.query.catalog import find_run
     from jobtape_reader.terminal.stdout import show
     from jobtape_reader.transfer.export import export_polyaxon
 
     if not dest or "://" in dest:
         raise UsageError("DEST must be a local folder. Export to one, and copy that to the bucket.")
-    show(str(export_polyaxon(find_run(open_store(store), run), Path(dest))))
+    show(str(export_polyaxon(open_run(store, run, namespace), Path(dest))))

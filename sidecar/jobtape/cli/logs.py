@@ -5,10 +5,16 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import DEFAULT_STORE, RunArgument, StoreOption
+from jobtape.cli.options import (
+    DEFAULT_STORE,
+    RunArgument,
+    RunNamespaceOption,
+    StoreOption,
+    open_run,
+)
 
 
-class Output(StrEnum):
+class LogFormat(StrEnum):
     text = "text"
     raw = "raw"
     jsonl = "jsonl"
@@ -17,6 +23,7 @@ class Output(StrEnum):
 def command(
     run: RunArgument,
     store: StoreOption = DEFAULT_STORE,
+    namespace: RunNamespaceOption = None,
     pod: Annotated[
         list[str] | None,
         typer.Option("--pod", metavar="NAME", help="Only this pod. A glob; repeatable."),
@@ -53,20 +60,18 @@ def command(
         bool, typer.Option("--timestamps", help="Put its time before each line.")
     ] = False,
     output: Annotated[
-        Output,
+        LogFormat,
         typer.Option(
             "--output",
             "-o",
             help="text and jsonl merge by time. raw is each container's own bytes, in turn.",
         ),
-    ] = Output.text,
+    ] = LogFormat.text,
 ) -> None:
     """Print a run's logs, merged by time, with any gap shown where it falls.
 
     Example: jobtape logs ml/train --replica worker-0 --since 10m --grep loss
     """
-    from jobtape_archive.store.client import open_store
-    from jobtape_reader.query.catalog import find_run
     from jobtape_reader.query.logs.query import make_query
     from jobtape_reader.terminal.logs import print_logs
     from jobtape_reader.terminal.stdout import stdout
@@ -80,6 +85,6 @@ def command(
         grep=grep,
         tail=tail,
     )
-    found = find_run(open_store(store), run)
+    found = open_run(store, run, namespace)
     with stdout() as stream:
         print_logs(found, query, stream, output, timestamps=timestamps, follow=follow)

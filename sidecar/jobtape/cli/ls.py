@@ -4,8 +4,14 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.completion import complete_run
-from jobtape.cli.options import DEFAULT_STORE, FormatOption, StoreOption, TextOrJson
+from jobtape.cli.options import (
+    DEFAULT_STORE,
+    FormatOption,
+    NamespaceFilterOption,
+    StoreOption,
+    TextOrJson,
+    complete_run,
+)
 
 
 def command(
@@ -16,10 +22,7 @@ def command(
         ),
     ] = None,
     store: StoreOption = DEFAULT_STORE,
-    namespace: Annotated[
-        str | None,
-        typer.Option("--namespace", "-n", metavar="NS", help="Only this namespace. Default: all."),
-    ] = None,
+    namespace: NamespaceFilterOption = None,
     output: FormatOption = TextOrJson.text,
 ) -> None:
     """List the recorded runs, the newest last, or the pods of one.
@@ -33,9 +36,10 @@ def command(
     from jobtape_archive.store.client import open_store
     from jobtape_reader.query.catalog import find_run, list_runs
     from jobtape_reader.query.damage import raise_if_damaged
+    from jobtape_reader.query.names import in_namespace
     from jobtape_reader.query.summary import pod_rows, run_rows
-    from jobtape_reader.terminal import listing
     from jobtape_reader.terminal.stdout import show
+    from jobtape_reader.terminal.tables import pods_table, runs_table
 
     archive = open_store(store)
     if run is None:
@@ -45,10 +49,10 @@ def command(
             where = f"namespace {namespace} of {archive.url}" if namespace else archive.url
             logging.getLogger(__name__).info("No runs in %s.", where)
     else:
-        runs = [find_run(archive, f"{namespace}/{run}" if namespace and "/" not in run else run)]
+        runs = [find_run(archive, in_namespace(run, namespace))]
         rows = pod_rows(runs[0])
     if output is TextOrJson.json:
         show(orjson.dumps(rows, option=orjson.OPT_INDENT_2 | orjson.OPT_UTC_Z).decode())
     elif rows:
-        show(listing.runs_table(rows) if run is None else listing.pods_table(runs[0], rows))
+        show(runs_table(rows) if run is None else pods_table(runs[0], rows))
     raise_if_damaged(error for found in runs for error in found.damaged)

@@ -11,6 +11,7 @@ COMMANDS = (
 
 
 def main() -> None:
+    """Run the command that the arguments name. An error of ours is printed with no traceback."""
     if sys.argv[1:2] == ["sidecar"]:
         # Before any slow import: a short job can end, and SIGTERM arrive, within a second.
         from jobtape.recorders.sidecar.guard import guarded
@@ -28,17 +29,9 @@ def _run() -> None:
     wanted = [name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS
     app = build_app({name: import_module(f"jobtape.cli.{name}") for name in wanted})
     try:
-        app(_as_kubectl_reads(sys.argv[1:]), prog_name="jobtape")
+        app(sys.argv[1:], prog_name="jobtape")
     except JobtapeError as error:
         print(f"jobtape: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _as_kubectl_reads(words: list[str]) -> list[str]:
-    """`-n=ml` means `-n ml`, where typer would take `=ml`. A command to run is left as it is."""
-    if words[:1] == ["run"]:
-        return words
-    shorts = ("-n=", "-l=", "-o=", "-c=")
-    return [part for w in words for part in (w.split("=", 1) if w.startswith(shorts) else [w])]

@@ -1,22 +1,65 @@
 """Arguments and options that several commands share."""
 
+import re
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jobtape.cli.completion import complete_run
-from jobtape.settings import DEFAULT_STORE as DEFAULT_STORE
+from jobtape.settings import SETTINGS
 
+if TYPE_CHECKING:
+    from jobtape_reader.query.catalog import RunRecord
+
+DEFAULT_STORE: str = SETTINGS["store"].default
+
+_COMPLETION_TIMEOUT = 2  # seconds
+_SAFE_IN_SHELL = re.compile(r"[\w./-]+")
+
+
+def open_run(store: str, run: str, namespace: str | None) -> "RunRecord":
+    """Return the run that --store, RUN and -n name together."""
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.catalog import find_run
+    from jobtape_reader.query.names import in_namespace
+
+    return find_run(open_store(store), in_namespace(run, namespace))
+
+
+def complete_run(ctx: typer.Context, incomplete: str) -> list[str]:
+    """Offer the archive's runs when a shell completes RUN."""
+    from jobtape_archive.store.blocking import submit
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.catalog import run_names
+
+    namespace = incomplete.rpartition("/")[0] or ctx.params.get("namespace")
+    with suppress(Exception):  # a message would land in the middle of the user's command line
+        store = open_store(ctx.params["store"])
+        runs = submit(run_names(store, namespace)).result(_COMPLETION_TIMEOUT)
+        names = [f"{space}/{name}" for space, name in runs]
+        names += [name for _, name in runs if incomplete]
+        return [name for name in dict.fromkeys(names) if _SAFE_IN_SHELL.fullmatch(name)]
+    return []
+
+
+def namespace_option(help: str, envvar: str | None = None) -> Any:
+    """Declare -n, with the help that suits the command."""
+    return typer.Option("--namespace", "-n", metavar="NS", help=help, envvar=envvar)
+
+
+RunNamespaceOption = Annotated[str | None, namespace_option("The namespace of RUN.")]
+NamespaceFilterOption = Annotated[
+    str | None, namespace_option("Only this namespace. Default: all.")
+]
+ClusterNamespaceOption = Annotated[str | None, namespace_option("Default: the context's.")]
+SelectorOption = Annotated[
+    str | None,
+    typer.Option("--selector", "-l", metavar="SELECTOR", help="Only pods with these labels."),
+]
 StoreOption = Annotated[
-    str,
-    typer.Option(
-        "--store",
-        envvar="JOBTAPE_STORE",
-        metavar="URL",
-        help="The archive: a folder or an fsspec URL, which may hold {namespace}.",
-    ),
+    str, typer.Option("--store", envvar="JOBTAPE_STORE", metavar="URL", help=SETTINGS["store"].help)
 ]
 RunArgument = Annotated[
     str,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import DEFAULT_STORE, StoreOption
+from jobtape.cli.options import DEFAULT_STORE, NamespaceFilterOption, StoreOption
 from jobtape_archive.common import clock
 
 
@@ -13,10 +13,7 @@ def command(
         str, typer.Option(metavar="AGE", help="How long ago a run must have ended: 30d, 12h.")
     ],
     store: StoreOption = DEFAULT_STORE,
-    namespace: Annotated[
-        str | None,
-        typer.Option("--namespace", "-n", metavar="NS", help="Only this namespace. Default: all."),
-    ] = None,
+    namespace: NamespaceFilterOption = None,
     yes: Annotated[bool, typer.Option("--yes", help="Delete them. Else it only lists.")] = False,
 ) -> None:
     """Delete runs that ended long ago, with all their attempts and checkpoints.

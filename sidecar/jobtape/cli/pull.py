@@ -4,13 +4,20 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import DEFAULT_STORE, RunArgument, StoreOption
+from jobtape.cli.options import (
+    DEFAULT_STORE,
+    RunArgument,
+    RunNamespaceOption,
+    StoreOption,
+    open_run,
+)
 
 
 def command(
     run: RunArgument,
     dest: Annotated[str, typer.Argument(metavar="DEST", help="The folder to download into.")],
     store: StoreOption = DEFAULT_STORE,
+    namespace: RunNamespaceOption = None,
     checkpoint: Annotated[
         str | None,
         typer.Option(metavar="latest|NAME", help="Take only this checkpoint, with all its shards."),
@@ -24,13 +31,11 @@ def command(
     """
     import logging
 
-    from jobtape_archive.store.client import open_store
-    from jobtape_reader.query.catalog import find_run
     from jobtape_reader.terminal.progress import shown_progress
     from jobtape_reader.transfer.pull import pull
 
     log = logging.getLogger(__name__)
-    found = find_run(open_store(store), run)
+    found = open_run(store, run, namespace)
     with shown_progress() as progress:
         paths = pull(found, dest, checkpoint, progress)
     if paths:

@@ -5,7 +5,13 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import DEFAULT_STORE, RunArgument, StoreOption
+from jobtape.cli.options import (
+    DEFAULT_STORE,
+    RunArgument,
+    RunNamespaceOption,
+    StoreOption,
+    open_run,
+)
 from jobtape_archive.errors import JobtapeError
 
 
@@ -22,6 +28,7 @@ def command(
         ),
     ] = None,
     store: StoreOption = DEFAULT_STORE,
+    namespace: RunNamespaceOption = None,
 ) -> None:
     """Write one HTML page about a run: the verdict, a timeline, logs, specs and files.
 
@@ -29,13 +36,11 @@ def command(
     """
     import logging
 
-    from jobtape_archive.store.client import open_store
-    from jobtape_reader.query.catalog import find_run
     from jobtape_reader.query.damage import raise_if_damaged
     from jobtape_reader.terminal.stdout import show
     from jobtape_reader.web.page import report
 
-    found = find_run(open_store(store), run)
+    found = open_run(store, run, namespace)
     html, damaged = report(found)
     path = output or Path(f"{found.name}.html")
     if path == Path("-"):

@@ -5,10 +5,16 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import DEFAULT_STORE, RunArgument, StoreOption
+from jobtape.cli.options import (
+    DEFAULT_STORE,
+    RunArgument,
+    RunNamespaceOption,
+    StoreOption,
+    open_run,
+)
 
 
-class Format(StrEnum):
+class SpecFormat(StrEnum):
     json = "json"
     yaml = "yaml"
 
@@ -16,7 +22,10 @@ class Format(StrEnum):
 def command(
     run: RunArgument,
     store: StoreOption = DEFAULT_STORE,
-    output: Annotated[Format, typer.Option("--output", "-o", help="The format.")] = Format.json,
+    namespace: RunNamespaceOption = None,
+    output: Annotated[
+        SpecFormat, typer.Option("--output", "-o", help="The format.")
+    ] = SpecFormat.json,
 ) -> None:
     """Print the last known pods, services and owners of a run, each with its events.
 
@@ -24,15 +33,13 @@ def command(
     """
     import logging
 
-    from jobtape_archive.store.client import open_store
-    from jobtape_reader.query.catalog import find_run
     from jobtape_reader.query.damage import raise_if_damaged
     from jobtape_reader.query.spec import as_json, as_yaml, read_objects, spec
     from jobtape_reader.terminal.stdout import show
 
-    found = find_run(open_store(store), run)
+    found = open_run(store, run, namespace)
     objects = read_objects(found.store, found.pods)
-    show((as_json if output is Format.json else as_yaml)(spec(objects)))
+    show((as_json if output is SpecFormat.json else as_yaml)(spec(objects)))
     raise_if_damaged([*found.damaged, *objects.damaged])
     if not objects.known:
         logging.getLogger(__name__).info(

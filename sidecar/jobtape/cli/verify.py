@@ -4,12 +4,21 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import DEFAULT_STORE, FormatOption, RunArgument, StoreOption, TextOrJson
+from jobtape.cli.options import (
+    DEFAULT_STORE,
+    FormatOption,
+    RunArgument,
+    RunNamespaceOption,
+    StoreOption,
+    TextOrJson,
+    open_run,
+)
 
 
 def command(
     run: RunArgument,
     store: StoreOption = DEFAULT_STORE,
+    namespace: RunNamespaceOption = None,
     allow_seams: Annotated[
         bool,
         typer.Option("--allow-seams", help="Accept logs that crossed a rotation through the API."),
@@ -23,12 +32,10 @@ def command(
     import orjson
 
     from jobtape_archive.common.printable import one_line
-    from jobtape_archive.store.client import open_store
-    from jobtape_reader.query.catalog import find_run
     from jobtape_reader.query.verify import verify
     from jobtape_reader.terminal.stdout import show
 
-    record = find_run(open_store(store), run)
+    record = open_run(store, run, namespace)
     result = verify(record)
     holds = result.holds(allow_seams=allow_seams)
     if output is TextOrJson.json:

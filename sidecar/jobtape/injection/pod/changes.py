@@ -7,9 +7,10 @@ import json
 from typing import Any
 
 from jobtape.injection.fields import ManifestError, check_shape, extend, remove_named
-from jobtape.injection.pod.containers import RESTORE, SIDECAR, literal
+from jobtape.injection.pod.containers import literal
 from jobtape.injection.templates import Template
 from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.pods import RESTORE, SIDECAR
 
 _VARIABLE = "JOBTAPE_INJECTED"
 _SHAPE = {"volumes": [str], "imagePullSecrets": [str], "set": dict}

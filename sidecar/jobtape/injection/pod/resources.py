@@ -1,20 +1,17 @@
 """The sidecar's CPU and memory, chosen so that the pod stays in its QoS class."""
 
-import re
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any, Literal
 
 from jobtape.injection.templates import Template
 from jobtape.settings import SidecarConfig
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.quantities import parse_quantity
 
 Qos = Literal["BestEffort", "Burstable", "Guaranteed", "pod-level"]
 
 _NAMES = ("cpu", "memory")
-_UNITS = {"": Decimal(1), "n": Decimal("1e-9"), "u": Decimal("1e-6"), "m": Decimal("1e-3")}
-_UNITS |= {unit: Decimal(1000**power) for power, unit in enumerate("kMGTPE", 1)}
-_UNITS |= {f"{unit}i": Decimal(1024**power) for power, unit in enumerate("KMGTPE", 1)}
 
 
 def qos_of(template: Template) -> Qos:
@@ -68,9 +65,5 @@ def _asked(owner: Json, side: str, name: str) -> Decimal:
 
 
 def _amount(quantity: Any) -> Decimal:
-    """Zero for what is no quantity: the API server will say so better."""
-    found = re.fullmatch(r"([\d.+]+(?:[eE][+-]?\d{1,2})?)([A-Za-z]*)", str(quantity))
-    try:
-        return Decimal(found[1]) * _UNITS[found[2]] if found else Decimal(0)
-    except (InvalidOperation, KeyError):
-        return Decimal(0)
+    """Return zero for what is no quantity: the API server will say so better."""
+    return parse_quantity(quantity) or Decimal(0)

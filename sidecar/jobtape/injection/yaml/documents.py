@@ -1,6 +1,5 @@
 """Splits a file, as people save it, into its YAML or JSON documents."""
 
-import codecs
 import json
 import re
 from dataclasses import dataclass
@@ -13,12 +12,6 @@ from jobtape_archive.errors import UsageError
 MAX_BYTES = 16 * 2**20
 
 SEPARATOR = re.compile(r"^(?=---(?:\s|$))", re.MULTILINE)
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _NOISE = re.compile(r"^\ufeff+|^%YAML [^\n]*|\x1a\s*\Z", re.MULTILINE)
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _TEMPLATE_CODE = re.compile(r"^ *(?:- +)?(?:[\w./-]+: +)?\{[{%]", re.MULTILINE)
@@ -63,14 +56,12 @@ def read_documents(file: str, data: bytes, reader: Reader) -> list[Document]:
 
 
 def _decode(file: str, data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    """Return a file's text, with plain newlines. A byte order mark may name UTF-16."""
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{file}:{line}: this is not {encoding}. Save it as UTF-8.") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{file}:{line}: this cannot be read as text. Save it as UTF-8.") from None
     text = _NOISE.sub("", re.sub(r"\r+\n?" if "\n" in text else r"\r", "\n", text))
     return text if text.endswith("\n") or not text else text + "\n"
 
