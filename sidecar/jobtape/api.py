@@ -14,13 +14,13 @@ from jobtape.results import Event, Gap, LogLine, Pod, Verdict
 from jobtape.settings import DEFAULT_STORE
 from jobtape_archive.format.logs.stamps import PREFIX
 from jobtape_archive.store.client import open_store
-from jobtape_reader.diagnosis import answer as why
+from jobtape_reader.diagnosis.answer import why
 from jobtape_reader.query import events, spec, summary
 from jobtape_reader.query.catalog import RunRecord, find_run, list_runs
 from jobtape_reader.query.damage import warn_of_damage
-from jobtape_reader.query.logs.formats import merged, split, warn
-from jobtape_reader.query.logs.merge import Batch
-from jobtape_reader.query.logs.pieces import Note, Piece
+from jobtape_reader.query.logs.formats import merge_logs, split_lines, warn
+from jobtape_reader.query.logs.merge import Stamped
+from jobtape_reader.query.logs.pieces import LogItem, LogProblem
 from jobtape_reader.query.logs.query import make_query
 from jobtape_reader.query.logs.reader import read_logs
 from jobtape_reader.query.spec import Objects, read_objects
@@ -42,11 +42,11 @@ class Archive:
         self._store = open_store(os.fspath(store))
 
     def run(self, name: str) -> "Run":
-        """NAMESPACE/NAME, or NAME where that is unique; NAME@1 is the first attempt."""
+        """Return the run NAMESPACE/NAME, or NAME if that is unique. NAME@1 is its first attempt."""
         return Run(find_run(self._store, name))
 
     def runs(self, namespace: str | None = None) -> list["Run"]:
-        """The newest attempt of each run, the oldest run first."""
+        """Return the newest attempt of each run, the oldest run first."""
         return sorted(map(Run, list_runs(self._store, namespace)), key=lambda run: run.created)
 
     def __repr__(self) -> str:
@@ -82,7 +82,7 @@ class Run:
         tail: int | None = None,
         grep: str | None = None,
     ) -> Iterator[LogLine]:
-        """The lines, merged by time and fetched as they are used, as by `jobtape logs`.
+        """Return the lines, merged by time and fetched as they are used, as by `jobtape logs`.
 
         A gap or a damaged segment is logged as a warning where it falls.
         """
@@ -95,11 +95,11 @@ class Run:
             tail=tail,
             grep=grep,
         )
-        batches = merged(read_logs(self._record, query), _log_lines)
+        batches = merge_logs(read_logs(self._record, query), _log_lines)
         return (line for batch in batches for line in batch)
 
     def gaps(self) -> list[Gap]:
-        """The gaps and seams that the recorders know of."""
+        """Return the gaps and seams that the recorders know of."""
         return [
             Gap(
                 pod=pod.info.name,
@@ -116,16 +116,17 @@ class Run:
         ]
 
     def spec(self) -> dict[str, Any]:
-        """The last known objects, as `jobtape spec` prints them."""
+        """Return the last known objects, as `jobtape spec` prints them."""
         return spec.spec(self._objects())
 
     def events(self) -> list[Event]:
-        """The events and status changes, the oldest first."""
+        """Return the events and status changes, the oldest first."""
         found = events.events(self._record, self._objects())
         return [_public(Event, asdict(event)) for event in found]
 
     def why(self) -> Verdict:
-        return _public(Verdict, asdict(why.why(self._record)))
+        """Return why the run ended as it did, as `jobtape why` says it."""
+        return _public(Verdict, asdict(why(self._record)))
 
     def pull(self, dest: str | os.PathLike[str], *, checkpoint: str | None = None) -> list[Path]:
         """Download the outputs, or one checkpoint such as "latest". Returns the files' paths."""
@@ -148,22 +149,22 @@ def _several(names: str | Sequence[str] | None) -> Sequence[str]:
     return [names] if isinstance(names, str) else names or ()
 
 
-def _log_lines(piece: Piece) -> Batch[LogLine]:
-    if isinstance(piece, Note):
-        warn(piece)
+def _log_lines(item: LogItem) -> Stamped[LogLine]:
+    if isinstance(item, LogProblem):
+        warn(item)
         return [], []
-    source, pod = piece.source, piece.source.pod
-    stamps, texts = split(piece)
+    origin, pod = item.origin, item.origin.pod
+    stamps, texts = split_lines(item)
     return stamps, [
         LogLine(
             timestamp=from_stamp(stamp),
             node=pod.state.node if pod.state else None,
             pod=pod.info.name,
             replica=pod.info.replica,
-            container=source.container,
-            instance=source.instance,
+            container=origin.container,
+            instance=origin.instance,
             value=text,
             raw=line[PREFIX:],
         )
-        for stamp, text, line in zip(stamps, texts, BytesIO(piece.data), strict=True)
+        for stamp, text, line in zip(stamps, texts, BytesIO(item.data), strict=True)
     ]

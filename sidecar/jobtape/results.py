@@ -6,6 +6,8 @@ from datetime import datetime
 
 @dataclass(frozen=True, kw_only=True)
 class Pod:
+    """One pod of a run, as `jobtape ls RUN` lists it."""
+
     name: str
     uid: str
     replica: str
@@ -22,6 +24,8 @@ class Pod:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LogLine:
+    """One line that a container printed."""
+
     timestamp: datetime  # in UTC, cut to microseconds
     node: str | None
     pod: str
@@ -47,6 +51,8 @@ class Gap:
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
+    """One row of a run's timeline, as `jobtape events` prints it."""
+
     time: datetime
     last_time: datetime
     pod: str | None  # None for an event of an owner or a service

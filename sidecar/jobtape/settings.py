@@ -18,6 +18,8 @@ Scope = Literal["inject", "sidecar", "restore", "run"]
 
 
 class Setting(NamedTuple):
+    """The declaration of one setting."""
+
     name: str
     default: Any
     parse: values.Parser
@@ -27,7 +29,7 @@ class Setting(NamedTuple):
 
     @property
     def key(self) -> str:
-        """As in `--KEY`, `jobtape/KEY` and the config file."""
+        """Its name in `--KEY`, `jobtape/KEY` and the config file."""
         return self.name.replace("_", "-")
 
     def flag(self, scope: Scope) -> str:
@@ -36,7 +38,7 @@ class Setting(NamedTuple):
         )
 
     def check(self, value: Any, called: str) -> Any:
-        """The checked form of a value. An empty one unsets a setting that can be unset."""
+        """Return a value's checked form. An empty one unsets a setting that can be unset."""
         if self.default in (None, ()) and value in (None, ""):
             return self.default
         try:
@@ -167,18 +169,19 @@ def settings_of(scope: Scope) -> list[Setting]:
 
 
 def default_in(scope: Scope, setting: Setting) -> Any:
-    """`jobtape sidecar` runs a monitor only if its flag is given."""
+    """Return a command's default. `jobtape sidecar` runs a monitor only if its flag is given."""
     if scope == "sidecar" and setting.name.startswith("monitor_"):
         return False
     return None if setting.default is MISSING else setting.default
 
 
 def flush_interval(config: SidecarConfig) -> float:
-    """--sync-interval=-1 holds back only the outputs. Logs and heartbeats go on as by default."""
+    """Return the seconds between flushes. --sync-interval=-1 holds back only the outputs."""
     return config.sync_interval if config.sync_interval > 0 else SidecarConfig.sync_interval
 
 
 def check_together(config: SidecarConfig) -> None:
+    """Raise UsageError for a setting that does nothing without another."""
     for needed, dependents in NEEDS.items():
         for name in dependents:
             if getattr(config, name) and not getattr(config, needed):
@@ -186,7 +189,7 @@ def check_together(config: SidecarConfig) -> None:
 
 
 def find_setting(key: str, prefix: str = "") -> Setting:
-    """The setting that a config file or an annotation means by this key."""
+    """Return the setting that a config file or an annotation means by this key."""
     known = {setting.key: setting for setting in settings_of("inject")}
     if setting := known.get(key.replace("_", "-")):
         return setting

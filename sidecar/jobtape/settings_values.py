@@ -84,7 +84,7 @@ def several(parse: Parser) -> Parser:
 
 
 def replica_names(value: Any) -> tuple[str, ...]:
-    """The names in a list, or in text such as `master-0,worker-0..63`."""
+    """Return the names in a list, or in text such as `master-0,worker-0..63`."""
     names: list[str] = []
     for part in value if isinstance(value, list | tuple) else text(value).split(","):
         name = text(part).strip()
@@ -101,7 +101,7 @@ def replica_names(value: Any) -> tuple[str, ...]:
 
 
 def compact_replicas(names: Iterable[str]) -> str:
-    """The inverse of replica_names."""
+    """Write the names with ranges, as `replica_names` reads them."""
     parts: list[str] = []
     first = successor = None
     for name in names:
@@ -115,7 +115,7 @@ def compact_replicas(names: Iterable[str]) -> str:
 
 
 def resources(value: Any) -> dict[str, dict[str, str]]:
-    """A container's `resources`, from that mapping or from `cpu=100m,limits.memory=1Gi`."""
+    """Return a container's `resources`, from that mapping or from `cpu=1,limits.memory=1Gi`."""
     expected = "amounts such as memory=512Mi or requests.cpu=100m,limits.memory=1Gi"
     parsed: dict[str, dict[str, str]] = {}
     try:

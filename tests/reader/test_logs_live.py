@@ -117,12 +117,11 @@ def test_following_ends_and_says_so_when_nothing_records_the_run(store, cli):
 
 def test_following_waits_for_a_store_that_is_down(store, monkeypatch, caplog):
     pod = RecordedPod(store).printed(b"a").save("running")
-    following = versions(find_run(store, "train"), until=None)
+    following = versions(find_run(store, "train"), until=None, poll_seconds=0)
     next(following)
     pod.save()
     answers = [StoreError("It is down."), StoreError("It is down."), find_run(store, "train")]
     monkeypatch.setattr(follow, "find_run", Mock(side_effect=answers))
-    monkeypatch.setattr(follow, "_PAUSE", 0)
 
     assert [(run.status, last) for run, last in following] == [("succeeded", True)]
     assert caplog.messages == ["It is down. Trying again until it answers."]

@@ -71,12 +71,9 @@ def test_the_parts_of_a_longer_line_cut_no_character(cli, store):
 )
 def test_where_chunks_end_never_changes_the_bytes(lines, last, chunk, skipped, timestamps):
     stored = stamped([*lines, last])[:-1] if last else stamped(lines)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pieces, "LONGEST_LINE", 20)
-        patch.setattr(pieces, "_BATCH", 40)
-        cutter = pieces.Cutter(source=None)
-        cut = list(cutter.cut(stored[i : i + chunk] for i in range(0, len(stored), chunk)))
-        cut += cutter.flush()
+    splitter = pieces.LineSplitter(origin=None, longest_line=20, batch=40)
+    cut = list(splitter.split(stored[i : i + chunk] for i in range(0, len(stored), chunk)))
+    cut += splitter.flush()
 
     printed = b"".join(RawFormat(None, timestamps=timestamps)([instance._skip(cut, skipped)]))
 

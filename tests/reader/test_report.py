@@ -105,14 +105,11 @@ def test_a_huge_run_gives_a_small_page_that_says_what_it_left_out(cli, store, mo
 
 @pytest.mark.parametrize("count", [9, 10, 11, 12])
 @pytest.mark.parametrize("width", [1, 250, 280, 900])
-def test_an_excerpt_repeats_no_line_and_says_whether_it_left_any_out(
-    store, monkeypatch, count, width
-):
-    monkeypatch.setattr(excerpt, "MOST_LINES", 10)
+def test_an_excerpt_repeats_no_line_and_says_whether_it_left_any_out(store, count, width):
     lines = [str(number).ljust(width, ".") for number in range(count)]
     RecordedPod(store).printed(*map(str.encode, lines)).save()
 
-    chosen = excerpt.Excerpt(find_run(store, "train"))
+    chosen = excerpt.Excerpt(find_run(store, "train"), most_lines=10)
 
     shown = [row.text for row in chosen.rows if row.is_line]
     assert shown == [line for line in lines if line in shown]

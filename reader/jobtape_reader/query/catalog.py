@@ -48,7 +48,7 @@ class RunRecord:
 
     @property
     def full_name(self) -> str:
-        """A RUN that names this attempt."""
+        """The RUN that names this attempt."""
         suffix = f"@{self.attempt}" if self.attempts > 1 else ""
         return f"{self.namespace}/{self.name}{suffix}"
 
@@ -58,18 +58,19 @@ class RunRecord:
 
 
 def find_run(store: Store, name: str) -> RunRecord:
-    """The run that RUN names. Raises RunNotFoundError, with the nearest names."""
+    """Return the run that RUN names. Raises RunNotFoundError, with the nearest names."""
     return wait(load_run(store, name))
 
 
 def list_runs(store: Store, namespace: str | None = None) -> list[RunRecord]:
-    """The newest attempt of each run, by namespace and name."""
+    """Return the newest attempt of each run, by namespace and name."""
     names = wait(run_names(store, namespace))
     found = wait(in_parallel(lambda name: load_attempts(store, *name, brief=True), names))
     return [attempts[-1] for attempts in found if attempts]
 
 
 async def load_run(store: Store, name: str) -> RunRecord:
+    """Do as `find_run` does, on the caller's event loop."""
     wanted = parse_run(name)
     namespaces = [wanted.namespace] if wanted.namespace else await _subfolders(store, "")
     found = await in_parallel(lambda n: load_attempts(store, n, wanted.name), namespaces)
@@ -91,7 +92,7 @@ async def load_run(store: Store, name: str) -> RunRecord:
 
 
 async def run_names(store: Store, namespace: str | None = None) -> list[tuple[str, str]]:
-    """The namespace and name of each run."""
+    """Return the namespace and name of each run."""
     if namespace is not None:
         check_namespace(namespace)
     namespaces = [namespace] if namespace else await _subfolders(store, "")
@@ -102,7 +103,7 @@ async def run_names(store: Store, namespace: str | None = None) -> list[tuple[st
 async def load_attempts(
     store: Store, namespace: str, name: str, *, brief: bool = False
 ) -> list[RunRecord]:
-    """Every attempt of a run, the first first; none if there is no such run.
+    """Return every attempt of a run, the oldest first; none if there is no such run.
 
     `brief` saves a request for each pod, by trusting its writers' copies of pod.json.
     """
@@ -121,7 +122,7 @@ async def load_attempts(
                 pass
             except DamagedObjectError as error:
                 damaged.append(error)
-        return pod_record(_placed(info, namespace, name, child, now), writers.found, now)
+        return pod_record(_at_its_folder(info, namespace, name, child, now), writers.found, now)
 
     children = [child for child in await _subfolders(store, folder) if "." in child]
     attempts = _by_attempt(await in_parallel(load_pod, children))
@@ -136,8 +137,10 @@ async def _subfolders(store: Store, folder: str) -> list[str]:
     return [name for name in await store.children(folder) if not is_foreign(name)]
 
 
-def _placed(info: PodInfo | None, namespace: str, run: str, child: str, now: datetime) -> PodInfo:
-    """The pod where it was found, so that a run which was moved or lost pod.json still reads."""
+def _at_its_folder(
+    info: PodInfo | None, namespace: str, run: str, child: str, now: datetime
+) -> PodInfo:
+    """Name the pod after its folder, so that a run which was moved or lost pod.json reads."""
     name, _, uid = child.rpartition(".")
     info = info or PodInfo(
         namespace=namespace, name=name, uid=uid, run=run, replica=name, submission="", created=now

@@ -1,4 +1,4 @@
-"""A reader shows what it can of a damaged archive, and then names what it could not read."""
+"""Names the objects that a reader could not read, once it has shown the rest."""
 
 import logging
 from collections.abc import Iterable

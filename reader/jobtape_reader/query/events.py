@@ -1,4 +1,4 @@
-"""A run's timeline: Kubernetes' events, its containers' exits and its pods' changes of status."""
+"""Builds a run's timeline from Kubernetes' events, containers' exits and changes of status."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -9,7 +9,9 @@ from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.spec import Objects
 
 
-class Event(msgspec.Struct, kw_only=True, frozen=True):
+class TimelineEvent(msgspec.Struct, kw_only=True, frozen=True):
+    """One row of `jobtape events`."""
+
     time: datetime
     last_time: datetime  # of its latest repeat
     pod: str | None  # None if it is about a service or an owner
@@ -21,10 +23,10 @@ class Event(msgspec.Struct, kw_only=True, frozen=True):
     count: int = 1
 
 
-def events(run: RunRecord, objects: Objects) -> list[Event]:
-    """The oldest first."""
+def events(run: RunRecord, objects: Objects) -> list[TimelineEvent]:
+    """Return the run's timeline, the oldest event first."""
     found = [
-        Event(
+        TimelineEvent(
             time=event.first,
             last_time=event.last,
             pod=event.name if event.kind == "Pod" else None,
@@ -42,10 +44,10 @@ def events(run: RunRecord, objects: Objects) -> list[Event]:
     return sorted(found, key=lambda event: event.time.replace(microsecond=0))
 
 
-def _seen_by_jobtape(pod: PodRecord) -> Iterator[Event]:
-    def event(time: datetime, reason: str, message: str) -> Event:
+def _seen_by_jobtape(pod: PodRecord) -> Iterator[TimelineEvent]:
+    def event(time: datetime, reason: str, message: str) -> TimelineEvent:
         name = pod.info.name
-        return Event(
+        return TimelineEvent(
             time=time,
             last_time=time,
             pod=name,

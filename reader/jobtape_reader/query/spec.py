@@ -1,4 +1,4 @@
-"""The last known objects of a run, with their events."""
+"""Reads the last known objects of a run, with their events."""
 
 import json
 from collections.abc import Iterable
@@ -19,7 +19,9 @@ from jobtape_reader.query.catalog import PodRecord
 _PODS_AT_ONCE = 8
 
 
-class Known(NamedTuple):
+class KnownObject(NamedTuple):
+    """One stored version of an object. `order` is its resourceVersion, then when it was seen."""
+
     order: tuple[int, datetime]
     role: Role
     object: Json
@@ -29,11 +31,11 @@ class Known(NamedTuple):
 class Objects:
     """The newest version of each object and event, by UID, whichever writer stored it."""
 
-    known: dict[str, Known] = field(default_factory=dict)
+    known: dict[str, KnownObject] = field(default_factory=dict)
     events: dict[str, StoredEvent] = field(default_factory=dict)
     damaged: list[DamagedObjectError] = field(default_factory=list)
 
-    def add(self, known: Iterable[Known], events: Iterable[StoredEvent]) -> None:
+    def add(self, known: Iterable[KnownObject], events: Iterable[StoredEvent]) -> None:
         for each in known:
             uid = each.object["metadata"]["uid"]
             if uid not in self.known or each.order >= self.known[uid].order:
@@ -43,12 +45,14 @@ class Objects:
                 self.events[event.uid] = event
 
     def of_role(self, role: Role) -> list[Json]:
-        """Of two with one name, the later comes last."""
+        """Return the objects with this role. Of two with one name, the later comes last."""
         ordered = sorted(self.known.values(), key=lambda each: each.order)
         return [each.object for each in ordered if each.role == role]
 
 
 def read_objects(store: Store, pods: Iterable[PodRecord]) -> Objects:
+    """Read every batch of objects that was stored for these pods."""
+
     def of_pod(pod: PodRecord) -> Objects:
         objects = Objects()
         for batch in read_batches(store, pod.info.folder):
@@ -67,7 +71,7 @@ def read_objects(store: Store, pods: Iterable[PodRecord]) -> Objects:
 
 
 def spec(objects: Objects) -> dict[str, Any]:
-    """`pods` and `services` by name, and `owners` by KIND/NAME. Each has its `events`."""
+    """Return `pods` and `services` by name, and `owners` by KIND/NAME, each with its `events`."""
     events: dict[str, list[Json]] = {}
     for event in sorted(objects.events.values(), key=lambda event: event.first):
         events.setdefault(event.about, []).append(
@@ -93,7 +97,7 @@ def spec(objects: Objects) -> dict[str, Any]:
 
 
 def as_json(value: object) -> str:
-    """All in ASCII, so that nothing in it can drive a terminal."""
+    """Return JSON that is all in ASCII, so that nothing in it can drive a terminal."""
     return json.dumps(msgspec.to_builtins(value), indent=2)
 
 
@@ -103,7 +107,9 @@ def as_yaml(value: object) -> str:
     return str(yaml.safe_dump(value, sort_keys=False)).rstrip()
 
 
-def _known(version: Version) -> Known:
+def _known(version: Version) -> KnownObject:
     found = msgspec.json.decode(version.object)
     number = found["metadata"].get("resourceVersion") or ""
-    return Known((int(number) if number.isdecimal() else 0, version.seen), version.role, found)
+    return KnownObject(
+        (int(number) if number.isdecimal() else 0, version.seen), version.role, found
+    )

@@ -1,4 +1,4 @@
-"""A run or a pod at a glance, from its writers' files alone."""
+"""Sums up a run or a pod, from its writers' files alone."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -15,7 +15,7 @@ _WORST_FIRST: tuple[Completeness, ...] = ("gaps", "unknown", "open", "unproved",
 
 
 def pod_completeness(pod: PodRecord) -> Completeness:
-    """The state of its worst log. `none`: no log is recorded. `unknown`: no writer says."""
+    """Return the state of its worst log. `none`: no log is recorded. `unknown`: no writer says."""
     if not pod.writers:
         return "unknown"
     states: list[Completeness] = [verdict.state for verdict in pod.job_logs().values()]
@@ -25,6 +25,7 @@ def pod_completeness(pod: PodRecord) -> Completeness:
 
 
 def run_completeness(run: RunRecord) -> Completeness:
+    """Return the state of the worst log of any of its pods."""
     states = [pod_completeness(pod) for pod in run.pods]
     if _worst(states) == "none":
         return "none"
@@ -39,13 +40,14 @@ def started(pods: list[PodRecord]) -> datetime | None:
 
 
 def finished(pods: list[PodRecord]) -> datetime | None:
+    """Return when the last of the pods ended, or None if one has not."""
     if not all(pod.has_ended for pod in pods):
         return None
     return max(pod.ended or pod.last_heard for pod in pods)
 
 
 def duration(pods: list[PodRecord]) -> timedelta | None:
-    """From the first start to the last end, or to now."""
+    """Return the time from the first start to the last end, or to now."""
     start, now = started(pods), clock.now()
     return max(max(pod.ended or now for pod in pods) - start, timedelta()) if start else None
 
@@ -62,7 +64,7 @@ def pod_rows(run: RunRecord) -> list[dict[str, Any]]:
 
 
 def run_facts(run: RunRecord) -> dict[str, Any]:
-    """One object of `ls -o json`."""
+    """Return one object of `ls -o json`."""
     current = [place[-1] for place in places(run.pods)]
     return {
         "namespace": run.namespace,
@@ -78,7 +80,7 @@ def run_facts(run: RunRecord) -> dict[str, Any]:
 
 
 def pod_facts(pod: PodRecord) -> dict[str, Any]:
-    """One object of `ls RUN -o json`."""
+    """Return one object of `ls RUN -o json`."""
     return {
         "namespace": pod.info.namespace,
         "name": pod.info.name,
@@ -97,6 +99,7 @@ def pod_facts(pod: PodRecord) -> dict[str, Any]:
 
 
 def restarts(pod: PodRecord) -> int:
+    """Return how often the job's containers have restarted, all together."""
     counts = [(log.container, log.instance) for writer in pod.writers for log in writer.logs]
     counts += [(each.name, each.restarts) for each in (pod.state.containers if pod.state else ())]
     newest = dict(sorted(counts))
@@ -123,7 +126,7 @@ def checkpoint_facts(run: RunRecord) -> dict[str, Any]:
 
 
 def _unrecorded(pod: PodRecord) -> Completeness:
-    """What a pod with no log means for a run whose other pods have theirs."""
+    """Return what a pod with no log means for a run whose other pods have theirs."""
     if pod.recording and not pod.has_ended:
         return "open"
     return "none" if pod.state and not pod.state.started else "unknown"

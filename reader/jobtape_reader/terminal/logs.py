@@ -12,7 +12,7 @@ from jobtape_reader.query.logs.follow import versions
 from jobtape_reader.query.logs.formats import JsonFormat, Logs, RawFormat, TextFormat, warn
 from jobtape_reader.query.logs.pieces import without_damage
 from jobtape_reader.query.logs.query import Query
-from jobtape_reader.query.logs.reader import RunReader
+from jobtape_reader.query.logs.reader import RunLogReader
 
 log = logging.getLogger("jobtape.read.logs.printing")
 
@@ -26,14 +26,14 @@ def print_logs(
     timestamps: bool = False,
     follow: bool = False,
 ) -> None:
-    """`output` is text, raw or jsonl. Damage raises, once all the rest has been written."""
-    reader = RunReader(query)
+    """Write the logs as text, raw or jsonl. Damage raises, once the rest has been written."""
+    reader = RunLogReader(query)
     damaged: list[DamagedObjectError] = []
     formatted: Callable[[Logs], Iterator[bytes]] | None = None
     for version, last in versions(run, query.until) if follow else [(run, True)]:
         logs = reader.read(version, last=last)
         formatted = formatted or _format(output, reader.labels, timestamps, wants_colour(stream))
-        stream.writelines(formatted(without_damage(pieces, damaged) for pieces in logs))
+        stream.writelines(formatted(without_damage(items, damaged) for items in logs))
         stream.flush()
     if not reader.labels:
         log.info("No log of %s was recorded. `jobtape why` may tell why.", run.full_name)

@@ -1,4 +1,4 @@
-"""A reader's results go to stdout, which may be a closed pipe or a full disk."""
+"""Writes results to stdout, which may be a closed pipe or a full disk."""
 
 import os
 import sys
@@ -11,6 +11,7 @@ from jobtape_archive.errors import JobtapeError
 
 @contextmanager
 def stdout() -> Iterator[BinaryIO]:
+    """Yield stdout for bytes. A closed pipe is no error, and any other gets one message."""
     try:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()

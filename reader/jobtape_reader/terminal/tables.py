@@ -9,7 +9,7 @@ from jobtape_archive.common.durations import format_duration
 from jobtape_archive.common.printable import one_line, wants_colour
 from jobtape_archive.model.fields import Json
 from jobtape_reader.query.catalog import RunRecord
-from jobtape_reader.query.events import Event
+from jobtape_reader.query.events import TimelineEvent
 
 _GREEN, _RED, _YELLOW, _CYAN = 32, 31, 33, 36
 _COLOURS = {
@@ -55,7 +55,7 @@ def pods_table(run: RunRecord, rows: list[Json]) -> str:
     return f"{one_line(', '.join(facts))}\n\n{table}"
 
 
-def events_table(events: list[Event]) -> str:
+def events_table(events: list[TimelineEvent]) -> str:
     """Return the table of `events`."""
     rows = []
     for event in events:

@@ -1,4 +1,4 @@
-"""The answer as a person reads it in a terminal."""
+"""Prints the answer of `why` for a person to read."""
 
 from jobtape_archive.common.printable import one_line
 from jobtape_reader.diagnosis.answer import Failure, Why

@@ -1,4 +1,4 @@
-"""The part of the logs that a report has room for: the start and the end of each container's."""
+"""Chooses the lines that a report has room for: the start and end of each container's log."""
 
 import re
 from collections import deque
@@ -11,9 +11,9 @@ from jobtape_archive.common.printable import one_line
 from jobtape_archive.common.tasks import AT_ONCE
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.catalog import RunRecord
-from jobtape_reader.query.logs.formats import note_time, opening, split_printable
+from jobtape_reader.query.logs.formats import heading, problem_stamp, split_printable
 from jobtape_reader.query.logs.merge import merge
-from jobtape_reader.query.logs.pieces import Note, Piece, Source
+from jobtape_reader.query.logs.pieces import LogItem, LogOrigin, LogProblem
 from jobtape_reader.query.logs.query import Query
 from jobtape_reader.query.logs.reader import read_logs
 
@@ -24,9 +24,11 @@ _START_SHARE = 5  # a fifth of a container's room goes to its first lines
 _ERROR = re.compile(r"(?i)\b(?:\w*error|\w*exception|traceback|fatal|panic|killed)\b(?![=_])")
 
 
-class Row(NamedTuple):
+class ExcerptRow(NamedTuple):
+    """A line of the job's, or one of jobtape's own, as the report shows it."""
+
     stamp: str
-    source: Source
+    origin: LogOrigin
     text: str
     kind: str = ""  # "error" for a line that looks like one; "gap" and "note" are jobtape's own
 
@@ -36,11 +38,13 @@ class Row(NamedTuple):
 
 
 class Excerpt:
-    def __init__(self, run: RunRecord) -> None:
+    """The chosen rows of all the logs, merged by time, and counts of what was cut."""
+
+    def __init__(self, run: RunRecord, most_lines: int = MOST_LINES) -> None:
         self.damaged: list[DamagedObjectError] = []
         self.cut_logs = 0
         everything = read_logs(run, Query())
-        self._room = max(MOST_LINES // max(len(everything), 1), 2 * _START_SHARE)
+        self._room = max(most_lines // max(len(everything), 1), 2 * _START_SHARE)
         # One more than there is room for tells whether the log is longer than that.
         ends = read_logs(run, Query(tail=self._room + 1))
         with ThreadPoolExecutor(AT_ONCE) as pool:
@@ -50,7 +54,7 @@ class Excerpt:
         one_day = len({row.stamp[:10] for row in self.rows if row.is_line}) <= 1
         self.shown_of_stamps = slice(11, 23) if one_day else slice(5, 19)
 
-    def _choose(self, whole: Iterator[Piece], end: Iterator[Piece]) -> list[Row]:
+    def _choose(self, whole: Iterator[LogItem], end: Iterator[LogItem]) -> list[ExcerptRow]:
         rows = list(deque(self._rows(end), maxlen=2 * self._room))
         if _fitting(iter(rows), self._room) != rows:
             first = _fitting(self._rows(whole), self._room // _START_SHARE)
@@ -58,25 +62,25 @@ class Excerpt:
             told = "lines are left out of this report here; `jobtape logs` has them"
             rows = [*first, last[0]._replace(text=told, kind="note"), *last]
             self.cut_logs += 1
-        return list(_with_openings(rows))
+        return list(_with_headings(rows))
 
-    def _rows(self, pieces: Iterator[Piece]) -> Iterator[Row]:
-        for piece in pieces:
-            if isinstance(piece, Note):
-                if isinstance(piece.problem, DamagedObjectError):
-                    self.damaged.append(piece.problem)
-                yield Row(
-                    note_time(piece), piece.source, one_line(str(piece))[:LONGEST_LINE], "gap"
+    def _rows(self, items: Iterator[LogItem]) -> Iterator[ExcerptRow]:
+        for item in items:
+            if isinstance(item, LogProblem):
+                if isinstance(item.cause, DamagedObjectError):
+                    self.damaged.append(item.cause)
+                yield ExcerptRow(
+                    problem_stamp(item), item.origin, one_line(str(item))[:LONGEST_LINE], "gap"
                 )
                 continue
-            lines = zip(*split_printable(piece), strict=True)
-            for stamp, text in islice(lines, piece.continued, None):
+            lines = zip(*split_printable(item), strict=True)
+            for stamp, text in islice(lines, item.continued, None):
                 shown = text if len(text) <= LONGEST_LINE else text[:LONGEST_LINE] + " […]"
-                yield Row(stamp, piece.source, shown, "error" if _ERROR.search(shown) else "")
+                yield ExcerptRow(stamp, item.origin, shown, "error" if _ERROR.search(shown) else "")
 
 
-def _fitting(rows: Iterator[Row], room: int) -> list[Row]:
-    """As many of the first rows as fit."""
+def _fitting(rows: Iterator[ExcerptRow], room: int) -> list[ExcerptRow]:
+    """Return as many of the first rows as fit."""
     taken, characters = [], room * _USUAL_LINE
     for row in islice(rows, room):
         characters -= len(row.text)
@@ -86,10 +90,10 @@ def _fitting(rows: Iterator[Row], room: int) -> list[Row]:
     return taken
 
 
-def _with_openings(rows: list[Row]) -> Iterator[Row]:
+def _with_headings(rows: list[ExcerptRow]) -> Iterator[ExcerptRow]:
     instance = None
     for row in rows:
-        if row.source.instance != instance and (text := opening(row.source)):
+        if row.origin.instance != instance and (text := heading(row.origin)):
             yield row._replace(text=text, kind="note")
-        instance = row.source.instance
+        instance = row.origin.instance
         yield row

@@ -5,8 +5,8 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC
+from importlib import resources
 from importlib.metadata import version
-from importlib.resources import files as package_files
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from jobtape_reader.diagnosis.answer import Why, why
 from jobtape_reader.query import replicas, summary
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.events import events
-from jobtape_reader.query.files import listing as outputs
+from jobtape_reader.query.files import listing
 from jobtape_reader.query.spec import as_yaml, read_objects, spec
 from jobtape_reader.web import excerpt, timeline
 
@@ -43,12 +43,13 @@ class Report(NamedTuple):
 
 
 def report(run: RunRecord) -> Report:
+    """Render the page of a run, and list the damaged objects that it met."""
     verdict = why(run)
     pods = _pods_to_show(run, verdict)
     shown = replace(run, pods=pods)
     objects = read_objects(run.store, pods)
-    all_events, all_files = events(shown, objects), outputs.files(run)
-    checkpoints = outputs.checkpoints(run)
+    all_events, all_files = events(shown, objects), listing.files(run)
+    checkpoints = listing.checkpoints(run)
     logs = excerpt.Excerpt(shown)
     lanes = timeline.Timeline(pods, all_events, checkpoints)
     specs = list(_specs(spec(objects), verdict))
@@ -65,7 +66,7 @@ def report(run: RunRecord) -> Report:
         events=all_events[-MOST_EVENTS:],
         event_count=len(all_events),
         logs=logs,
-        sources=sorted({row.source.label for row in logs.rows}, key=natural_key),
+        sources=sorted({row.origin.label for row in logs.rows}, key=natural_key),
         specs=[(kind, name, _as_yaml(body)) for kind, name, body in specs[:MOST_SPECS]],
         spec_count=len(specs),
         files=sorted(all_files, key=lambda file: file.state == "whole")[:MOST_FILES],
@@ -85,7 +86,7 @@ def report(run: RunRecord) -> Report:
 
 
 def _pods_to_show(run: RunRecord, verdict: Why) -> list[PodRecord]:
-    """If there is no room for all: the one to blame, then those that failed."""
+    """Choose the pods. With no room for all: the one to blame, then those that failed."""
     ordered = [pod for place in replicas.places(run.pods) for pod in place]
     ranked = sorted(ordered, key=lambda pod: (pod.info.name != verdict.pod, pod.status != "failed"))
     chosen = {pod.info.folder for pod in ranked[:MOST_PODS]}
@@ -93,7 +94,7 @@ def _pods_to_show(run: RunRecord, verdict: Why) -> list[PodRecord]:
 
 
 def _hues(run: RunRecord) -> dict[str, int]:
-    """By UID. A retry has the colour of the pod that it replaces."""
+    """Return each pod's colour, by UID. A retry has that of the pod that it replaces."""
     places = zip(replicas.places(run.pods), cycle(_HUES))
     return {pod.info.uid: hue for place, hue in places for pod in place}
 
@@ -138,4 +139,4 @@ def _template() -> Template:
 
 
 def _asset(name: str) -> str:
-    return package_files("jobtape_reader.web").joinpath(name).read_text(encoding="utf-8")
+    return resources.files("jobtape_reader.web").joinpath(name).read_text(encoding="utf-8")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jobtape_archive.common.durations import format_duration
 from jobtape_archive.model.pods import ENDED
 from jobtape_reader.query.catalog import PodRecord
-from jobtape_reader.query.events import Event
+from jobtape_reader.query.events import TimelineEvent
 from jobtape_reader.query.files.listing import Checkpoint
 from jobtape_reader.query.logs.pieces import describe
 from jobtape_reader.query.times import from_stamp
@@ -19,7 +19,9 @@ _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 
 _DAY = 86400
 
 
-class Shape(NamedTuple):
+class LaneShape(NamedTuple):
+    """A bar or a point in a lane."""
+
     style: str  # CSS classes
     title: str
     start: datetime
@@ -28,12 +30,14 @@ class Shape(NamedTuple):
 
 class Lane(NamedTuple):
     pod: PodRecord | None  # None for the events of owners and services
-    shapes: list[Shape]
+    shapes: list[LaneShape]
 
 
 class Timeline:
+    """The lanes and their scale. `thinned` says that some lane had too many shapes to show."""
+
     def __init__(
-        self, pods: list[PodRecord], events: list[Event], checkpoints: list[Checkpoint]
+        self, pods: list[PodRecord], events: list[TimelineEvent], checkpoints: list[Checkpoint]
     ) -> None:
         self.thinned = False
         self.lanes = [self._pod_lane(pod, events, checkpoints) for pod in pods]
@@ -48,6 +52,7 @@ class Timeline:
         return round(min(max((time - self.start) / (self.end - self.start), 0), 1) * 100, 2)
 
     def ticks(self) -> Iterator[tuple[float, str]]:
+        """Yield the position and the label of each tick on the time axis."""
         length = (self.end - self.start).total_seconds()
         in_days = _DAY * (int(length / _MOST_TICKS) // _DAY + 1)
         step = next((s for s in _TICK_SECONDS if length / s <= _MOST_TICKS), in_days)
@@ -58,7 +63,9 @@ class Timeline:
             if self.percent(time) < 88:  # or its label would hang over the edge
                 yield self.percent(time), f"{time:{layout}}"
 
-    def _pod_lane(self, pod: PodRecord, events: list[Event], checkpoints: list[Checkpoint]) -> Lane:
+    def _pod_lane(
+        self, pod: PodRecord, events: list[TimelineEvent], checkpoints: list[Checkpoint]
+    ) -> Lane:
         own = [e for e in events if e.pod == pod.info.name and e.type != "Status"]
         kinds = [
             list(_phases(pod)),
@@ -72,10 +79,10 @@ class Timeline:
         if pod.ended:
             code = pod.state.exit_code if pod.state else None
             title = pod.status + ("" if code is None else f", exit code {code}")
-            shapes.append(Shape(f"mark end {pod.status}", title, pod.ended))
+            shapes.append(LaneShape(f"mark end {pod.status}", title, pod.ended))
         return Lane(pod, shapes)
 
-    def _latest(self, shapes: list[Shape]) -> list[Shape]:
+    def _latest(self, shapes: list[LaneShape]) -> list[LaneShape]:
         self.thinned |= len(shapes) > MOST_OF_A_KIND
         return shapes[-MOST_OF_A_KIND:]
 
@@ -84,7 +91,7 @@ def _end(pod: PodRecord) -> datetime:
     return pod.ended or pod.last_heard
 
 
-def _phases(pod: PodRecord) -> Iterator[Shape]:
+def _phases(pod: PodRecord) -> Iterator[LaneShape]:
     changes = [(c.time, c.status) for c in (pod.state.changes if pod.state else [])]
     changes = [change for change in changes if change[1] not in ENDED]
     started = pod.state and pod.state.started
@@ -94,34 +101,38 @@ def _phases(pod: PodRecord) -> Iterator[Shape]:
         changes.append((pod.info.created, "scheduled" if changes else "unknown"))
     changes = sorted((min(time, _end(pod)), status) for time, status in changes)
     for (start, status), (end, _) in pairwise([*changes, (_end(pod), pod.status)]):
-        yield Shape(f"phase {status}", f"{status} for {format_duration(end - start)}", start, end)
+        yield LaneShape(
+            f"phase {status}", f"{status} for {format_duration(end - start)}", start, end
+        )
 
 
-def _holes(pod: PodRecord) -> Iterator[Shape]:
+def _holes(pod: PodRecord) -> Iterator[LaneShape]:
     for (container, _), verdict in pod.job_logs().items():
         for hole in verdict.holes:
             start = from_stamp(hole.since) if hole.since else pod.info.created
             end = from_stamp(hole.until) if hole.until else _end(pod)
-            yield Shape(
+            yield LaneShape(
                 f"hole {hole.kind}", f"{container}: {describe(hole)}", start, max(start, end)
             )
 
 
-def _restarts(pod: PodRecord) -> Iterator[Shape]:
+def _restarts(pod: PodRecord) -> Iterator[LaneShape]:
     for container in pod.state.containers if pod.state else ():
         for ending in container.exits:
             if ending.finished and ending.instance < container.restarts:
                 title = f"{container.name} restarted after exit code {ending.code}"
-                yield Shape("mark restart", title, ending.finished)
+                yield LaneShape("mark restart", title, ending.finished)
 
 
-def _event(event: Event) -> Shape:
+def _event(event: TimelineEvent) -> LaneShape:
     tone = "Warning" if event.type == "Warning" else "Normal"
-    return Shape(f"mark {tone}", f"{event.reason}: {event.message}", event.time)
+    return LaneShape(f"mark {tone}", f"{event.reason}: {event.message}", event.time)
 
 
-def _checkpoints(pod: PodRecord, checkpoints: list[Checkpoint]) -> Iterator[Shape]:
+def _checkpoints(pod: PodRecord, checkpoints: list[Checkpoint]) -> Iterator[LaneShape]:
     for checkpoint in checkpoints:
         for part in checkpoint.parts:
             if part.pod == pod.info.folder:
-                yield Shape("mark checkpoint", f"checkpoint {checkpoint}", part.summary.modified)
+                yield LaneShape(
+                    "mark checkpoint", f"checkpoint {checkpoint}", part.summary.modified
+                )

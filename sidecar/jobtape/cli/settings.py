@@ -52,7 +52,7 @@ def with_settings(scope: Scope) -> Callable[[Command], Command]:
 
 
 def _flag(scope: Scope, setting: Setting) -> inspect.Parameter:
-    """A flag defaults to None, so that one that is not given leaves the config file's value."""
+    """Declare a flag. It defaults to None, so that leaving it out keeps the config file's value."""
     flag, default = setting.flag(scope), default_in(scope, setting)
     kind: Any = list[str] if setting.default == () and setting.name != "replicas" else str
     shown = f"{default:g}" if isinstance(default, float) else default

@@ -1,4 +1,4 @@
-"""Reading manifests that nobody has validated yet, and speaking about them."""
+"""Reads the fields of manifests that nobody has validated yet, and reports on them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -37,30 +37,31 @@ class Notices:
         return (text for text, _ in self.with_warnings())
 
     def with_warnings(self) -> Iterator[tuple[str, bool]]:
-        """Each notice, and whether it tells of a workload that got no sidecar."""
+        """Yield each notice, and whether it tells of a workload that got no sidecar."""
         for message, subjects in self._subjects.items():
             more = f" and {len(subjects) - 3:,} more" if len(subjects) > 3 else ""
             yield f"{', '.join(list(subjects)[:3])}{more}: {message}", message in self._warnings
 
 
 def spell(path: Path) -> str:
+    """Return a path as kubectl writes it: spec.containers[0]."""
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).lstrip(".")
 
 
 def unshared(value: Any) -> Any:
-    """A copy in which no two places are one object, as YAML aliases and deepcopy leave them."""
+    """Return a copy in which no two places are one object, as aliases and deepcopy leave them."""
     if isinstance(value, dict):
         return {key: unshared(inner) for key, inner in value.items()}
     return [unshared(inner) for inner in value] if isinstance(value, list) else value
 
 
 def count(value: Any, default: int = 1) -> int:
-    """kubectl takes 4.0 for 4."""
+    """Return a whole number, or else the default. kubectl takes 4.0 for 4."""
     return int(value) if type(value) in (int, float) and value % 1 == 0 else default
 
 
 def check_shape(value: Any, shape: Any, path: Path) -> None:
-    """A shape is a type, a dict of shapes, or a list of one shape. Any field may be absent."""
+    """Check a value against a type, a dict of shapes or a list of one. Fields may be absent."""
     if value is None:
         return
     expected: Any = shape if isinstance(shape, type) else type(shape)

@@ -1,4 +1,4 @@
-"""What programs that generate pods call."""
+"""The injector's Python API, for programs that generate pods."""
 
 import logging
 from collections.abc import Mapping
@@ -19,14 +19,14 @@ log = logging.getLogger("jobtape.inject")
 
 
 def sidecar_args(config: SidecarConfig, container_id: str | None = None) -> list[str]:
-    """The arguments of `jobtape sidecar` for these settings."""
+    """Return the arguments of `jobtape sidecar` for these settings."""
     check_together(config)
     config = replace(config, container=container_id or config.container)
     return containers.arguments(config, "sidecar")
 
 
 def sidecar_container(config: SidecarConfig, container_id: str | None = None) -> Json:
-    """The sidecar, to put first in `initContainers`; or, if it is classic, last in `containers`.
+    """Return the sidecar: put it first in `initContainers`, or last in `containers` if classic.
 
     The caller adds the `volumeMounts` of the outputs, and the job's user. Settings that change
     the pod, such as `run` and `restore`, need `inject`.
@@ -45,7 +45,7 @@ def sidecar_container(config: SidecarConfig, container_id: str | None = None) ->
 
 
 def inject(manifest: Any, config: SidecarConfig) -> Json:
-    """A copy of the manifest, as a dict, with the sidecar in each of its pod templates.
+    """Return a copy of the manifest, as a dict, with the sidecar in each of its pod templates.
 
     The manifest is a dict or a model of either Kubernetes client. A `List` also gains the Roles
     and RoleBindings. What the job can notice goes to the logger `jobtape.inject`.
@@ -61,7 +61,7 @@ def inject(manifest: Any, config: SidecarConfig) -> Json:
 
 
 def _plain(value: Any, depth: int) -> Any:
-    """What a client would send for this value."""
+    """Return what a client would send for this value."""
     if depth > MAX_DEPTH:
         raise UsageError(f"The manifest holds itself, or is nested over {MAX_DEPTH} levels deep.")
     if names := getattr(value, "attribute_map", None):
@@ -75,7 +75,7 @@ def _plain(value: Any, depth: int) -> Any:
 
 
 def _type_of(model: Any) -> Json:
-    """The clients let a model go without `api_version` and `kind`."""
+    """Return a model's apiVersion and kind, which the clients let it go without."""
     name = type(model).__name__.removeprefix("V1")
     for group in ("", "batch", "apps"):
         if (group, name.removesuffix("List")) in KINDS:

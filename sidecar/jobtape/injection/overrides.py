@@ -1,4 +1,4 @@
-"""Settings that come from a config file, a Kustomize function's config, or annotations."""
+"""Reads settings from a config file, a Kustomize function's config, or annotations."""
 
 import json
 import re
@@ -16,7 +16,7 @@ _WRONG_PREFIX = re.compile(r"job-?tapes?(?:\.[\w.]+)?[/.]([\w-]+)", re.IGNORECAS
 
 
 def from_mapping(mapping: Any, path: Path, *, all_text: bool = False) -> dict[str, Any]:
-    """`all_text`: the values are those of a ConfigMap, so a list is written as in an annotation."""
+    """Return its settings. With `all_text`, as in a ConfigMap, lists are as in annotations."""
     check_shape(mapping, dict, path)
     return dict(
         _read(str(key), value, (*path, key), "", all_text) for key, value in (mapping or {}).items()
@@ -24,6 +24,7 @@ def from_mapping(mapping: Any, path: Path, *, all_text: bool = False) -> dict[st
 
 
 def from_annotations(owner: Json, path: Path) -> dict[str, Any]:
+    """Return the settings in an object's jobtape/ annotations. A misspelt prefix is refused."""
     found = {}
     for key, value in (dig(owner, "metadata", "annotations") or {}).items():
         place = (*path, "metadata", "annotations", key)
@@ -38,7 +39,7 @@ def from_annotations(owner: Json, path: Path) -> dict[str, Any]:
 
 
 def override(config: SidecarConfig, settings: dict[str, Any]) -> SidecarConfig:
-    """Turning the outputs or the checkpoints off turns off what depends on them."""
+    """Apply settings. Turning the outputs or checkpoints off turns off what depends on them."""
     if not settings:
         return config
     settings = dict(settings)
@@ -58,7 +59,7 @@ def _read(key: str, value: Any, path: Path, prefix: str, all_text: bool) -> tupl
 
 
 def _from_text(setting: Setting, value: Any) -> Any:
-    """A list is separated by commas or lines. Items that hold a comma need a JSON list."""
+    """Split a list at commas or lines. Items that hold a comma need a JSON list."""
     if not isinstance(value, str):
         return value
     if setting.default != ():

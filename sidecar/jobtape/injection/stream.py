@@ -1,4 +1,4 @@
-"""Files in, text out."""
+"""Injects manifest files, and returns text that keeps their format and their comments."""
 
 import gc
 import json
@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from jobtape.injection.fields import ManifestError, Notices, Path
 from jobtape.injection.objects import inject_objects
 from jobtape.injection.overrides import from_mapping
-from jobtape.injection.yaml import write as yaml_write
-from jobtape.injection.yaml.documents import MAX_BYTES, SEPARATOR, Document, read_documents
+from jobtape.injection.yaml import write
+from jobtape.injection.yaml.documents import MAX_BYTES, SEPARATOR, InputDocument, read_documents
 from jobtape.injection.yaml.edit import edit
-from jobtape.injection.yaml.tree import Reader, YamlError
+from jobtape.injection.yaml.tree import TreeParser, YamlError
 from jobtape.settings import SidecarConfig
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json
@@ -26,7 +26,7 @@ class File(NamedTuple):
 
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    """The trees hold no cycles, and searching them for some doubles the time of a long List."""
+    """Pause the collector. The trees hold no cycles, and it doubles the time of a long List."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -38,7 +38,8 @@ def _no_garbage_collection() -> Iterator[None]:
 
 @_no_garbage_collection()
 def inject_files(files: list[File], config: SidecarConfig, notices: Notices) -> str:
-    documents = _read(files, Reader())
+    """Return the files as one injected text: JSON if they all are, and else YAML."""
+    documents = _read(files, TreeParser())
     filled = [each for each in documents if each.value is not None]
     if not filled:
         names = ", ".join(file.name for file in files)
@@ -57,7 +58,7 @@ def inject_files(files: list[File], config: SidecarConfig, notices: Notices) -> 
         if document.value is None:
             parts.append(document.text)
         elif result := next(remaining):
-            parts += (yaml_write.block(each, 0) + "\n" for each in result[:-1])
+            parts += (write.block(each, 0) + "\n" for each in result[:-1])
             parts.append(_as_yaml(document, result[-1], notices))
     return "".join(
         part if index == 0 or SEPARATOR.match(part) else f"---\n{part}"
@@ -66,9 +67,10 @@ def inject_files(files: list[File], config: SidecarConfig, notices: Notices) -> 
 
 
 def read_settings(file: File) -> dict[str, Any]:
+    """Return the checked settings of a config file."""
     settings: dict[str, Any] = {}
     # Each setting parses its own text, so that `run: 0042` names no run 34.
-    for document in _read([file], Reader(keeps_text=True)):
+    for document in _read([file], TreeParser(keeps_text=True)):
         if document.tree and (key := document.tree.repeated_key()):
             problem = f"{key!r:.80} is set twice. Set it once; several values go in one list."
             raise UsageError(f"{document.place((key,))}: {problem}")
@@ -79,30 +81,30 @@ def read_settings(file: File) -> dict[str, Any]:
     return settings
 
 
-def _read(files: list[File], reader: Reader) -> list[Document]:
+def _read(files: list[File], parser: TreeParser) -> list[InputDocument]:
     size = 0
     for file in files:
         if (size := size + len(file.data)) > MAX_BYTES:
             limit = f"{MAX_BYTES >> 20} MiB"
             raise UsageError(f"{file.name}: the input is past the limit of {limit}. Split it.")
-    return [document for file in files for document in read_documents(*file, reader)]
+    return [document for file in files for document in read_documents(*file, parser)]
 
 
-def _as_yaml(document: Document, value: Json, notices: Notices) -> str:
+def _as_yaml(document: InputDocument, value: Json, notices: Notices) -> str:
     if document.tree and value == document.value:
         return document.text
     if document.tree:
         text = edit(document.text, document.tree, value)
-        if _means(text, value):
+        if _parses_to(text, value):
             return text
         notices.add(document.place(()), "this document was written anew, and lost its comments.")
-    return yaml_write.block(value, 0) + "\n"
+    return write.block(value, 0) + "\n"
 
 
-def _means(text: str, value: Json) -> bool:
-    """Rare YAML, such as `? key`, can defeat the editor. It must never change a meaning."""
+def _parses_to(text: str, value: Json) -> bool:
+    """Tell whether an edit worked. Rare YAML, such as `? key`, can defeat the editor."""
     try:
-        tree = Reader(keeps_entries=False).read(text)
+        tree = TreeParser(keeps_entries=False).read(text)
     except YamlError:
         return False
     return tree is not None and tree.value == value

@@ -59,7 +59,7 @@ class Template:
 
     @property
     def containers(self) -> list[Json]:
-        """Init containers too."""
+        """Its containers and init containers."""
         return [*(self.spec.get("containers") or []), *(self.spec.get("initContainers") or [])]
 
     def error(self, problem: str, *below: str | int) -> ManifestError:
@@ -67,7 +67,7 @@ class Template:
 
 
 def find_templates(workload: Json, path: Path, pattern: str) -> Iterator[Template]:
-    """In a pattern, `*` is every value of a mapping and `[]` every item of a list."""
+    """Yield the templates at a pattern, where `*` is each value and `[]` each item of a list."""
     steps = pattern.replace("[]", ".[]").split(".") if pattern else []
     for trail in _walk(workload, path, steps, ()):
         template = Template(trail)

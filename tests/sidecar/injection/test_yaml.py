@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobtape import inject
-from jobtape.injection.yaml import write as yaml_write
+from jobtape.injection.yaml import write
 from jobtape.injection.yaml.documents import MAX_BYTES
 from jobtape.injection.yaml.edit import edit
-from jobtape.injection.yaml.tree import MAX_ALIASES, Reader
+from jobtape.injection.yaml.tree import MAX_ALIASES, TreeParser
 from jobtape_archive.errors import UsageError
 from tests.support.manifests import (
     JOB,
@@ -269,14 +269,16 @@ def test_an_edited_document_means_the_new_value(shared, other, flow, quotes, dat
     text = yaml.safe_dump(old, default_flow_style=flow, default_style=quotes, allow_unicode=True)
     new = {key: data.draw(changed(value)) for key, value in old.items()}
 
-    assert yaml.safe_load(edit(text, Reader().read(text), new)) == new
+    assert yaml.safe_load(edit(text, TreeParser().read(text), new)) == new
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(st.text() | st.text("-+.:_019aeobxynNYM #'\"", max_size=6))
 def test_any_text_that_is_written_is_read_back_as_that_text(text):
-    written = yaml_write.block({"block": [text]}, 0) + f"\nflow: {yaml_write.flow([text])}\n"
+    written = write.block({"block": [text]}, 0) + f"\nflow: {write.flow([text])}\n"
 
     assert (
-        Reader().read(written).value == yaml.safe_load(written) == {"block": [text], "flow": [text]}
+        TreeParser().read(written).value
+        == yaml.safe_load(written)
+        == {"block": [text], "flow": [text]}
     )

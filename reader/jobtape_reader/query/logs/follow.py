@@ -16,33 +16,35 @@ from jobtape_reader.query.times import from_stamp
 
 log = logging.getLogger("jobtape.read.logs.follow")
 
-_PAUSE = 1.0
+_POLL_SECONDS = 1.0
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 10, 600  # the Job controller's, in seconds
 _JOB_FAILED = ("Failed", "FailureTarget")
 
 
-def versions(run: RunRecord, until: str | None) -> Iterator[tuple[RunRecord, bool]]:
-    """The run as it changes, and whether that version is the last."""
+def versions(
+    run: RunRecord, until: str | None, poll_seconds: float = _POLL_SECONDS
+) -> Iterator[tuple[RunRecord, bool]]:
+    """Yield the run as it changes, and whether that version is the last."""
     name = f"{run.namespace}/{run.name}@{run.attempt}"
     while not (_is_over(run) or _is_past(until, run)):
         yield run, False
-        run = _look_again(run, name)
+        pause = max(1, len(run.pods) / 20) * poll_seconds  # each pod costs three requests
+        run = _reload(run, name, pause)
     yield run, True
     if run.status not in ENDED and _is_over(run):
         log.warning("Nothing records %s any more. Its status is %s.", run.full_name, run.status)
 
 
-def _look_again(run: RunRecord, name: str) -> RunRecord:
-    told = False
-    pause = max(_PAUSE, len(run.pods) / 20)  # each pod costs three requests
+def _reload(run: RunRecord, name: str, pause: float) -> RunRecord:
+    warned = False
     while True:
         time.sleep(pause)
         try:
             return find_run(run.store, name)
         except StoreError as error:
-            if not told:
+            if not warned:
                 log.warning("%s Trying again until it answers.", error)
-            told = True
+            warned = True
 
 
 def _is_over(run: RunRecord) -> bool:
@@ -53,12 +55,12 @@ def _is_over(run: RunRecord) -> bool:
 
 
 def _is_past(until: str | None, run: RunRecord) -> bool:
-    """Whether the recorders have had time to store everything up to then."""
+    """Tell whether the recorders have had time to store everything up to then."""
     return until is not None and _seconds_since(from_stamp(until)) > _delay(run)
 
 
 def _has_more(pod: PodRecord) -> bool:
-    """Whether a pod of a run that has ended still has lines on their way to the store."""
+    """Tell whether a pod of a run that has ended still has lines on their way to the store."""
     if not (logs := pod.job_logs()):
         ran = pod.state is None or pod.state.started is not None
         return ran and any(writer.logs_monitored for writer in pod.writers)
@@ -66,7 +68,7 @@ def _has_more(pod: PodRecord) -> bool:
 
 
 def _retry_is_due(run: RunRecord) -> bool:
-    """Whether the run is a Job in the pause before its next try, if the Job was recorded."""
+    """Tell whether the run is a Job in the pause before its next try, if the Job was recorded."""
     failed = [pod for pod in run.pods if pod.status == "failed"]
     if run.status != "failed" or not failed:
         return False
@@ -84,7 +86,7 @@ def _retry_is_due(run: RunRecord) -> bool:
 
 
 def _delay(run: RunRecord) -> float:
-    """The seconds that it can take something to reach the store."""
+    """Return the seconds that it can take something to reach the store."""
     return 2 * max((writer.interval for pod in run.pods for writer in pod.writers), default=0)
 
 
@@ -93,6 +95,6 @@ def _seconds_since(moment: datetime) -> float:
 
 
 def _collector_may_return(pod: PodRecord) -> bool:
-    """A collector that stops is usually being replaced. The pod reads `unknown` if it is not."""
+    """Tell whether its collector may be being replaced. If not, the pod comes to read `unknown`."""
     stopped_early = pod.status != "unknown" and pod.status not in ENDED
     return stopped_early and any(writer.kind == "collector" for writer in pod.writers)

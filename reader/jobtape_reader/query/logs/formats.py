@@ -1,4 +1,4 @@
-"""Turns pieces into text, JSON lines or the container's own bytes."""
+"""Turns log items into text, JSON lines or the container's own bytes."""
 
 import logging
 import re
@@ -15,15 +15,14 @@ from jobtape_archive.common.printable import one_line, printable
 from jobtape_archive.common.tasks import AT_ONCE
 from jobtape_archive.format.logs.links import Link
 from jobtape_archive.format.logs.stamps import PREFIX, STAMP
-from jobtape_reader.query.logs.merge import Batch, merge
-from jobtape_reader.query.logs.pieces import Lines, Note, Piece, Source
+from jobtape_reader.query.logs.merge import Stamped, merge
+from jobtape_reader.query.logs.pieces import Lines, LogItem, LogOrigin, LogProblem
 
 log = logging.getLogger("jobtape.read.logs.printing")
 
 T = TypeVar("T")
 
-Logs = Iterable[Iterator[Piece]]  # the pieces of each container
-Tell = Callable[[Note], None]  # for a note that has no place in the output
+Logs = Iterable[Iterator[LogItem]]  # the items of each container
 
 _STAMPS = re.compile(rf"\n(.{{{STAMP}}}) ", re.DOTALL)
 _TEXT = itemgetter(slice(PREFIX, None))
@@ -32,22 +31,23 @@ _PALETTE = ("36", "32", "35", "34", "33", "96", "92", "95", "94", "93")  # red i
 _RESET = "\x1b[0m"
 
 
-def warn(note: Note) -> None:
+def warn(problem: LogProblem) -> None:
     """Log a gap or a damaged segment, for an output that has no place for it."""
-    source = note.source
-    restart = f", restart {source.instance}" if source.instance else ""
-    log.warning("%s", one_line(f"{source.pod.info.name}/{source.container}{restart}: {note}"))
+    origin = problem.origin
+    restart = f", restart {origin.instance}" if origin.instance else ""
+    log.warning("%s", one_line(f"{origin.pod.info.name}/{origin.container}{restart}: {problem}"))
 
 
-def split(lines: Lines) -> Batch[str]:
-    """The stamps, and the text of each line without its newline."""
+def split_lines(lines: Lines) -> Stamped[str]:
+    """Return the stamps, and the text of each line without its newline."""
     fields = _STAMPS.split("\n" + lines.data.decode(errors="replace"))
     fields[-1] = fields[-1].removesuffix("\n")
     return fields[1::2], fields[2::2]
 
 
-def split_printable(lines: Lines, *, colours: bool = False) -> Batch[str]:
-    stamps, texts = split(lines)
+def split_printable(lines: Lines, *, colours: bool = False) -> Stamped[str]:
+    """Split the lines, and remove what could drive a terminal."""
+    stamps, texts = split_lines(lines)
     unusual = lines.data.translate(None, _HARMLESS).decode(errors="replace")
     if printable(unusual) != unusual:
         texts = printable("\n".join(texts), colours=colours).split("\n")
@@ -56,27 +56,28 @@ def split_printable(lines: Lines, *, colours: bool = False) -> Batch[str]:
     return stamps, texts
 
 
-def merged(logs: Logs, render: Callable[[Piece], Batch[T]]) -> Iterator[list[T]]:
+def merge_logs(logs: Logs, render: Callable[[LogItem], Stamped[T]]) -> Iterator[list[T]]:
+    """Render the items of each log, and yield the results in order of time."""
     with ThreadPoolExecutor(AT_ONCE) as pool:  # a merge needs the start of every log first
         begun = list(pool.map(lambda log: chain(list(islice(log, 1)), log), logs))
     return filter(None, merge(map(render, log) for log in begun))
 
 
-def note_time(note: Note) -> str:
-    """Where a note goes in a merge. An empty stamp puts it right after the line before it."""
-    hole = note.problem
+def problem_stamp(problem: LogProblem) -> str:
+    """Return its stamp in a merge. An empty one puts it right after the line before it."""
+    hole = problem.cause
     return (hole.since or hole.until or "") if isinstance(hole, Link) else ""
 
 
-def opening(source: Source) -> str:
-    """What to say before the first line of a log that follows another under the same label."""
-    if source.instance:
-        return f"restart {source.instance}"
-    return f"next pod: {source.pod.info.name}" if source.retry else ""
+def heading(origin: LogOrigin) -> str:
+    """Return what to say before a log that follows another under the same label."""
+    if origin.instance:
+        return f"restart {origin.instance}"
+    return f"next pod: {origin.pod.info.name}" if origin.retry else ""
 
 
 class TextFormat:
-    """Merged by time, each line after its source's label. Gaps show where they fall."""
+    """Merges by time, and puts each line after its label. Gaps show where they fall."""
 
     def __init__(self, labels: list[str], *, timestamps: bool, colour: bool) -> None:
         self._timestamps = timestamps
@@ -88,34 +89,34 @@ class TextFormat:
             self._colour_of(label)
 
     def __call__(self, logs: Logs) -> Iterator[bytes]:
-        for lines in merged(logs, self._render):
+        for lines in merge_logs(logs, self._render):
             lines.append("")
             yield "\n".join(lines).encode()
 
-    def _render(self, piece: Piece) -> Batch[str]:
-        source = piece.source
-        if isinstance(piece, Note):
-            stamps, shown = [note_time(piece)], [self._remark(source, str(piece), "31")]
+    def _render(self, item: LogItem) -> Stamped[str]:
+        origin = item.origin
+        if isinstance(item, LogProblem):
+            stamps, shown = [problem_stamp(item)], [self._own_line(origin, str(item), "31")]
         else:
-            stamps, texts = split_printable(piece, colours=self._colour)
-            prefix = self._prefix(source, "|")
+            stamps, texts = split_printable(item, colours=self._colour)
+            prefix = self._prefix(origin, "|")
             if self._timestamps:
                 texts = list(map(" ".join, zip(stamps, texts, strict=True)))
             shown = [prefix + text for text in texts]
-        key = (source.pod.info.uid, source.container, source.instance)
-        if shown and key not in self._begun and (text := opening(source)):
+        key = (origin.pod.info.uid, origin.container, origin.instance)
+        if shown and key not in self._begun and (text := heading(origin)):
             self._begun.add(key)
-            shown[0] = f"{self._remark(source, text, '2')}\n{shown[0]}"
+            shown[0] = f"{self._own_line(origin, text, '2')}\n{shown[0]}"
         return stamps, shown
 
-    def _remark(self, source: Source, text: str, colour: str) -> str:
-        """A line of jobtape's own. Its mark is one that a job's line cannot have."""
-        return self._prefix(source, "*") + self._painted(one_line(text), colour)
+    def _own_line(self, origin: LogOrigin, text: str, colour: str) -> str:
+        """Return a line of jobtape's own. Its mark is one that a job's line cannot have."""
+        return self._prefix(origin, "*") + self._painted(one_line(text), colour)
 
-    def _prefix(self, source: Source, mark: str) -> str:
-        self._width = max(self._width, len(source.label))
-        text = f"{one_line(source.label):{self._width}} {mark}"
-        return self._painted(text, self._colour_of(source.label)) + " "
+    def _prefix(self, origin: LogOrigin, mark: str) -> str:
+        self._width = max(self._width, len(origin.label))
+        text = f"{one_line(origin.label):{self._width}} {mark}"
+        return self._painted(text, self._colour_of(origin.label)) + " "
 
     def _colour_of(self, label: str) -> str:
         unused = _PALETTE[len(self._colours) % len(_PALETTE)]
@@ -126,51 +127,51 @@ class TextFormat:
 
 
 class JsonFormat:
-    """Merged by time, one object for each line."""
+    """Merges by time, and writes one JSON object for each line."""
 
-    def __init__(self, tell: Tell) -> None:
-        self._tell = tell
+    def __init__(self, on_problem: Callable[[LogProblem], None]) -> None:
+        self._on_problem = on_problem
 
     def __call__(self, logs: Logs) -> Iterator[bytes]:
-        return map(b"".join, merged(logs, self._render))
+        return map(b"".join, merge_logs(logs, self._render))
 
-    def _render(self, piece: Piece) -> Batch[bytes]:
-        if isinstance(piece, Note):
-            self._tell(piece)
+    def _render(self, item: LogItem) -> Stamped[bytes]:
+        if isinstance(item, LogProblem):
+            self._on_problem(item)
             return [], []
-        pod, container = piece.source.pod, piece.source.container
-        origin = {
+        pod, container = item.origin.pod, item.origin.container
+        fields = {
             "node": pod.state and pod.state.node,
             "pod": pod.info.name,
             "container": container,
         }
-        stamps, texts = split(piece)
+        stamps, texts = split_lines(item)
         return stamps, [
-            orjson.dumps({"timestamp": stamp, **origin, "value": text}) + b"\n"
+            orjson.dumps({"timestamp": stamp, **fields, "value": text}) + b"\n"
             for stamp, text in zip(stamps, texts, strict=True)
         ]
 
 
 class RawFormat:
-    """The containers' own bytes, one log after another."""
+    """Writes the containers' own bytes, one log after another."""
 
-    def __init__(self, tell: Tell, *, timestamps: bool) -> None:
-        self._tell = tell
+    def __init__(self, on_problem: Callable[[LogProblem], None], *, timestamps: bool) -> None:
+        self._on_problem = on_problem
         self._timestamps = timestamps
         self._in_line = False
-        self._source: Source | None = None
+        self._origin: LogOrigin | None = None
 
     def __call__(self, logs: Logs) -> Iterator[bytes]:
         for log in logs:
-            for piece in log:
-                if isinstance(piece, Note):
-                    self._tell(piece)
+            for item in log:
+                if isinstance(item, LogProblem):
+                    self._on_problem(item)
                     continue
-                goes_on = self._in_line and piece.continued and piece.source is self._source
+                goes_on = self._in_line and item.continued and item.origin is self._origin
                 if self._in_line and not goes_on:
                     yield b"\n"  # never join lines of two logs, or from both sides of a gap
                 if self._timestamps:
-                    yield piece.data[PREFIX:] if goes_on else piece.data
+                    yield item.data[PREFIX:] if goes_on else item.data
                 else:
-                    yield b"".join(map(_TEXT, BytesIO(piece.data).readlines()))
-                self._source, self._in_line = piece.source, not piece.data.endswith(b"\n")
+                    yield b"".join(map(_TEXT, BytesIO(item.data).readlines()))
+                self._origin, self._in_line = item.origin, not item.data.endswith(b"\n")

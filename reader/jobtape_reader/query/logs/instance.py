@@ -7,7 +7,7 @@ from jobtape_archive.common.tasks import one_ahead
 from jobtape_archive.format.logs.links import END, Link
 from jobtape_archive.format.logs.splice import LogCursor, StoredLog
 from jobtape_archive.store.client import Store
-from jobtape_reader.query.logs.pieces import Cutter, Lines, Note, Piece, Source
+from jobtape_reader.query.logs.pieces import Lines, LineSplitter, LogItem, LogOrigin, LogProblem
 from jobtape_reader.query.logs.query import Query
 from jobtape_reader.query.times import from_stamp
 
@@ -15,29 +15,31 @@ _KEPT_BYTES = 4 * 2**20  # a larger tail is counted first, and then read again
 _WIDENING = 16
 
 
-class InstanceReader:
-    def __init__(self, store: Store, source: Source, query: Query) -> None:
+class StoredLogReader:
+    """Reads the stored log of one container instance, and remembers how far it has come."""
+
+    def __init__(self, store: Store, origin: LogOrigin, query: Query) -> None:
         self._store = store
-        self._source = source
+        self._origin = origin
         self._query = query
         self._rewind(tail=None)
 
     def read(
         self, log: StoredLog, links: list[Link], *, recording: bool, last: bool
-    ) -> Iterator[Piece]:
-        """What earlier calls have not given. `last`: no call follows, so hold nothing back."""
+    ) -> Iterator[LogItem]:
+        """Return what earlier calls did not. With `last`, no call follows: hold nothing back."""
         # Checksums and decompression need no GIL, so they run beside the work on lines.
-        pieces = self._cutter.cut(one_ahead(self._cursor.read(log, links, recording=recording)))
+        items = self._splitter.split(one_ahead(self._cursor.read(log, links, recording=recording)))
         if last or any(link.end == END for link in links):
-            pieces = chain(pieces, self._cutter.flush())
-        return self._query.filtered(self._counted(pieces))
+            items = chain(items, self._splitter.flush())
+        return self._query.filtered(self._counted(items))
 
     def read_tail(
         self, count: int, log: StoredLog, links: list[Link], *, recording: bool, last: bool
-    ) -> tuple[Iterator[Piece], int]:
-        """In place of the first read: the last lines that the query wants, and how many."""
+    ) -> tuple[Iterator[LogItem], int]:
+        """Return the last lines that the query wants, and how many, in place of a first read."""
 
-        def read_last(lines: int) -> Iterator[Piece]:
+        def read_last(lines: int) -> Iterator[LogItem]:
             self._rewind(lines)
             return self.read(log, links, recording=recording, last=last)
 
@@ -48,8 +50,8 @@ class InstanceReader:
             if found > count or count == 0 or self._lines_read <= reach:
                 break
             reach *= _WIDENING  # the filters left too few
-        pieces = read_last(reach) if kept is None else kept
-        return _skip(pieces, found - count), min(found, count)
+        items = read_last(reach) if kept is None else kept
+        return _skip(items, found - count), min(found, count)
 
     def _rewind(self, tail: int | None) -> None:
         since, until = self._query.since, self._query.until
@@ -59,46 +61,46 @@ class InstanceReader:
             until=from_stamp(until) if until else None,
             tail=tail,
         )
-        self._cutter = Cutter(self._source)
+        self._splitter = LineSplitter(self._origin)
         self._counting = tail is not None
         self._lines_read = 0
 
-    def _counted(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
-        for piece in pieces:
+    def _counted(self, items: Iterable[LogItem]) -> Iterator[LogItem]:
+        for item in items:
             if self._counting:
-                self._lines_read += count_lines(piece)
-            yield piece
+                self._lines_read += count_lines(item)
+            yield item
 
 
-def count_lines(piece: Piece) -> int:
-    """How many lines begin in it."""
-    if isinstance(piece, Note):
+def count_lines(item: LogItem) -> int:
+    """Return how many lines begin in the item."""
+    if isinstance(item, LogProblem):
         return 0
-    return piece.data.count(b"\n") + (not piece.data.endswith(b"\n")) - piece.continued
+    return item.data.count(b"\n") + (not item.data.endswith(b"\n")) - item.continued
 
 
-def _keep(pieces: Iterable[Piece]) -> tuple[list[Piece] | None, int]:
-    """The pieces, unless they are too large to hold, and the number of their lines."""
+def _keep(items: Iterable[LogItem]) -> tuple[list[LogItem] | None, int]:
+    """Return the items, unless they are too large to hold, and the number of their lines."""
     kept, size, lines = [], 0, 0
-    for piece in pieces:
-        lines += count_lines(piece)
-        size += len(piece.data) if isinstance(piece, Lines) else 0
+    for item in items:
+        lines += count_lines(item)
+        size += len(item.data) if isinstance(item, Lines) else 0
         if size <= _KEPT_BYTES:
-            kept.append(piece)
+            kept.append(item)
     return (kept if size <= _KEPT_BYTES else None), lines
 
 
-def _skip(pieces: Iterable[Piece], lines: int) -> Iterator[Piece]:
-    """All but the first lines. A gap that lies among those is left out with them."""
+def _skip(items: Iterable[LogItem], lines: int) -> Iterator[LogItem]:
+    """Yield all but the first lines. A gap that lies among those is left out with them."""
     skipping = lines > 0
-    for piece in pieces:
+    for item in items:
         if not skipping:
-            yield piece
-        elif isinstance(piece, Note):
-            if lines == 0 or not isinstance(piece.problem, Link):
-                yield piece
-        elif (held := count_lines(piece)) <= lines:
+            yield item
+        elif isinstance(item, LogProblem):
+            if lines == 0 or not isinstance(item.cause, Link):
+                yield item
+        elif (held := count_lines(item)) <= lines:
             lines -= held
         else:
             skipping = False
-            yield Lines(piece.source, piece.data.split(b"\n", lines + piece.continued)[-1])
+            yield Lines(item.origin, item.data.split(b"\n", lines + item.continued)[-1])

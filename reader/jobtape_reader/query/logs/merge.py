@@ -8,11 +8,11 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-Batch = tuple[list[str], list[T]]  # stamps, and an item for each
+Stamped = tuple[list[str], list[T]]  # stamps, and an item for each
 
 
-def merge(logs: Iterable[Iterator[Batch[T]]]) -> Iterator[list[T]]:
-    """The items of all the logs, by time. It holds one batch of each."""
+def merge(logs: Iterable[Iterator[Stamped[T]]]) -> Iterator[list[T]]:
+    """Yield the items of all the logs in order of time. It holds one batch of each."""
     queues = [_Queue(log) for log in logs]
     while queues := [queue for queue in queues if queue.fill()]:
         horizon = min(queue.times[-1] for queue in queues)  # nothing unread comes before it
@@ -30,7 +30,7 @@ def merge(logs: Iterable[Iterator[Batch[T]]]) -> Iterator[list[T]]:
 
 
 class _Queue(Generic[T]):
-    def __init__(self, batches: Iterator[Batch[T]]) -> None:
+    def __init__(self, batches: Iterator[Stamped[T]]) -> None:
         self.times: list[str] = []
         self.items: list[T] = []
         self._batches = batches

@@ -1,4 +1,4 @@
-"""What flows from a stored log to its reader: batches of whole lines, and notes between them."""
+"""Splits a stored log into the items that readers get: batches of lines, and problems."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.pods import PodRecord
 
 LONGEST_LINE = 4 * 2**20  # a longer one travels in parts, so that memory stays bounded
-_BATCH = 2**16  # small enough for the processor's cache, and for a merge of many logs
+_BATCH_BYTES = 2**16  # small enough for the processor's cache, and for a merge of many logs
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
-    """One instance of one container."""
+class LogOrigin:
+    """The container instance that printed a log."""
 
     pod: PodRecord
     container: str
@@ -25,24 +25,28 @@ class Source:
 
 
 class Lines(NamedTuple):
-    source: Source
+    """A batch of lines from one log."""
+
+    origin: LogOrigin
     data: bytes  # stamped lines; the last has no newline if it is a part or the log's end
     continued: bool = False  # the first is a later part of a long line, stamped again
 
 
-class Note(NamedTuple):
-    source: Source
-    problem: Link | DamagedObjectError
+class LogProblem(NamedTuple):
+    """A gap, a seam or a damaged segment, at its place among the lines."""
+
+    origin: LogOrigin
+    cause: Link | DamagedObjectError
 
     def __str__(self) -> str:
-        return describe(self.problem) if isinstance(self.problem, Link) else str(self.problem)
+        return describe(self.cause) if isinstance(self.cause, Link) else str(self.cause)
 
 
-Piece = Lines | Note
+LogItem = Lines | LogProblem
 
 
 def describe(hole: Link) -> str:
-    """A gap or a seam, in words."""
+    """Return a gap or a seam in words."""
     cause = ": ".join(filter(None, (hole.reason, hole.detail)))
     since = "the start" if hole.start == START else hole.since or "an unknown time"
     until = "the end" if hole.end == END else hole.until or "an unknown time"
@@ -50,32 +54,36 @@ def describe(hole: Link) -> str:
     return f"{hole.kind}{f' ({cause})' if cause else ''}: {meaning} from {since} to {until}"
 
 
-def without_damage(pieces: Iterable[Piece], damaged: list[DamagedObjectError]) -> Iterator[Piece]:
-    """Moves the notes of damage to a list, so that they can be told at the end."""
-    for piece in pieces:
-        if isinstance(piece, Note) and isinstance(piece.problem, DamagedObjectError):
-            damaged.append(piece.problem)
+def without_damage(
+    items: Iterable[LogItem], damaged: list[DamagedObjectError]
+) -> Iterator[LogItem]:
+    """Yield the items, but move those about damage to a list, to be reported at the end."""
+    for item in items:
+        if isinstance(item, LogProblem) and isinstance(item.cause, DamagedObjectError):
+            damaged.append(item.cause)
         else:
-            yield piece
+            yield item
 
 
-class Cutter:
+class LineSplitter:
     """Turns one log's chunks, which may end anywhere, into Lines."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(
+        self, origin: LogOrigin, longest_line: int = LONGEST_LINE, batch: int = _BATCH_BYTES
+    ) -> None:
+        self._origin, self._longest_line, self._batch = origin, longest_line, batch
         self._open_line = bytearray()
         self._continued = False
 
-    def cut(self, items: Iterable[bytes | Link | DamagedObjectError]) -> Iterator[Piece]:
-        for item in items:
-            if isinstance(item, bytes):
-                yield from self._feed(item)
+    def split(self, stored: Iterable[bytes | Link | DamagedObjectError]) -> Iterator[LogItem]:
+        for each in stored:
+            if isinstance(each, bytes):
+                yield from self._feed(each)
             else:
-                yield Note(self._source, item)
+                yield LogProblem(self._origin, each)
 
     def flush(self) -> Iterator[Lines]:
-        """The last line, which has no newline."""
+        """Yield the last line, which has no newline."""
         if len(self._open_line) > PREFIX:
             yield self._lines(bytes(self._open_line))
         self._open_line.clear()
@@ -84,7 +92,7 @@ class Cutter:
     def _feed(self, chunk: bytes) -> Iterator[Lines]:
         view, start = memoryview(chunk), 0
         while start < len(chunk):
-            limit = start + _BATCH
+            limit = start + self._batch
             if end := chunk.rfind(b"\n", start, limit) + 1:
                 yield self._lines(b"".join((self._open_line, view[start:end])))
                 self._open_line.clear()
@@ -92,11 +100,11 @@ class Cutter:
             else:
                 self._open_line += view[start:limit]
                 start = limit
-                if len(self._open_line) > PREFIX + LONGEST_LINE:
+                if len(self._open_line) > PREFIX + self._longest_line:
                     yield self._part()
 
     def _part(self) -> Lines:
-        end = PREFIX + LONGEST_LINE
+        end = PREFIX + self._longest_line
         # Not inside a character, whose later bytes are 10xxxxxx.
         end = next((i for i in range(end, end - 4, -1) if self._open_line[i] >> 6 != 2), end)
         part = self._lines(bytes(self._open_line[:end]))
@@ -105,6 +113,6 @@ class Cutter:
         return part
 
     def _lines(self, data: bytes) -> Lines:
-        lines = Lines(self._source, data, self._continued)
+        lines = Lines(self._origin, data, self._continued)
         self._continued = False
         return lines

@@ -1,4 +1,4 @@
-"""What a reader asks for: which pods and containers, and which of their lines."""
+"""Selects the pods, containers and lines that a reader asks for."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import UsageError
 from jobtape_archive.format.logs.stamps import PREFIX, STAMP
 from jobtape_archive.model.pods import OWN_CONTAINERS
-from jobtape_reader.query.logs.pieces import Note, Piece
+from jobtape_reader.query.logs.pieces import LogItem, LogProblem
 from jobtape_reader.query.pods import PodRecord
 from jobtape_reader.query.times import Moment, to_stamp
 
@@ -21,6 +21,8 @@ _NAMES_SHOWN = 8
 
 @dataclass(frozen=True, kw_only=True)
 class Query:
+    """The filters of `jobtape logs`."""
+
     pods: Sequence[str] = ()  # names or globs; none means all
     replicas: Sequence[str] = ()
     containers: Sequence[str] = ()
@@ -37,13 +39,13 @@ class Query:
             name in self.containers if name in OWN_CONTAINERS else _matches(name, self.containers)
         )
 
-    def filtered(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
-        """The pieces, cut down to the wanted times and text. Each line goes by its own stamp."""
-        for piece in pieces:
-            if isinstance(piece, Note) or not (self.since or self.until or self.grep):
-                yield piece
-            elif data := b"".join(self._wanted_lines(BytesIO(piece.data).readlines())):
-                yield piece._replace(data=data)
+    def filtered(self, items: Iterable[LogItem]) -> Iterator[LogItem]:
+        """Yield the items, cut down to the wanted times and text. A line goes by its own stamp."""
+        for item in items:
+            if isinstance(item, LogProblem) or not (self.since or self.until or self.grep):
+                yield item
+            elif data := b"".join(self._wanted_lines(BytesIO(item.data).readlines())):
+                yield item._replace(data=data)
 
     def _wanted_lines(self, lines: list[bytes]) -> list[bytes]:
         if self.since or self.until:
@@ -69,7 +71,7 @@ def make_query(
     grep: str | None = None,
     tail: int | None = None,
 ) -> Query:
-    """A query from what a person typed. A tail of -1 means all lines, as for kubectl."""
+    """Build a query from what a person typed. A tail of -1 means all lines, as for kubectl."""
     first, last = (None if moment is None else to_stamp(moment) for moment in (since, until))
     if first and last and first > last:
         raise UsageError(f"`since` ({first}) is after `until` ({last}). Swap them.")

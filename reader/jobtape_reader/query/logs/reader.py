@@ -11,54 +11,54 @@ from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
 from jobtape_reader.query import replicas
 from jobtape_reader.query.catalog import PodRecord, RunRecord
-from jobtape_reader.query.logs.instance import InstanceReader
-from jobtape_reader.query.logs.pieces import Piece, Source
+from jobtape_reader.query.logs.instance import StoredLogReader
+from jobtape_reader.query.logs.pieces import LogItem, LogOrigin
 from jobtape_reader.query.logs.query import Query, require
 
-logger = logging.getLogger("jobtape.read.logs.reader")
+_logger = logging.getLogger("jobtape.read.logs.reader")
 
-Container = list[tuple[Source, StoredLog]]  # its instances, the first first
+_ContainerLogs = list[tuple[LogOrigin, StoredLog]]  # its instances, the first first
 
 
-def read_logs(run: RunRecord, query: Query) -> list[Iterator[Piece]]:
-    """The pieces of each container that the query wants."""
-    return RunReader(query).read(run)
+def read_logs(run: RunRecord, query: Query) -> list[Iterator[LogItem]]:
+    """Return the items of each container that the query wants."""
+    return RunLogReader(query).read(run)
 
 
 async def logs_of(store: Store, pod: PodRecord) -> list[StoredLog]:
-    """By container and instance, with those that have no segment but may have a gap."""
+    """List a pod's logs by container and instance, even those with a gap and no segment."""
     logs = {key: StoredLog(*key, []) for key in pod.verdicts() | pod.job_logs()}
     logs |= {(log.container, log.instance): log for log in await list_logs(store, pod.info.folder)}
     return [logs[key] for key in sorted(logs)]
 
 
-class RunReader:
-    """Each read gives what the reads before it did not."""
+class RunLogReader:
+    """Reads a run's logs as they grow: each read returns what the earlier ones did not."""
 
     def __init__(self, query: Query) -> None:
         self.labels: list[str] = []  # of the containers that have been found
         self._query = query
         self._first = True
-        self._readers: dict[tuple[str, str, int], InstanceReader | None] = {}  # None: passed over
+        self._readers: dict[tuple[str, str, int], StoredLogReader | None] = {}  # None: skipped
         self._segments: dict[str, int] = {}  # how many each pod's writers had at the last read
 
-    def read(self, run: RunRecord, *, last: bool = True) -> list[Iterator[Piece]]:
-        """Use up all that one read returns before the next. `last`: there will be none."""
+    def read(self, run: RunRecord, *, last: bool = True) -> list[Iterator[LogItem]]:
+        """Return each container's new items. Use them up before the next read, if not `last`."""
         pods = [pod for place in replicas.places(run.pods) for pod in place]
         pods = [pod for pod in pods if self._query.wants_pod(pod) and (self._grew(pod) or last)]
         logs = wait(in_parallel(lambda pod: _in_pod_order(run.store, pod), pods))
         if self._first or last:
             self._check_names(run, list(chain(*logs)), last)
-        called = replicas.labels(run.pods)
-        first_called = {called[pod.info.uid]: pod.info.uid for pod in reversed(run.pods)}
-        containers: list[Container] = []
+        labels = replicas.labels(run.pods)
+        first_uids = {labels[pod.info.uid]: pod.info.uid for pod in reversed(run.pods)}
+        containers: list[_ContainerLogs] = []
         for pod, its_logs in zip(pods, logs, strict=True):
-            label = called[pod.info.uid]
-            containers += self._containers(pod, its_logs, label, first_called[label])
+            label = labels[pod.info.uid]
+            containers += self._containers(pod, its_logs, label, first_uids[label])
         self.labels = list(dict.fromkeys(self.labels + [c[0][0].label for c in containers]))
         tail = self._query.tail if self._first else None
         self._first = False
-        return [self._pieces(run, container, tail, last) for container in containers]
+        return [self._items(run, container, tail, last) for container in containers]
 
     def _check_names(self, run: RunRecord, logs: list[StoredLog], last: bool) -> None:
         try:
@@ -68,7 +68,7 @@ class RunReader:
         except UsageError as error:
             if last:
                 raise
-            logger.warning("%s Waiting in case it comes.", error)
+            _logger.warning("%s Waiting in case it comes.", error)
 
     def _grew(self, pod: PodRecord) -> bool:
         before = self._segments.get(pod.info.uid)
@@ -77,29 +77,29 @@ class RunReader:
 
     def _containers(
         self, pod: PodRecord, logs: list[StoredLog], label: str, first_uid: str
-    ) -> Iterator[Container]:
+    ) -> Iterator[_ContainerLogs]:
         logs = [log for log in logs if self._query.wants_container(log.container)]
         names = {log.container for log in logs}.union(_declared(pod))
         several = sum(map(self._query.wants_container, names)) > 1
         for name, instances in groupby(logs, key=lambda log: log.container):
             shown = f"{label}/{name}" if several else label
             retry = pod.info.uid != first_uid
-            yield [(Source(pod, name, log.instance, shown, retry), log) for log in instances]
+            yield [(LogOrigin(pod, name, log.instance, shown, retry), log) for log in instances]
 
-    def _pieces(
-        self, run: RunRecord, container: Container, tail: int | None, last: bool
-    ) -> Iterator[Piece]:
-        parts: list[Iterator[Piece]] = []
-        for source, log in reversed(container):  # a tail counts back through the restarts
-            key = (source.pod.info.uid, source.container, source.instance)
+    def _items(
+        self, run: RunRecord, container: _ContainerLogs, tail: int | None, last: bool
+    ) -> Iterator[LogItem]:
+        parts: list[Iterator[LogItem]] = []
+        for origin, log in reversed(container):  # a tail counts back through the restarts
+            key = (origin.pod.info.uid, origin.container, origin.instance)
             if key not in self._readers:
-                passed_over = tail == 0 and bool(parts)
-                reader = None if passed_over else InstanceReader(run.store, source, self._query)
+                is_skipped = tail == 0 and bool(parts)
+                reader = None if is_skipped else StoredLogReader(run.store, origin, self._query)
                 self._readers[key] = reader
             if (reader := self._readers[key]) is None:
                 continue
-            links = source.pod.links(source.container, source.instance)
-            recording = source.pod.recording or not last
+            links = origin.pod.links(origin.container, origin.instance)
+            recording = origin.pod.recording or not last
             if tail is None:
                 parts.append(reader.read(log, links, recording=recording, last=last))
             else:

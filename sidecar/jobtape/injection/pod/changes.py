@@ -17,12 +17,14 @@ _SHAPE = {"volumes": [str], "imagePullSecrets": [str], "set": dict}
 
 
 class Changes:
+    """Makes changes to a pod template, and keeps the list of them."""
+
     def __init__(self, template: Template) -> None:
         self._template = template
         self._record: Json = {}
 
     def append(self, key: str, items: list[Json]) -> None:
-        """To `volumes` or `imagePullSecrets`. An item of that name that is there stays as it is."""
+        """Add to `volumes` or `imagePullSecrets`. An item that has the name already stays."""
         present = {item.get("name") for item in self._template.spec.get(key) or []}
         if items := [item for item in items if item["name"] not in present]:
             extend(self._template.spec, key, items)
@@ -46,7 +48,7 @@ class Changes:
 
 
 def remove_sidecar(template: Template) -> bool:
-    """Return whether there was one."""
+    """Take out an earlier injection with its changes, and return whether there was one."""
     ours = [
         container
         for container in template.containers

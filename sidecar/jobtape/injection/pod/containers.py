@@ -1,4 +1,4 @@
-"""The sidecar and the restore container, apart from their volumes and resources."""
+"""Builds the sidecar and the restore container, apart from their volumes and resources."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _DOWNWARD = {
 
 
 def arguments(config: SidecarConfig, scope: Scope) -> list[str]:
-    """The container first, and the monitors last."""
+    """Return a command's flags, with the container first and the monitors last."""
     flags: list[str] = []
     order = {"container": -1, "monitor_logs": 1, "monitor_spec": 2}
     for setting in sorted(settings_of(scope), key=lambda each: order.get(each.name, 0)):
@@ -30,7 +30,7 @@ def arguments(config: SidecarConfig, scope: Scope) -> list[str]:
             flags.append(f"{flag}={compact_replicas(value)}")
         else:
             each_value = value if isinstance(value, tuple) else [value]
-            flags += (f"{flag}={_spell(each)}" for each in each_value)
+            flags += (f"{flag}={_flag_value(each)}" for each in each_value)
     return flags
 
 
@@ -48,7 +48,7 @@ def restore(config: SidecarConfig) -> Json:
 
 
 def security(job: Json, chosen_user: int | None, *, uses_files: bool) -> Json:
-    """The job's user, with no more rights than the strictest Pod Security level allows.
+    """Return a securityContext with the job's user, within the strictest Pod Security level.
 
     Where only its image names the job's user, nobody but root is sure to read its files. Such a
     pod may run as root already, and the baseline level allows the one capability that this takes.
@@ -69,7 +69,7 @@ def security(job: Json, chosen_user: int | None, *, uses_files: bool) -> Json:
 
 
 def literal(text: str) -> str:
-    """The kubelet expands $(NAME) in arguments and variables, and reads $$ as $."""
+    """Escape text for the kubelet, which expands $(NAME) and reads $$ as $."""
     return text.replace("$", "$$")
 
 
@@ -91,5 +91,5 @@ def _container(name: str, command: Scope, config: SidecarConfig) -> Json:
     return container
 
 
-def _spell(value: Any) -> str:
+def _flag_value(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,4 +1,4 @@
-"""The sidecar's CPU and memory, chosen so that the pod stays in its QoS class."""
+"""Chooses the sidecar's CPU and memory so that the pod stays in its QoS class."""
 
 from decimal import Decimal
 from typing import Any, Literal
@@ -15,27 +15,35 @@ _NAMES = ("cpu", "memory")
 
 
 def qos_of(template: Template) -> Qos:
-    if any(_asked(template.spec, side, name) for side in ("requests", "limits") for name in _NAMES):
+    """Return the pod's QoS class, or `pod-level` if the pod has resources of its own."""
+    if any(
+        _declared_amount(template.spec, side, name)
+        for side in ("requests", "limits")
+        for name in _NAMES
+    ):
         return "pod-level"
     pairs = []
     for container in template.containers:
         for name in _NAMES:
-            limit = _asked(container, "limits", name)
+            limit = _declared_amount(container, "limits", name)
             has_request = dig(container, "resources", "requests", name) is not None
-            pairs.append((_asked(container, "requests", name) if has_request else limit, limit))
+            pairs.append(
+                (_declared_amount(container, "requests", name) if has_request else limit, limit)
+            )
     if not any(request or limit for request, limit in pairs):
         return "BestEffort"
     return "Guaranteed" if all(0 < request == limit for request, limit in pairs) else "Burstable"
 
 
 def limits_cpu(template: Template) -> bool:
-    """If every container does, the namespace may have a quota that demands it."""
-    return all(_asked(container, "limits", "cpu") for container in template.containers)
+    """Tell whether every container limits its CPU, which a namespace's quota may demand."""
+    return all(_declared_amount(container, "limits", "cpu") for container in template.containers)
 
 
 def sidecar_resources(
     config: SidecarConfig, qos: Qos, *, limit_cpu: bool = False, whole_cpus: bool = False
 ) -> Json:
+    """Return the sidecar's `resources`: the user's, filled in to suit the pod's class."""
     requests, limits = (dig(config.resources, side) or {} for side in ("requests", "limits"))
     for memory in (requests.get("memory"), limits.get("memory")):
         if 0 < _amount(memory) < 2**20:  # a sidecar that cannot start keeps the job from starting
@@ -60,7 +68,7 @@ def sidecar_resources(
     return {"requests": all_requests, "limits": all_limits}
 
 
-def _asked(owner: Json, side: str, name: str) -> Decimal:
+def _declared_amount(owner: Json, side: str, name: str) -> Decimal:
     return _amount(dig(owner, "resources", side, name))
 
 

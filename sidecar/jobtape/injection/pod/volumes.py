@@ -1,10 +1,10 @@
-"""The volumes that the sidecar needs: its own, the job's outputs, and a store on a claim."""
+"""Plans the volumes that the sidecar needs: its own, the outputs, and a store on a claim."""
 
 import posixpath
 import re
 from copy import deepcopy
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath as Folder
+from pathlib import PurePosixPath
 
 from jobtape.injection.templates import Template
 from jobtape_archive.errors import UsageError
@@ -29,8 +29,8 @@ class Volumes:
     job_mounts: list[Json]
     added: list[Json] = field(default_factory=list)
     added_to_main: list[Json] = field(default_factory=list)
-    _mounts: dict[Folder, Json] = field(default_factory=dict)
-    _read_only: set[Folder] = field(default_factory=set)
+    _mounts: dict[PurePosixPath, Json] = field(default_factory=dict)
+    _read_only: set[PurePosixPath] = field(default_factory=set)
 
     def add_own(self) -> None:
         self._mount(self._add("jobtape-pod", downwardAPI=_downward("labels", "annotations")), _POD)
@@ -50,7 +50,7 @@ class Volumes:
         self._mount(self._add("jobtape-token", projected={"sources": sources}), _TOKEN)
 
     def add_outputs(self, outputs: list[str]) -> list[str]:
-        """Return the absolute paths."""
+        """Share the outputs' folders with the sidecar, and return their absolute paths."""
         folders = [self._absolute(path) for path in outputs]
         for folder in sorted(folders):
             mount = _covering(folder, self.job_mounts + self.added_to_main)
@@ -81,7 +81,7 @@ class Volumes:
             )
         if "://" in store and not store.startswith(("file://", "local://", "memory://")):
             return store
-        folder = Folder(posixpath.normpath(re.sub("^(file|local)://", "", store)))
+        folder = PurePosixPath(posixpath.normpath(re.sub("^(file|local)://", "", store)))
         mount = _covering(folder, self.job_mounts)
         if mount is None or self._types(mount) & _SHORT_LIVED:
             raise UsageError(
@@ -102,7 +102,7 @@ class Volumes:
         ]
 
     def variables(self) -> list[Json]:
-        """The job's variables that a `subPathExpr` is made of."""
+        """Return the job's variables that a `subPathExpr` is made of."""
         wanted = " ".join(mount.get("subPathExpr") or "" for mount in self._mounts.values())
         found: list[Json] = []
         for variable in reversed(self.main.get("env") or []):
@@ -131,21 +131,23 @@ class Volumes:
         else:
             name = self._add("jobtape-store", persistentVolumeClaim={"claimName": claim})
         self._mount(name, _STORE)
-        return str(Folder(_STORE, path.strip("/")))
+        return str(PurePosixPath(_STORE, path.strip("/")))
 
-    def _absolute(self, path: str) -> Folder:
+    def _absolute(self, path: str) -> PurePosixPath:
         if re.search(r"\*|, */", path):
             raise self.template.error(
                 f"the outputs {path} must be one folder, not a pattern or a list. "
                 "Repeat --outputs for more, and narrow them with --exclude."
             )
-        folder = Folder(posixpath.normpath(posixpath.join(self.main.get("workingDir") or "", path)))
+        folder = PurePosixPath(
+            posixpath.normpath(posixpath.join(self.main.get("workingDir") or "", path))
+        )
         if not folder.is_absolute() or ":" in path:
             raise self.template.error(
                 f"the outputs {path} must be an absolute path in the job's container, with no "
                 "colon. A relative one needs the container's workingDir."
             )
-        return Folder("/", *folder.parts[1:])
+        return PurePosixPath("/", *folder.parts[1:])
 
     def _add(self, name: str, **source: Json) -> str:
         for index, volume in enumerate(self.template.spec.get("volumes") or []):
@@ -156,10 +158,10 @@ class Volumes:
         return name
 
     def _mount(self, name: str, folder: str) -> None:
-        self._mounts[Folder(folder)] = {"name": name, "mountPath": folder}
+        self._mounts[PurePosixPath(folder)] = {"name": name, "mountPath": folder}
 
     def _share(self, mount: Json) -> None:
-        if any(Folder(needed).is_relative_to(_folder(mount)) for needed in _IMAGE_NEEDS):
+        if any(PurePosixPath(needed).is_relative_to(_folder(mount)) for needed in _IMAGE_NEEDS):
             raise self.template.error(
                 f"a volume at {_folder(mount)} would hide the sidecar's own program. "
                 "Mount it at a folder of its own, such as /outputs."
@@ -168,16 +170,16 @@ class Volumes:
         self._mounts[_folder(mount)] = {key: mount[key] for key in kept if key in mount}
 
     def _types(self, mount: Json) -> set[str]:
-        """Empty for a volume that a StatefulSet or an operator adds."""
+        """Return a volume's keys: none for one that a StatefulSet or an operator adds."""
         volumes = [*(self.template.spec.get("volumes") or []), *self.added]
         return {key for each in volumes if each.get("name") == mount.get("name") for key in each}
 
 
-def _folder(mount: Json) -> Folder:
-    return Folder(posixpath.normpath("/" + (mount.get("mountPath") or "").lstrip("/")))
+def _folder(mount: Json) -> PurePosixPath:
+    return PurePosixPath(posixpath.normpath("/" + (mount.get("mountPath") or "").lstrip("/")))
 
 
-def _covering(folder: Folder, mounts: list[Json]) -> Json | None:
+def _covering(folder: PurePosixPath, mounts: list[Json]) -> Json | None:
     above = [
         mount for mount in mounts if mount.get("name") and folder.is_relative_to(_folder(mount))
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from jobtape.injection.fields import MAX_DEPTH, Path
-from jobtape.injection.yaml.tree import Node, Reader, YamlError
+from jobtape.injection.yaml.tree import Node, TreeParser, YamlError
 from jobtape_archive.errors import UsageError
 
 MAX_BYTES = 16 * 2**20
@@ -19,7 +19,9 @@ _SPACE = re.compile(r"\s*")
 
 
 @dataclass
-class Document:
+class InputDocument:
+    """One YAML or JSON document of a file, with its text and the line where it begins."""
+
     file: str
     line: int
     text: str
@@ -29,25 +31,26 @@ class Document:
     is_json: bool = False
 
     def place(self, path: Path) -> str:
-        """FILE:LINE of a value."""
+        """Return the FILE:LINE of a value."""
         tree = self.tree
         if self.is_json:
             try:
-                tree = Reader().read(self.text)
+                tree = TreeParser().read(self.text)
             except YamlError:
                 tree = None
         return _place(self.file, self.line, self.text, tree.find(path) if tree else 0)
 
 
-def read_documents(file: str, data: bytes, reader: Reader) -> list[Document]:
+def read_documents(file: str, data: bytes, parser: TreeParser) -> list[InputDocument]:
+    """Return a file's documents, or raise UsageError with the line and the remedy."""
     text = _decode(file, data)
     if not text.lstrip().startswith("{"):
-        return _yaml_documents(file, text, reader)
+        return _yaml_documents(file, text, parser)
     try:
         return _json_documents(file, text)
     except json.JSONDecodeError as error:
         try:  # as kubectl does, since YAML may open with a brace too
-            return _yaml_documents(file, text, reader)
+            return _yaml_documents(file, text, parser)
         except UsageError:
             if not re.match(r'\s*\{\s*"', text) or _TEMPLATE_CODE.search(text):
                 raise
@@ -66,17 +69,17 @@ def _decode(file: str, data: bytes) -> str:
     return text if text.endswith("\n") or not text else text + "\n"
 
 
-def _yaml_documents(file: str, text: str, reader: Reader) -> list[Document]:
+def _yaml_documents(file: str, text: str, parser: TreeParser) -> list[InputDocument]:
     if control := _CONTROL.search(text):
         place = _place(file, 1, text, control.start())
         raise UsageError(f"{place}: YAML cannot hold the character {control[0]!r}. Remove it.")
     documents, line = [], 1
     for part in filter(None, SEPARATOR.split(text)):
         try:
-            tree = reader.read(part)
+            tree = parser.read(part)
         except YamlError as error:
             raise _explain(file, line, part, error) from None
-        documents.append(Document(file, line, part, tree and tree.value, tree))
+        documents.append(InputDocument(file, line, part, tree and tree.value, tree))
         line += part.count("\n")
     return documents
 
@@ -101,8 +104,8 @@ def _explain(file: str, line: int, text: str, error: YamlError) -> UsageError:
     return UsageError(f"{_place(file, line, text, position)}: {problem}")
 
 
-def _json_documents(file: str, text: str) -> list[Document]:
-    """One after another, as jq prints them."""
+def _json_documents(file: str, text: str) -> list[InputDocument]:
+    """Read JSON values that follow one another, as jq prints them."""
     documents, position, line = [], 0, 1
     # int() raises on thousands of digits.
     decoder = json.JSONDecoder(parse_int=lambda digits: digits if len(digits) > 99 else int(digits))
@@ -114,7 +117,7 @@ def _json_documents(file: str, text: str) -> list[Document]:
         except RecursionError:
             problem = f"it is nested deeper than the limit of {MAX_DEPTH} levels. Simplify it."
             raise UsageError(f"{file}:{line}: {problem}") from None
-        documents.append(Document(file, line, text[start:position], value, is_json=True))
+        documents.append(InputDocument(file, line, text[start:position], value, is_json=True))
         line += text.count("\n", start, position)
     return documents
 

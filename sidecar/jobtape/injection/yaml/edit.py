@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 from typing import Any, NamedTuple
 
 from jobtape.injection.yaml import write
-from jobtape.injection.yaml.tree import Entry, Node, key_of, merged
+from jobtape.injection.yaml.tree import ChildNode, Node, key_of, merged
 from jobtape_archive.model.fields import dig
 
 _DROP, _GONE = object(), object()
@@ -30,6 +30,7 @@ _Plan = list[_New | _Old]
 
 
 def edit(text: str, root: Node, value: Any) -> str:
+    """Return the document's text, changed so that it means this value."""
     editor = _Editor(text)
     if not editor.change(root, value):
         return write.block(value, 0) + "\n"
@@ -81,7 +82,7 @@ class _Editor:
         return plan + [_New(k, value[k]) for k in missing if inherited.get(k, _GONE) != value[k]]
 
     def _meaning(self, source: Node) -> Any:
-        """What the value of a merge key means by now."""
+        """Return what the value of a merge key means by now."""
         if source.target:
             return self.meanings.get(source.target, _GONE)
         if not isinstance(source.value, list):
@@ -89,7 +90,7 @@ class _Editor:
         meanings = [self._meaning(inner) for _, inner in source.entries or []]
         return _GONE if any(each is _GONE for each in meanings) else meanings
 
-    def _in_block(self, node: Node, entries: list[Entry], plan: _Plan) -> bool:
+    def _in_block(self, node: Node, entries: list[ChildNode], plan: _Plan) -> bool:
         starts = self._entry_starts(node, entries)
         first_line = self._line_start(starts[0])
         column = starts[0] - first_line
@@ -115,7 +116,7 @@ class _Editor:
                 self._put(key.end if key else start, inner.end - ends_its_line, new)
         return True
 
-    def _in_flow(self, node: Node, entries: list[Entry], plan: _Plan) -> bool:
+    def _in_flow(self, node: Node, entries: list[ChildNode], plan: _Plan) -> bool:
         if not any(map(_is_kept, plan)):
             return False
         starts = [(key or inner).start for key, inner in entries]
@@ -138,7 +139,7 @@ class _Editor:
             at = inner.end
         return True
 
-    def _entry_starts(self, node: Node, entries: list[Entry]) -> list[int]:
+    def _entry_starts(self, node: Node, entries: list[ChildNode]) -> list[int]:
         if isinstance(node.value, dict):
             return [key.start for key, _ in entries if key]
         # A list that is not indented opens after its first dash, any other before it.
@@ -157,7 +158,7 @@ class _Editor:
         return self.text.index("\n", position - 1) + 1
 
     def _above_comments(self, line: int) -> int:
-        """A comment stays with the entry below it."""
+        """Return where the comments above a line begin. They stay with the entry below them."""
         while line and self.text[(above := self._line_start(line - 1)) : line].lstrip()[:1] == "#":
             line = above
         return line

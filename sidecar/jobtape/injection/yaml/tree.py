@@ -30,18 +30,20 @@ class YamlError(Exception):
         self.position, self.problem = position, problem
 
 
-class Entry(NamedTuple):
+class ChildNode(NamedTuple):
     key: "Node | None"  # None in a list
     value: "Node"
 
 
 @dataclass(eq=False, slots=True)
 class Node:
+    """A YAML value, and where it stands in the text."""
+
     value: Any
     """Plain data, with aliases and merge keys resolved."""
     start: int
     end: int
-    entries: list[Entry] | None = None
+    entries: list[ChildNode] | None = None
     opening: int = 0  # where the entries begin
     flow: bool = False
     target: "Node | None" = None  # of an alias
@@ -50,7 +52,7 @@ class Node:
     expansion: int = 0
 
     def find(self, path: Path) -> int:
-        """The position of what a path leads to, or of the last step on the way that exists."""
+        """Return the position of what a path leads to, or of its last step that exists."""
         node, position = self, self.start
         for step in path:
             entries = (node.target or node).entries or []
@@ -67,8 +69,8 @@ class Node:
 
 
 @dataclass
-class Reader:
-    """One for all the input, as the limits on aliases are."""
+class TreeParser:
+    """Parses documents into Nodes. Use one for all the input, which shares the alias limits."""
 
     keeps_text: bool = False
     """Numbers and booleans stay as they are written."""
@@ -129,7 +131,7 @@ class Reader:
                 if isinstance(value.value, dict | list):
                     raise YamlError(value.start, "a key must be text")
                 key, value = value, self._node(parser, parser.get_event(), depth + 1)
-            node.entries.append(Entry(key, value))
+            node.entries.append(ChildNode(key, value))
             node.height = max(node.height, value.height + 1)
             node.expansion += value.expansion
         node.end = event.end_mark.index if node.flow else node.entries[-1].value.end
@@ -150,7 +152,7 @@ class Reader:
 
 
 def plain_value(text: str) -> Any:
-    """An unquoted scalar as Kubernetes reads it, where 0644 is octal and `no` is false."""
+    """Read an unquoted scalar as Kubernetes does, where 0644 is octal and `no` is false."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in "+-.0123456789":
@@ -164,18 +166,18 @@ def plain_value(text: str) -> Any:
 
 
 def key_of(key: Node) -> str:
-    """On the way to JSON, every key becomes text."""
+    """Return a key as text, which every key becomes on the way to JSON."""
     return key.value if isinstance(key.value, str) else str(key.value).lower()
 
 
 def merged(value: Any) -> dict[str, Any]:
-    """What `<<: value` brings. In a list, the earlier mapping wins."""
+    """Return what `<<: value` brings. In a list, the earlier mapping wins."""
     sources = value if isinstance(value, list) else [value]
     return {key: inner for source in reversed(sources) for key, inner in source.items()}
 
 
-def _mapping(entries: list[Entry]) -> dict[str, Any]:
-    """The later entry wins, even where it is a merge key: so kubectl has it."""
+def _mapping(entries: list[ChildNode]) -> dict[str, Any]:
+    """Build a mapping as kubectl does: the later entry wins, even where it is a merge key."""
     mapping: dict[str, Any] = {}
     for key, node in entries:
         assert key

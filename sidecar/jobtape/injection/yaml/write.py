@@ -15,7 +15,7 @@ def is_block(value: Any) -> bool:
 
 
 def block(value: Any, column: int) -> str:
-    """The first line is not indented, and the last has no newline."""
+    """Write a value in block style. The first line has no indent, and the last no newline."""
     if not is_block(value):
         return flow(value)
     pairs = value.items() if isinstance(value, dict) else ((None, item) for item in value)
@@ -23,7 +23,7 @@ def block(value: Any, column: int) -> str:
 
 
 def block_entry(key: str | None, value: Any, column: int) -> str:
-    """A key and its value; with no key, an item of a list."""
+    """Write a key and its value; with no key, an item of a list."""
     if key is None:
         return f"- {block(value, column + 2)}"
     return f"{block(key, 0)}:{after_key(value, column)}"
@@ -37,6 +37,7 @@ def after_key(value: Any, column: int) -> str:
 
 
 def flow(value: Any) -> str:
+    """Write a value on one line, with quotes only where a parser could misread it."""
     if isinstance(value, dict):
         return "{" + ", ".join(flow_entry(key, inner) for key, inner in value.items()) + "}"
     if isinstance(value, list):
