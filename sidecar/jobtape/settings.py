@@ -46,7 +46,8 @@ class Setting(NamedTuple):
         except UsageError as error:
             raise UsageError(f"{called}: {error}") from None
         except ValueError as error:
-            raise UsageError(f"{called} is {value!r:.80}, but must be {error}.") from None
+            shown = "empty" if value is None else repr(value)
+            raise UsageError(f"{called} is {shown:.80}, but must be {error}.") from None
 
 
 def _setting(default: Any, *declaration: Any) -> Any:

@@ -185,3 +185,8 @@ def test_a_config_file_is_read_as_it_is_written():
 def test_a_setting_that_a_config_file_repeats_is_refused():
     with pytest.raises(UsageError, match=r"config.yaml:2: 'outputs' is set twice"):
         read_settings(File("config.yaml", b"run: a\noutputs: /a\noutputs: /b\n"))
+
+
+def test_a_setting_with_no_value_is_called_empty():
+    with pytest.raises(UsageError, match="c:2: rbac is empty, but must be true or false"):
+        read_settings(File("c", b"run: a\nrbac:\n"))
