@@ -136,3 +136,17 @@ def test_an_mpi_launcher_joins_its_workers_though_a_job_owns_it():
     pods = pod("w", 0, "MPIJob"), pod("l", 2, "Job"), pod("L", 99, "Job"), pod("W", 100, "MPIJob")
 
     assert attempts(*pods) == [["w", "l"], ["L", "W"]]
+
+
+def test_a_late_spark_executor_stays_with_its_driver():
+    def pod(name, created, controller, role):
+        labels = SPARK | {"spark-role": role}
+        return api_pod(name=name, created=created, labels=labels, controller=controller)
+
+    first = pod("d", 0, owner("SparkApplication", "first"), "driver")
+    second = pod("D", 1000, owner("SparkApplication", "second"), "driver")
+
+    assert attempts(first, pod("e", 990, owner("Pod", "d"), "executor"), second) == [
+        ["d", "e"],
+        ["D"],
+    ]
