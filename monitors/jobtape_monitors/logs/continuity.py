@@ -30,7 +30,7 @@ _STATUS_SECONDS = 2.5  # a start is given in whole seconds, and a status takes o
 # For how long a log may go unwatched: from its start, from a look that found it empty, and from
 # its start while a recorder that began with it is still getting its first request through.
 _FROM_START_SECONDS = 5
-FROM_LOOK_SECONDS = 10
+_FROM_LOOK_SECONDS = 10
 _SLOW_RECORDER_SECONDS = 30
 _SAMPLE_BYTES = 256 << 10
 
@@ -57,8 +57,8 @@ class StartProof:
     def saw_empty(self, asked: float) -> None:
         """Take the reply, which has just come, to a look that found the log empty."""
         if self._empty_at < asked <= self.deadline:
-            self.deadline = asked + FROM_LOOK_SECONDS
-            self._line_deadline = min(timestamp(), self.deadline) + FROM_LOOK_SECONDS
+            self.deadline = asked + _FROM_LOOK_SECONDS
+            self._line_deadline = min(timestamp(), self.deadline) + _FROM_LOOK_SECONDS
         self._empty_at = max(self._empty_at, asked)
 
     def request_failed(self) -> None:
@@ -67,7 +67,10 @@ class StartProof:
             self.deadline = self.started + _FROM_START_SECONDS
 
     def judge_empty(self, finished: float) -> Continuity:
-        """Judge a log that is empty after its container has exited, when nothing rotates it."""
+        """Judge a log that is empty after its container has exited, when nothing rotates it.
+
+        A follow that ended with no bytes adds nothing: a reply can be cut and still end cleanly.
+        """
         return PROVED if finished <= self.deadline else LATE_START
 
     def judge(self, first_bytes: bytes) -> Continuity:

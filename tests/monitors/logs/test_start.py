@@ -69,10 +69,9 @@ async def test_a_slow_sidecar_on_a_busy_node_proves_a_silent_start(
     )
 
 
-@texts
 @pytest.mark.parametrize("seconds", [14, 60])
-async def test_a_follow_that_was_open_all_along_bridges_a_stall_between_looks(node, text, seconds):
-    silent_job(node, 200, text)
+async def test_a_follow_that_was_open_all_along_bridges_a_stall_between_looks(node, seconds):
+    silent_job(node, 200, b"at last\n")
 
     assert_whole(await recorded(node, "api", delays=stall(3, seconds)))
 
@@ -124,6 +123,17 @@ async def test_a_start_that_was_rotated_between_looks_is_a_gap_if_no_follow_gave
     node.plan.insert(0, (7, lambda: [reply.disturb(how) for reply in node.replies]))
 
     assert_start_is_a_gap(await recorded(node, source, delays=stall(3, 16), since=WITH_THE_POD))
+
+
+async def test_a_follow_that_was_cut_and_seems_to_end_with_the_container_proves_nothing(node):
+    def disturb_follow(how):
+        node.replies[0].disturb(how)
+
+    job_whose_first_file_goes(node, 19, b"")
+    node.plan[:0] = [(7, partial(disturb_follow, how)) for how in ("close", "stall")]
+    node.plan.append((33.5, partial(disturb_follow, "resume")))
+
+    assert_start_is_a_gap(await recorded(node, "api", delays=stall(3, 16), since=WITH_THE_POD))
 
 
 @sources

@@ -23,7 +23,6 @@ from jobtape_monitors.logs.api.text import NodeError
 from jobtape_monitors.logs.assembler import LogAssembler, OnData
 from jobtape_monitors.logs.continuity import (
     EMPTY_CHECK_SECONDS,
-    FROM_LOOK_SECONDS,
     ROTATED,
     SEAM,
     SHORTEST_FILE_SECONDS,
@@ -82,7 +81,6 @@ class _Follow:
     last_data: float
     current_at: float  # when its file last had no successor with a line in it
     in_time: bool = False  # if its file was empty when it was opened, that is the log's first
-    silent_at: float = 0  # when it was last seen to be open, with no bytes yet
     overdue_since: float | None = None  # when its file was seen to have lines that it has not given
     adjacent: bool = False  # no file can lie between the one before and this one
 
@@ -101,7 +99,6 @@ class FollowSource(PollSource):
         self._follows: deque[_Follow] = deque()
         self._probed = self._probe_until = self._poll_until = 0.0
         self._empty_until = 0.0  # how long the file after a followed one is known to be empty
-        self._silent_until = 0.0  # how long a follow of the first file lasted, with no bytes
         self._failures = 0
 
     @property
@@ -133,10 +130,6 @@ class FollowSource(PollSource):
 
     async def read_to_end(self, finished: float) -> None:
         await self._drain_and_close()
-        # A cut reply can end cleanly too, so only one that ends with its container is believed.
-        if abs(finished - self._silent_until) <= FROM_LOOK_SECONDS:
-            proof = self._log.start_proof
-            proof.deadline = max(proof.deadline, finished)
         await super().read_to_end(finished)
 
     async def close(self) -> None:
@@ -202,17 +195,12 @@ class FollowSource(PollSource):
         asked = timestamp()
         if stream.file:
             # An empty file is never rotated, so a follow that waited on one gives its first line.
-            waited = follow.silent_at and stamps.epoch(stream.file) > follow.opened
+            waited = follow.overdue_since and stamps.epoch(stream.file) > follow.opened
             if follow.in_time and (waited or self.state is State.WAITING):
                 self._log.start_proof.first_file = stream.file
             await self._identify(stream)
             self._on("data")
-            return
-        if not stream.ended:
-            follow.silent_at = asked
-        elif follow.in_time:
-            self._silent_until = max(self._silent_until, follow.silent_at)
-        if self.state is State.OPENING or asked - self._probed >= EMPTY_CHECK_SECONDS:
+        elif self.state is State.OPENING or asked - self._probed >= EMPTY_CHECK_SECONDS:
             self._probed = asked
             if await self._current_file() is None:
                 self._saw_empty(asked)
