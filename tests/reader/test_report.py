@@ -29,7 +29,7 @@ def page(tmp_path_factory):
     other = RecordedPod(store, "other", "worker-0", start - NOON, submission="")
     other.log().add(stamped([b"A (B)"], start + 3)).gap().add(stamped([b"z"], start + 9)).end()
     other.save("stopped", lasted=25)
-    (folder / "report.html").write_text(report(find_run(store, "train")).html, encoding="utf-8")
+    (folder / "report.html").write_text(report(find_run(store, "train"))[0], encoding="utf-8")
     with opened(folder / "report.html") as opened_page:
         yield opened_page
 

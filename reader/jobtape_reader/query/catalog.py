@@ -20,17 +20,8 @@ from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError, StoreError
 from jobtape_reader.query.names import RunNotFoundError, check_namespace, no_such_run, parse_run
-from jobtape_reader.query.pods import PodRecord, pod_record
-
-__all__ = [
-    "PodRecord",
-    "RunRecord",
-    "find_run",
-    "list_runs",
-    "load_attempts",
-    "load_run",
-    "run_names",
-]
+from jobtape_reader.query.pods import PodRecord as PodRecord
+from jobtape_reader.query.pods import pod_record
 
 
 @dataclass(frozen=True)

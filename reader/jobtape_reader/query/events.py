@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 
 import msgspec
 
@@ -45,18 +46,12 @@ def events(run: RunRecord, objects: Objects) -> list[TimelineEvent]:
 
 
 def _seen_by_jobtape(pod: PodRecord) -> Iterator[TimelineEvent]:
+    of_pod = partial(
+        TimelineEvent, pod=pod.info.name, kind="Pod", name=pod.info.name, type="Status"
+    )
+
     def event(time: datetime, reason: str, message: str) -> TimelineEvent:
-        name = pod.info.name
-        return TimelineEvent(
-            time=time,
-            last_time=time,
-            pod=name,
-            kind="Pod",
-            name=name,
-            type="Status",
-            reason=reason,
-            message=message,
-        )
+        return of_pod(time=time, last_time=time, reason=reason, message=message)
 
     if not (state := pod.state):
         return

@@ -14,7 +14,7 @@ from jobtape_archive.model.events import StoredEvent
 from jobtape_archive.model.fields import Json
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError
-from jobtape_reader.query.catalog import PodRecord
+from jobtape_reader.query.pods import PodRecord
 
 _PODS_AT_ONCE = 8
 

@@ -35,20 +35,9 @@ def run_completeness(run: RunRecord) -> Completeness:
     )
 
 
-def started(pods: list[PodRecord]) -> datetime | None:
-    return min((pod.state.started for pod in pods if pod.state and pod.state.started), default=None)
-
-
-def finished(pods: list[PodRecord]) -> datetime | None:
-    """Return when the last of the pods ended, or None if one has not."""
-    if not all(pod.has_ended for pod in pods):
-        return None
-    return max(pod.ended or pod.last_heard for pod in pods)
-
-
 def duration(pods: list[PodRecord]) -> timedelta | None:
     """Return the time from the first start to the last end, or to now."""
-    start, now = started(pods), clock.now()
+    start, now = _started(pods), clock.now()
     return max(max(pod.ended or now for pod in pods) - start, timedelta()) if start else None
 
 
@@ -106,12 +95,16 @@ def restarts(pod: PodRecord) -> int:
     return sum(instance for name, instance in newest.items() if name not in OWN_CONTAINERS)
 
 
+def _started(pods: list[PodRecord]) -> datetime | None:
+    return min((pod.state.started for pod in pods if pod.state and pod.state.started), default=None)
+
+
 def _times(pods: list[PodRecord]) -> dict[str, Any]:
-    length = duration(pods)
+    length, has_ended = duration(pods), all(pod.has_ended for pod in pods)
     return {
         "created": min(pod.info.created for pod in pods),
-        "started": started(pods),
-        "finished": finished(pods),
+        "started": _started(pods),
+        "finished": max(pod.ended or pod.last_heard for pod in pods) if has_ended else None,
         "duration_seconds": None if length is None else round(length.total_seconds(), 3),
     }
 

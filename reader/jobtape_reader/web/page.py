@@ -8,7 +8,7 @@ from datetime import UTC
 from importlib import resources
 from importlib.metadata import version
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import Any
 
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
@@ -37,12 +37,7 @@ LONGEST_TEXT = 2000
 _HUES = (205, 145, 285, 28, 175, 325, 235, 75)
 
 
-class Report(NamedTuple):
-    html: str
-    damaged: list[DamagedObjectError]
-
-
-def report(run: RunRecord) -> Report:
+def report(run: RunRecord) -> tuple[str, list[DamagedObjectError]]:
     """Render the page of a run, and list the damaged objects that it met."""
     verdict = why(run)
     pods = _pods_to_show(run, verdict)
@@ -82,7 +77,7 @@ def report(run: RunRecord) -> Report:
         script=Markup(script),
         script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
     )
-    return Report(html, damaged)
+    return html, damaged
 
 
 def _pods_to_show(run: RunRecord, verdict: Why) -> list[PodRecord]:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from jobtape_archive.common.durations import format_duration
 from jobtape_archive.model.pods import ENDED
-from jobtape_reader.query.catalog import PodRecord
 from jobtape_reader.query.events import TimelineEvent
 from jobtape_reader.query.files.listing import Checkpoint
 from jobtape_reader.query.logs.pieces import describe
+from jobtape_reader.query.pods import PodRecord
 from jobtape_reader.query.times import from_stamp
 
 MOST_OF_A_KIND = 30  # in one lane

@@ -1,21 +1,13 @@
 """jobtape events"""
 
-from jobtape.cli.options import (
-    DEFAULT_STORE,
-    FormatOption,
-    RunArgument,
-    RunNamespaceOption,
-    StoreOption,
-    TextOrJson,
-    open_run,
-)
+from jobtape.cli import options
 
 
 def command(
-    run: RunArgument,
-    store: StoreOption = DEFAULT_STORE,
-    namespace: RunNamespaceOption = None,
-    output: FormatOption = TextOrJson.text,
+    run: options.RunArgument,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    namespace: options.RunNamespaceOption = None,
+    output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
     """Print a run's timeline: Kubernetes' events, exits and changes of status.
 
@@ -27,7 +19,7 @@ def command(
     from jobtape_reader.terminal.stdout import show
     from jobtape_reader.terminal.tables import events_table
 
-    found = open_run(store, run, namespace)
+    found = options.open_run(store, run, namespace)
     objects = read_objects(found.store, found.pods)
-    show((as_json if output is TextOrJson.json else events_table)(events(found, objects)))
+    show((as_json if output is options.TextOrJson.json else events_table)(events(found, objects)))
     raise_if_damaged([*found.damaged, *objects.damaged])

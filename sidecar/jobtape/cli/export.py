@@ -6,13 +6,7 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import (
-    DEFAULT_STORE,
-    RunArgument,
-    RunNamespaceOption,
-    StoreOption,
-    open_run,
-)
+from jobtape.cli import options
 from jobtape_archive.errors import UsageError
 
 
@@ -21,15 +15,15 @@ class ExportLayout(StrEnum):
 
 
 def command(
-    run: RunArgument,
+    run: options.RunArgument,
     dest: Annotated[
         str, typer.Argument(metavar="DEST", help="A local folder. The run goes to DEST/NAME.")
     ],
     layout: Annotated[
         ExportLayout, typer.Option("--format", help="The layout.")
     ] = ExportLayout.polyaxon,
-    store: StoreOption = DEFAULT_STORE,
-    namespace: RunNamespaceOption = None,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    namespace: options.RunNamespaceOption = None,
 ) -> None:
     """Write a run's logs, specs and files in another tool's layout.
 
@@ -40,4 +34,4 @@ def command(
 
     if not dest or "://" in dest:
         raise UsageError("DEST must be a local folder. Export to one, and copy that to the bucket.")
-    show(str(export_polyaxon(open_run(store, run, namespace), Path(dest))))
+    show(str(export_polyaxon(options.open_run(store, run, namespace), Path(dest))))

@@ -1,17 +1,11 @@
 """jobtape logs"""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from jobtape.cli.options import (
-    DEFAULT_STORE,
-    RunArgument,
-    RunNamespaceOption,
-    StoreOption,
-    open_run,
-)
+from jobtape.cli import options
 
 
 class LogFormat(StrEnum):
@@ -20,26 +14,19 @@ class LogFormat(StrEnum):
     jsonl = "jsonl"
 
 
+def _names_option(kind: str, *short: str, note: str = "") -> Any:
+    text = f"Only this {kind}. A glob; repeatable.{note}"
+    return typer.Option(f"--{kind}", *short, metavar="NAME", help=text)
+
+
 def command(
-    run: RunArgument,
-    store: StoreOption = DEFAULT_STORE,
-    namespace: RunNamespaceOption = None,
-    pod: Annotated[
-        list[str] | None,
-        typer.Option("--pod", metavar="NAME", help="Only this pod. A glob; repeatable."),
-    ] = None,
-    replica: Annotated[
-        list[str] | None,
-        typer.Option("--replica", metavar="NAME", help="Only this replica. A glob; repeatable."),
-    ] = None,
+    run: options.RunArgument,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    namespace: options.RunNamespaceOption = None,
+    pod: Annotated[list[str] | None, _names_option("pod")] = None,
+    replica: Annotated[list[str] | None, _names_option("replica")] = None,
     container: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--container",
-            "-c",
-            metavar="NAME",
-            help="Only this container. A glob; repeatable. Default: all but jobtape's own.",
-        ),
+        list[str] | None, _names_option("container", "-c", note=" Default: all but jobtape's own.")
     ] = None,
     since: Annotated[
         str | None,
@@ -85,6 +72,6 @@ def command(
         grep=grep,
         tail=tail,
     )
-    found = open_run(store, run, namespace)
+    found = options.open_run(store, run, namespace)
     with stdout() as stream:
         print_logs(found, query, stream, output, timestamps=timestamps, follow=follow)

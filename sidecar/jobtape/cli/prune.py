@@ -1,10 +1,11 @@
 """jobtape prune"""
 
+import logging
 from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import DEFAULT_STORE, NamespaceFilterOption, StoreOption
+from jobtape.cli import options
 from jobtape_archive.common import clock
 
 
@@ -12,16 +13,14 @@ def command(
     older_than: Annotated[
         str, typer.Option(metavar="AGE", help="How long ago a run must have ended: 30d, 12h.")
     ],
-    store: StoreOption = DEFAULT_STORE,
-    namespace: NamespaceFilterOption = None,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    namespace: options.NamespaceFilterOption = None,
     yes: Annotated[bool, typer.Option("--yes", help="Delete them. Else it only lists.")] = False,
 ) -> None:
     """Delete runs that ended long ago, with all their attempts and checkpoints.
 
     Example: jobtape prune --older-than 30d --yes
     """
-    import logging
-
     from jobtape_archive.common.durations import format_duration
     from jobtape_archive.common.printable import one_line
     from jobtape_archive.store.blocking import wait

@@ -1,23 +1,18 @@
 """jobtape pull"""
 
+import logging
 from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import (
-    DEFAULT_STORE,
-    RunArgument,
-    RunNamespaceOption,
-    StoreOption,
-    open_run,
-)
+from jobtape.cli import options
 
 
 def command(
-    run: RunArgument,
+    run: options.RunArgument,
     dest: Annotated[str, typer.Argument(metavar="DEST", help="The folder to download into.")],
-    store: StoreOption = DEFAULT_STORE,
-    namespace: RunNamespaceOption = None,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    namespace: options.RunNamespaceOption = None,
     checkpoint: Annotated[
         str | None,
         typer.Option(metavar="latest|NAME", help="Take only this checkpoint, with all its shards."),
@@ -29,13 +24,11 @@ def command(
 
     Example: jobtape pull ml/train ./results --checkpoint latest
     """
-    import logging
-
     from jobtape_reader.terminal.progress import shown_progress
     from jobtape_reader.transfer.pull import pull
 
     log = logging.getLogger(__name__)
-    found = open_run(store, run, namespace)
+    found = options.open_run(store, run, namespace)
     with shown_progress() as progress:
         paths = pull(found, dest, checkpoint, progress)
     if paths:

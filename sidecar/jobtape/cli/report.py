@@ -1,22 +1,17 @@
 """jobtape report"""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import (
-    DEFAULT_STORE,
-    RunArgument,
-    RunNamespaceOption,
-    StoreOption,
-    open_run,
-)
+from jobtape.cli import options
 from jobtape_archive.errors import JobtapeError
 
 
 def command(
-    run: RunArgument,
+    run: options.RunArgument,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -27,20 +22,18 @@ def command(
             help="Where to write the page; - for stdout. Default: NAME.html.",
         ),
     ] = None,
-    store: StoreOption = DEFAULT_STORE,
-    namespace: RunNamespaceOption = None,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    namespace: options.RunNamespaceOption = None,
 ) -> None:
     """Write one HTML page about a run: the verdict, a timeline, logs, specs and files.
 
     Example: jobtape report ml/train -o train.html
     """
-    import logging
-
     from jobtape_reader.query.damage import raise_if_damaged
     from jobtape_reader.terminal.stdout import show
     from jobtape_reader.web.page import report
 
-    found = open_run(store, run, namespace)
+    found = options.open_run(store, run, namespace)
     html, damaged = report(found)
     path = output or Path(f"{found.name}.html")
     if path == Path("-"):

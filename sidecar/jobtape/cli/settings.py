@@ -7,14 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jobtape.settings import (
-    Scope,
-    Setting,
-    SidecarConfig,
-    check_together,
-    default_in,
-    settings_of,
-)
+from jobtape.settings import Scope, Setting, SidecarConfig, check_together, default_in, settings_of
 
 Command = Callable[..., None]
 

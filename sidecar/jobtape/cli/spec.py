@@ -1,17 +1,12 @@
 """jobtape spec"""
 
+import logging
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import (
-    DEFAULT_STORE,
-    RunArgument,
-    RunNamespaceOption,
-    StoreOption,
-    open_run,
-)
+from jobtape.cli import options
 
 
 class SpecFormat(StrEnum):
@@ -20,9 +15,9 @@ class SpecFormat(StrEnum):
 
 
 def command(
-    run: RunArgument,
-    store: StoreOption = DEFAULT_STORE,
-    namespace: RunNamespaceOption = None,
+    run: options.RunArgument,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    namespace: options.RunNamespaceOption = None,
     output: Annotated[
         SpecFormat, typer.Option("--output", "-o", help="The format.")
     ] = SpecFormat.json,
@@ -31,13 +26,11 @@ def command(
 
     Example: jobtape spec ml/train --store s3://runs | jq '.pods[].spec.nodeName'
     """
-    import logging
-
     from jobtape_reader.query.damage import raise_if_damaged
     from jobtape_reader.query.spec import as_json, as_yaml, read_objects, spec
     from jobtape_reader.terminal.stdout import show
 
-    found = open_run(store, run, namespace)
+    found = options.open_run(store, run, namespace)
     objects = read_objects(found.store, found.pods)
     show((as_json if output is SpecFormat.json else as_yaml)(spec(objects)))
     raise_if_damaged([*found.damaged, *objects.damaged])

@@ -4,43 +4,33 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import (
-    DEFAULT_STORE,
-    FormatOption,
-    RunArgument,
-    RunNamespaceOption,
-    StoreOption,
-    TextOrJson,
-    open_run,
-)
+from jobtape.cli import options
 
 
 def command(
-    run: RunArgument,
-    store: StoreOption = DEFAULT_STORE,
-    namespace: RunNamespaceOption = None,
+    run: options.RunArgument,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    namespace: options.RunNamespaceOption = None,
     allow_seams: Annotated[
         bool,
         typer.Option("--allow-seams", help="Accept logs that crossed a rotation through the API."),
     ] = False,
-    output: FormatOption = TextOrJson.text,
+    output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
     """Exit 0 only if every log is complete and every checksum holds; else list what is missing.
 
     Example: jobtape verify ml/train --store s3://runs
     """
-    import orjson
-
     from jobtape_archive.common.printable import one_line
+    from jobtape_reader.query.spec import as_json
     from jobtape_reader.query.verify import verify
     from jobtape_reader.terminal.stdout import show
 
-    record = open_run(store, run, namespace)
+    record = options.open_run(store, run, namespace)
     result = verify(record)
     holds = result.holds(allow_seams=allow_seams)
-    if output is TextOrJson.json:
-        facts = {"run": record.full_name, "ok": holds, **vars(result)}
-        show(orjson.dumps(facts, option=orjson.OPT_INDENT_2).decode())
+    if output is options.TextOrJson.json:
+        show(as_json({"run": record.full_name, "ok": holds, **vars(result)}))
     else:
         for finding in result.findings:
             place = [finding.pod, finding.container, finding.instance]

@@ -1,21 +1,13 @@
 """jobtape why"""
 
-from jobtape.cli.options import (
-    DEFAULT_STORE,
-    FormatOption,
-    RunArgument,
-    RunNamespaceOption,
-    StoreOption,
-    TextOrJson,
-    open_run,
-)
+from jobtape.cli import options
 
 
 def command(
-    run: RunArgument,
-    store: StoreOption = DEFAULT_STORE,
-    namespace: RunNamespaceOption = None,
-    output: FormatOption = TextOrJson.text,
+    run: options.RunArgument,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    namespace: options.RunNamespaceOption = None,
+    output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
     """Say why a run died: the cause, the evidence and a remedy. Exits 0 whatever the cause.
 
@@ -26,6 +18,6 @@ def command(
     from jobtape_reader.terminal.stdout import show
     from jobtape_reader.terminal.why import as_text
 
-    found = open_run(store, run, namespace)
+    found = options.open_run(store, run, namespace)
     answer = why(found)
-    show(as_json(answer) if output is TextOrJson.json else as_text(found.full_name, answer))
+    show(as_json(answer) if output is options.TextOrJson.json else as_text(found.full_name, answer))
