@@ -3,12 +3,25 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 export UV_SYSTEM_CERTS := true
 
-.PHONY: demo test lint test-local test-cluster bench reference lock
+.PHONY: demo test lint test-local test-cluster test-pods test-rotating test-servers \
+	in-spare-time bench reference lock
 
 demo: .venv/ready
 	@$(BIN)/python tools/demo.py
 
-test: lint test-local test-cluster
+# The targets of one line run side by side. The tests of rotation mostly wait, and need no image.
+test:
+	$(MAKE) -j .venv/ready test-servers
+	$(MAKE) -j test-rotating in-spare-time
+	$(MAKE) test-local
+	$(MAKE) test-pods
+
+in-spare-time:
+	nice -n 19 $(MAKE) lint
+	if tools/with-cluster --possible; then nice -n 19 tools/cluster prebuild .; fi
+
+test-servers:
+	tools/install-test-servers
 
 lint: .venv/ready
 	$(BIN)/ruff check
@@ -16,13 +29,19 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-test-local: .venv/ready
-	tools/install-test-servers
-	$(BIN)/pytest --ignore tests/cluster
+test-local: .venv/ready test-servers
+	$(BIN)/pytest -n auto --dist worksteal --ignore tests/cluster
 
-# Two clusters: the second rotates its logs early, and its tests may restart its parts.
-test-cluster: .venv/ready
-	tools/with-cluster --or-without --image $(BIN)/pytest -n 4 tests/cluster --ignore tests/cluster/rotating
+test-cluster: test-pods test-rotating
+
+# These mostly wait for their pods, so there are more workers than cores. The node weighs as much as
+# all of them, or they would starve it.
+test-pods: .venv/ready
+	CLUSTER_CPU_WEIGHT=6 tools/with-cluster --or-without --image \
+		$(BIN)/pytest -n 6 --maxschedchunk 1 tests/cluster --ignore tests/cluster/rotating
+
+# A cluster of their own: it rotates its logs early, and the tests restart its parts.
+test-rotating: .venv/ready
 	CLUSTER_LOG_MAX_SIZE=1Mi tools/with-cluster --or-without $(BIN)/pytest tests/cluster/rotating
 
 bench: .venv/ready
