@@ -11,6 +11,10 @@ __all__ = ["virtual_clock"]
 isolate()
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "takes(seconds): roughly how long a cluster test runs")
+
+
 def pytest_asyncio_loop_factories(config, item):
     is_virtual = "virtual_clock" in item.fixturenames
     return {"loop": VirtualTimeLoop if is_virtual else asyncio.new_event_loop}

@@ -4,6 +4,20 @@ from tests.support.cluster import Namespace
 from tests.support.environment import ON_CLUSTER, unavailable
 
 
+def pytest_collection_modifyitems(config, items):
+    """Start the longest tests first, so that no worker is still on one when the rest are done."""
+
+    def seconds(item):
+        marker = item.get_closest_marker("takes")
+        return marker.kwargs["seconds"] if marker else 0
+
+    if workers := getattr(config, "workerinput", {}).get("workercount"):
+        items.sort(key=seconds, reverse=True)
+        # Each worker is dealt two tests at first. Its second should be a short one.
+        for place in range(1, min(2 * workers, len(items)), 2):
+            items.insert(place, items.pop())
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _cluster():
     if not ON_CLUSTER:

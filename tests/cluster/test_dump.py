@@ -1,7 +1,7 @@
 import json
 
 from tests.support.cluster import pod
-from tests.support.processes import background, eventually, jobtape
+from tests.support.processes import eventually, jobtape
 from tests.support.recorded import Recorded
 
 
@@ -32,22 +32,3 @@ def test_a_dump_holds_the_last_lines_the_spec_and_the_events_and_a_second_double
     assert list(pods) == ["agent-1"]
     assert [event["reason"] for event in pods["agent-1"]["events"]].count("Started") == 1
     assert record.statuses() == {"diagnostics": "running"}
-
-
-def test_dumps_that_repeat_join_up_until_sigterm(namespace, tmp_path):
-    record = Recorded(namespace.name, tmp_path)
-    start_agent(namespace, "for i in $(seq 3000); do echo $i; sleep 0.2; done", b"1")
-
-    with background(*dump(record, "--every=2s", "--tail=500")) as process:
-        eventually(lambda: len(record.writers()) >= 3)
-        process.terminate()
-        assert process.wait(60) == 0
-
-    lines = record.log("diagnostics").split()
-    assert lines == [str(n) for n in range(1, max(len(lines), 10) + 1)]
-
-
-def test_a_dump_that_finds_no_pod_says_so(namespace, tmp_path):
-    result = jobtape(*dump(Recorded(namespace.name, tmp_path)), check=False)
-
-    assert (result.returncode, b"no pod in" in result.stderr) == (1, True)

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from functools import partial
 
 import pytest
 import s3fs
@@ -10,6 +11,7 @@ from tests.support.cluster import IMAGE, container, job, kubectl
 from tests.support.environment import program
 from tests.support.manifests import workload
 from tests.support.processes import eventually, jobtape
+from tests.support.recorded import Recorded
 
 TRAINING = """
 mkdir /outputs/model
@@ -37,6 +39,7 @@ class User:
         self.namespace, self.minio = namespace, minio
         self.env = {**minio.env, "JOBTAPE_STORE": minio.url, "JOBTAPE_IMAGE": IMAGE}
         self.secret = namespace.store_secret(minio)
+        self.record = Recorded(namespace.name, minio.url, minio.env)  # for polling
 
     def submit(self, manifests, *flags):
         self.namespace.submit(manifests, "--store-secret", self.secret, *flags, env=self.env)
@@ -80,30 +83,30 @@ def event_about(found):
     return {**event, "involvedObject": involved, "type": "Normal", "message": "In step."}
 
 
-def test_the_record_outlives_the_job(user, tmp_path):
-    """Native, then classic: one after the other, to spare the node."""
+@pytest.mark.takes(seconds=40)
+@pytest.mark.parametrize("form", ["native", "classic"])
+def test_the_record_outlives_the_job(user, tmp_path, form):
     namespace = user.namespace
-    for form in ("native", "classic"):
-        flags = ("--sidecar", form, "--outputs=/outputs", "--sync-interval=2")
-        namespace.apply(service(form))
-        namespace.apply(event_about(namespace.get("service", form)) | {"metadata": {"name": form}})
-        user.submit([job(form, TRAINING)], *flags)
+    flags = ("--sidecar", form, "--outputs=/outputs", "--sync-interval=2")
+    namespace.apply(service(form))
+    namespace.apply(event_about(namespace.get("service", form)) | {"metadata": {"name": form}})
+    user.submit([job(form, TRAINING)], *flags)
 
-        early = eventually(lambda f=form: user.ask("logs", f, "-oraw", check=False).stdout, pause=2)
-        assert PRINTED.startswith(early)
-        namespace.kubectl("exec", f"job/{form}", "-c", "main", "--", "touch", "/tmp/go-on")
-        user.wait_for_job(form)
-        namespace.show_pods()
-        namespace.kubectl("delete", f"job/{form}", f"service/{form}", "--cascade=foreground")
+    early = eventually(lambda: user.record.log(form), pause=2)
+    assert PRINTED.startswith(early.encode())
+    namespace.kubectl("exec", f"job/{form}", "-c", "main", "--", "touch", "/tmp/go-on")
+    user.wait_for_job(form)
+    namespace.show_pods()
+    namespace.kubectl("delete", f"job/{form}", f"service/{form}", "--cascade=foreground")
 
-        assert user.ask("logs", form, "-o", "raw").stdout == PRINTED
-        assert user.pulled(form, tmp_path / form) == FILES
-        spec = json.loads(user.ask("spec", form).stdout)
-        (recorded,) = spec["pods"].values()
-        assert {"Scheduled", "Started"} <= {event["reason"] for event in recorded["events"]}
-        assert [event["reason"] for event in spec["services"][form]["events"]] == ["Synced"]
-        user.ask("verify", form)
-        assert unpacked(user, form) == PRINTED
+    assert user.ask("logs", form, "-o", "raw").stdout == PRINTED
+    assert user.pulled(form, tmp_path / form) == FILES
+    spec = json.loads(user.ask("spec", form).stdout)
+    (recorded,) = spec["pods"].values()
+    assert {"Scheduled", "Started"} <= {event["reason"] for event in recorded["events"]}
+    assert [event["reason"] for event in spec["services"][form]["events"]] == ["Synced"]
+    user.ask("verify", form)
+    assert unpacked(user, form) == PRINTED
 
     account = f"--as=system:serviceaccount:{namespace.name}:default"
     for forbidden in (("get", "secrets"), ("create", "pods"), ("list", "pods", "-A")):
@@ -175,6 +178,7 @@ def test_a_user_that_only_the_image_names_has_its_files_stored_on_a_claim(user, 
     assert user.pulled("train", tmp_path_factory.mktemp("pulled")) == {"private": "b\n"}
 
 
+@pytest.mark.takes(seconds=70)
 def test_runs_and_replicas_are_named_after_their_workloads(user):
     indexed = job("indexed", "echo $JOB_COMPLETION_INDEX", completionMode="Indexed", completions=2)
     schedule = {"schedule": "* * * * *", "jobTemplate": {"spec": job("", "echo cron")["spec"]}}
@@ -204,5 +208,5 @@ def test_runs_and_replicas_are_named_after_their_workloads(user):
         (nightly, "main", b"cron\n"),
         ("web", "main", b"up\n"),
     ]:
-        asked = ("logs", run, "--replica", replica, "-oraw")
-        assert eventually(lambda a=asked: user.ask(*a, check=False).stdout, pause=2) == printed
+        log = partial(user.record.log, run, "--replica", replica)
+        assert eventually(log, pause=2).encode() == printed

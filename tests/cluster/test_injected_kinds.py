@@ -5,6 +5,7 @@ import json
 import subprocess
 from collections import Counter
 
+import pytest
 import yaml
 
 from tests.support.cluster import kubectl
@@ -48,6 +49,7 @@ def install(paths):
     )
 
 
+@pytest.mark.takes(seconds=25)
 def test_strict_validation_accepts_each_result_where_it_accepts_the_original(namespace):
     def check(paths):
         original = joined(paths)

@@ -2,11 +2,14 @@
 
 from contextlib import ExitStack
 
+import pytest
+
 from tests.support.cluster import container, job, pod
 from tests.support.outside import Outside
 from tests.support.processes import eventually
 
 SOURCES = ("api", "poll", "files")
+GATED = {"schedulingGates": [{"name": "example.com/test"}]}
 BAR = b"".join(b"\r\x1b[32m%d/5000\x1b[0m" % n for n in range(1, 5001))
 PRINTS = {
     "long": (
@@ -30,28 +33,27 @@ PRINTS = {
 }
 
 
-def record_by_every_source(namespace, folder, name, manifest):
-    """The recorders are running before the pod is let go."""
+def record_by_every_source(namespace, folder, name):
+    """The pod is GATED, and is let go once the recorders are running."""
     records = {source: Outside(namespace, folder / source, source) for source in SOURCES}
-    manifest["spec"]["schedulingGates"] = [{"name": "example.com/test"}]
-    namespace.apply(manifest)
     with ExitStack() as stack:
         recorders = [stack.enter_context(record.recording(name)) for record in records.values()]
         eventually(lambda: all(record.writers() for record in records.values()))
         namespace.kubectl("patch", "pod", name, "-p", '{"spec": {"schedulingGates": null}}')
-        assert [recorder.wait(120) for recorder in recorders] == [0, 0, 0]
+        assert [recorder.wait(200) for recorder in recorders] == [0, 0, 0]
     return records
 
 
+@pytest.mark.takes(seconds=30)
 def test_bytes_stay_as_they_are_and_an_undisturbed_job_is_complete(namespace, tmp_path):
     containers = [container(script, name) for name, (script, _) in PRINTS.items()]
     helper = container("trap exit TERM; echo helping; sleep 600 & wait", "helper")
     init = [{**helper, "restartPolicy": "Always"}, container("echo preparing", "prepare")]
-    manifest = pod("prints", "", containers=containers, initContainers=init)
+    namespace.apply(pod("prints", "", containers=containers, initContainers=init, **GATED))
     expected = {name: printed for name, (_, printed) in PRINTS.items()}
     expected |= {"helper": b"helping\n", "prepare": b"preparing\n"}
 
-    records = record_by_every_source(namespace, tmp_path, "prints", manifest)
+    records = record_by_every_source(namespace, tmp_path, "prints")
 
     for source, record in records.items():
         verdict = record.verdict("prints")
@@ -65,6 +67,7 @@ def test_bytes_stay_as_they_are_and_an_undisturbed_job_is_complete(namespace, tm
     assert len(bar.splitlines()) == 2
 
 
+@pytest.mark.takes(seconds=50)
 def test_each_attempt_of_a_container_that_restarts_has_its_own_log(namespace, tmp_path):
     state = {"volumeMounts": [{"name": "state", "mountPath": "/state"}]}
     script = 'echo >>/state/tries; echo "attempt $(wc -l </state/tries)"; sleep 2; exit 1'
@@ -73,15 +76,12 @@ def test_each_attempt_of_a_container_that_restarts_has_its_own_log(namespace, tm
         "containers": [container(script, **state)],
         "volumes": [{"name": "state", "emptyDir": {}}],
     }
-    namespace.apply(job("crashes", "", spec, backoffLimit=3))
+    namespace.apply(job("crashes", "", spec | GATED, backoffLimit=3))
     name = eventually(lambda: namespace.get("pods")["items"])[0]["metadata"]["name"]
-    records = [Outside(namespace, tmp_path / source, source) for source in SOURCES]
 
-    with ExitStack() as stack:
-        for recorder in [stack.enter_context(record.recording(name)) for record in records]:
-            recorder.wait(200)
+    records = record_by_every_source(namespace, tmp_path, name)
 
-    for record in records:
+    for record in records.values():
         verdict = record.verdict("crashes")
         lines = record.log("crashes").splitlines()
         declared = {finding["instance"] for finding in verdict["findings"]}

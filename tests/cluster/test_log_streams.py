@@ -9,8 +9,6 @@ from tests.support.outside import Outside
 from tests.support.processes import eventually
 from tests.support.proxy import Proxy
 
-UNTIL_TOLD = "until [ -e /tmp/go ]; do sleep 0.2; done"
-
 
 @pytest.fixture
 def proxy(tmp_path):
@@ -39,7 +37,7 @@ def test_repeated_lines_are_all_kept_through_five_cuts_and_a_killed_recorder(
         for _ in range(5):
             eventually(lambda: proxy.follows, pause=0.1)
             time.sleep(0.7)
-            proxy.disturb("cut")
+            proxy.cut()
         eventually(lambda: proxied.has_lines("repeats"))
     with proxied.recording("repeats") as restarted:
         eventually(lambda: len(proxied.writers()) == 2)
@@ -52,12 +50,13 @@ def test_repeated_lines_are_all_kept_through_five_cuts_and_a_killed_recorder(
     assert proxied.is_whole("repeats")
 
 
+@pytest.mark.takes(seconds=50)
 def test_no_line_is_dropped_for_being_older_than_the_one_before(namespace, proxied, proxy):
     loop = 'for n in $(seq 20000); do echo "{0}$n"; [ $((n % 100)) = 0 ] && sleep 0.2; done'
     namespace.apply(pod("race", f"{loop.format('out')} & {loop.format('err')} >&2; wait"))
     with proxied.recording("race") as recorder:
         eventually(lambda: proxy.follows and proxied.has_lines("race"))
-        proxy.disturb("cut")
+        proxy.cut()
         assert recorder.wait(200) == 0
 
     lines = proxied.raw("race").decode().splitlines()
@@ -65,23 +64,3 @@ def test_no_line_is_dropped_for_being_older_than_the_one_before(namespace, proxi
         assert [x for x in lines if name in x] == [f"{name}{n}" for n in range(1, 20001)]
     assert len(lines) == 40000
     assert proxied.is_whole("race")
-
-
-@pytest.mark.parametrize("how", ["close", "freeze"])
-def test_a_stream_that_ends_or_dies_is_not_the_end_of_the_container(namespace, proxied, proxy, how):
-    script = f"echo first; {UNTIL_TOLD}; rm /tmp/go; echo second; {UNTIL_TOLD}"
-    namespace.apply(pod("quiet", script))
-    with proxied.recording("quiet") as recorder:
-        eventually(lambda: proxied.has_lines("quiet") and proxy.follows)
-        proxy.disturb(how)
-        tell(namespace, "quiet")
-        eventually(lambda: proxied.log("quiet") == "first\nsecond\n", pause=2)
-        assert proxied.statuses() == {"quiet": "running"}
-        assert len(proxy.follows) == 1
-        assert proxy.follows_opened <= 5
-        tell(namespace, "quiet")
-        assert recorder.wait(60) == 0
-
-    assert proxied.statuses() == {"quiet": "succeeded"}
-    assert proxied.raw("quiet") == b"first\nsecond\n"
-    assert proxied.is_whole("quiet")

@@ -1,12 +1,11 @@
 import os
 import re
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support import output_cases
-from tests.support.cluster import Namespace, job, kubectl
+from tests.support.cluster import job, kubectl
 from tests.support.output_cases import CHECKPOINTS, Workloads
 from tests.support.outputs import tree
 from tests.support.processes import eventually, jobtape
@@ -47,22 +46,11 @@ def undisturbed(folder, index):
     return (folder / "result").read_bytes()
 
 
-def test_a_job_whose_pods_are_deleted_three_times_resumes_to_the_same_result(minio, tmp_path):
-    """With one replica and with two, side by side: most of the time is the Job's back-off."""
-
-    def try_with(replicas):
-        with Namespace() as namespace:
-            work = Workloads(namespace, minio)
-            try:
-                resume_three_times(work, tmp_path / str(replicas), replicas)
-            finally:
-                namespace.show_pods()
-
-    with ThreadPoolExecutor() as threads:
-        list(threads.map(try_with, (1, 2)))
-
-
-def resume_three_times(work, tmp_path, replicas):
+@pytest.mark.takes(seconds=150)
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_a_job_whose_pods_are_deleted_three_times_resumes_to_the_same_result(
+    work, tmp_path, replicas
+):
     script = f"WAITS=yes SHARDS='{' '.join(map(str, range(replicas)))}'\n{TRAINER}"
     indexed = {"completionMode": "Indexed", "completions": 2, "parallelism": 2}
     spec = {**indexed, "backoffLimitPerIndex": 5} if replicas > 1 else {}
@@ -89,10 +77,12 @@ def resume_three_times(work, tmp_path, replicas):
     assert b"step-10" in work.record.ask("ls", "train").stdout
 
 
+@pytest.mark.takes(seconds=40)
 def test_a_pod_deleted_during_a_slow_upload_still_stores_its_last_checkpoint(work, tmp_path):
     assert not output_cases.deleted_during_a_slow_upload(work, tmp_path, megabytes=100)
 
 
+@pytest.mark.takes(seconds=30)
 def test_a_large_file_and_many_small_ones_pass_within_the_default_memory_limit(work, tmp_path):
     output_cases.large_and_many(work, tmp_path, megabytes=300, count=700)
 

@@ -7,7 +7,8 @@ import pytest
 from jobtape import Archive
 from tests.support.browser import MARKUP, is_wider_than_the_window, opened, visible_log
 from tests.support.cluster import IMAGE, Namespace, job
-from tests.support.processes import eventually, jobtape
+from tests.support.processes import eventually, jobtape, jobtape_in_process
+from tests.support.runs import Requests
 
 TRAINER = f"""
 rank=$JOB_COMPLETION_INDEX
@@ -51,7 +52,8 @@ def failed_run(minio, tmp_path_factory):
         run = f"{namespace.name}/train"
 
         def pods():
-            return json.loads(jobtape("ls", run, "-ojson", env=env, check=False).stdout or "[]")
+            listed = jobtape_in_process("ls", run, "-ojson", env=env, check=False)
+            return json.loads(listed.stdout or "[]")
 
         eventually(lambda: len(pods()) == 3, pause=2)
         followed = jobtape("logs", run, "-f", env=env).stdout
@@ -59,6 +61,7 @@ def failed_run(minio, tmp_path_factory):
     return run, env, followed.decode().splitlines()
 
 
+@pytest.mark.takes(seconds=60)
 def test_a_failed_run_of_three_replicas_reads_well_everywhere(failed_run, tmp_path, monkeypatch):
     run, env, followed = failed_run
     check_the_commands(run, env, followed)
@@ -67,6 +70,7 @@ def test_a_failed_run_of_three_replicas_reads_well_everywhere(failed_run, tmp_pa
     for name, value in env.items():
         monkeypatch.setenv(name, value)
     check_the_api(Archive().run(run), tmp_path / "pulled")
+    check_what_questions_cost(run, Requests(monkeypatch))
 
 
 def check_the_commands(run, env, followed):
@@ -107,3 +111,15 @@ def check_the_api(run, dest):
     assert [x.value for x in run.logs(replica="main-1", tail=1)] == ["loading the evaluation set"]
     assert "Started" in [event.reason for event in run.events()]
     assert "model.pt" in [path.name for path in run.pull(dest, checkpoint="latest")]
+
+
+def check_what_questions_cost(run, requests):
+    def segments_read_by(*words):
+        requests.keys.clear()
+        jobtape_in_process(*words)
+        return {key for key in requests.segments if "/logs/" in key}
+
+    of_one_replica = segments_read_by("logs", run, "--replica=main-1")
+    assert all("/pods/train-1-" in key for key in of_one_replica)
+    assert set() < segments_read_by("logs", run, "--replica=main-1", "--tail=1") < of_one_replica
+    assert segments_read_by("ls", run) == set()

@@ -7,6 +7,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.cluster import IMAGE, job, kubectl, pod
 from tests.support.environment import ROOT
 from tests.support.processes import JOBTAPE
@@ -14,6 +16,7 @@ from tests.support.processes import JOBTAPE
 TRAINING = "cd /outputs; mkdir step-1; echo weights >step-1/model; touch step-1/done; echo trained"
 
 
+@pytest.mark.takes(seconds=30)
 def test_the_three_uses_and_the_readers(namespace, minio, tmp_path):
     blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "README.md").read_text())
     _, local, setup, sidecar, collector, dump, readers = blocks

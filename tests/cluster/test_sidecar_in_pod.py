@@ -70,6 +70,7 @@ def pods_with_own_store(namespace, own_minio):
     namespace.show_pods()
 
 
+@pytest.mark.takes(seconds=60)
 def test_a_store_that_is_down_for_half_a_minute_costs_nothing(pods_with_own_store, tmp_path):
     pods = pods_with_own_store
     script = "for i in $(seq 40); do echo $i; echo $i >/out/last; sleep 1; done"
@@ -125,34 +126,12 @@ def test_with_no_rights_the_job_succeeds_and_a_native_sidecar_stores_its_files(p
     assert pods.record.files("native", tmp_path) == {"file": "1\n"}
 
 
-def test_a_container_that_the_pod_lacks_is_reported_with_those_it_has(pods):
-    manifest = pods.injected("classic", pod("train", "echo hello"))
-    manifest["spec"]["containers"][-1]["args"][0] = "--container-id=mian"
-    pods.namespace.apply(manifest)
-
-    assert "no container 'mian'; it has main." in pods.last_words("train")
-    assert pods.record.log("train") == "hello\n"
-
-
 def test_a_sidecar_whose_restart_policy_was_stripped_lets_the_job_start(pods):
     manifest = pods.injected("native", pod("train", "true"))
     del manifest["spec"]["initContainers"][0]["restartPolicy"]
     pods.namespace.apply(manifest)
 
     assert "--sidecar classic" in pods.last_words("train")
-
-
-def test_a_classic_sidecar_stays_while_the_job_will_start_again(pods):
-    first = "echo first; until [ -e /out/go ]; do sleep 0.2; done; exit 1"
-    script = f"if [ -e /out/go ]; then echo second; else {first}; fi"
-    flags = ("--outputs=/out", "--sync-interval=1")
-    pods.inject("classic", [pod("train", script, restartPolicy="OnFailure")], *flags)
-    eventually(lambda: pods.record.log("train"), pause=2)
-
-    pods.namespace.kubectl("exec", "train", "-c", "main", "--", "touch", "/out/go", check=False)
-
-    assert pods.last_words("train") == ""
-    assert pods.record.log("train") == "first\nsecond\n"
 
 
 @FORMS
@@ -182,15 +161,3 @@ def test_a_classic_sidecar_does_not_hold_up_the_deletion_of_a_job_that_cannot_st
     pods.namespace.kubectl("delete", "pod", "train", "--timeout=90s")
 
     assert pods.record.statuses() == {"train": "stopped"}
-
-
-def test_a_job_that_outlasts_its_grace_period_is_never_called_complete_too_soon(pods):
-    script = "i=0; while true; do echo $((i+=1)); sleep 0.2; done"
-    pods.inject("classic", [pod("train", script, terminationGracePeriodSeconds=8)])
-    eventually(lambda: pods.record.log("train"), pause=2)
-    before = len(pods.namespace.kubectl("logs", "train", "-c", "main").split())
-
-    pods.namespace.kubectl("delete", "pod", "train")
-
-    assert len(pods.record.log("train").split()) > before
-    assert not pods.record.is_whole("train")

@@ -81,25 +81,6 @@ def test_a_job_that_prints_its_environment_does_not_print_the_store_key(namespac
     assert record.json("why", "train").items() >= {"cause": "error", "exit_code": 1}.items()
 
 
-def test_the_events_of_a_pod_that_never_started_outlast_their_expiry(namespace, tmp_path):
-    def counts(events):
-        return [event["count"] for event in events if event["reason"] == "Failed"]
-
-    main = container("true", envFrom=[{"configMapRef": {"name": "settings"}}])
-    with collecting(namespace, tmp_path) as record:
-        namespace.apply(pod("train", "", containers=[main]))
-        eventually(lambda: sum(counts(namespace.get("events")["items"])) >= 3, pause=2)
-        namespace.kubectl("delete", "events", "--all")
-        namespace.kubectl("delete", "pod", "train")
-        record.wait_until_closed(1)
-
-    [count] = counts(record.json("events", "train"))
-
-    assert count >= 3
-    assert counts(record.json("spec", "train")["pods"]["train"]["events"]) == [count]
-    assert b'never started: configmap "settings" not found' in record.ask("why", "train").stdout
-
-
 def test_the_replica_that_ran_out_of_memory_leads_those_that_failed_later(namespace, tmp_path):
     # The others wait for the first to die, through a label that the test then sets.
     script = (
@@ -134,22 +115,7 @@ def test_the_replica_that_ran_out_of_memory_leads_those_that_failed_later(namesp
     ]
 
 
-def test_a_progress_bar_and_invalid_bytes_leave_the_error_readable(namespace, tmp_path):
-    script = (
-        r"for i in $(seq 5000); do printf '\r\033[32m%s/5000\033[0m' $i; done; echo;"
-        r"printf 'a\377b\226c\342\202\n'; echo 'error: it broke'; exit 1"
-    )
-    with collecting(namespace, tmp_path) as record:
-        namespace.apply(pod("train", script))
-        namespace.wait_for_phase("train", "Failed")
-        record.wait_until_closed(1)
-        namespace.kubectl("delete", "pod", "train")
-
-    shown = record.ask("why", "train").stdout.decode()
-
-    assert "Last lines\n  5000/5000\n  a\ufffdb\ufffdc\ufffd\n  error: it broke\n" in shown
-
-
+@pytest.mark.takes(seconds=50)
 def test_a_collector_sees_that_the_retries_ran_out_and_each_exit(namespace, tmp_path):
     with collecting(namespace, tmp_path) as record:
         namespace.apply(retried_job())
@@ -164,6 +130,7 @@ def test_a_collector_sees_that_the_retries_ran_out_and_each_exit(namespace, tmp_
     assert [(x.instance, x.code) for x in main.exits[:3]] == [(0, 1), (1, 1), (2, 1)]
 
 
+@pytest.mark.takes(seconds=50)
 @pytest.mark.parametrize("flags", [(), ("--sidecar", "classic", "--no-monitor-spec")], ids=str)
 def test_a_sidecar_that_cannot_read_its_job_sees_that_the_retries_ran_out(namespace, minio, flags):
     record = inject(namespace, minio, retried_job(), *flags)

@@ -3,8 +3,15 @@
 import json
 import os
 import secrets
+import ssl
 import subprocess
+import urllib.error
+import urllib.request
+from functools import cache
 from pathlib import Path
+from urllib.parse import quote
+
+import yaml
 
 from tests.support.environment import ROOT
 from tests.support.manifests import workload
@@ -14,11 +21,35 @@ IMAGE = "localhost/jobtape:latest"
 BUSYBOX = {"image": "localhost/busybox:latest", "imagePullPolicy": "Never"}
 NODE_LOGS = Path(os.environ.get("CLUSTER_STATE", "/var/tmp/cluster")) / "log/pods"
 
+_ROOTS = {"jobs": "/apis/batch/v1", "cronjobs": "/apis/batch/v1"}
+_ROOTS |= dict.fromkeys(("pods", "services", "serviceaccounts", "events"), "/api/v1")
+
 
 def kubectl(*args, input=None, check=True):
     result = subprocess.run(["kubectl", *args], input=input, capture_output=True, timeout=180)
     assert not check or result.returncode == 0, result.stderr.decode()
     return result.stdout
+
+
+@cache
+def _access():
+    config = yaml.safe_load(Path(os.environ["KUBECONFIG"]).read_text())
+    cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
+    trust = ssl.create_default_context(cafile=cluster["certificate-authority"])
+    return cluster["server"], {"Authorization": f"Bearer {user['token']}"}, trust
+
+
+def _get(path):
+    """Ask the API server itself. Tests poll, and each kubectl takes CPU time from their pods."""
+    server, headers, trust = _access()
+    try:
+        request = urllib.request.Request(server + path, headers=headers)
+        with urllib.request.urlopen(request, timeout=180, context=trust) as reply:
+            return json.load(reply)
+    except urllib.error.HTTPError as error:
+        if error.code != 404:
+            raise
+        return None
 
 
 def restart(part):
@@ -68,9 +99,18 @@ class Namespace:
         text = "\n---\n".join(map(json.dumps, manifests)).encode()
         self.apply(jobtape("inject", *flags, input=text, env=env).stdout)
 
-    def get(self, *args):
-        """An object or a list as a dict, or None if there is none."""
-        return json.loads(self.kubectl("get", *args, "-o", "json", check=False) or "null")
+    def get(self, kind, *args):
+        """An object or a list as a dict, or None if there is none. It takes kubectl's words."""
+        resource = f"{kind.removesuffix('s')}s"
+        path = f"{_ROOTS.get(resource)}/namespaces/{self.name}/{resource}"
+        match resource in _ROOTS and args:
+            case ():
+                return _get(path)
+            case (name,):
+                return _get(f"{path}/{name}")
+            case ("-l", selector):
+                return _get(f"{path}?labelSelector={quote(selector)}")
+        return json.loads(self.kubectl("get", kind, *args, "-o", "json", check=False) or "null")
 
     def wait_for_phase(self, name, *phases, timeout=120):
         def reached():

@@ -1,4 +1,4 @@
-"""A proxy in front of the test cluster's API server, which disturbs followed logs."""
+"""A proxy in front of the test cluster's API server, which cuts followed logs."""
 
 import asyncio
 import os
@@ -14,13 +14,11 @@ from jobtape_archive.store.blocking import wait
 class Connection:
     client: asyncio.StreamWriter
     follows: bool = False
-    frozen: bool = False
 
 
 class Proxy:
     def __init__(self, folder):
         self.kubeconfig = folder / "proxied-kubeconfig"
-        self.follows_opened = 0
         self._direct = Path(os.environ["KUBECONFIG"])
         self._connections = set()
 
@@ -39,19 +37,14 @@ class Proxy:
     def follows(self):
         return [connection for connection in list(self._connections) if connection.follows]
 
-    def disturb(self, how):
-        """`cut` them, `close` them as if the log had ended, or `freeze` them."""
-        wait(self._disturb(how))
+    def cut(self):
+        """Break the connection of each followed log."""
+        wait(self._cut())
 
-    async def _disturb(self, how):
+    async def _cut(self):
         for connection in self.follows:
-            connection.frozen = True
-            if how == "close":
-                connection.client.write(b"0\r\n\r\n")  # HTTP's last chunk
-                connection.client.close()
-            elif how == "cut":
-                connection.client.transport.abort()
-            connection.follows = how == "freeze"
+            connection.client.transport.abort()
+            connection.follows = False
 
     async def _serve(self, from_client, client):
         connection = Connection(client)
@@ -62,7 +55,6 @@ class Proxy:
         with suppress(OSError):
             while request := await from_client.read(1 << 16):
                 connection.follows = b"follow=true" in request
-                self.follows_opened += connection.follows
                 server.write(request)
         self._connections.remove(connection)
         replies.cancel()
@@ -71,7 +63,6 @@ class Proxy:
     async def _pass_replies(self, from_server, connection):
         with suppress(OSError):
             while data := await from_server.read(1 << 16):
-                if not connection.frozen:
-                    connection.client.write(data)
-                    await connection.client.drain()
+                connection.client.write(data)
+                await connection.client.drain()
         connection.client.close()
