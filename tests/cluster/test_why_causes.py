@@ -3,6 +3,8 @@
 import json
 from contextlib import contextmanager
 
+import pytest
+
 from tests.support.cluster import container, job, kubectl, pod
 from tests.support.manifests import listing
 from tests.support.processes import eventually
@@ -59,8 +61,8 @@ def doomed(scarce):
             volumes=[{"name": "v", "emptyDir": {"sizeLimit": "1Mi"}}],
         ),
         make("lowly", main=scarce),
-        make("late", activeDeadlineSeconds=30),
-        job("late-job", IDLE, quick, activeDeadlineSeconds=30),
+        make("late"),
+        job("late-job", IDLE, quick),
         make("no-image", main={"image": "localhost/missing:1", "imagePullPolicy": "IfNotPresent"}),
         make("too-big", main={"resources": {"requests": {"cpu": "9999"}}}),
         make("no-secret", main={"env": [MISSING_KEY]}),
@@ -105,16 +107,27 @@ def evict(namespace, name):
     kubectl("create", "--raw", path, "-f", "-", input=json.dumps(eviction).encode())
 
 
+def pass_the_deadlines(namespace):
+    """Set them only once the pods run, so that a slow start cannot use them up."""
+    for late in ("pod/late", "job/late-job"):
+        namespace.kubectl("patch", late, "-p", '{"spec": {"activeDeadlineSeconds": 1}}')
+
+
+@pytest.mark.takes(seconds=80)
 def test_each_cause_is_named_after_its_pod_is_gone(namespace, tmp_path):
     def recorded(status):
         return {pod.info.run for pod in record.pods() if pod.status == status}
 
+    def overfull_ending():
+        [main] = namespace.get("pod", "overfull")["status"]["containerStatuses"]
+        return main["state"].get("terminated")
+
     with scarce_resource(namespace.name) as scarce, collecting(namespace, tmp_path) as record:
         namespace.apply(listing(*doomed(scarce)))
-        eventually(
-            lambda: recorded("running") >= {"drained", "lowly", "unwanted", "polite", "paused"}
-        )
+        to_be_ended = {"drained", "lowly", "unwanted", "polite", "paused", "late", "late-job"}
+        eventually(lambda: recorded("running") >= to_be_ended)
         evict(namespace, "drained")
+        pass_the_deadlines(namespace)
         namespace.apply(make("lofty", "true", scarce, priorityClassName=namespace.name))
         namespace.kubectl("delete", "pod", "unwanted", "polite", "--wait=false")
         namespace.kubectl("patch", "job", "paused", "-p", '{"spec": {"suspend": true}}')
@@ -123,17 +136,21 @@ def test_each_cause_is_named_after_its_pod_is_gone(namespace, tmp_path):
             eventually(lambda: recorded("failed") >= failing, timeout=180, pause=2)
         finally:
             print("not failed:", failing - recorded("failed"))
+        is_lost = eventually(overfull_ending)["reason"] == "ContainerStatusUnknown"
         namespace.kubectl("delete", "jobs,pods", "--all")
         record.wait_until_closed(len(EXPECTED) + 1)
 
-    found = {}
+    found, expected = {}, dict(EXPECTED)
+    if is_lost:  # the kubelet removed what it evicted before it had read the exit code
+        expected["overfull"] = ("failed", "evicted", None, "exceeds the limit")
     for run, (*_, words) in EXPECTED.items():
         why = record.json("why", run)
         said = words if words in json.dumps(why) else why
         found[run] = (why["status"], why["cause"], why["exit_code"], said)
-    assert {run: got for run, got in found.items() if got != EXPECTED[run]} == {}
+    assert {run: got for run, got in found.items() if got != expected[run]} == {}
 
 
+@pytest.mark.takes(seconds=40)
 def test_a_sidecar_alone_names_the_causes_that_it_lives_to_see(namespace, minio):
     def has_begun(run):
         return b"working" in record.ask("logs", run, check=False).stdout
@@ -143,8 +160,10 @@ def test_a_sidecar_alone_names_the_causes_that_it_lives_to_see(namespace, minio)
         return phases <= {"Succeeded", "Failed"}
 
     polite = "trap 'exit 1' TERM; echo working; sleep 600 & wait"
-    probe = FAILING_PROBE | {"initialDelaySeconds": 10}
-    hog = container(f"sleep 10; exec {HOG}", resources={"limits": {"memory": "32Mi"}})
+    is_well = {"command": ["test", "!", "-e", "/tmp/fail"]}
+    probe = FAILING_PROBE | {"exec": is_well, "periodSeconds": 3, "timeoutSeconds": 60}
+    when_told = f"echo working; until [ -e /tmp/fail ]; do sleep 1; done; exec {HOG}"
+    hog = container(when_told, resources={"limits": {"memory": "32Mi"}})
     manifests = listing(
         pod("hog", "", containers=[hog]),
         pod("unhealthy", "", containers=[container(polite, livenessProbe=probe)]),
@@ -152,13 +171,14 @@ def test_a_sidecar_alone_names_the_causes_that_it_lives_to_see(namespace, minio)
         *(job(name, polite) for name in ("paused", "late-job")),
     )
     record = inject(namespace, minio, manifests)
-    for run in ("drained", "unwanted", "late", "paused", "late-job"):
+    for run in ("hog", "unhealthy", "drained", "unwanted", "late", "paused", "late-job"):
         eventually(lambda run=run: has_begun(run), timeout=120, pause=2)
     evict(namespace, "drained")
     namespace.kubectl("delete", "pod", "unwanted", "--wait=false")
     namespace.kubectl("patch", "job", "paused", "-p", '{"spec": {"suspend": true}}')
-    for late in ("pod/late", "job/late-job"):
-        namespace.kubectl("patch", late, "-p", '{"spec": {"activeDeadlineSeconds": 1}}')
+    pass_the_deadlines(namespace)
+    for name in ("hog", "unhealthy"):
+        namespace.kubectl("exec", name, "-c", "main", "--", "touch", "/tmp/fail", check=False)
     eventually(all_have_ended, timeout=120, pause=2)
     namespace.kubectl("delete", "jobs,pods", "--all")
 
@@ -172,5 +192,5 @@ def test_a_sidecar_alone_names_the_causes_that_it_lives_to_see(namespace, minio)
         "unwanted": ("stopped", "deleted"),
         "late": ("failed", "deadline-exceeded"),
         "paused": ("suspended", "deleted"),
-        "late-job": ("stopped", "deleted"),  # the Job names its deadline once the sidecar is gone
+        "late-job": ("failed", "deadline-exceeded"),
     }
