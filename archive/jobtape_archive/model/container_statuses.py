@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from jobtape_archive.model.fields import Json, dig, time_of
 
+_LOST = "ContainerStatusUnknown"
 _LISTS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
 
 
@@ -21,7 +22,12 @@ class InstanceStatus(NamedTuple):
     exit_code: int | None  # None while it runs
     reason: str
     message: str
-    was_created: bool  # by the runtime, so that the node has a log of it
+    has_log: bool  # the runtime created it, and the kubelet has not lost it
+
+    @property
+    def was_lost(self) -> bool:
+        """Whether the kubelet made up this exit, for a container that it could not find."""
+        return self.reason == _LOST
 
 
 class ContainerStatus(NamedTuple):
@@ -55,11 +61,6 @@ def container_statuses(pod: Json) -> dict[str, ContainerStatus]:
     return {status["name"]: _parse(status) for status in listed}
 
 
-def was_lost(instance: InstanceStatus) -> bool:
-    """Tell whether the kubelet made up this exit, for a container that it could not find."""
-    return instance.reason == "ContainerStatusUnknown"
-
-
 def _parse(status: Json) -> ContainerStatus:
     restarts = status.get("restartCount", 0)
     state = status.get("state") or {}
@@ -67,13 +68,13 @@ def _parse(status: Json) -> ContainerStatus:
     current = last = None
     if "running" in state:
         started = time_of(dig(state, "running", "startedAt"))
-        current = InstanceStatus(restarts, started, None, None, "", "", was_created=True)
+        current = InstanceStatus(restarts, started, None, None, "", "", has_log=True)
     elif ended:
         current = _ended(restarts, ended)
     before_id = dig(before, "containerID")
     if before and not (before_id and before_id == dig(ended, "containerID")):
         # While a container waits to start again, the count is still that of the one that ended.
-        has_successor = current and not was_lost(current)
+        has_successor = current and not current.was_lost
         is_latest = not has_successor and status.get("containerID") in (None, before_id)
         if is_latest or restarts:
             last = _ended(restarts if is_latest else restarts - 1, before)
@@ -82,6 +83,7 @@ def _parse(status: Json) -> ContainerStatus:
 
 
 def _ended(number: int, terminated: Json) -> InstanceStatus:
+    was_created = terminated.get("containerID") or terminated.get("startedAt")
     return InstanceStatus(
         number=number,
         started=time_of(terminated.get("startedAt")),
@@ -89,5 +91,5 @@ def _ended(number: int, terminated: Json) -> InstanceStatus:
         exit_code=terminated.get("exitCode", 0),
         reason=terminated.get("reason") or "",
         message=terminated.get("message") or "",
-        was_created=bool(terminated.get("containerID") or terminated.get("startedAt")),
+        has_log=bool(was_created) and terminated.get("reason") != _LOST,
     )

@@ -4,11 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
-from jobtape_archive.model.container_statuses import (
-    ContainerStatus,
-    container_statuses,
-    was_lost,
-)
+from jobtape_archive.model.container_statuses import ContainerStatus, container_statuses
 from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.pods import SIDECAR, ContainerState, Exit, Note, PodState
 
@@ -88,7 +84,7 @@ def _exits(
     exits = []
     for instance in status.instances:
         code, finished = instance.exit_code, instance.finished
-        if code is None or was_lost(instance):
+        if code is None or instance.was_lost:
             continue
         interrupted = False
         if deleted and finished:  # both in whole seconds, so a tie needs more to go on

@@ -8,7 +8,6 @@ from jobtape_archive.model.pods import ContainerState, Exit, Note, PodState
 
 # Reasons of our own: the workload is done, or an owner between it and the pod is.
 WORKLOAD_SUCCEEDED, OWNER_SUCCEEDED = "WorkloadSucceeded", "OwnerSucceeded"
-KUEUE_PREEMPTION = "Preempted to accommodate"  # its one phrase, under many reasons
 
 _PROBE_LAG = timedelta(minutes=10)  # the kubelet holds back an event that repeats often
 _EVENT_LAG = timedelta(seconds=1)

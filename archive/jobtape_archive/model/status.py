@@ -7,20 +7,12 @@ from functools import cache
 from msgspec.structs import replace
 
 from jobtape_archive.model.causes import TELLING_REASONS, diagnose
-from jobtape_archive.model.container_statuses import (
-    container_statuses,
-)
+from jobtape_archive.model.container_statuses import container_statuses
 from jobtape_archive.model.containers import container_states
-from jobtape_archive.model.events import conditions_of
+from jobtape_archive.model.events import KUEUE_PREEMPTION, conditions_of
 from jobtape_archive.model.fields import LONGEST_MESSAGE, Json, controller_of, dig, time_of
 from jobtape_archive.model.identity import identify
-from jobtape_archive.model.notes import (
-    KUEUE_PREEMPTION,
-    latest_notes,
-    node_is_silent,
-    note_of,
-    probe_kill,
-)
+from jobtape_archive.model.notes import latest_notes, node_is_silent, note_of, probe_kill
 from jobtape_archive.model.pods import ENDED, Note, PodState, Status, StatusChange
 from jobtape_archive.model.redaction import Redactor
 from jobtape_archive.model.restarts import deciding_containers, job_has_ended

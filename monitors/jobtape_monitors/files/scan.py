@@ -108,7 +108,7 @@ class Scanner:
                     self._scan_folder(scan, waiting)
         return scan
 
-    def look_again(self, local: str, path: str) -> FileSet:
+    def scan_checkpoint(self, local: str, path: str) -> FileSet:
         """List one checkpoint's files and folders as they are now."""
         found = FileSet(path)
         waiting = [(local, to_name(path))]
@@ -174,7 +174,7 @@ class Scanner:
             return
         if (is_folder or stat.S_ISREG(found.st_mode)) and self._checkpoints.match(local):
             if is_folder or not self._marker:
-                checkpoint = self.look_again(local, to_path(name))
+                checkpoint = self.scan_checkpoint(local, to_path(name))
                 if checkpoint.files or checkpoint.unreadable:
                     scan.sets.append(checkpoint)
                 return

@@ -141,7 +141,7 @@ class Kube:
 
 
 def _is_transient(error: Exception) -> bool:
-    return isinstance(error, KubeError) and error.passing
+    return isinstance(error, KubeError) and error.is_transient
 
 
 @asynccontextmanager

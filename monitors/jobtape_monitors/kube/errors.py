@@ -13,7 +13,7 @@ class KubeError(JobtapeError):
         self.status = status
 
     @property
-    def passing(self) -> bool:
+    def is_transient(self) -> bool:
         """Whether the same request may well succeed later."""
         return self.status is None or self.status in (408, 429) or self.status >= 500
 

@@ -50,7 +50,7 @@ async def watch(kube: "Kube", path: str, params: dict[str, Any]) -> AsyncGenerat
         except KubeError as error:
             if error.status == 410 or "Too large resource version" in str(error):
                 state.version = None
-            elif not state.listed or not (error.passing or error.status == 401):
+            elif not state.listed or not (error.is_transient or error.status == 401):
                 raise
             elif str(error) != last_error:
                 last_error = str(error)

@@ -3,11 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jobtape_archive.model.container_statuses import (
-    InstanceStatus,
-    container_statuses,
-    was_lost,
-)
+from jobtape_archive.model.container_statuses import InstanceStatus, container_statuses
 from jobtape_archive.model.fields import Json
 
 CURRENT, PREVIOUS, OUT_OF_REACH = range(3)
@@ -44,7 +40,7 @@ def instances(pod: Json) -> Iterator[Instance]:
         known = [
             _instance(name, each, reach)
             for each, reach in ((status.last, PREVIOUS), (status.current, CURRENT))
-            if each and each.was_created and not was_lost(each)
+            if each and each.has_log
         ]
         oldest = min((instance.number for instance in known), default=0)
         yield from (Instance(name, n, OUT_OF_REACH) for n in range(oldest)[-_MAX_MISSED:])

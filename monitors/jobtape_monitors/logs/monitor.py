@@ -39,17 +39,17 @@ _STATUS_SECONDS = 2
 
 @dataclass(frozen=True, kw_only=True)
 class LogOptions:
-    """Where logs are read from, and how. `skip_own` is for a recorder within the pod."""
+    """Where logs are read from, and how. `in_pod` is for a recorder within the pod."""
 
     source: str = "api"
     log_dir: str | Path = "/var/log/pods"
     poll_interval: float = 2.0
     max_retries: int = 3
     tail: int | None = None
-    skip_own: bool = False
+    in_pod: bool = False
 
 
-class LogShared:
+class SharedLogLimits:
     """The limits that all the pods of one process share."""
 
     def __init__(self) -> None:
@@ -61,7 +61,7 @@ class LogMonitor(Monitor):
     """Reads each instance of each container of one pod, in a task of its own."""
 
     def __init__(
-        self, kube: Kube, options: LogOptions, shared: LogShared, destination: Destination
+        self, kube: Kube, options: LogOptions, shared: SharedLogLimits, destination: Destination
     ) -> None:
         self._kube, self._options, self._shared = kube, options, shared
         self._store, self._info, self._writer = destination
@@ -96,7 +96,7 @@ class LogMonitor(Monitor):
         for instance in instances(pod):
             if reader := self._readers.get((instance.container, instance.number)):
                 reader.update(instance)
-            elif not (self._options.skip_own and instance.container in OWN_CONTAINERS):
+            elif not (self._options.in_pod and instance.container in OWN_CONTAINERS):
                 self._start(instance)
 
     def gone(self) -> None:
@@ -150,7 +150,7 @@ class LogMonitor(Monitor):
 
     def _recording_since(self) -> float:
         """Return when this recorder began. A sidecar's container starts well before it can ask."""
-        own = container_statuses(self._pod).get(SIDECAR) if self._options.skip_own else None
+        own = container_statuses(self._pod).get(SIDECAR) if self._options.in_pod else None
         started = own.current.started if own and own.current and own.is_running else None
         return started.timestamp() if started else self._created
 

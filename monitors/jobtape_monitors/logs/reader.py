@@ -67,7 +67,7 @@ def gap_after(state: State, error: JobtapeError, *, retries_left: int) -> Contin
     may_pass = isinstance(error, KubeError) and error.status != 400
     if state is State.RUNNING or (state is State.EXITED and may_pass):
         return None
-    outage = isinstance(error, KubeError) and error.passing
+    outage = isinstance(error, KubeError) and error.is_transient
     give_up = (may_pass and not outage) or retries_left + outage < 0
     return Continuity("gap", "unreadable", str(error)) if give_up else None
 

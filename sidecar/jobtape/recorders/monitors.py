@@ -70,7 +70,7 @@ def writers_of(config: SidecarConfig, replica: str) -> list[str]:
 
 
 def _logs(config: SidecarConfig, kube: "Kube", tail: int | None, in_pod: bool) -> MonitorFactory:
-    from jobtape_monitors.logs.monitor import LogMonitor, LogOptions, LogShared
+    from jobtape_monitors.logs.monitor import LogMonitor, LogOptions, SharedLogLimits
 
     options = LogOptions(
         source=config.log_source,
@@ -78,9 +78,9 @@ def _logs(config: SidecarConfig, kube: "Kube", tail: int | None, in_pod: bool) -
         poll_interval=config.sleep_interval,
         max_retries=config.max_retries,
         tail=tail,
-        skip_own=in_pod,
+        in_pod=in_pod,
     )
-    return partial(LogMonitor, kube, options, LogShared())
+    return partial(LogMonitor, kube, options, SharedLogLimits())
 
 
 def _objects(kube: "Kube", related: "RelatedObjectCache | None") -> MonitorFactory:

@@ -86,7 +86,7 @@ class CheckpointUpload:
             raise ChangedError  # with no marker, a new file means that it was not finished
 
     def _rescan(self) -> FileSet:
-        return self._scanner.look_again(self._scan.local(self.found.name), self.found.name)
+        return self._scanner.scan_checkpoint(self._scan.local(self.found.name), self.found.name)
 
     def _links_and_folders(self) -> list[FileEntry]:
         found = self.found

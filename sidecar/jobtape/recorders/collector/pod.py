@@ -13,7 +13,7 @@ from jobtape_archive.common.backoff import Backoff, jittered
 from jobtape_archive.common.tasks import ChangeSignal, first_of, start
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.writers import load_writers
-from jobtape_archive.model.container_statuses import container_statuses, was_lost
+from jobtape_archive.model.container_statuses import container_statuses
 from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.pods import ENDED, OWN_CONTAINERS, PodInfo, PodState
 from jobtape_archive.model.status import advance
@@ -219,6 +219,5 @@ def _latest_logs(pod: Json) -> set[tuple[str, int]]:
     return {
         (name, status.restarts)
         for name, status in container_statuses(pod).items()
-        if name not in OWN_CONTAINERS
-        and any(each.was_created and not was_lost(each) for each in status.instances)
+        if name not in OWN_CONTAINERS and any(each.has_log for each in status.instances)
     }

@@ -58,7 +58,7 @@ async def put_in_place(
         with ExitStack() as held:
             if config.outputs_shared:
                 await asyncio.to_thread(held.enter_context, _turn(target.parent))
-            there = scanner.look_again(str(target), checkpoint.name)
+            there = scanner.scan_checkpoint(str(target), checkpoint.name)
             if _is_newer(config, there, checkpoint):
                 log.info("%s on disk is newer than the stored one, and is kept.", target)
                 return False
@@ -66,10 +66,10 @@ async def put_in_place(
                 await _leave_note(config, store, pod, checkpoint, source, there)
                 return True
             await _download(store, checkpoint, staging)
-            fetched = scanner.look_again(str(staging / name), checkpoint.name)
+            fetched = scanner.scan_checkpoint(str(staging / name), checkpoint.name)
             await _leave_note(config, store, pod, checkpoint, source, fetched)
             # Replicas may share a volume although nobody said so.
-            if not _is_the_same(scanner.look_again(str(target), checkpoint.name), entries):
+            if not _is_the_same(scanner.scan_checkpoint(str(target), checkpoint.name), entries):
                 _swap(staging / name, target)
             shutil.rmtree(staging)
     except OSError as error:

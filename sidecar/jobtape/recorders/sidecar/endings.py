@@ -2,9 +2,7 @@
 
 from datetime import datetime
 
-from jobtape_archive.model.container_statuses import (
-    container_statuses,
-)
+from jobtape_archive.model.container_statuses import container_statuses
 from jobtape_archive.model.fields import Json, dig, time_of
 from jobtape_archive.model.pods import OWN_CONTAINERS, SIDECAR
 from jobtape_archive.model.restarts import job_has_ended

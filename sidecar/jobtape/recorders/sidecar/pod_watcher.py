@@ -46,7 +46,7 @@ def after_error(error: KubeError, *, was_seen: bool, tries_left: int, seconds: f
     """Return the state after a request that failed, `seconds` after the first one."""
     if isinstance(error, NotFoundError) and was_seen:
         return Sight.GONE
-    if error.passing:  # a server that was once reached will be again
+    if error.is_transient:  # a server that was once reached will be again
         return Sight.FAILING if was_seen or seconds <= _UNREACHABLE_SECONDS else Sight.BLIND
     return Sight.FAILING if tries_left > 0 else Sight.BLIND
 
