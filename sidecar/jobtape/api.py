@@ -19,8 +19,8 @@ from jobtape_reader.query import events, spec, summary
 from jobtape_reader.query.catalog import RunRecord, find_run, list_runs
 from jobtape_reader.query.damage import warn_of_damage
 from jobtape_reader.query.logs.formats import merge_logs, split_lines, warn
+from jobtape_reader.query.logs.items import LogItem, LogProblem
 from jobtape_reader.query.logs.merge import Stamped
-from jobtape_reader.query.logs.pieces import LogItem, LogProblem
 from jobtape_reader.query.logs.query import make_query
 from jobtape_reader.query.logs.reader import read_logs
 from jobtape_reader.query.spec import Objects, read_objects

@@ -118,14 +118,13 @@ def test_prune_keeps_a_run_whose_live_writers_file_is_damaged(store, cli):
     outcome = cli("prune", "--older-than", "1d", "--yes")
 
     assert [line.split()[0] for line in outcome.lines] == ["ml/old"]
+    assert "live.json is damaged" in outcome.err
     assert [run.name for run in Archive(store.url).runs()] == ["train"]
 
 
 def litter(root):
     """Leave what Finder, Explorer, unzip and Jupyter leave, in every folder."""
     for path in list(root.rglob("*")):
-        if path.parent.parent.name == "objects" or path.parent.match("manifests/checkpoints"):
-            continue
         (path.parent / f"._{path.name}").write_bytes(APPLE_DOUBLE)
         for name in (".DS_Store", "Thumbs.db"):
             (path.parent / name).write_bytes(APPLE_DOUBLE)

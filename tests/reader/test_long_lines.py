@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobtape_reader.query.catalog import find_run
-from jobtape_reader.query.logs import instance, pieces
+from jobtape_reader.query.logs import instance, items
 from jobtape_reader.query.logs.formats import RawFormat
 from jobtape_reader.query.logs.query import Query
 from jobtape_reader.terminal.logs import print_logs
@@ -71,7 +71,7 @@ def test_the_parts_of_a_longer_line_cut_no_character(cli, store):
 )
 def test_where_chunks_end_never_changes_the_bytes(lines, last, chunk, skipped, timestamps):
     stored = stamped([*lines, last])[:-1] if last else stamped(lines)
-    splitter = pieces.LineSplitter(origin=None, longest_line=20, batch=40)
+    splitter = items.LineSplitter(origin=None, longest_line=20, batch=40)
     cut = list(splitter.split(stored[i : i + chunk] for i in range(0, len(stored), chunk)))
     cut += splitter.flush()
 

@@ -14,7 +14,7 @@ from jobtape_archive.store import blocking
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.files.verify import verify_outputs
-from jobtape_reader.query.logs.pieces import describe
+from jobtape_reader.query.logs.items import describe
 from jobtape_reader.query.logs.reader import logs_of
 
 

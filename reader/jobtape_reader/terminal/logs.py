@@ -9,7 +9,7 @@ from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.damage import raise_if_damaged
 from jobtape_reader.query.logs.follow import versions
 from jobtape_reader.query.logs.formats import JsonFormat, RawFormat, TextFormat, warn
-from jobtape_reader.query.logs.pieces import without_damage
+from jobtape_reader.query.logs.items import without_damage
 from jobtape_reader.query.logs.query import Query
 from jobtape_reader.query.logs.reader import RunLogReader
 

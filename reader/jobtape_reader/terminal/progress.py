@@ -1,16 +1,10 @@
 """Shows a download's progress on stderr: a bar on a terminal, else a line now and then."""
 
-import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from jobtape_archive.common import clock
-from jobtape_reader.transfer.pull import Progress
-
-log = logging.getLogger("jobtape.read.pull_progress")
-
-_LINE_SECONDS = 5
+from jobtape_reader.transfer.pull import Progress, progress_lines
 
 
 @contextmanager
@@ -37,15 +31,3 @@ def shown_progress() -> Iterator[Progress]:
                 bar.stop()
 
         yield show
-
-
-def progress_lines() -> Progress:
-    shown = clock.monotonic()
-
-    def show(done: int, total: int) -> None:
-        nonlocal shown
-        if clock.monotonic() - shown >= _LINE_SECONDS:
-            shown = clock.monotonic()
-            log.info("%s of %s MiB", f"{done >> 20:,}", f"{total >> 20:,}")
-
-    return show

@@ -13,7 +13,7 @@ from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.damage import raise_if_damaged
 from jobtape_reader.query.files.listing import checkpoints, files
 from jobtape_reader.query.logs.formats import JsonFormat, warn
-from jobtape_reader.query.logs.pieces import without_damage
+from jobtape_reader.query.logs.items import without_damage
 from jobtape_reader.query.logs.query import Query
 from jobtape_reader.query.logs.reader import read_logs
 from jobtape_reader.query.spec import read_objects, spec

@@ -9,6 +9,7 @@ from jobtape_archive.format import layout
 from jobtape_archive.model.pods import ENDED
 from jobtape_archive.store.client import Store
 from jobtape_reader.query.catalog import RunRecord, load_attempts, run_names
+from jobtape_reader.query.damage import warn_of_damage
 
 # A recorder that has gone quiet may only be cut off from the store.
 _LOST_AFTER = timedelta(days=1)
@@ -50,6 +51,7 @@ async def delete_run(store: Store, run: OldRun, before: datetime) -> bool:
 async def _if_old(store: Store, namespace: str, name: str, before: datetime) -> OldRun | None:
     """Return the run if all its attempts are old, as a later one may restore from an earlier."""
     attempts = await load_attempts(store, namespace, name, brief=True)
+    warn_of_damage(attempts[-1].damaged if attempts else ())
     if not attempts or not all(_has_ended(attempt, before) for attempt in attempts):
         return None
     pods = [pod for attempt in attempts for pod in attempt.pods]

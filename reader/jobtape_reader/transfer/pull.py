@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.format.checkpoints.sets import Checkpoint, newest_whole
@@ -18,6 +19,8 @@ from jobtape_reader.query.files.stored import PodFiles, StoredFile, load_pod_out
 from jobtape_reader.transfer.download import Download
 
 log = logging.getLogger("jobtape.read.pull")
+
+_LINE_SECONDS = 5
 
 Progress = Callable[[int, int], None]
 """Is told the bytes done and the bytes in all, from another thread."""
@@ -142,3 +145,18 @@ def _warn(found: PodFiles, done: Download) -> None:
 def _shortened(lines: list[str]) -> list[str]:
     more = [f"... and {len(lines) - _MOST_LINES} more."] if len(lines) > _MOST_LINES else []
     return [*map(one_line, lines[:_MOST_LINES]), *more]
+
+
+def progress_lines() -> Progress:
+    """Return a Progress that logs a line every few seconds."""
+    shown = clock.monotonic()
+
+    def show(done: int, total: int) -> None:
+        nonlocal shown
+        if clock.monotonic() - shown >= _LINE_SECONDS:
+            shown = clock.monotonic()
+            logging.getLogger("jobtape.read.pull_progress").info(
+                "%s of %s MiB", f"{done >> 20:,}", f"{total >> 20:,}"
+            )
+
+    return show

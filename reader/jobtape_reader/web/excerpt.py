@@ -12,8 +12,8 @@ from jobtape_archive.common.tasks import AT_ONCE
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.logs.formats import heading, problem_stamp, split_printable
+from jobtape_reader.query.logs.items import LogItem, LogOrigin, LogProblem
 from jobtape_reader.query.logs.merge import merge
-from jobtape_reader.query.logs.pieces import LogItem, LogOrigin, LogProblem
 from jobtape_reader.query.logs.query import Query
 from jobtape_reader.query.logs.reader import read_logs
 

@@ -9,7 +9,7 @@ from jobtape_archive.common.durations import format_duration
 from jobtape_archive.model.pods import ENDED
 from jobtape_reader.query.events import TimelineEvent
 from jobtape_reader.query.files.listing import Checkpoint
-from jobtape_reader.query.logs.pieces import describe
+from jobtape_reader.query.logs.items import describe
 from jobtape_reader.query.pods import PodRecord
 from jobtape_reader.query.times import from_stamp
 

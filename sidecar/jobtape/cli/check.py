@@ -1,19 +1,15 @@
 """jobtape check"""
 
-from typing import Annotated
-
 import typer
 
-from jobtape.cli.options import DEFAULT_STORE, ContextOption, KubeconfigOption, StoreOption
+from jobtape.cli import options
 
 
 def command(
-    store: StoreOption = DEFAULT_STORE,
-    namespace: Annotated[
-        str | None, typer.Option("--namespace", "-n", metavar="NS", help="Default: the context's.")
-    ] = None,
-    kubeconfig: KubeconfigOption = None,
-    context: ContextOption = None,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    namespace: options.ClusterNamespaceOption = None,
+    kubeconfig: options.KubeconfigOption = None,
+    context: options.ContextOption = None,
 ) -> None:
     """Try the store and your rights in the cluster, and say what to fix.
 

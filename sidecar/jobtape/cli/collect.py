@@ -5,27 +5,23 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import DEFAULT_STORE, ContextOption, KubeconfigOption, StoreOption
+from jobtape.cli import options
 from jobtape.settings import SETTINGS, SidecarConfig
 from jobtape_archive.errors import UsageError
 
 
 def command(
-    store: StoreOption = DEFAULT_STORE,
+    store: options.StoreOption = options.DEFAULT_STORE,
     namespaces: Annotated[
-        list[str] | None,
-        typer.Option("--namespace", "-n", metavar="NS", help="Repeatable. Default: the context's."),
+        list[str] | None, options.namespace_option("Repeatable. Default: the context's.")
     ] = None,
     everywhere: Annotated[
         bool, typer.Option("--all-namespaces", "-A", help="Record pods in all namespaces.")
     ] = False,
-    selector: Annotated[
-        str | None,
-        typer.Option("--selector", "-l", metavar="SELECTOR", help="Only pods with these labels."),
-    ] = None,
+    selector: options.SelectorOption = None,
     once: Annotated[bool, typer.Option("--once", help="Record what is there, and exit.")] = False,
     sync_interval: Annotated[
-        str, typer.Option(metavar="SECONDS", help="The time between a running pod's writes.")
+        str, typer.Option(metavar="TIME", help="The time between a running pod's writes.")
     ] = "60",
     log_source: Annotated[
         str, typer.Option(metavar="SOURCE", help="api, poll, or the node's files.")
@@ -34,7 +30,7 @@ def command(
         str, typer.Option(metavar="DIR", help="The node's log folder, for --log-source files.")
     ] = "/var/log/pods",
     sleep_interval: Annotated[
-        str, typer.Option(metavar="SECONDS", help="The time between polls of one log.")
+        str, typer.Option(metavar="TIME", help="The time between polls of one log.")
     ] = "5",
     node: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only pods on this node: a DaemonSet.")
@@ -52,8 +48,8 @@ def command(
         int | None,
         typer.Option(metavar="PORT", min=1, max=65535, help="Serve /metrics and /healthz here."),
     ] = None,
-    kubeconfig: KubeconfigOption = None,
-    context: ContextOption = None,
+    kubeconfig: options.KubeconfigOption = None,
+    context: options.ContextOption = None,
 ) -> None:
     """Record pods that have no sidecar: their logs, specs, events and statuses.
 
@@ -75,5 +71,5 @@ def command(
     if log_source == "files" and not os.path.isdir(log_dir):
         raise UsageError(f"There is no folder {log_dir}. Give --log-dir the node's pod logs.")
     selection = PodSelection.parse(None if everywhere else namespaces or [], selector, node, shard)
-    options = CollectOptions(selection, once, notify, metrics_port, kubeconfig, context)
-    loop.run(collect(config, options))
+    wanted = CollectOptions(selection, once, notify, metrics_port, kubeconfig, context)
+    loop.run(collect(config, wanted))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import DEFAULT_STORE, ContextOption, KubeconfigOption, StoreOption
+from jobtape.cli import options
 from jobtape.settings import SETTINGS
 from jobtape_archive.common.durations import parse_duration
 from jobtape_archive.errors import UsageError
@@ -12,22 +12,17 @@ from jobtape_archive.errors import UsageError
 
 def command(
     run: Annotated[str, typer.Option(metavar="NAME", help="The run to store the pods under.")],
-    store: StoreOption = DEFAULT_STORE,
-    namespace: Annotated[
-        str | None, typer.Option("--namespace", "-n", metavar="NS", help="Default: the context's.")
-    ] = None,
-    selector: Annotated[
-        str | None,
-        typer.Option("--selector", "-l", metavar="SELECTOR", help="Only pods with these labels."),
-    ] = None,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    namespace: options.ClusterNamespaceOption = None,
+    selector: options.SelectorOption = None,
     tail: Annotated[
         int, typer.Option(metavar="LINES", min=1, help="The last lines of each container.")
     ] = 6000,
     every: Annotated[
         str | None, typer.Option(metavar="TIME", help="Repeat until SIGTERM: 90s, 30m, 6h.")
     ] = None,
-    kubeconfig: KubeconfigOption = None,
-    context: ContextOption = None,
+    kubeconfig: options.KubeconfigOption = None,
+    context: options.ContextOption = None,
 ) -> None:
     """Store a snapshot of a service's pods: their last lines, specs and events.
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from jobtape.cli.options import ContextOption, KubeconfigOption
+from jobtape.cli import options
 from jobtape.cli.settings import with_settings
 from jobtape.settings import SidecarConfig
 from jobtape_archive.errors import JobtapeError, UsageError
@@ -21,16 +21,10 @@ def command(
     ] = None,
     namespace: Annotated[
         str | None,
-        typer.Option(
-            "--namespace",
-            "-n",
-            envvar="JOBTAPE_NAMESPACE",
-            metavar="NS",
-            help="Its namespace. Default: the context's.",
-        ),
+        options.namespace_option("Its namespace. Default: the context's.", "JOBTAPE_NAMESPACE"),
     ] = None,
-    kubeconfig: KubeconfigOption = None,
-    context: ContextOption = None,
+    kubeconfig: options.KubeconfigOption = None,
+    context: options.ContextOption = None,
 ) -> None:
     """Record one pod until its job ends. `inject` runs this inside the pod; it also works outside.
 

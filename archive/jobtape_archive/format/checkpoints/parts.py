@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
+from jobtape_archive.common.names import is_foreign
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format.documents import encode, load
 from jobtape_archive.format.files.manifest import FileEntry
@@ -79,7 +80,9 @@ async def load_parts(
 
     async def find(pod: str) -> None:
         entries = await store.walk(f"{manifests_folder(pod)}/checkpoints")
-        keys.extend((pod, entry.key) for entry in entries if entry.key.endswith(".json"))
+        keys.extend(
+            (pod, e.key) for e in entries if e.key.endswith(".json") and not is_foreign(e.key)
+        )
 
     async def read(found: tuple[str, str]) -> None:
         try:

@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 import zstandard
 
+from jobtape_archive.common.names import is_foreign
 from jobtape_archive.format.documents import decode, encode
 from jobtape_archive.model.document import Document
 from jobtape_archive.model.events import StoredEvent
@@ -44,7 +45,7 @@ async def put_batch(store: Store, pod_folder: str, writer: str, seq: int, batch:
 def read_batches(store: Store, pod_folder: str) -> Iterator[Batch | DamagedObjectError]:
     """Yield the batches of all writers, reading a few ahead."""
     entries = wait(store.walk(f"{pod_folder}/objects"))
-    keys = (entry.key for entry in entries if entry.key.endswith(_SUFFIX))
+    keys = (e.key for e in entries if e.key.endswith(_SUFFIX) and not is_foreign(e.key))
     return in_order((_load(store, key) for key in keys), _READ_AHEAD)
 
 

@@ -15,8 +15,8 @@ from jobtape_archive.common.printable import one_line, printable
 from jobtape_archive.common.tasks import AT_ONCE
 from jobtape_archive.format.logs.links import Link
 from jobtape_archive.format.logs.stamps import PREFIX, STAMP
+from jobtape_reader.query.logs.items import Lines, LogItem, LogOrigin, LogProblem
 from jobtape_reader.query.logs.merge import Stamped, merge
-from jobtape_reader.query.logs.pieces import Lines, LogItem, LogOrigin, LogProblem
 
 log = logging.getLogger("jobtape.read.logs.printing")
 

@@ -7,7 +7,7 @@ from jobtape_archive.common.tasks import one_ahead
 from jobtape_archive.format.logs.links import END, Link
 from jobtape_archive.format.logs.splice import LogCursor, StoredLog
 from jobtape_archive.store.client import Store
-from jobtape_reader.query.logs.pieces import Lines, LineSplitter, LogItem, LogOrigin, LogProblem
+from jobtape_reader.query.logs.items import Lines, LineSplitter, LogItem, LogOrigin, LogProblem
 from jobtape_reader.query.logs.query import Query
 from jobtape_reader.query.times import from_stamp
 

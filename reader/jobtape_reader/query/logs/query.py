@@ -12,7 +12,7 @@ from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import UsageError
 from jobtape_archive.format.logs.stamps import PREFIX, STAMP
 from jobtape_archive.model.pods import OWN_CONTAINERS
-from jobtape_reader.query.logs.pieces import LogItem, LogProblem
+from jobtape_reader.query.logs.items import LogItem, LogProblem
 from jobtape_reader.query.pods import PodRecord
 from jobtape_reader.query.times import Moment, to_stamp
 

@@ -12,7 +12,7 @@ from jobtape_archive.store.client import Store
 from jobtape_reader.query import replicas
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.logs.instance import StoredLogReader
-from jobtape_reader.query.logs.pieces import LogItem, LogOrigin
+from jobtape_reader.query.logs.items import LogItem, LogOrigin
 from jobtape_reader.query.logs.query import Query, require
 
 _logger = logging.getLogger("jobtape.read.logs.reader")

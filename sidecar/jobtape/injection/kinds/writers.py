@@ -8,8 +8,9 @@ from itertools import islice
 from jobtape.injection.kinds.replicas import role_in
 from jobtape.injection.kinds.table import WorkloadKind
 from jobtape.injection.templates import Template
-from jobtape.settings import SidecarConfig, nearest
-from jobtape.settings_values import MAX_REPLICAS, compact_replicas
+from jobtape.settings import SidecarConfig
+from jobtape.settings.values import MAX_REPLICAS, compact_replicas
+from jobtape_archive.common.names import nearest
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.identity import replica_name

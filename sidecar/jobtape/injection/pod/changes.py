@@ -16,7 +16,7 @@ _VARIABLE = "JOBTAPE_INJECTED"
 _SHAPE = {"volumes": [str], "imagePullSecrets": [str], "set": dict}
 
 
-class Changes:
+class TemplateChanges:
     """Makes changes to a pod template, and keeps the list of them."""
 
     def __init__(self, template: Template) -> None:

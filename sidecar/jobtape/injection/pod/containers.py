@@ -3,10 +3,9 @@
 from typing import Any
 
 from jobtape.settings import Scope, SidecarConfig, default_in, settings_of
-from jobtape.settings_values import compact_replicas
+from jobtape.settings.values import compact_replicas
 from jobtape_archive.model.fields import Json
-from jobtape_archive.model.pods import RESTORE as RESTORE
-from jobtape_archive.model.pods import SIDECAR as SIDECAR
+from jobtape_archive.model.pods import RESTORE, SIDECAR
 
 _ALWAYS_SHOWN = ("store", "sleep_interval", "sync_interval", "max_retries")
 _DOWNWARD = {

@@ -7,13 +7,14 @@ from jobtape.injection.fields import extend
 from jobtape.injection.kinds.operators import EffectivePod, effective_pod
 from jobtape.injection.kinds.table import WorkloadKind
 from jobtape.injection.pod import containers
-from jobtape.injection.pod.changes import Changes
+from jobtape.injection.pod.changes import TemplateChanges
 from jobtape.injection.pod.resources import limits_cpu, qos_of, sidecar_resources
 from jobtape.injection.pod.volumes import TMP, Volumes
 from jobtape.injection.templates import Template
 from jobtape.settings import SidecarConfig
 from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.identity import RUN_LABEL
+from jobtape_archive.model.pods import OWN_CONTAINERS
 
 GRACE_PERIOD = 300
 
@@ -55,8 +56,8 @@ def add_sidecar(template: Template, kind: WorkloadKind, config: SidecarConfig) -
 
 def _change_the_pod(
     template: Template, config: SidecarConfig, pod: EffectivePod, volumes: Volumes
-) -> Changes:
-    changes = Changes(template)
+) -> TemplateChanges:
+    changes = TemplateChanges(template)
     changes.append("volumes", volumes.added)
     changes.append("imagePullSecrets", [{"name": name} for name in config.image_pull_secret])
     for mount in volumes.added_to_main:
@@ -92,7 +93,7 @@ def _main_container(template: Template, kind: WorkloadKind, config: SidecarConfi
     if not listed or not all(container.get("name") for container in listed):
         raise template.error("a pod needs containers, each with a name.", "spec", "containers")
     names = {container.get("name", "") for container in template.containers}
-    if taken := names & {containers.SIDECAR, containers.RESTORE}:
+    if taken := names & OWN_CONTAINERS:
         raise template.error(
             f"the container name {min(taken)} is taken. Rename that container, or annotate the "
             'workload with jobtape/skip: "true".'

@@ -28,9 +28,8 @@ from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.files.checkpoints.readiness import unchanged
 from jobtape_monitors.files.scan import FileSet, Scanner
 from jobtape_monitors.files.selection import local_path
-from jobtape_reader.terminal.progress import progress_lines
 from jobtape_reader.transfer.download import Download, stays_inside
-from jobtape_reader.transfer.pull import byte_counter, checkpoint_files
+from jobtape_reader.transfer.pull import byte_counter, checkpoint_files, progress_lines
 
 log = logging.getLogger("jobtape.record.restore_files")
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, Literal, NamedTuple, Self
 
-from jobtape import settings_values as values
-from jobtape_archive.common.names import nearest as nearest
+from jobtape.settings import values
+from jobtape_archive.common.names import nearest
 from jobtape_archive.errors import UsageError
 
 DEFAULT_STORE = "./.jobtape"
