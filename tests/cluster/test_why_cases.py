@@ -132,7 +132,7 @@ def test_a_collector_sees_that_the_retries_ran_out_and_each_exit(namespace, tmp_
 
 @pytest.mark.takes(seconds=50)
 @pytest.mark.parametrize("flags", [(), ("--sidecar", "classic", "--no-monitor-spec")], ids=str)
-def test_a_sidecar_that_cannot_read_its_job_sees_that_the_retries_ran_out(namespace, minio, flags):
+def test_a_sidecar_sees_that_the_retries_ran_out_with_or_without_its_job(namespace, minio, flags):
     record = inject(namespace, minio, retried_job(), *flags)
     eventually(lambda: has_failed(namespace, "train"), timeout=180, pause=2)
 

@@ -28,7 +28,7 @@ class _Copy(NamedTuple):
     path: str
     found: Stat
     state: State
-    beside: FileEntry | None = None  # the whole copy that this one is stored beside
+    whole_copy: FileEntry | None = None  # an earlier one, which stays while this one is in doubt
     trusted: bool = False  # doubtful, but more likely finished than truncated
 
 
@@ -148,17 +148,17 @@ class Mirror:
         if stored and stored.stamp == copy.found.stamp and stored.state == "partial":
             entry = replace(stored, state=copy.state)  # it has not grown since
         else:
-            over_whole = bool(stored and stored.state == "whole" and not copy.beside)
-            reader = FileReader(local, copy.found, copy.beside, may_grow=not over_whole)
+            over_whole = bool(stored and stored.state == "whole" and not copy.whole_copy)
+            reader = FileReader(local, copy.found, copy.whole_copy, may_grow=not over_whole)
             with closing(reader):
-                key = mirror_key(self._pod, path, unsettled=bool(copy.beside))
+                key = mirror_key(self._pod, path, unsettled=bool(copy.whole_copy))
                 await self._uploader.send(key, reader)
             entry = replace(reader.entry(path), state="partial" if reader.grew else copy.state)
-            if copy.beside:
+            if copy.whole_copy:
                 relation: Relation = "follows" if copy.trusted else "rivals"
                 relation = "extends" if reader.extends_earlier else relation
                 entry = replace(entry, relation=relation)
-        if copy.beside:
+        if copy.whole_copy:
             manifest.unsettled[path] = entry
         else:
             manifest.add(entry)

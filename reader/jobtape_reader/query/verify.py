@@ -50,7 +50,7 @@ class Verification:
     logs: list[CheckedLog] = field(default_factory=list)
     findings: list[Defect] = field(default_factory=list)
 
-    def holds(self, *, allow_seams: bool = False) -> bool:
+    def passes(self, *, allow_seams: bool = False) -> bool:
         return all(allow_seams and finding.kind == "seam" for finding in self.findings)
 
 

@@ -19,6 +19,7 @@ from jobtape_reader.query.files.stored import PodFiles, StoredFile, load_pod_out
 from jobtape_reader.transfer.download import Download
 
 log = logging.getLogger("jobtape.read.pull")
+progress_log = logging.getLogger("jobtape.read.pull_progress")
 
 _LINE_SECONDS = 5
 
@@ -155,8 +156,6 @@ def progress_lines() -> Progress:
         nonlocal shown
         if clock.monotonic() - shown >= _LINE_SECONDS:
             shown = clock.monotonic()
-            logging.getLogger("jobtape.read.pull_progress").info(
-                "%s of %s MiB", f"{done >> 20:,}", f"{total >> 20:,}"
-            )
+            progress_log.info("%s of %s MiB", f"{done >> 20:,}", f"{total >> 20:,}")
 
     return show

@@ -28,9 +28,9 @@ def command(
 
     record = options.open_run(store, run, namespace)
     result = verify(record)
-    holds = result.holds(allow_seams=allow_seams)
+    passes = result.passes(allow_seams=allow_seams)
     if output is options.TextOrJson.json:
-        show(as_json({"run": record.full_name, "ok": holds, **vars(result)}))
+        show(as_json({"run": record.full_name, "ok": passes, **vars(result)}))
     else:
         for finding in result.findings:
             place = [finding.pod, finding.container, finding.instance]
@@ -38,7 +38,7 @@ def command(
             show(one_line(f"{where}: {finding.message}"))
         complete = sum(log.state == "complete" for log in result.logs)
         verdict = "is whole" if not result.findings else "has no known loss"
-        verdict = verdict if holds else "is not proved whole"
+        verdict = verdict if passes else "is not proved whole"
         counts = f"{complete} of {len(result.logs)} logs are complete"
         show(one_line(f"{record.full_name} {verdict}: {counts}."))
-    raise typer.Exit(0 if holds else 1)
+    raise typer.Exit(0 if passes else 1)
