@@ -84,4 +84,5 @@ def test_a_sidecar_alone_sees_that_its_job_passed_its_deadline(namespace, minio)
         eventually(lambda form=form: not pods_of(namespace, form))
         why = record.json("why", form)
         assert (why["status"], why["cause"]) == ("failed", "deadline-exceeded"), why
-        assert b"activeDeadlineSeconds: 1" in record.ask("spec", form).stdout
+        stored = record.json("spec", form)["owners"][f"Job/{form}"]
+        assert stored["spec"]["activeDeadlineSeconds"] == 1

@@ -180,18 +180,18 @@ class LogMonitor(Monitor):
         self.update(pod)
 
     async def _take_as_exited(self) -> None:
-        """Mark the job's containers as exited, and the native sidecars that stop before ours."""
+        """Mark every container as exited, but for ours and the native sidecars that outlast it."""
         spec = self._pod.get("spec") or {}
         jobs = {entry["name"] for entry in spec.get("containers") or []} - OWN_CONTAINERS
         inits = [entry["name"] for entry in spec.get("initContainers") or []]
-        later = inits[inits.index(SIDECAR) :] if SIDECAR in inits else []
+        outlasting = inits[: inits.index(SIDECAR)] if SIDECAR in inits else []
         with suppress(TimeoutError, JobtapeError):
             async with asyncio.timeout(_STATUS_SECONDS):  # a short job outruns its own status
                 while not jobs <= {container for container, _ in self._readers}:
                     await self._refresh()
                     await asyncio.sleep(0.1)
         for reader in self._running:
-            if reader.instance.container in {*jobs, *later}:
+            if reader.instance.container not in {*OWN_CONTAINERS, *outlasting}:
                 reader.update(reader.instance._replace(finished=clock.timestamp()))
 
     async def _load_earlier(self) -> list[LogSummary]:

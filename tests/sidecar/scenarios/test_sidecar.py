@@ -31,6 +31,24 @@ async def test_it_ends_with_the_main_container_though_another_runs_on(
     assert record.log("train", "-c", "main") == "hello\n"
 
 
+async def test_a_native_sidecar_of_the_users_is_read_to_its_end_before_its_status_comes(
+    api_server, recorders, record
+):
+    pod = api_server.create_pod("train", ("main", "proxy"))
+    spec = pod.object["spec"]
+    spec["initContainers"] = [spec["containers"].pop() | {"restartPolicy": "Always"}]
+    sidecar = recorders.sidecar(pod.start().print("hello"))
+    await until(lambda: record.log("train"))
+
+    pod.exit()
+    await asyncio.sleep(1)
+    pod.print("bye", container="proxy").log("proxy").end()
+
+    assert (await sidecar.wait()).stored
+    assert record.log("train", "-c", "proxy") == "bye\n"
+    assert record.is_whole("train")
+
+
 async def test_a_container_that_the_pod_lacks_is_reported_with_those_it_has(
     api_server, recorders, record
 ):
