@@ -12,6 +12,7 @@ from jobtape import Archive
 from jobtape_archive.format.documents import decode
 from jobtape_archive.format.writers import Writer
 from jobtape_archive.store.errors import DamagedObjectError
+from tests.support.outputs import tree
 from tests.support.processes import jobtape
 from tests.support.runs import RecordedPod
 
@@ -94,6 +95,19 @@ def test_each_command_names_a_damaged_writers_file_and_shows_the_rest(
     assert named in cli("export", "train", tmp_path / "exported", code=1).err
     assert named.encode() in cli("why", "train").out
     assert named.encode() in cli("verify", "train", code=1).out
+
+
+@pytest.mark.parametrize("field", ["size", "mtime_ns"])
+def test_a_file_whose_entry_has_a_wild_number_still_comes_back(root, cli, tmp_path, field):
+    cli("pull", "train", tmp_path / "before")
+    for file in root.glob("ml/train/pods/*/manifests/**/*.json"):
+        file.write_text(with_value(file.read_text(), ["files", -1, field], 10**30))
+
+    cli("pull", "train", tmp_path / "after")
+    cli("export", "train", tmp_path / "exported")
+    cli("report", "train", "-o", "-")
+
+    assert tree(tmp_path / "after") == tree(tmp_path / "before") != {}
 
 
 @pytest.mark.parametrize("time", BAD_TIMES)

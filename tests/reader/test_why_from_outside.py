@@ -75,6 +75,14 @@ def test_only_the_workloads_own_verdict_covers_the_pods_that_did_not_hear_it(sto
     assert answer(store).status == status
 
 
+def test_a_ray_job_names_its_deadline_in_a_field_of_its_own(store):
+    ray_job = api_job("train") | {"kind": "RayJob"}
+    ray_job["status"] = {"jobDeploymentStatus": "Failed", "reason": "DeadlineExceeded"}
+    record(store, of_job("head", exited(143), deleted=8), None, around=[ray_job])
+
+    assert (answer(store).status, answer(store).cause) == ("failed", "deadline-exceeded")
+
+
 @pytest.mark.parametrize(
     ("reason", "message", "conditions"),
     [

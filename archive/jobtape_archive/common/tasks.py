@@ -106,6 +106,12 @@ class ChangeSignal:
         return bool(condition())
 
 
+def in_threads(work: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+    """Return what `map` would, with the calls made side by side. For work that blocks."""
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        return list(pool.map(work, *arguments))
+
+
 def one_ahead(items: Iterator[T]) -> Iterator[T]:
     """Yield the items, each made in another thread while the one before it is in use."""
     threads = _threads(os.getpid())

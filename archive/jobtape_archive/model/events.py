@@ -99,6 +99,8 @@ def notes_from_owner(pod: PodInfo, owner: Json, now: datetime) -> list[Note]:
     if _has_succeeded(owner):
         success = _success_reason(pod, owner["metadata"]["uid"])
         notes.append(Note(time=now, reason=success, source=owner["kind"]))
+    if dig(owner, "status", "reason") == "DeadlineExceeded":  # a RayJob has no conditions
+        notes.append(Note(time=now, reason="DeadlineExceeded", source=owner["kind"]))
     for condition in conditions_of(owner):
         time = time_of(condition.get("lastTransitionTime"))
         message = str(condition.get("message") or "")[:LONGEST_MESSAGE]

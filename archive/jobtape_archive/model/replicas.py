@@ -24,18 +24,21 @@ class Role(IntEnum):
     """The part that a replica plays. Of those in a job, the lowest runs rank 0."""
 
     LEADER = 0  # the job is done when it is
-    WORKER = 1
-    SERVER = 2  # holds state for the workers, and does not end by itself
-    LAUNCHER = 3  # the job is done when it is, but it runs no rank
-    HELPER = 4  # runs no rank, and has no say in the outcome
+    HEAD = 1  # comes before the workers, but its end is not the job's
+    WORKER = 2
+    SERVER = 3  # holds state for the workers, and does not end by itself
+    LAUNCHER = 4  # a leader that runs no rank
+    SCHEDULER = 5  # runs no rank, and does not end by itself
+    AUXILIARY = 6  # runs no rank
 
 
 _ROLES = {
-    **dict.fromkeys(("chief", "master", "head", "driver", "job-runner"), Role.LEADER),
+    **dict.fromkeys(("chief", "master", "driver", "job-runner"), Role.LEADER),
     **dict.fromkeys(("ps", "server"), Role.SERVER),
     **dict.fromkeys(("launcher", "mpimaster"), Role.LAUNCHER),
-    **dict.fromkeys(("scheduler", "evaluator"), Role.HELPER),
-    **dict.fromkeys(("dataset-initializer", "model-initializer"), Role.HELPER),
+    **dict.fromkeys(("evaluator", "dataset-initializer", "model-initializer"), Role.AUXILIARY),
+    "head": Role.HEAD,
+    "scheduler": Role.SCHEDULER,
 }
 
 

@@ -18,7 +18,7 @@ _PRECEDENCE: tuple[Status, ...] = (
     "succeeded",
 )
 # Operators call a job done when its leaders are, or else its workers. They then stop the others.
-_DECIDING = ({Role.LEADER, Role.LAUNCHER}, {Role.LEADER, Role.LAUNCHER, Role.WORKER})
+_DECIDING = ({Role.LEADER, Role.LAUNCHER}, set(Role) - {Role.SERVER, Role.SCHEDULER})
 
 
 def attempts_of(pods: Iterable[PodInfo]) -> list[list[PodInfo]]:

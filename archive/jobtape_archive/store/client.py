@@ -69,7 +69,9 @@ class Store:
                 end = offset + step if offset + step < size else size + 1
                 ahead.append(asyncio.create_task(self.get(key, offset, end)))
                 if len(ahead) == self.limits.chunks_ahead:
-                    yield await ahead.popleft()
+                    if not (chunk := await ahead.popleft()):
+                        return  # the object ends before `size`
+                    yield chunk
             while ahead:
                 yield await ahead.popleft()
         finally:

@@ -1,19 +1,18 @@
 """Which of a run's pods went wrong first. The others were most likely taken down by it."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from jobtape_archive.common.tasks import in_threads
 from jobtape_archive.model.causes import Diagnosis, diagnose
 from jobtape_archive.model.pods import PodInfo, PodState
-from jobtape_archive.model.replicas import current_pods
+from jobtape_archive.model.replicas import by_replica, current_pods
 from jobtape_reader.diagnosis.last_words import last_words
 from jobtape_reader.diagnosis.tails import Tail
 
 _NO_FAULT_OF_ITS_OWN = ("none", "deleted", "unknown")
 _KNOCK_ON = timedelta(seconds=60)
-_TAILS_AT_ONCE = 8
 
 
 class Suspect(NamedTuple):
@@ -24,6 +23,7 @@ class Suspect(NamedTuple):
     diagnosis: Diagnosis
     time: datetime  # of the diagnosis
     was_retried: bool
+    replica: int  # the same for the pods that held one replica in turn
     fell_silent: bool = False  # it is blamed for that alone
 
 
@@ -32,10 +32,11 @@ def suspects(pods: Iterable[tuple[PodInfo, PodState, datetime]]) -> list[Suspect
     pods = list(pods)
     current = {id(state) for state in current_pods(state for _, state, _ in pods)}
     found = []
-    for info, state, last_heard in pods:
-        diagnosis = diagnose(state)
-        time = diagnosis.time or last_heard
-        found.append(Suspect(info, state, diagnosis, time, id(state) not in current))
+    for replica, holders in enumerate(by_replica(pods, lambda pod: pod[1])):
+        for info, state, last_heard in holders:
+            diagnosis = diagnose(state)
+            time = diagnosis.time or last_heard
+            found.append(Suspect(info, state, diagnosis, time, id(state) not in current, replica))
     return sorted(found, key=_likelihood)
 
 
@@ -71,7 +72,7 @@ def _likelihood(suspect: Suspect) -> tuple[object, ...]:
 
 
 def _overlaps(suspect: Suspect, began: datetime, first: Suspect) -> bool:
-    is_own_predecessor = suspect.was_retried and suspect.info.replica == first.info.replica
+    is_own_predecessor = suspect.was_retried and suspect.replica == first.replica
     return not is_own_predecessor and suspect.time >= began and suspect.info.created <= first.time
 
 
@@ -82,8 +83,7 @@ def _ended_shortly_before(suspect: Suspect, first: Suspect) -> bool:
 def _the_one_waited_for(
     first: Suspect, others: list[Suspect], tail_of: Callable[[Suspect], Tail]
 ) -> Suspect:
-    with ThreadPoolExecutor(_TAILS_AT_ONCE) as pool:
-        signs = list(pool.map(lambda other: _last_sign(other, first, tail_of(other)), others))
+    signs = in_threads(lambda other: _last_sign(other, first, tail_of(other)), others)
     ordered = sorted((sign, index) for index, sign in enumerate(signs) if sign)
     if not ordered:
         return first

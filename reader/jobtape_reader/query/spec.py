@@ -2,21 +2,19 @@
 
 import json
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
 
+from jobtape_archive.common.tasks import in_threads
 from jobtape_archive.format.objects.batches import Role, Version, read_batches
 from jobtape_archive.model.events import StoredEvent
 from jobtape_archive.model.fields import Json
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.pods import PodRecord
-
-_PODS_AT_ONCE = 8
 
 
 class KnownObject(NamedTuple):
@@ -63,10 +61,9 @@ def read_objects(store: Store, pods: Iterable[PodRecord]) -> Objects:
         return objects
 
     together = Objects()
-    with ThreadPoolExecutor(_PODS_AT_ONCE) as pool:
-        for objects in pool.map(of_pod, pods):
-            together.add(objects.known.values(), objects.events.values())
-            together.damaged += objects.damaged
+    for objects in in_threads(of_pod, pods):
+        together.add(objects.known.values(), objects.events.values())
+        together.damaged += objects.damaged
     return together
 
 

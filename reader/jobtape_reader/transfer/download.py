@@ -81,7 +81,7 @@ class Download:
         temporary.unlink(missing_ok=True)
         temporary.symlink_to(link)
         try:
-            with suppress(NotImplementedError):
+            with suppress(NotImplementedError, OverflowError):
                 os.utime(temporary, ns=(file.entry.mtime_ns,) * 2, follow_symlinks=False)
             temporary.replace(target)
         finally:
@@ -106,7 +106,8 @@ class Download:
                     raise _BadFileError("does not match its checksum: it is damaged in the store")
                 self.unchecked.append(file)
             if entry.mtime_ns:
-                os.utime(temporary, ns=(entry.mtime_ns,) * 2)
+                with suppress(OverflowError):
+                    os.utime(temporary, ns=(entry.mtime_ns,) * 2)
             temporary.replace(target)
         except (_BadFileError, MissingObjectError, UsageError, IsADirectoryError):
             temporary.unlink(missing_ok=True)

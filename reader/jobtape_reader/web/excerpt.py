@@ -3,12 +3,11 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import NamedTuple
 
 from jobtape_archive.common.printable import one_line
-from jobtape_archive.common.tasks import AT_ONCE
+from jobtape_archive.common.tasks import in_threads
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.logs.formats import heading, problem_stamp, split_printable
@@ -47,8 +46,7 @@ class Excerpt:
         self._room = max(most_lines // max(len(everything), 1), 2 * _START_SHARE)
         # One more than there is room for tells whether the log is longer than that.
         ends = read_logs(run, Query(tail=self._room + 1))
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            logs = list(pool.map(self._choose, everything, ends))
+        logs = in_threads(self._choose, everything, ends)
         self.rows = list(chain(*merge(iter([([r.stamp for r in log], log)]) for log in logs)))
         self.cut_lines = sum(len(row.text) > LONGEST_LINE for row in self.rows if row.is_line)
         one_day = len({row.stamp[:10] for row in self.rows if row.is_line}) <= 1

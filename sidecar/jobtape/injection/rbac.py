@@ -12,6 +12,7 @@ LABEL = "jobtape/rbac"
 
 _READ = ["get", "list", "watch"]
 RIGHTS = {"pods": _READ, "pods/log": ["get"], "services": _READ, "events": _READ}
+_NAME_THE_SUBMISSION = {"rayclusters.ray.io"}  # a RayJob's pods do not name it themselves
 # A hook or an early wave runs before the ordinary objects exist, so its rights go with it.
 _COPIED = (
     "helm.sh/hook",
@@ -39,7 +40,7 @@ class Grant:
             # To see the job end: in a pod that is being deleted, only its log's end shows that.
             self.resources.update(["pods", "pods/log"])
             self.resources.update(["services", "events"] if config.monitor_spec else [])
-            self.owners.update(owners if config.monitor_spec else [])
+            self.owners.update(owners if config.monitor_spec else _NAME_THE_SUBMISSION & {*owners})
 
     def merge(self, other: "Grant") -> None:
         self.accounts |= other.accounts

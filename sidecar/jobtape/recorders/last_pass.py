@@ -1,12 +1,16 @@
 """The last pass of a sidecar or of `run`, and its account of what could not be saved."""
 
 import asyncio
+import logging
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from jobtape.recorders.pod import PodRecorder
 from jobtape_archive.common import clock
+
+log = logging.getLogger("jobtape.record.pod")
 
 _DRAIN_SECONDS = 30
 _API_SECONDS = 20
@@ -23,7 +27,11 @@ class Outcome(NamedTuple):
 
 
 async def store_the_rest(
-    recorder: PodRecorder, exited: bool, failed: Callable[[], bool | None], seconds: float
+    recorder: PodRecorder,
+    exited: bool,
+    failed: Callable[[], bool | None],
+    seconds: float,
+    should_give_up: Callable[[], bool] = lambda: False,
 ) -> None:
     """Store the logs and objects, then the outputs, and close the record.
 
@@ -39,9 +47,11 @@ async def store_the_rest(
         if flushed and recorder.uploaders:
             await recorder.finish_uploads(failed())
             await recorder.flush(closed=True, timeout=timeout)
-        give_up_at = give_up_at or clock.monotonic() + outage
-        if recorder.closed or clock.monotonic() > give_up_at:
+        if recorder.closed or should_give_up() or clock.monotonic() > (give_up_at or math.inf):
             return
+        if not give_up_at:
+            give_up_at = clock.monotonic() + outage
+            log.info("Waiting up to %d s for the store.", outage)
         await asyncio.sleep(1)
 
 

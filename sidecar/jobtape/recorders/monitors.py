@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from jobtape_monitors.files.monitor import FileMonitor
     from jobtape_monitors.kube.client import Kube
     from jobtape_monitors.objects.related import RelatedObjectCache
+    from jobtape_reader.query.pods import PodRecord
 
 
 def monitors_for(
@@ -93,10 +94,18 @@ def _objects(kube: "Kube", related: "RelatedObjectCache | None") -> MonitorFacto
 async def _attempt_pods(store: Store, pod: PodInfo) -> list[str]:
     """Return the folders of the pods that surely belong to this pod's attempt.
 
-    Old checkpoints are deleted from them, so a pod that only may belong to it is left out.
+    Old checkpoints are deleted from them. So where pods name no submission, one counts only if it
+    ran at the same time as this one.
     """
     from jobtape_reader.query.catalog import load_attempts
 
     attempts = await load_attempts(store, pod.namespace, pod.run, brief=True)
-    others = (record.info for attempt in attempts for record in attempt.pods)
-    return list({pod.folder, *(o.folder for o in others if o.submission == pod.submission)})
+    others = [o for each in attempts for o in each.pods if o.info.submission == pod.submission]
+    if not pod.submission:
+        others = [o for o in others if _overlaps(o, pod)]
+    return list({pod.folder, *(other.info.folder for other in others)})
+
+
+def _overlaps(other: "PodRecord", pod: PodInfo) -> bool:
+    end = other.current_state.deleted or other.ended
+    return end is None or end > pod.created

@@ -199,6 +199,9 @@ def test_a_message_that_repeats_a_secret_is_redacted():
         ([("master-0", "succeeded", 0), ("worker-0", "failed", 0)], "failed"),
         ([("driver", "succeeded", 0), ("executor-1", "failed", 0)], "succeeded"),
         ([("worker-0", "succeeded", 0), ("ps-0", "running", 0)], "succeeded"),
+        ([("worker-0", "succeeded", 0), ("scheduler", "running", 0)], "succeeded"),
+        ([("head-0-0", "succeeded", 0), ("worker-0-0", "running", 0)], "running"),
+        ([("worker-0-0", "succeeded", 0), ("evaluator-0-0", "running", 0)], "running"),
     ],
 )
 def test_a_runs_status_counts_retries_and_leaders(pods, expected):

@@ -71,6 +71,18 @@ def test_a_store_that_cannot_be_written_does_not_harm_the_command(record):
     assert b"The record of train is not whole." in result.stderr
 
 
+def test_sigterm_ends_the_wait_for_a_store_and_the_exit_code_is_kept(record, tmp_path):
+    script = "until [ -e go ]; do sleep 0.1; done; mv store away; touch store; exit 3"
+    with background(*run(record, script=script), cwd=tmp_path, stderr=PIPE) as process:
+        eventually(record.writers)
+        (tmp_path / "go").touch()
+        assert any(b"Waiting up to 45 s for the store" in line for line in process.stderr)
+
+        process.terminate()
+
+        assert process.wait(20) == 3
+
+
 def test_the_store_is_the_flag_then_the_variable_then_a_folder_here(tmp_path):
     for flags, env in [
         ((), {}),

@@ -106,6 +106,14 @@ def test_the_role_may_get_the_workload_and_what_lies_between():
     assert owners_in_the_role(JOB, monitor_spec=False) == owners_in_the_role(pod()) == []
 
 
+def test_a_ray_jobs_sidecar_may_always_ask_which_submission_it_belongs_to():
+    spec = {"rayClusterSpec": {"headGroupSpec": {"template": template()}}}
+
+    rights = owners_in_the_role(workload("ray.io/v1", "RayJob", spec), monitor_spec=False)
+
+    assert rights == [(["ray.io"], ["rayclusters"], ["get"])]
+
+
 @needs_public_files
 def test_each_kinds_resource_is_named_as_in_its_definition():
     specs = [json.loads(gzip.decompress(p.read_bytes()))["spec"] for p in SHARED.glob("crds/*.gz")]

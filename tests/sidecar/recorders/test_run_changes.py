@@ -63,6 +63,18 @@ def test_a_name_that_is_submitted_again_is_judged_by_its_new_pods(runs, told):
     assert [after for _, after in told] == ["failed", "running", "succeeded"]
 
 
+def test_a_retry_takes_the_place_of_one_pod_though_that_pod_has_gone(runs, told):
+    start(runs, worker("a", running()), worker("b", running()))
+    deleted = api_pod(exited(143, 6), name="a", deleted=5)
+    runs.see(worker("a", running())[0], state_after(deleted, None))
+    runs.see(*worker("b", exited(1, 8)))
+
+    start(runs, worker("c", running(16), created=15))
+    runs.see(*worker("c", exited(0, 30, started=16), created=15))
+
+    assert told[-1] == ("running", "failed")
+
+
 def test_a_run_whose_pods_have_gone_is_forgotten(runs, told):
     info, state = worker("a", running())
     start(runs, (info, state))

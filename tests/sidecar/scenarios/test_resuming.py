@@ -92,3 +92,18 @@ async def test_a_retry_resumes_with_no_api_server_to_ask(
     await save_and_fail(new_pod(api_server, "same", "first"), recorders, tmp_path / "old")
 
     assert await restored(new_pod(api_server, "same", "later"), record, tmp_path / "new") == SAVED
+
+
+@pytest.mark.parametrize(("may_ask", "kept"), [(True, ["step-2"]), (False, ["step-1", "step-2"])])
+async def test_an_earlier_pods_checkpoint_is_deleted_only_if_it_is_surely_of_this_attempt(
+    virtual_clock, api_server, recorders, record, tmp_path, may_ask, kept
+):
+    api_server.forbidden = set() if may_ask else {("rayclusters", "ml")}
+    await save_and_fail(ray_job(api_server, "same", "first"), recorders, tmp_path / "old")
+    for name in ("model", "done"):
+        write(tmp_path / "new/step-2" / name, b"", age=0)
+    second = ray_job(api_server, "same", "later").start().exit(0)
+
+    await recorders.sidecar(second, outputs=[tmp_path / "new"], keep_checkpoints=1, **SAVES).wait()
+
+    assert sorted(path.parents[1].name for path in record.paths("**/model")) == kept

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from jobtape_archive.common import clock
+from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.format.logs.links import END
+from jobtape_archive.model.events import conditions_of
 from jobtape_archive.model.fields import dig
 from jobtape_archive.model.pods import ENDED
 from jobtape_archive.store.errors import StoreError
@@ -17,7 +19,7 @@ from jobtape_reader.query.times import from_stamp
 log = logging.getLogger("jobtape.read.logs.follow")
 
 _POLL_SECONDS = 1.0
-_FIRST_BACKOFF, _LONGEST_BACKOFF = 10, 600  # the Job controller's, in seconds
+_JOB_BACKOFF = Backoff(10, 600)  # the Job controller's
 _JOB_FAILED = ("Failed", "FailureTarget")
 
 
@@ -72,7 +74,7 @@ def _retry_is_due(run: RunRecord) -> bool:
     failed = [pod for pod in run.pods if pod.status == "failed"]
     if run.status != "failed" or not failed:
         return False
-    pause = min(_FIRST_BACKOFF * 2 ** (len(failed) - 1), _LONGEST_BACKOFF)
+    pause = _JOB_BACKOFF.pause(len(failed))
     if _seconds_since(failed[-1].ended or failed[-1].last_heard) > pause + _delay(run):
         return False
     return any(
@@ -80,7 +82,7 @@ def _retry_is_due(run: RunRecord) -> bool:
         and dig(owner, "spec", "template", "spec", "restartPolicy") == "Never"
         and dig(owner, "spec", "backoffLimitPerIndex") is None
         and len(failed) <= (dig(owner, "spec", "backoffLimit") or 0)
-        and not any(c["type"] in _JOB_FAILED for c in dig(owner, "status", "conditions") or ())
+        and not any(condition.get("type") in _JOB_FAILED for condition in conditions_of(owner))
         for owner in read_objects(run.store, failed[-1:]).of_role("owner")
     )
 

@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from itertools import chain, islice
 from operator import itemgetter
@@ -12,7 +11,7 @@ from typing import TypeVar
 import orjson
 
 from jobtape_archive.common.printable import one_line, printable
-from jobtape_archive.common.tasks import AT_ONCE
+from jobtape_archive.common.tasks import in_threads
 from jobtape_archive.format.logs.links import Link
 from jobtape_archive.format.logs.stamps import PREFIX, STAMP
 from jobtape_reader.query.logs.items import Lines, LogItem, LogOrigin, LogProblem
@@ -58,8 +57,7 @@ def split_printable(lines: Lines, *, colours: bool = False) -> Stamped[str]:
 
 def merge_logs(logs: Logs, render: Callable[[LogItem], Stamped[T]]) -> Iterator[list[T]]:
     """Render the items of each log, and yield the results in order of time."""
-    with ThreadPoolExecutor(AT_ONCE) as pool:  # a merge needs the start of every log first
-        begun = list(pool.map(lambda log: chain(list(islice(log, 1)), log), logs))
+    begun = in_threads(lambda log: chain(list(islice(log, 1)), log), logs)  # a merge needs these
     return filter(None, merge(map(render, log) for log in begun))
 
 

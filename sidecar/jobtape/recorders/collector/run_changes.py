@@ -9,6 +9,7 @@ from jobtape_archive.model.runs import attempts_of, run_status
 
 Pods = list[tuple[PodInfo, PodState]]
 Listener = Callable[[Status | None, Status, Pods], None]
+_PODS_KEPT = 1000  # a pod that was retried shows whose place the next took, but a service has many
 
 
 @dataclass
@@ -85,7 +86,8 @@ class RunChanges:
         before, run.told = run.told, run_status(state for _, state in pods)
         if run.told != before:
             self._tell(before, run.told, pods)
-        counting = {id(state) for state in current_pods(state for _, state in pods)}
-        run.pods = {uid: p for uid, p in run.pods.items() if not p[1].gone or id(p[1]) in counting}
+        if len(run.pods) > _PODS_KEPT:
+            ids = {id(state) for state in current_pods(state for _, state in pods)}
+            run.pods = {uid: p for uid, p in run.pods.items() if not p[1].gone or id(p[1]) in ids}
         if all(state.gone for _, state in run.pods.values()):
             del self._runs[key]

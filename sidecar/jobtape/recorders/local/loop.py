@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import signal
 import socket
 import uuid
 from datetime import datetime
@@ -63,7 +64,9 @@ async def _record(config: SidecarConfig, store: Store, pod: PodInfo, command: li
     try:
         async with recorder.recording_steadily(pause, uploads=config.sync_interval > 0):
             code = await _run(command, output, state)
-            await store_the_rest(recorder, True, lambda: code != 0, math.inf)
+            stopped = asyncio.Event()  # a SIGTERM ends a wait for the store, but no upload
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
+            await store_the_rest(recorder, True, lambda: code != 0, math.inf, stopped.is_set)
     finally:
         await recorder.close()
     if not recorder.closed:
