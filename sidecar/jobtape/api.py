@@ -24,7 +24,6 @@ from jobtape_reader.query.logs.merge import Stamped
 from jobtape_reader.query.logs.query import make_query
 from jobtape_reader.query.logs.reader import read_logs
 from jobtape_reader.query.spec import Objects, read_objects
-from jobtape_reader.query.times import from_stamp
 from jobtape_reader.transfer import pull
 
 Result = TypeVar("Result", Pod, Event, Verdict)
@@ -107,8 +106,8 @@ class Run:
                 instance=instance,
                 kind=hole.kind,
                 reason=hole.reason,
-                since=from_stamp(hole.since) if hole.since else None,
-                until=from_stamp(hole.until) if hole.until else None,
+                since=datetime.fromisoformat(hole.since) if hole.since else None,
+                until=datetime.fromisoformat(hole.until) if hole.until else None,
             )
             for pod in self._record.pods
             for (container, instance), verdict in pod.job_logs().items()
@@ -157,7 +156,7 @@ def _log_lines(item: LogItem) -> Stamped[LogLine]:
     stamps, texts = split_lines(item)
     return stamps, [
         LogLine(
-            timestamp=from_stamp(stamp),
+            timestamp=datetime.fromisoformat(stamp),
             node=pod.state.node if pod.state else None,
             pod=pod.info.name,
             replica=pod.info.replica,

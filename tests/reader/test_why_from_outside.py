@@ -75,14 +75,6 @@ def test_only_the_workloads_own_verdict_covers_the_pods_that_did_not_hear_it(sto
     assert answer(store).status == status
 
 
-def test_a_ray_job_names_its_deadline_in_a_field_of_its_own(store):
-    ray_job = api_job("train") | {"kind": "RayJob"}
-    ray_job["status"] = {"jobDeploymentStatus": "Failed", "reason": "DeadlineExceeded"}
-    record(store, of_job("head", exited(143), deleted=8), None, around=[ray_job])
-
-    assert (answer(store).status, answer(store).cause) == ("failed", "deadline-exceeded")
-
-
 @pytest.mark.parametrize(
     ("reason", "message", "conditions"),
     [
@@ -134,3 +126,11 @@ def test_kueues_event_alone_shows_a_preemption(store):
     record(store, pod, None, around=[api_event(pod, "Stopped", MADE_ROOM, kind="Normal")])
 
     assert answer(store).cause == "preempted"
+
+
+def test_a_retried_pod_is_blamed_for_the_error_of_another_replica_of_the_same_name(store):
+    record(store, of_job("hog", exited(137, 10, reason="OOMKilled")))
+    record(store, of_job("peer", exited(1, 20)))
+    record(store, of_job("retry", running(13), created=12))
+
+    assert (answer(store).pod, answer(store).cause) == ("hog", "oom-killed")

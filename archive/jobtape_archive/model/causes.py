@@ -62,7 +62,7 @@ _OBSTACLES: dict[str, Cause] = {
     "Unschedulable": "unschedulable",
     "Rejected": "unschedulable",
 }
-TELLING_REASONS = frozenset({*_DISRUPTIONS, *_OBSTACLES})
+FAILURE_REASONS = frozenset({*_DISRUPTIONS, *_OBSTACLES})
 _CRASH_LOOP = timedelta(seconds=30)  # a restart this close to a deletion had not recovered
 
 

@@ -5,13 +5,13 @@ from datetime import datetime
 
 import msgspec
 
-from jobtape_archive.model.causes import TELLING_REASONS
+from jobtape_archive.model.causes import FAILURE_REASONS
 from jobtape_archive.model.fields import LONGEST_MESSAGE, Json, dig, time_of
 from jobtape_archive.model.notes import OWNER_SUCCEEDED, WORKLOAD_SUCCEEDED
 from jobtape_archive.model.pods import Note, PodInfo
 
 KUEUE_PREEMPTION = "Preempted to accommodate"  # its one phrase, under many reasons
-_POD_REASONS = frozenset({*TELLING_REASONS, "NodeNotReady", "Killing", "Disrupted"})
+_POD_REASONS = frozenset({*FAILURE_REASONS, "NodeNotReady", "Killing", "Disrupted"})
 _OWNER_REASONS = {
     "DeadlineExceeded": "DeadlineExceeded",
     "BackoffLimitExceeded": "BackoffLimitExceeded",

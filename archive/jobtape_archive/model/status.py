@@ -6,7 +6,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from jobtape_archive.model.causes import TELLING_REASONS, diagnose
+from jobtape_archive.model.causes import FAILURE_REASONS, diagnose
 from jobtape_archive.model.container_statuses import container_statuses
 from jobtape_archive.model.containers import container_states
 from jobtape_archive.model.events import KUEUE_PREEMPTION, conditions_of
@@ -38,7 +38,7 @@ def advance(
     if pod is not None:
         state.status = _status(pod, state)
     elif state.status not in ("succeeded", "failed"):
-        state.status = _cut_short(state)
+        state.status = _interrupted_status(state)
     if (before.status, state.status) == ("failed", "stopped"):
         state.status = "failed"  # to delete a failed pod is only to tidy up
     diagnosis = diagnose(state)
@@ -60,7 +60,7 @@ def advance(
     return state
 
 
-def unattended(state: PodState | None) -> Status:
+def unwatched_status(state: PodState | None) -> Status:
     """Return a pod's status once no recorder is left. A sidecar cannot live to see its end."""
     if state is None:
         return "unknown"
@@ -70,7 +70,7 @@ def unattended(state: PodState | None) -> Status:
     was_told_to_end = diagnosis.cause in ("evicted", "preempted", "deadline-exceeded") or (
         diagnosis.cause == "probe-failed" and diagnosis.exit is None
     )
-    return _cut_short(state) if state.deleted or was_told_to_end else "unknown"
+    return _interrupted_status(state) if state.deleted or was_told_to_end else "unknown"
 
 
 def _read(pod: Json, before: PodState, now: datetime) -> PodState:
@@ -110,7 +110,7 @@ def _notes(
         if (kind, condition.get("status")) in _TELLING_CONDITIONS
     ]
     reason, message = dig(pod, "status", "reason"), dig(pod, "status", "message")
-    if reason not in TELLING_REASONS and (message or "").startswith("Pod was rejected"):
+    if reason not in FAILURE_REASONS and (message or "").startswith("Pod was rejected"):
         reason = "Rejected"  # by the kubelet, which has many words for it
     said.append((reason, message, None))
     ready = by_type.get("Ready", {})
@@ -161,12 +161,12 @@ def _outcome(pod: Json, state: PodState) -> Status:
         for c in jobs
     )
     # A job that exits 0 when the kubelet tells it to stop has not done its work.
-    if all_well and dig(pod, "status", "reason") not in TELLING_REASONS:
+    if all_well and dig(pod, "status", "reason") not in FAILURE_REASONS:
         return "succeeded"
-    return _cut_short(state) if state.deleted else "failed"
+    return _interrupted_status(state) if state.deleted else "failed"
 
 
-def _cut_short(state: PodState) -> Status:
+def _interrupted_status(state: PodState) -> Status:
     """Return the status of a pod that was taken away before it had ended by itself."""
     diagnosis = diagnose(replace(state, status="stopped"))
     if diagnosis.cause == "deleted" and note_of(state, "Suspended"):

@@ -25,7 +25,6 @@ POD_GONE = Continuity("gap", "pod-gone")
 # The kubelet looks for files to rotate no more often than this, however it is configured.
 SHORTEST_FILE_SECONDS = 3
 
-EMPTY_CHECK_SECONDS = 2.0
 _STATUS_SECONDS = 2.5  # a start is given in whole seconds, and a status takes one more to arrive
 # For how long a log may go unwatched: from its start, from a look that found it empty, and from
 # its start while a recorder that began with it is still getting its first request through.

@@ -76,7 +76,6 @@ class LogMonitor(Monitor):
 
     @property
     def unstored_bytes(self) -> int:
-        """The bytes that were read and are not in the store."""
         return self._spool.unstored + sum(reader.assembler.unsealed for reader in self._running)
 
     @property

@@ -71,7 +71,7 @@ class ObjectMonitor(Monitor):
         since = now if final else min(now, self._changed + _EVENTS_LAG)
         try:
             async with asyncio.timeout(_LOOK_SECONDS):
-                self._add(await self._related.around({"metadata": self._metadata}, since))
+                self._add(await self._related.fetch_related({"metadata": self._metadata}, since))
         except TimeoutError:
             self._unseen = ["The API server did not give the pod's events in time."]
 

@@ -6,7 +6,7 @@ import msgspec
 import orjson
 from msgspec.structs import replace
 
-from jobtape_archive.format.objects.batches import Batch, Role, Version
+from jobtape_archive.format.objects.batches import Batch, ObjectRole, Version
 from jobtape_archive.model.events import StoredEvent, conditions_of
 from jobtape_archive.model.fields import Json, dig, without_bookkeeping
 from jobtape_archive.model.redaction import Redactor
@@ -26,21 +26,21 @@ class PendingObjects:
         self._versions: list[Version] = []
         self._minor: dict[str, Version] = {}  # by UID: a status that moved, which can wait
         self._events: dict[str, StoredEvent] = {}
-        self._known: dict[str, tuple[str | None, int]] = {}  # by UID: version, and its essence
+        self._known: dict[str, tuple[str | None, int]] = {}  # by UID: version and _change_hash
         self._counts: dict[str, tuple[int, int]] = {}  # by UID: as seen, and as stored
         self._due: datetime | None = None
 
-    def add_object(self, role: Role, found: Json, now: datetime) -> Json | None:
+    def add_object(self, role: ObjectRole, found: Json, now: datetime) -> Json | None:
         """Take a version of an object. Returns it, redacted, if it is new."""
         uid, version = found["metadata"]["uid"], found["metadata"].get("resourceVersion")
-        known_version, known_essence = self._known.get(uid, (None, None))
+        known_version, known_hash = self._known.get(uid, (None, None))
         if version and version == known_version:
             return None
         redacted = self._redactor.object(without_bookkeeping(found))
-        essence = _essence(role, redacted)
-        self._known[uid] = version, essence
+        change_hash = _change_hash(role, redacted)
+        self._known[uid] = version, change_hash
         entry = Version(role=role, seen=now, object=msgspec.Raw(orjson.dumps(redacted)))
-        if essence != known_essence:
+        if change_hash != known_hash:
             self._minor.pop(uid, None)
             self._versions.append(entry)
             self._be_due(now)
@@ -105,7 +105,7 @@ class PendingObjects:
             self.dropped += 1
 
 
-def _essence(role: Role, found: Json) -> int:
+def _change_hash(role: ObjectRole, found: Json) -> int:
     """Return a hash of the parts of an object whose change is stored at once."""
     if role == "pod":
         return hash(orjson.dumps(found))

@@ -61,8 +61,8 @@ class RelatedObjectCache:
         self._answers: dict[str, _Answer] = {}  # the oldest first
         self._asking: dict[str, asyncio.Lock] = {}
 
-    async def around(self, pod: Json, since: float | None) -> RelatedObjects:
-        """Return what can be had of a pod's services, owners and events.
+    async def fetch_related(self, pod: Json, since: float | None) -> RelatedObjects:
+        """Fetch a pod's services, owners and events. What is refused becomes a problem.
 
         `since` rules out answers from before that monotonic time.
         """

@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from jobtape_archive.common import clock
-from jobtape_archive.common.names import is_foreign
+from jobtape_archive.common.names import is_foreign, natural_key
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import UsageError
@@ -15,6 +15,7 @@ from jobtape_archive.format import layout
 from jobtape_archive.format.documents import load
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.pods import PodInfo, Status, pods_folder
+from jobtape_archive.model.replicas import by_replica
 from jobtape_archive.model.runs import attempts_of, run_status
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
@@ -42,6 +43,12 @@ class RunRecord:
         """The RUN that names this attempt."""
         suffix = f"@{self.attempt}" if self.attempts > 1 else ""
         return f"{self.namespace}/{self.name}{suffix}"
+
+    @property
+    def replicas(self) -> list[list[PodRecord]]:
+        """One list for each replica, in natural order: the pods that held it, in turn."""
+        replicas = by_replica(self.pods, lambda pod: pod.current_state)
+        return sorted(replicas, key=lambda replica: natural_key(replica[0].info.replica))
 
     @property
     def recording(self) -> bool:

@@ -2,21 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 
 from msgspec.structs import replace
 
 from jobtape_archive.format.logs.links import Link, LogSummary, LogVerdict, judge
 from jobtape_archive.format.writers import Writer
 from jobtape_archive.model.notes import latest_notes
-from jobtape_archive.model.pods import (
-    ENDED,
-    OWN_CONTAINERS,
-    PodInfo,
-    PodState,
-    Status,
-    StatusChange,
-)
-from jobtape_archive.model.status import unattended
+from jobtape_archive.model.pods import ENDED, OWN_CONTAINERS, PodInfo, PodState, Status
+from jobtape_archive.model.status import unwatched_status
 
 
 @dataclass(frozen=True)
@@ -89,7 +83,7 @@ def pod_record(info: PodInfo, writers: list[Writer], now: datetime) -> PodRecord
         info = replace(info, submission=max((w.pod.submission for w in writers), default=""))
     state = _best_state(writers)
     recording = any(writer.alive(now) for writer in writers)
-    status = unattended(state)
+    status = unwatched_status(state)
     # The last word of a writer that closed, such as a dump, holds as long as a heartbeat would.
     current = any(replace(w, closed=False).alive(now) for w in writers if w.state)
     if state and current and (recording or status == "unknown"):
@@ -113,7 +107,7 @@ def _best_state(writers: list[Writer]) -> PodState | None:
         node=best.node or next((state.node for state in states if state.node), None),
         started=min((state.started for state in states if state.started), default=None),
         gone=any(state.gone for state in states),
-        changes=[c for i, c in enumerate(changes) if i == 0 or not _same(c, changes[i - 1])],
+        changes=[next(same) for _, same in groupby(changes, lambda c: (c.status, c.reason))],
     )
 
 
@@ -126,7 +120,3 @@ def _knowledge_of_the_end(state: PodState) -> tuple[bool, ...]:
     ended = _is_final(state.status, state)
     by_itself = state.status in ("succeeded", "failed")
     return ended, ended and state.exit_code is not None, by_itself
-
-
-def _same(one: StatusChange, other: StatusChange) -> bool:
-    return (one.status, one.reason) == (other.status, other.reason)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from jobtape_archive.common.tasks import in_threads
-from jobtape_archive.format.objects.batches import Role, Version, read_batches
+from jobtape_archive.format.objects.batches import ObjectRole, Version, read_batches
 from jobtape_archive.model.events import StoredEvent
 from jobtape_archive.model.fields import Json
 from jobtape_archive.store.client import Store
@@ -21,7 +21,7 @@ class KnownObject(NamedTuple):
     """One stored version of an object. `order` is its resourceVersion, then when it was seen."""
 
     order: tuple[int, datetime]
-    role: Role
+    role: ObjectRole
     object: Json
 
 
@@ -42,7 +42,7 @@ class Objects:
             if event.count >= self.events.get(event.uid, event).count:
                 self.events[event.uid] = event
 
-    def of_role(self, role: Role) -> list[Json]:
+    def of_role(self, role: ObjectRole) -> list[Json]:
         """Return the objects with this role. Of two with one name, the later comes last."""
         ordered = sorted(self.known.values(), key=lambda each: each.order)
         return [each.object for each in ordered if each.role == role]
@@ -82,7 +82,7 @@ def spec(objects: Objects) -> dict[str, Any]:
             }
         )
 
-    def by_name(role: Role) -> Json:
+    def by_name(role: ObjectRole) -> Json:
         named = {}
         for found in objects.of_role(role):
             metadata = found["metadata"]

@@ -8,7 +8,6 @@ from jobtape_archive.common import clock
 from jobtape_archive.model.pods import OWN_CONTAINERS
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.files.listing import last_checkpoint
-from jobtape_reader.query.replicas import places
 
 Completeness = Literal["complete", "open", "unproved", "gaps", "none", "unknown"]
 _WORST_FIRST: tuple[Completeness, ...] = ("gaps", "unknown", "open", "unproved", "complete")
@@ -49,12 +48,12 @@ def run_rows(runs: list[RunRecord]) -> list[dict[str, Any]]:
 def pod_rows(run: RunRecord) -> list[dict[str, Any]]:
     """Return the rows of `ls RUN`, with each replica's pods together."""
     checkpoint = checkpoint_facts(run)
-    return [pod_facts(pod) | checkpoint for place in places(run.pods) for pod in place]
+    return [pod_facts(pod) | checkpoint for replica in run.replicas for pod in replica]
 
 
 def run_facts(run: RunRecord) -> dict[str, Any]:
     """Return one object of `ls -o json`."""
-    current = [place[-1] for place in places(run.pods)]
+    current = [replica[-1] for replica in run.replicas]
     return {
         "namespace": run.namespace,
         "name": run.name,

@@ -34,10 +34,6 @@ def to_stamp(moment: Moment, now: datetime | None = None) -> str:
     return f"{when.replace(tzinfo=None).isoformat(timespec='seconds')}.{fraction:0<9.9}Z"
 
 
-def from_stamp(stamp: str) -> datetime:
-    return datetime.fromisoformat(stamp)
-
-
 def _parse(typed: str, now: datetime) -> datetime | timedelta:
     text, today = typed.strip().lower(), now.astimezone().date()
     if text == "now":

@@ -20,7 +20,7 @@ from jobtape_archive.common.names import natural_key
 from jobtape_archive.common.printable import printable
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.diagnosis.answer import Why, why
-from jobtape_reader.query import replicas, summary
+from jobtape_reader.query import summary
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.events import events
 from jobtape_reader.query.files import listing
@@ -82,7 +82,7 @@ def report(run: RunRecord) -> tuple[str, list[DamagedObjectError]]:
 
 def _pods_to_show(run: RunRecord, verdict: Why) -> list[PodRecord]:
     """Choose the pods. With no room for all: the one to blame, then those that failed."""
-    ordered = [pod for place in replicas.places(run.pods) for pod in place]
+    ordered = [pod for replica in run.replicas for pod in replica]
     ranked = sorted(ordered, key=lambda pod: (pod.info.name != verdict.pod, pod.status != "failed"))
     chosen = {pod.info.folder for pod in ranked[:MOST_PODS]}
     return [pod for pod in ordered if pod.info.folder in chosen]
@@ -90,8 +90,7 @@ def _pods_to_show(run: RunRecord, verdict: Why) -> list[PodRecord]:
 
 def _hues(run: RunRecord) -> dict[str, int]:
     """Return each pod's colour, by UID. A retry has that of the pod that it replaces."""
-    places = zip(replicas.places(run.pods), cycle(_HUES))
-    return {pod.info.uid: hue for place, hue in places for pod in place}
+    return {pod.info.uid: hue for pods, hue in zip(run.replicas, cycle(_HUES)) for pod in pods}
 
 
 def _specs(found: dict[str, Any], verdict: Why) -> Iterator[tuple[str, str, dict[str, Any]]]:

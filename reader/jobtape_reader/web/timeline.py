@@ -11,7 +11,6 @@ from jobtape_reader.query.events import TimelineEvent
 from jobtape_reader.query.files.listing import Checkpoint
 from jobtape_reader.query.logs.items import describe
 from jobtape_reader.query.pods import PodRecord
-from jobtape_reader.query.times import from_stamp
 
 MOST_OF_A_KIND = 30  # in one lane
 _MOST_TICKS = 7
@@ -109,8 +108,8 @@ def _phases(pod: PodRecord) -> Iterator[LaneShape]:
 def _holes(pod: PodRecord) -> Iterator[LaneShape]:
     for (container, _), verdict in pod.job_logs().items():
         for hole in verdict.holes:
-            start = from_stamp(hole.since) if hole.since else pod.info.created
-            end = from_stamp(hole.until) if hole.until else _end(pod)
+            start = datetime.fromisoformat(hole.since) if hole.since else pod.info.created
+            end = datetime.fromisoformat(hole.until) if hole.until else _end(pod)
             yield LaneShape(
                 f"hole {hole.kind}", f"{container}: {describe(hole)}", start, max(start, end)
             )

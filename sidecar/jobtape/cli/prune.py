@@ -1,6 +1,7 @@
 """jobtape prune"""
 
 import logging
+from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -25,11 +26,11 @@ def command(
     from jobtape_archive.common.printable import one_line
     from jobtape_archive.store.blocking import wait
     from jobtape_archive.store.client import open_store
-    from jobtape_reader.query.times import from_stamp, to_stamp
+    from jobtape_reader.query.times import to_stamp
     from jobtape_reader.transfer.prune import delete_run, old_runs
 
     log = logging.getLogger(__name__)
-    before = from_stamp(to_stamp(older_than))
+    before = datetime.fromisoformat(to_stamp(older_than))
     archive = open_store(store)
     count = 0
     for run in wait(old_runs(archive, namespace, before)):

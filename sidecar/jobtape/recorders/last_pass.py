@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
     problems: list[str]
 
 
-async def store_the_rest(
+async def run_last_pass(
     recorder: PodRecorder,
     exited: bool,
     failed: Callable[[], bool | None],
@@ -55,7 +55,7 @@ async def store_the_rest(
         await asyncio.sleep(1)
 
 
-async def sum_up(recorder: PodRecorder, was_blind: bool, seconds: float) -> Outcome:
+async def close_and_report(recorder: PodRecorder, pod_unavailable: bool, seconds: float) -> Outcome:
     """Close the record if the last pass could not, and say what is missing from it."""
     stored = recorder.closed
     if not stored:
@@ -67,7 +67,7 @@ async def sum_up(recorder: PodRecorder, was_blind: bool, seconds: float) -> Outc
     if (outputs := recorder.summary().outputs) and outputs.missing_count:
         named = ", ".join(f"{each.path} ({each.reason})" for each in outputs.missing)
         problems.append(f"Outputs that are not stored, {outputs.missing_count} in all: {named}.")
-    return Outcome(stored and not was_blind, list(dict.fromkeys(problems)))
+    return Outcome(stored and not pod_unavailable, list(dict.fromkeys(problems)))
 
 
 def _unstored(recorder: PodRecorder) -> str:

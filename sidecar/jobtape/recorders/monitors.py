@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from jobtape_monitors.files.monitor import FileMonitor
     from jobtape_monitors.kube.client import Kube
     from jobtape_monitors.objects.related import RelatedObjectCache
-    from jobtape_reader.query.pods import PodRecord
 
 
 def monitors_for(
@@ -102,10 +101,6 @@ async def _attempt_pods(store: Store, pod: PodInfo) -> list[str]:
     attempts = await load_attempts(store, pod.namespace, pod.run, brief=True)
     others = [o for each in attempts for o in each.pods if o.info.submission == pod.submission]
     if not pod.submission:
-        others = [o for o in others if _overlaps(o, pod)]
+        ends = [other.current_state.deleted or other.ended for other in others]
+        others = [o for o, end in zip(others, ends, strict=True) if not end or end > pod.created]
     return list({pod.folder, *(other.info.folder for other in others)})
-
-
-def _overlaps(other: "PodRecord", pod: PodInfo) -> bool:
-    end = other.current_state.deleted or other.ended
-    return end is None or end > pod.created

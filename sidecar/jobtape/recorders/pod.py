@@ -14,7 +14,7 @@ from jobtape_archive.common.tasks import background_tasks
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.model.fields import Json
 from jobtape_archive.model.pods import ENDED, PodInfo, PodState
-from jobtape_archive.model.status import advance, unattended
+from jobtape_archive.model.status import advance, unwatched_status
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.monitor import Destination, Monitor, MonitorFactory, Summary
@@ -56,7 +56,7 @@ class PodRecorder:
         self.destination = Destination(recording.store, info, self._file.id)
         self.monitors: dict[str, Monitor] = {}
         for subject, factory in recording.monitors.items():
-            with self.shielded(f"preparing {subject}"):
+            with self.reporting_errors(f"preparing {subject}"):
                 if monitor := factory(self.destination):
                     self.monitors[subject] = monitor
 
@@ -99,7 +99,7 @@ class PodRecorder:
             log.warning("%s/%s: %s", self.info.namespace, self.info.name, problem)
 
     @contextmanager
-    def shielded(self, activity: str) -> Iterator[None]:
+    def reporting_errors(self, activity: str) -> Iterator[None]:
         """Make a problem of any error but the store's, which the next flush may overcome."""
         try:
             yield
@@ -121,7 +121,7 @@ class PodRecorder:
         self._pod = pod
         self._advance()
         for subject, monitor in self.monitors.items():
-            with self.shielded(f"following {subject}"):
+            with self.reporting_errors(f"following {subject}"):
                 monitor.update(pod)
 
     def gone(self) -> None:
@@ -131,33 +131,33 @@ class PodRecorder:
         self._gone = True
         self._advance()
         for subject, monitor in self.monitors.items():
-            with self.shielded(f"closing {subject}"):
+            with self.reporting_errors(f"closing {subject}"):
                 monitor.gone()
 
-    def recording_steadily(
+    def periodic_flushes(
         self, pause: Callable[[], Awaitable[None]], *, uploads: bool
     ) -> AbstractAsyncContextManager[None]:
         """Flush, and upload if asked, after each pause, for as long as the block runs."""
 
-        async def flush_steadily() -> None:
+        async def keep_flushing() -> None:
             while True:
-                with self.shielded("flushing"):
+                with self.reporting_errors("flushing"):
                     await self.flush()
                 await pause()
 
-        async def upload_steadily(subject: str) -> None:
+        async def keep_uploading(subject: str) -> None:
             while uploads:
                 await pause()
-                with self.shielded(f"uploading {subject}"):
+                with self.reporting_errors(f"uploading {subject}"):
                     await self.monitors[subject].upload()
 
-        return background_tasks(flush_steadily(), *map(upload_steadily, self.uploaders))
+        return background_tasks(keep_flushing(), *map(keep_uploading, self.uploaders))
 
     async def drain(self, timeout: float, *, exited: bool = False) -> None:
         """Have the monitors read what is left. `exited`: the job's containers surely have."""
 
         async def drain_one(subject: str) -> None:
-            with self.shielded(f"reading {subject}"):
+            with self.reporting_errors(f"reading {subject}"):
                 async with asyncio.timeout(timeout):
                     await self.monitors[subject].drain(exited=exited)
 
@@ -166,7 +166,7 @@ class PodRecorder:
     async def finish_uploads(self, failed: bool | None) -> None:
         """Have the monitors make their last pass, which takes over from one under way."""
         for subject in self.uploaders:
-            with self.shielded(f"uploading {subject}"):
+            with self.reporting_errors(f"uploading {subject}"):
                 await self.monitors[subject].finish_uploads(failed)
 
     async def flush(
@@ -180,7 +180,7 @@ class PodRecorder:
 
         async def flush_one(subject: str) -> StoreError | None:
             try:
-                with self.shielded(f"storing {subject}"):
+                with self.reporting_errors(f"storing {subject}"):
                     await self.monitors[subject].flush(final=final or closed, timeout=timeout)
             except StoreError as error:
                 return error
@@ -191,26 +191,27 @@ class PodRecorder:
                 return True
             error = next(filter(None, await asyncio.gather(*map(flush_one, self.monitors))), None)
             self._advance()  # with what the events have added
-            return self._note_store(error) if error else await self.write(closed=closed)
+            return self._set_store_error(error) if error else await self.write(closed=closed)
 
     async def write(self, *, closed: bool) -> bool:
         """Store only the writer's file. On False, see `store_error`."""
         summary, state = self.summary(), self.state
-        if closed and self._dies_with_pod and state and unattended(state) in ENDED - {state.status}:
+        is_last_word = closed and self._dies_with_pod
+        if is_last_word and state and unwatched_status(state) in ENDED - {state.status}:
             state = replace(advance(state, None, clock.now()), gone=False)
         try:
             await self._file.write(state, summary.logs, summary.outputs, self.problems, closed)
         except StoreError as error:
-            return self._note_store(error)
+            return self._set_store_error(error)
         self.closed, self.has_written = closed, True
-        return self._note_store(None)
+        return self._set_store_error(None)
 
     async def close(self) -> None:
         """Stop the monitors. This stores nothing."""
         for monitor in self.monitors.values():
             await monitor.close()
 
-    def _note_store(self, error: StoreError | None) -> bool:
+    def _set_store_error(self, error: StoreError | None) -> bool:
         if error and str(error) != str(self.store_error):
             log.warning("%s/%s: %s", self.info.namespace, self.info.name, error)
         elif self.store_error and not error:
@@ -220,7 +221,7 @@ class PodRecorder:
 
     def _advance(self) -> None:
         if self._pod or self._gone:
-            with self.shielded("reading the status"):
+            with self.reporting_errors("reading the status"):
                 notes = [note for monitor in self.monitors.values() for note in monitor.notes]
                 pod = None if self._gone else self._pod
                 self.state = advance(self.state, pod, clock.now(), notes)

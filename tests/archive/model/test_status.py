@@ -4,7 +4,7 @@ from jobtape_archive.model.causes import diagnose
 from jobtape_archive.model.pods import Note, PodState
 from jobtape_archive.model.restarts import job_has_ended
 from jobtape_archive.model.runs import run_status
-from jobtape_archive.model.status import unattended
+from jobtape_archive.model.status import unwatched_status
 from tests.support.pod_objects import (
     api_pod,
     at,
@@ -171,9 +171,12 @@ def test_a_pod_that_vanished_unwatched_has_no_known_cause():
 def test_with_no_recorder_left_a_pod_reads_as_unknown_unless_it_was_being_ended():
     preempted = [condition("DisruptionTarget", "True", "PreemptionByScheduler")]
 
-    assert unattended(state_after(api_pod(running()))) == "unknown"
-    assert unattended(state_after(api_pod(running(), deleted=8))) == "stopped"
-    assert unattended(state_after(api_pod(running(), deleted=8, conditions=preempted))) == "failed"
+    assert unwatched_status(state_after(api_pod(running()))) == "unknown"
+    assert unwatched_status(state_after(api_pod(running(), deleted=8))) == "stopped"
+    assert (
+        unwatched_status(state_after(api_pod(running(), deleted=8, conditions=preempted)))
+        == "failed"
+    )
 
 
 def test_a_message_that_repeats_a_secret_is_redacted():

@@ -97,3 +97,14 @@ async def test_a_container_that_the_kubelet_lost_has_not_restarted(api_server, r
 
     assert [log["instance"] for log in record.verdict("train")["logs"]] == [0]
     assert [pod["restarts"] for pod in record.json("ls", "train")] == [0]
+
+
+async def test_a_ray_job_names_its_deadline_in_a_field_of_its_own(api_server, recorders, record):
+    status = {"jobDeploymentStatus": "Failed", "reason": "DeadlineExceeded"}
+    ray_job = api_server.create("RayJob", "train", status=status)
+    pod = api_server.create_pod("head", owner=api_server.create("RayCluster", "ray", owner=ray_job))
+
+    await recorders.sidecar(pod.start().delete().exit(143)).wait()
+
+    why = record.json("why", "ray")
+    assert (why["status"], why["cause"]) == ("failed", "deadline-exceeded")

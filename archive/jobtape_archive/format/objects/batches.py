@@ -15,7 +15,7 @@ from jobtape_archive.store.blocking import in_order, wait
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 
-Role = Literal["pod", "service", "owner"]
+ObjectRole = Literal["pod", "service", "owner"]
 
 _SUFFIX = ".json.zst"
 _LARGEST_BATCH = 64 * 2**20
@@ -25,7 +25,7 @@ _READ_AHEAD = 16
 class Version(msgspec.Struct, kw_only=True, frozen=True):
     """A Kubernetes object as it was at one time."""
 
-    role: Role
+    role: ObjectRole
     seen: datetime
     object: msgspec.Raw  # JSON, which takes a fraction of the memory that dicts would
 

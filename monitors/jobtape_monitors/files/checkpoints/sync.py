@@ -113,7 +113,7 @@ class CheckpointSync:
         return cutoff is not None and found.modified < cutoff
 
     async def _apply_retention(self, ending: Ending) -> None:
-        """Delete old checkpoints. The first writer does it; at the end each, as any may be last."""
+        """Delete old checkpoints. Only the first writer does, until the last pass, when all do."""
         retention, now = self._retention, clock.monotonic()
         if not retention or self._retention_due is None:
             return

@@ -17,17 +17,11 @@ from jobtape_archive.common.clock import timestamp
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.logs import stamps
 from jobtape_monitors.logs.api.handover import find_handover
-from jobtape_monitors.logs.api.poll import LogApi, PollSource
+from jobtape_monitors.logs.api.poll import EMPTY_CHECK_SECONDS, LogApi, PollSource
 from jobtape_monitors.logs.api.stream import PROBE_BYTES, READ_SECONDS, Stream, first_stamp_of
 from jobtape_monitors.logs.api.text import NodeError
 from jobtape_monitors.logs.assembler import LogAssembler, OnData
-from jobtape_monitors.logs.continuity import (
-    EMPTY_CHECK_SECONDS,
-    ROTATED,
-    SEAM,
-    SHORTEST_FILE_SECONDS,
-    Continuity,
-)
+from jobtape_monitors.logs.continuity import ROTATED, SEAM, SHORTEST_FILE_SECONDS, Continuity
 
 _IDLE_SECONDS = 30  # a silent stream may be dead, so it is replaced
 _REPLACING_SECONDS = 6  # what that may take

@@ -7,8 +7,9 @@ from jobtape_monitors.logs.api.handover import find_handover
 from jobtape_monitors.logs.api.stream import Anchor, Reply, Stream
 from jobtape_monitors.logs.api.text import NodeError
 from jobtape_monitors.logs.assembler import LogAssembler, OnData
-from jobtape_monitors.logs.continuity import EMPTY_CHECK_SECONDS, PROVED, ROTATED, Continuity
+from jobtape_monitors.logs.continuity import PROVED, ROTATED, Continuity
 
+EMPTY_CHECK_SECONDS = 2.0  # between looks at a log that is still empty, which prove its start
 _SPARE_LINES = 20
 _MAX_FINAL_READS = 5
 

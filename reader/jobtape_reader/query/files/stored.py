@@ -14,7 +14,6 @@ from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.pods import PodRecord
-from jobtape_reader.query.replicas import places
 
 _CAVEATS = {
     "partial": "it was still growing, and may lack its end",
@@ -60,7 +59,7 @@ def outputs_summary(pod: PodRecord) -> OutputsSummary | None:
 
 def newest_pods(run: RunRecord) -> dict[str, PodRecord]:
     """Return each replica's newest pod with outputs, by the folder that it is pulled into."""
-    chosen = [_newest_with_outputs(place) for place in places(run.pods)]
+    chosen = [_newest_with_outputs(replica) for replica in run.replicas]
     sharing = [pod for pod in chosen if (summary := outputs_summary(pod)) and summary.shared]
     chosen = sharing[-1:] or chosen
     if len(chosen) == 1:

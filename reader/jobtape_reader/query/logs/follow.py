@@ -14,7 +14,6 @@ from jobtape_archive.model.pods import ENDED
 from jobtape_archive.store.errors import StoreError
 from jobtape_reader.query.catalog import PodRecord, RunRecord, find_run
 from jobtape_reader.query.spec import read_objects
-from jobtape_reader.query.times import from_stamp
 
 log = logging.getLogger("jobtape.read.logs.follow")
 
@@ -58,7 +57,7 @@ def _is_over(run: RunRecord) -> bool:
 
 def _is_past(until: str | None, run: RunRecord) -> bool:
     """Tell whether the recorders have had time to store everything up to then."""
-    return until is not None and _seconds_since(from_stamp(until)) > _delay(run)
+    return until is not None and _seconds_since(datetime.fromisoformat(until)) > _delay(run)
 
 
 def _has_more(pod: PodRecord) -> bool:

@@ -1,6 +1,7 @@
 """Reads one instance of a container: all of it, its last lines, or what is new."""
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import chain
 
 from jobtape_archive.common.tasks import one_ahead
@@ -9,7 +10,6 @@ from jobtape_archive.format.logs.splice import LogCursor, StoredLog
 from jobtape_archive.store.client import Store
 from jobtape_reader.query.logs.items import Lines, LineSplitter, LogItem, LogOrigin, LogProblem
 from jobtape_reader.query.logs.query import Query
-from jobtape_reader.query.times import from_stamp
 
 _KEPT_BYTES = 4 * 2**20  # a larger tail is counted first, and then read again
 _WIDENING = 16
@@ -57,8 +57,8 @@ class StoredLogReader:
         since, until = self._query.since, self._query.until
         self._cursor = LogCursor(
             self._store,
-            since=from_stamp(since) if since else None,
-            until=from_stamp(until) if until else None,
+            since=datetime.fromisoformat(since) if since else None,
+            until=datetime.fromisoformat(until) if until else None,
             tail=tail,
         )
         self._splitter = LineSplitter(self._origin)
@@ -68,11 +68,11 @@ class StoredLogReader:
     def _counted(self, items: Iterable[LogItem]) -> Iterator[LogItem]:
         for item in items:
             if self._counting:
-                self._lines_read += count_lines(item)
+                self._lines_read += _lines_in(item)
             yield item
 
 
-def count_lines(item: LogItem) -> int:
+def _lines_in(item: LogItem) -> int:
     """Return how many lines begin in the item."""
     if isinstance(item, LogProblem):
         return 0
@@ -83,7 +83,7 @@ def _keep(items: Iterable[LogItem]) -> tuple[list[LogItem] | None, int]:
     """Return the items, unless they are too large to hold, and the number of their lines."""
     kept, size, lines = [], 0, 0
     for item in items:
-        lines += count_lines(item)
+        lines += _lines_in(item)
         size += len(item.data) if isinstance(item, Lines) else 0
         if size <= _KEPT_BYTES:
             kept.append(item)
@@ -99,7 +99,7 @@ def _skip(items: Iterable[LogItem], lines: int) -> Iterator[LogItem]:
         elif isinstance(item, LogProblem):
             if lines == 0 or not isinstance(item.cause, Link):
                 yield item
-        elif (held := count_lines(item)) <= lines:
+        elif (held := _lines_in(item)) <= lines:
             lines -= held
         else:
             skipping = False

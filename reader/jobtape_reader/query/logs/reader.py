@@ -1,6 +1,7 @@
 """Chooses a run's logs, and reads them once or again and again."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, groupby
 
@@ -9,7 +10,6 @@ from jobtape_archive.errors import UsageError
 from jobtape_archive.format.logs.splice import StoredLog, list_logs
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
-from jobtape_reader.query import replicas
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.logs.instance import StoredLogReader
 from jobtape_reader.query.logs.items import LogItem, LogOrigin
@@ -44,12 +44,12 @@ class RunLogReader:
 
     def read(self, run: RunRecord, *, last: bool = True) -> list[Iterator[LogItem]]:
         """Return each container's new items. Use them up before the next read, if not `last`."""
-        pods = [pod for place in replicas.places(run.pods) for pod in place]
+        pods = [pod for replica in run.replicas for pod in replica]
         pods = [pod for pod in pods if self._query.wants_pod(pod) and (self._grew(pod) or last)]
         logs = wait(in_parallel(lambda pod: _in_pod_order(run.store, pod), pods))
         if self._first or last:
             self._check_names(run, list(chain(*logs)), last)
-        labels = replicas.labels(run.pods)
+        labels = _display_names(run)
         first_uids = {labels[pod.info.uid]: pod.info.uid for pod in reversed(run.pods)}
         containers: list[_ContainerLogs] = []
         for pod, its_logs in zip(pods, logs, strict=True):
@@ -116,3 +116,10 @@ def _declared(pod: PodRecord) -> list[str]:
 async def _in_pod_order(store: Store, pod: PodRecord) -> list[StoredLog]:
     order = {name: index for index, name in enumerate(_declared(pod))}
     return sorted(await logs_of(store, pod), key=lambda log: order.get(log.container, len(order)))
+
+
+def _display_names(run: RunRecord) -> dict[str, str]:
+    """Return what to call each pod, by UID: its replica, or its name if replicas share that."""
+    sharing = Counter(replica[0].info.replica for replica in run.replicas)
+    infos = (pod.info for pod in run.pods)
+    return {info.uid: info.name if sharing[info.replica] > 1 else info.replica for info in infos}

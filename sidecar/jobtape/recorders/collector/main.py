@@ -56,7 +56,7 @@ async def collect(
             interval=config.sync_interval,
             monitors=monitors_for(config, kube, related=related),
         )
-        runs = RunChanges(notifier.tell if notifier else None, selection.answers_for)
+        runs = RunChanges(notifier.tell if notifier else None, selection.owns_run)
         reads_files = config.log_source == "files"
         collector = Collector(kube, recording, selection, runs, reads_node_files=reads_files)
         if notifier:

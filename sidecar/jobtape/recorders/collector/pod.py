@@ -107,7 +107,7 @@ class CollectedPod:
         stored = earlier.state if earlier else None
         state = advance(stored, self._versions[-1], clock.now())
         self._shared.runs.see(self.info, state, stored)
-        if earlier and await self._needs_nothing(earlier, state):
+        if earlier and await self._is_fully_recorded(earlier, state):
             return True
         is_backlog = self._leaving or is_final(self._versions[0])
         async with self._shared.backlog if is_backlog else nullcontext():
@@ -138,8 +138,8 @@ class CollectedPod:
             return None  # recording a pod twice does no harm
         return pod_record(self.info, writers.found, clock.now())
 
-    async def _needs_nothing(self, earlier: PodRecord, state: PodState) -> bool:
-        """Tell whether the pod has ended, and its record is closed and cannot be bettered."""
+    async def _is_fully_recorded(self, earlier: PodRecord, state: PodState) -> bool:
+        """Tell whether the pod has ended, and a new recorder could add nothing to its record."""
         pod = self._versions[-1]
         closed = [w for w in earlier.writers if w.closed and _progress(w.state) == _progress(state)]
         verdicts = earlier.verdicts()

@@ -53,6 +53,6 @@ class PodSelection(NamedTuple):
         on_node = self.node and f"spec.nodeName={self.node}"
         return {"labelSelector": self.selector, "fieldSelector": on_node}
 
-    def answers_for(self, namespace: str, run: str) -> bool:
+    def owns_run(self, namespace: str, run: str) -> bool:
         """Tell whether this shard notifies and tidies for a run. Its pods may fall to others."""
         return self.shard.owns(f"{namespace}/{run}")

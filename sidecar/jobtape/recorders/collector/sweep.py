@@ -47,7 +47,7 @@ class Sweep:
         for namespace in sorted(set(namespaces) - {LOCAL_NAMESPACE}):
             try:
                 names = await self._store.children(namespace)
-                ours = (name for name in names if self._selection.answers_for(namespace, name))
+                ours = (name for name in names if self._selection.owns_run(namespace, name))
                 await in_parallel(partial(self._try_run, namespace), ours, _RUNS_AT_ONCE)
             except JobtapeError as error:
                 log.warning("The records in %s were not checked. %s", namespace, error)

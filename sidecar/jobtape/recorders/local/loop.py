@@ -9,7 +9,7 @@ import uuid
 from datetime import datetime
 from functools import partial
 
-from jobtape.recorders.last_pass import store_the_rest
+from jobtape.recorders.last_pass import run_last_pass
 from jobtape.recorders.local.process import LocalProcess
 from jobtape.recorders.monitors import monitors_for
 from jobtape.recorders.pod import PodRecorder, Recording
@@ -62,11 +62,11 @@ async def _record(config: SidecarConfig, store: Store, pod: PodInfo, command: li
     recorder.monitors["the logs"] = output
     pause = partial(asyncio.sleep, interval)
     try:
-        async with recorder.recording_steadily(pause, uploads=config.sync_interval > 0):
+        async with recorder.periodic_flushes(pause, uploads=config.sync_interval > 0):
             code = await _run(command, output, state)
             stopped = asyncio.Event()  # a SIGTERM ends a wait for the store, but no upload
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
-            await store_the_rest(recorder, True, lambda: code != 0, math.inf, stopped.is_set)
+            await run_last_pass(recorder, True, lambda: code != 0, math.inf, stopped.is_set)
     finally:
         await recorder.close()
     if not recorder.closed:

@@ -56,17 +56,17 @@ async def put_in_place(
         target.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as held:
             if config.outputs_shared:
-                await asyncio.to_thread(held.enter_context, _turn(target.parent))
+                await asyncio.to_thread(held.enter_context, _volume_lock(target.parent))
             there = scanner.scan_checkpoint(str(target), checkpoint.name)
             if _is_newer(config, there, checkpoint):
                 log.info("%s on disk is newer than the stored one, and is kept.", target)
                 return False
             if _is_the_same(there, entries):
-                await _leave_note(config, store, pod, checkpoint, source, there)
+                await _record_restore(config, store, pod, checkpoint, source, there)
                 return True
             await _download(store, checkpoint, staging)
             fetched = scanner.scan_checkpoint(str(staging / name), checkpoint.name)
-            await _leave_note(config, store, pod, checkpoint, source, fetched)
+            await _record_restore(config, store, pod, checkpoint, source, fetched)
             # Replicas may share a volume although nobody said so.
             if not _is_the_same(scanner.scan_checkpoint(str(target), checkpoint.name), entries):
                 _swap(staging / name, target)
@@ -82,7 +82,7 @@ async def put_in_place(
 
 
 @contextmanager
-def _turn(folder: Path) -> Iterator[None]:
+def _volume_lock(folder: Path) -> Iterator[None]:
     """Lock a shared volume, so that one replica downloads and the others find the result."""
     with (folder / f".restore-lock{TEMPORARY_SUFFIX}").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -120,7 +120,7 @@ async def _download(store: Store, checkpoint: Checkpoint, staging: Path) -> None
         leftover.unlink()
 
 
-async def _leave_note(
+async def _record_restore(
     config: SidecarConfig,
     store: Store,
     pod: PodInfo,

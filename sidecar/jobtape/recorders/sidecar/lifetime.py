@@ -13,7 +13,7 @@ from functools import cached_property
 
 from jobtape.recorders.loop import OnStop
 from jobtape.recorders.sidecar import endings, guard
-from jobtape.recorders.sidecar.pod_watcher import PodWatcher, Sight
+from jobtape.recorders.sidecar.pod_watcher import PodWatcher, WatchState
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import first_of
 from jobtape_monitors.kube.client import Kube
@@ -70,8 +70,8 @@ class Lifetime:
         watcher = self._watcher
 
         def cannot_go_on() -> bool:
-            return watcher.sight is Sight.GONE or (
-                watcher.sight is Sight.BLIND and self._may_give_up
+            return watcher.state is WatchState.GONE or (
+                watcher.state is WatchState.UNAVAILABLE and self._may_give_up
             )
 
         await self._changes.until(lambda: self.stopped or self.job_is_over or cannot_go_on())

@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from jobtape.recorders.identity import identify_in_cluster, own_pod
-from jobtape.recorders.last_pass import Outcome, store_the_rest, sum_up
+from jobtape.recorders.last_pass import Outcome, close_and_report, run_last_pass
 from jobtape.recorders.loop import OnStop, on_stop_signal
 from jobtape.recorders.monitors import monitors_for
 from jobtape.recorders.pod import PodRecorder, Recording
 from jobtape.recorders.sidecar import endings, guard
 from jobtape.recorders.sidecar.lifetime import Lifetime
-from jobtape.recorders.sidecar.pod_watcher import PodWatcher, Sight
+from jobtape.recorders.sidecar.pod_watcher import PodWatcher, WatchState
 from jobtape.settings import SidecarConfig, flush_interval
 from jobtape_archive.common.tasks import background_tasks, first_of
 from jobtape_archive.errors import JobtapeError
@@ -23,7 +23,7 @@ from jobtape_monitors.kube.client import Kube, connect
 log = logging.getLogger("jobtape.record.sidecar")
 
 _HURRIED_SECONDS = 1
-_FIRST_SIGHT_SECONDS = 5
+_FIRST_REPLY_SECONDS = 5
 _STRIPPED = (
     "The sidecar has lost its `restartPolicy: Always`, to an old admission webhook or operator, "
     "so the job cannot start while it runs. It exits, and the job is not recorded. "
@@ -47,7 +47,7 @@ async def record_pod(
             if not guard.injected_as():
                 raise
             watcher = PodWatcher(namespace or "default", name, config)
-            watcher.enter(Sight.BLIND, error)
+            watcher.enter(WatchState.UNAVAILABLE, error)
             return await Sidecar(config, None, watcher, on_stop).run()
         watcher = PodWatcher(namespace or kube.namespace, name, config)
         async with background_tasks(watcher.follow(kube)):
@@ -67,7 +67,7 @@ class Sidecar:
     async def run(self) -> Outcome:
         """Record until the job ends, and then store the rest in the time that is left."""
         config, life, watcher = self._config, self._life, self._watcher
-        await self._wait_for_first_sight()
+        await self._wait_for_the_pod()
         if life.form and watcher.pod and endings.holds_up_the_job(watcher.pod):
             return Outcome(False, [_STRIPPED])
         recording = Recording(
@@ -89,28 +89,29 @@ class Sidecar:
             return state.status != "succeeded" if state and life.job_is_over else None
 
         try:
-            async with recorder.recording_steadily(self._pause, uploads=config.sync_interval > 0):
+            async with recorder.periodic_flushes(self._pause, uploads=config.sync_interval > 0):
                 exited = await life.until_the_end()
-                rest = store_the_rest(recorder, exited, failed, life.seconds_left)
+                rest = run_last_pass(recorder, exited, failed, life.seconds_left)
                 await first_of(rest, life.until_time_is_up())
-            return await sum_up(recorder, watcher.sight is Sight.BLIND, life.seconds_left * 0.7)
+            pod_unavailable = watcher.state is WatchState.UNAVAILABLE
+            return await close_and_report(recorder, pod_unavailable, life.seconds_left * 0.7)
         finally:
             await recorder.close()
             with suppress(TimeoutError):  # it aborts unfinished uploads
                 await asyncio.wait_for(recording.store.close(), min(life.seconds_left * 0.7, 5))
 
-    async def _wait_for_first_sight(self) -> None:
+    async def _wait_for_the_pod(self) -> None:
         """Wait until the pod can be identified. Raises the watcher's error if it cannot."""
         watcher, life = self._watcher, self._life
 
         def has_answer() -> bool:
-            return watcher.sight is not Sight.WAITING
+            return watcher.state is not WatchState.WAITING
 
         def need_not_wait() -> object:
-            return watcher.pod or watcher.sight is Sight.BLIND or life.stopped
+            return watcher.pod or watcher.state is WatchState.UNAVAILABLE or life.stopped
 
         if life.form:  # labels are enough to name the run, but the whole pod says more
-            timeout = _FIRST_SIGHT_SECONDS if own_pod()["metadata"]["labels"] else None
+            timeout = _FIRST_REPLY_SECONDS if own_pod()["metadata"]["labels"] else None
             await watcher.changes.until(need_not_wait, timeout)
         await watcher.changes.until(has_answer, 1 if life.form else None)
         if watcher.error and not watcher.pod and not (life.form and own_pod()["metadata"]["uid"]):
@@ -128,7 +129,7 @@ class Sidecar:
                     f"The pod has no container {main!r}; it has {', '.join(names)}. The sidecar "
                     "waits for all of them. Give --container-id one of these names.",
                 )
-        if self._watcher.sight is Sight.GONE:
+        if self._watcher.state is WatchState.GONE:
             recorder.gone()
 
     async def _pause(self) -> None:

@@ -1,12 +1,10 @@
-"""Watches a sidecar's own pod, and knows how well it can see it.
+"""Watches a sidecar's own pod. It begins as WAITING, and nothing follows GONE.
 
-| In                | After                                              | It is    |
-| any but GONE      | a reply with the pod                               | SEEING   |
-| any but GONE      | a reply with no pod, or with another of that name  | GONE     |
-| any but GONE      | an outage, or one of the first few refusals        | FAILING  |
-| any but GONE      | more refusals, or a minute of outage from the start| BLIND    |
-
-It begins as WAITING. A BLIND watcher still asks now and then.
+| After                                               | It is                                      |
+| a reply with the pod                                | CONNECTED                                  |
+| a reply with no pod, or with another of that name   | GONE                                       |
+| an outage, or one of the first few refusals         | FAILING                                    |
+| more refusals, or a minute of outage from the start | UNAVAILABLE, and it asks only now and then |
 """
 
 import asyncio
@@ -24,31 +22,31 @@ from jobtape_monitors.kube.errors import ForbiddenError, KubeError, NotFoundErro
 from jobtape_monitors.kube.paths import pod_path, pods_path
 
 _UNREACHABLE_SECONDS = 60  # a service mesh's proxy may start later than we do
-_BLIND_PAUSE_SECONDS = 30
+_UNAVAILABLE_PAUSE_SECONDS = 30
 
 
-class Sight(Enum):
+class WatchState(Enum):
     WAITING = auto()
-    SEEING = auto()
+    CONNECTED = auto()
     FAILING = auto()
-    BLIND = auto()
+    UNAVAILABLE = auto()
     GONE = auto()
 
 
-def after_reply(known: Json | None, found: Json | None) -> Sight:
+def after_reply(known: Json | None, found: Json | None) -> WatchState:
     """Return the state after a reply. A StatefulSet gives its next pod the same name."""
     if found is None or (known and known["metadata"]["uid"] != found["metadata"]["uid"]):
-        return Sight.GONE
-    return Sight.SEEING
+        return WatchState.GONE
+    return WatchState.CONNECTED
 
 
-def after_error(error: KubeError, *, was_seen: bool, tries_left: int, seconds: float) -> Sight:
+def after_error(error: KubeError, *, was_seen: bool, tries_left: int, seconds: float) -> WatchState:
     """Return the state after a request that failed, `seconds` after the first one."""
     if isinstance(error, NotFoundError) and was_seen:
-        return Sight.GONE
-    if error.is_transient:  # a server that was once reached will be again
-        return Sight.FAILING if was_seen or seconds <= _UNREACHABLE_SECONDS else Sight.BLIND
-    return Sight.FAILING if tries_left > 0 else Sight.BLIND
+        return WatchState.GONE
+    may_come_back = was_seen or seconds <= _UNREACHABLE_SECONDS
+    is_worth_retrying = may_come_back if error.is_transient else tries_left > 0
+    return WatchState.FAILING if is_worth_retrying else WatchState.UNAVAILABLE
 
 
 class PodWatcher:
@@ -57,9 +55,9 @@ class PodWatcher:
     def __init__(self, namespace: str, name: str, config: SidecarConfig) -> None:
         self.changes = ChangeSignal()
         self.path = pod_path(namespace, name)
-        self.sight = Sight.WAITING
+        self.state = WatchState.WAITING
         self.pod: Json | None = None  # its latest version
-        self.error: JobtapeError | None = None  # while FAILING or BLIND
+        self.error: JobtapeError | None = None  # while FAILING or UNAVAILABLE
         self._namespace, self._name = namespace, name
         self._config = config
         self._listener: Callable[[], None] | None = None
@@ -72,27 +70,27 @@ class PodWatcher:
     async def follow(self, kube: Kube) -> None:
         """Keep the pod and the state up to date, until the pod is gone."""
         failures, began, may_watch = 0, clock.monotonic(), True
-        while self.sight is not Sight.GONE:
+        while self.state is not WatchState.GONE:
             try:
                 self._see(await kube.get(self.path))
                 failures = 0
                 may_watch = may_watch and await self._watch(kube)
             except KubeError as error:
                 failures += 1
-                sight = after_error(
+                state = after_error(
                     error,
                     was_seen=self.pod is not None,
                     tries_left=self._config.max_retries - failures,
                     seconds=clock.monotonic() - began,
                 )
-                self.enter(sight, None if sight is Sight.GONE else error)
-            least = _BLIND_PAUSE_SECONDS if self.sight is Sight.BLIND else 0
+                self.enter(state, None if state is WatchState.GONE else error)
+            least = _UNAVAILABLE_PAUSE_SECONDS if self.state is WatchState.UNAVAILABLE else 0
             await asyncio.sleep(max(self._config.sleep_interval, least))
 
-    def enter(self, sight: Sight, error: JobtapeError | None = None) -> None:
+    def enter(self, state: WatchState, error: JobtapeError | None = None) -> None:
         """Change to a state, and tell whoever waits. Nothing follows GONE."""
-        if self.sight is not Sight.GONE:
-            self.sight, self.error = sight, error
+        if self.state is not WatchState.GONE:
+            self.state, self.error = state, error
         if self._listener:
             self._listener()
         self.changes.announce()
@@ -109,14 +107,14 @@ class PodWatcher:
                         self._see(pod)
                     if kind == "DELETED" or not listed:
                         self._see(None)
-                    if self.sight is Sight.GONE:
+                    if self.state is WatchState.GONE:
                         break
         except ForbiddenError:
             return False
         return True
 
     def _see(self, pod: Json | None) -> None:
-        sight = after_reply(self.pod, pod)
-        if sight is Sight.SEEING and self.sight is not Sight.GONE:
+        state = after_reply(self.pod, pod)
+        if state is WatchState.CONNECTED and self.state is not WatchState.GONE:
             self.pod = pod
-        self.enter(sight)
+        self.enter(state)
