@@ -11,5 +11,7 @@ RUN /opt/jobtape/bin/pip install --no-cache-dir --no-deps /tmp/source && rm -r /
 
 # No account and no home: the sidecar runs as the job's user, on a read-only root file system.
 ENV PATH=/opt/jobtape/bin:$PATH HOME=/nonexistent PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1
+# Column numbers only put carets in a traceback, and every pod would pay for them in memory.
+ENV PYTHONNODEBUGRANGES=1
 USER 65532:65532
 ENTRYPOINT ["jobtape"]
