@@ -122,7 +122,7 @@ class Download:
             if resume:
                 digest = await asyncio.to_thread(hashlib.file_digest, out, "sha256")
                 self._advance(out.tell())
-            async for chunk in self._store.chunks(file.key, out.tell(), file.entry.size):
+            async for chunk in file.chunks(self._store, out.tell()):
                 await asyncio.to_thread(_append, out, digest.update, chunk)
                 self._advance(len(chunk))
         return digest.hexdigest()

@@ -14,8 +14,10 @@ from jobtape_archive.store.blocking import submit
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.damage import raise_if_damaged
+from jobtape_reader.query.files.checkpoints import checkpoint_files
+from jobtape_reader.query.files.history import load_pod_outputs, newest_pods
 from jobtape_reader.query.files.listing import load_checkpoints
-from jobtape_reader.query.files.stored import PodFiles, StoredFile, load_pod_outputs, newest_pods
+from jobtape_reader.query.files.stored import PodFiles, StoredFile
 from jobtape_reader.transfer.download import Download
 
 log = logging.getLogger("jobtape.read.pull")
@@ -65,10 +67,6 @@ def pull(
         return under_way.result()
     finally:
         under_way.cancel()  # on Ctrl-C
-
-
-def checkpoint_files(checkpoint: Checkpoint) -> list[StoredFile]:
-    return [StoredFile(entry.path, part.key(entry), entry) for part, entry in checkpoint.files()]
 
 
 async def _outputs(run: RunRecord, damaged: list[DamagedObjectError]) -> PodFiles:

@@ -7,7 +7,8 @@ from jobtape_archive.format.checkpoints.parts import Part, load_parts
 from jobtape_archive.format.checkpoints.sets import Checkpoint, assemble, newest_whole
 from jobtape_archive.store.blocking import wait
 from jobtape_reader.query.catalog import RunRecord
-from jobtape_reader.query.files.stored import load_pod_outputs, newest_pods, outputs_summary
+from jobtape_reader.query.files.history import load_pod_outputs, newest_pods
+from jobtape_reader.query.files.stored import outputs_summary
 from jobtape_reader.query.pods import PodRecord
 
 __all__ = ["Checkpoint", "OutputFile", "checkpoints", "files", "last_checkpoint"]

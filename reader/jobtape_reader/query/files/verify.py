@@ -8,6 +8,7 @@ from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.files import stored
+from jobtape_reader.query.files.history import part_files
 from jobtape_reader.query.files.stored import StoredFile, outputs_summary
 from jobtape_reader.query.pods import PodRecord
 
@@ -21,7 +22,7 @@ async def verify_outputs(run: RunRecord) -> list[str]:
     for pod in run.pods:
         mirror = await stored.load_mirror(run.store, pod, damaged)
         own = [part for part in parts if part.pod == pod.info.folder]
-        files = mirror.files + [file for part in own for file in stored.part_files(part)]
+        files = mirror.files + [file for part in own for file in part_files(part)]
         wrong = [str(each) for each in mirror.left_out if each.is_loss]
         wrong += await _damaged_files(run.store, files)
         wrong += _unfinished(pod, said_why=bool(wrong)) + _lost_manifests(pod, own, found)
@@ -39,7 +40,7 @@ async def _damaged_files(store: Store, files: list[StoredFile]) -> list[str]:
     async def check(file: StoredFile) -> None:
         digest = hashlib.sha256()
         try:
-            async for chunk in store.chunks(file.key, 0, file.entry.size):
+            async for chunk in file.chunks(store):
                 digest.update(chunk)
         except MissingObjectError:
             wrong.append(f"{file.path} is missing from the store ({file.key})")

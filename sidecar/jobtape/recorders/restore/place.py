@@ -28,8 +28,9 @@ from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.files.checkpoints.readiness import unchanged
 from jobtape_monitors.files.scan import FileSet, Scanner
 from jobtape_monitors.files.selection import local_path
+from jobtape_reader.query.files.checkpoints import checkpoint_files
 from jobtape_reader.transfer.download import Download, stays_inside
-from jobtape_reader.transfer.pull import byte_counter, checkpoint_files, progress_lines
+from jobtape_reader.transfer.pull import byte_counter, progress_lines
 
 log = logging.getLogger("jobtape.record.restore_files")
 
