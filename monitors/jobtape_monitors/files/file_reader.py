@@ -6,7 +6,7 @@ import os
 import stat
 
 from jobtape_archive.format.files.manifest import FileEntry
-from jobtape_monitors.files.scan import Stat
+from jobtape_monitors.files.file_status import Stat
 
 _CHUNK = 2**20
 

@@ -16,7 +16,8 @@ from jobtape_archive.format.files.paths import mirror_key
 from jobtape_archive.format.files.summary import NotStored, changing, waiting
 from jobtape_archive.store.errors import StoreError, UnreachableError
 from jobtape_monitors.files.file_reader import ChangedError, FileReader
-from jobtape_monitors.files.scan import Scan, Scanner, Stat, unreadable
+from jobtape_monitors.files.file_status import Stat, unreadable
+from jobtape_monitors.files.scan import Scan, Scanner
 from jobtape_monitors.files.settling import LONG_SETTLE_SECONDS, ChangeTracker, Ending
 from jobtape_monitors.files.uploader import Uploader
 

@@ -39,9 +39,7 @@ class FileMonitor(Monitor):
     ) -> None:
         self._pod, self.options, self.attempt_pods = pod, options, attempt_pods
         folders = store.local_folders(pod.namespace)
-        self._scanner = scanner = Scanner(
-            options.paths, options.exclude, options.checkpoints, options.marker, folders
-        )
+        self._scanner = scanner = Scanner(options.paths, options.exclude, options.layout, folders)
         self._uploader = uploader = Uploader(store, options)
         self._mirror = Mirror(pod.folder, scanner, uploader)
         self._publisher = CheckpointPublisher(pod, scanner, uploader)
@@ -123,8 +121,8 @@ class FileMonitor(Monitor):
     def _log_unmatched_flags(self) -> None:
         for path in filterfalse(os.path.exists, self._scanner.roots.given):
             log.warning("--outputs %s does not exist. Check where the job writes.", path)
-        matched = self._publisher.has_seen_any or self._scanner.unmarkable
-        if self.options.checkpoints and self._publisher.is_writer and not matched:
+        matched = self._publisher.has_seen_any or self._scanner.checkpoints.unmarkable
+        if self.options.layout.finds_checkpoints and self._publisher.is_writer and not matched:
             log.info("Nothing in the outputs matched --checkpoints.")
 
     async def _last_pass(self, ending: Ending) -> list[StoreError]:
@@ -139,7 +137,7 @@ class FileMonitor(Monitor):
         self._copying = copying = start(_catching_into(failures, self._mirror.apply(scan)))
         tasks = [copying]
         try:
-            while self.options.checkpoints and not self._checkpoints.stopping:
+            while self.options.layout.finds_checkpoints and not self._checkpoints.stopping:
                 work = self._checkpoints.run(scan, "running", self._scan)
                 self._publishing = start(_catching_into(failures, work))
                 tasks = [copying, self._publishing]
@@ -172,7 +170,7 @@ class FileMonitor(Monitor):
             await self._mirror.load()
         except DamagedObjectError as error:
             log.warning("%s Every output is stored again.", error)
-        if self.options.checkpoints:
+        if self.options.layout.finds_checkpoints:
             await self._publisher.ledger.load()
         self._loaded = True
 
@@ -183,7 +181,7 @@ class FileMonitor(Monitor):
         return chain(self._publisher.not_stored.values(), self._mirror.not_stored())
 
     def _flag_problems(self) -> list[str]:
-        if (file := self._scanner.unmarkable) and not self._publisher.has_seen_any:
+        if (file := self._scanner.checkpoints.unmarkable) and not self._publisher.has_seen_any:
             return [
                 f"{file} is not taken for a checkpoint, as only a folder can hold a marker. "
                 "If your checkpoints are single files, leave out --checkpoint-marker."

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from jobtape_archive.common import clock
 from jobtape_archive.common.backoff import Backoff
+from jobtape_archive.model.trainers import Layout
 
 
 class OutputOptions(NamedTuple):
@@ -14,8 +15,7 @@ class OutputOptions(NamedTuple):
     writers: Sequence[str]  # the replicas whose parts make a checkpoint whole
     exclude: Sequence[str] = ()
     shared: bool = False
-    checkpoints: Sequence[str] = ()
-    marker: str | None = None
+    layout: Layout = Layout()
     keep: int | None = None
     restores: bool = False
     interval: float = 10.0

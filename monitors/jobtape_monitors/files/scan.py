@@ -1,4 +1,4 @@
-"""Lists the outputs on disk. It runs in a thread, follows no link and opens no file."""
+"""Lists the outputs on disk. It runs in a thread, and follows no link."""
 
 import os
 import posixpath
@@ -6,59 +6,17 @@ import stat
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import NamedTuple
+from datetime import datetime
+from itertools import filterfalse
 
 from jobtape_archive.common import clock
 from jobtape_archive.format.files.paths import to_name, to_path
 from jobtape_archive.format.files.summary import NotStored
+from jobtape_archive.model.trainers import Layout
+from jobtape_monitors.files.checkpoints.file_set import FileSet
+from jobtape_monitors.files.checkpoints.finder import CheckpointFinder
+from jobtape_monitors.files.file_status import NOT_FOUND, Stat, unreadable
 from jobtape_monitors.files.selection import ALWAYS_EXCLUDED, Globs, Root, Roots, local_path
-
-_NOT_FOUND = (FileNotFoundError, NotADirectoryError)
-
-
-class Stat(NamedTuple):
-    """The fields of `os.stat` that show a change."""
-
-    size: int
-    mtime_ns: int
-    ctime_ns: int
-    inode: int
-    mode: int
-
-    @classmethod
-    def of(cls, found: os.stat_result) -> "Stat":
-        return cls(found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino, found.st_mode)
-
-    @property
-    def stamp(self) -> int:
-        """A number that changes with any write, and with a chmod."""
-        return hash(self[:3])
-
-
-@dataclass
-class FileSet:
-    """A folder or a file that matches --checkpoints."""
-
-    name: str
-    files: dict[str, Stat] = field(default_factory=dict)  # links too
-    folders: dict[str, Stat] = field(default_factory=dict)
-    unreadable: list[NotStored] = field(default_factory=list)
-
-    @property
-    def size(self) -> int:
-        return sum(file.size for file in self.files.values())
-
-    @property
-    def mtime_ns(self) -> int:
-        return max(file.mtime_ns for file in self.files.values())
-
-    @property
-    def modified(self) -> datetime:
-        return datetime.fromtimestamp(self.mtime_ns / 1e9, UTC)
-
-    def listing(self) -> set[tuple[str, int, int]]:
-        return {(path, file.size, file.mtime_ns) for path, file in self.files.items()}
 
 
 @dataclass
@@ -84,15 +42,12 @@ class Scanner:
         self,
         outputs: Sequence[str],
         exclude: Sequence[str],
-        checkpoints: Sequence[str],
-        marker: str | None,
+        layout: Layout,
         store_folders: Iterable[str] = (),
     ) -> None:
         self.roots = Roots(outputs)
-        self.unmarkable: str | None = None  # a file that matches, but cannot hold the marker
-        self._marker = marker
-        self._excluded = Globs([*ALWAYS_EXCLUDED, *exclude], self.roots)
-        self._checkpoints = Globs(checkpoints, self.roots)
+        self._excluded = Globs([*ALWAYS_EXCLUDED, *layout.exclude, *exclude], self.roots)
+        self.checkpoints = CheckpointFinder(layout, self.roots, self._excluded)
         self._store_folders = list(store_folders)
 
     def scan(self, stamps: Mapping[str, int]) -> Scan:
@@ -100,33 +55,14 @@ class Scanner:
         scan = Scan(clock.now(), self.roots.now(), stamps)
         for root in scan.roots:
             if os.path.isfile(root.local):
-                with suppress(*_NOT_FOUND):
-                    self._visit(scan, root.local, root.name, os.stat(root.local), [])
+                with suppress(*NOT_FOUND):
+                    if not self.checkpoints.claim_root(root, scan.sets):
+                        self._visit(scan, root.local, root.name, os.stat(root.local), [])
             else:
                 waiting = [(root.local.rstrip("/"), root.name and f"{root.name}/")]
                 while waiting:
                     self._scan_folder(scan, waiting)
         return scan
-
-    def scan_checkpoint(self, local: str, path: str) -> FileSet:
-        """List one checkpoint's files and folders as they are now."""
-        found = FileSet(path)
-        waiting = [(local, to_name(path))]
-        while waiting:
-            local, name = waiting.pop()
-            try:
-                status = Stat.of(os.lstat(local))
-                if stat.S_ISDIR(status.mode):
-                    inside = ((f"{local}/{each}", f"{name}/{each}") for each in os.listdir(local))
-                    waiting += [each for each in inside if not self._excluded.match(each[0])]
-                    found.folders[to_path(name)] = status
-                elif stat.S_ISREG(status.mode) or stat.S_ISLNK(status.mode):
-                    found.files[to_path(name)] = status
-            except _NOT_FOUND:
-                pass
-            except OSError as error:
-                found.unreadable.append(unreadable(to_path(name), local, error))
-        return found
 
     def link_target(self, local: str, path: str) -> str | None:
         """Return a link's target as a download should have it; None if it leaves the outputs."""
@@ -144,7 +80,9 @@ class Scanner:
         try:
             descriptor = os.open(local or "/", os.O_RDONLY | os.O_DIRECTORY)
             try:
-                for name in os.listdir(descriptor):  # the hot loop: keep it short
+                names = os.listdir(descriptor)
+                claimed = self.checkpoints.claim(local, prefix, names, scan.sets)
+                for name in filterfalse(claimed.__contains__, names):  # the hot loop: keep it short
                     try:
                         found = os.lstat(name, dir_fd=descriptor)
                     except FileNotFoundError:
@@ -156,7 +94,7 @@ class Scanner:
                         self._visit(scan, f"{local}/{name}", path, found, waiting)
             finally:
                 os.close(descriptor)
-        except _NOT_FOUND:
+        except NOT_FOUND:
             pass
         except OSError as error:
             scan.unreadable.append(unreadable(to_path(prefix.rstrip("/")) or ".", local, error))
@@ -172,13 +110,6 @@ class Scanner:
         is_folder = stat.S_ISDIR(found.st_mode)
         if is_folder and self._is_store(found):
             return
-        if (is_folder or stat.S_ISREG(found.st_mode)) and self._checkpoints.match(local):
-            if is_folder or not self._marker:
-                checkpoint = self.scan_checkpoint(local, to_path(name))
-                if checkpoint.files or checkpoint.unreadable:
-                    scan.sets.append(checkpoint)
-                return
-            self.unmarkable = to_path(name)  # else step-5.log would pass for the newest checkpoint
         if is_folder:
             waiting.append((local, f"{name}/"))
         else:
@@ -194,16 +125,3 @@ class Scanner:
                 if os.path.samestat(found, os.stat(folder)):
                     return True
         return False
-
-
-def unreadable(path: str, local: str, error: OSError) -> NotStored:
-    detail = f"it cannot be read ({error.strerror})"
-    if isinstance(error, PermissionError):
-        with suppress(OSError):
-            owner = os.lstat(local).st_uid
-            detail = (
-                f"it is unreadable to user {os.getuid()}, and belongs to user {owner}. Set "
-                f"securityContext.runAsUser on the job's container, or inject with "
-                f"--run-as-user {owner}"
-            )
-    return NotStored(path=path, reason="unreadable", detail=detail)

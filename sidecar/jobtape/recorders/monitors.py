@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from jobtape.settings import SidecarConfig
+from jobtape.settings.checkpoints import is_sharded, layout_of
 from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.model.replicas import checkpoint_writers
 from jobtape_archive.store.client import Store
@@ -53,8 +54,7 @@ def file_monitor(config: SidecarConfig, destination: Destination) -> "FileMonito
         writers=writers,
         exclude=config.exclude,
         shared=config.outputs_shared,
-        checkpoints=config.checkpoints,
-        marker=config.checkpoint_marker,
+        layout=layout_of(config),
         keep=config.keep_checkpoints,
         restores=bool(config.restore or config.restore_from),
         interval=config.sync_interval,
@@ -65,8 +65,10 @@ def file_monitor(config: SidecarConfig, destination: Destination) -> "FileMonito
 
 def writers_of(config: SidecarConfig, replica: str) -> list[str]:
     """Return the replicas whose parts make a checkpoint whole, as this replica sees it."""
-    chosen, shared = config.checkpoint_writers, config.outputs_shared
-    return checkpoint_writers(replica, config.replicas, chosen, shared=shared)
+    chosen = config.checkpoint_writers or (
+        "all" if config.replicas and is_sharded(config) else None
+    )
+    return checkpoint_writers(replica, config.replicas, chosen, shared=config.outputs_shared)
 
 
 def _logs(config: SidecarConfig, kube: "Kube", tail: int | None, in_pod: bool) -> MonitorFactory:

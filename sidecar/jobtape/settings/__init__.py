@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 from jobtape.settings import values
 from jobtape_archive.common.names import nearest
 from jobtape_archive.errors import UsageError
+from jobtape_archive.model.trainers import TRAINERS
 
 DEFAULT_STORE = "./.jobtape"
 
@@ -68,6 +69,7 @@ _SIDECAR = ("inject", "sidecar")
 _INJECT = ("inject",)
 _TEXTS = values.several(values.text)
 _WORD = values.matching(r"\S+", "one word")
+_FILE_NAME = values.matching(r"[^/\0\r\n]+", "a file's name, with no folder")
 _NAME = values.matching(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", "a lower-case Kubernetes name")
 _LABEL = values.matching(
     r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?",
@@ -95,10 +97,18 @@ class SidecarConfig:
         "The outputs are one volume under all replicas, so only the first one uploads.")
     exclude: Sequence[str] = _setting((), _TEXTS, "GLOB", _ALL,
         "Outputs to leave out. Repeatable.")
+    trainer: str | None = _setting(None, values.one_of(*sorted(TRAINERS)), "NAME", _ALL,
+        f"Sets the checkpoint flags for {', '.join(sorted(TRAINERS))}. Those that you give win.")
     checkpoints: Sequence[str] = _setting((), _TEXTS, "GLOB", _ALL,
         "Folders or files among the outputs that are stored as whole sets. Repeatable.")
+    checkpoint_contains: Sequence[str] = _setting((), _TEXTS, "GLOB", _ALL,
+        "A folder that holds such a file is a checkpoint, whatever its name. Repeatable.")
     checkpoint_marker: str | None = _setting(None, values.text, "NAME", _ALL,
         "The file that a checkpoint holds once it is finished. Default: guess by its settling.")
+    checkpoint_pointer: str | None = _setting(None, _FILE_NAME, "NAME", _ALL,
+        "The file beside the checkpoints that names the last finished one.")
+    checkpoint_incomplete: str | None = _setting(None, _FILE_NAME, "NAME", _ALL,
+        "The file that a checkpoint holds only while it is being saved.")
     checkpoint_writers: str | None = _setting(None, _LABEL, "all|REPLICA", _ALL,
         "The replicas that write each checkpoint. Default: the first alone.")
     keep_checkpoints: int | None = _setting(None, values.whole_number(1), "N", _ALL,
@@ -158,9 +168,15 @@ SETTINGS = {
     for each in fields(SidecarConfig)
 }
 
+FINDS_CHECKPOINTS = ("checkpoints", "trainer", "checkpoint_contains")
+"""Any one of these turns checkpoints on."""
+
 NEEDS = {
-    "outputs": ("outputs_shared", "exclude", "checkpoints", "restore", "restore_from"),
-    "checkpoints": ("checkpoint_marker", "checkpoint_writers", "keep_checkpoints"),
+    "outputs": ("outputs_shared", "exclude", *FINDS_CHECKPOINTS, "restore", "restore_from"),
+    "checkpoints": (
+        *("checkpoint_marker", "checkpoint_pointer", "checkpoint_incomplete"),
+        *("checkpoint_writers", "keep_checkpoints"),
+    ),
 }
 """Settings that do nothing without another."""
 
@@ -181,12 +197,18 @@ def flush_interval(config: SidecarConfig) -> float:
     return config.sync_interval if config.sync_interval > 0 else SidecarConfig.sync_interval
 
 
+def has_checkpoints(config: SidecarConfig) -> bool:
+    return any(getattr(config, name) for name in FINDS_CHECKPOINTS)
+
+
 def check_together(config: SidecarConfig) -> None:
     """Raise UsageError for a setting that does nothing without another."""
     for needed, dependents in NEEDS.items():
+        is_on = has_checkpoints(config) if needed == "checkpoints" else getattr(config, needed)
+        remedy = "Add it, or --trainer." if needed == "checkpoints" else "Add it."
         for name in dependents:
-            if getattr(config, name) and not getattr(config, needed):
-                raise UsageError(f"--{SETTINGS[name].key} does nothing without --{needed}. Add it.")
+            if getattr(config, name) and not is_on:
+                raise UsageError(f"--{SETTINGS[name].key} does nothing without --{needed}. {remedy}")
 
 
 def find_setting(key: str, prefix: str = "") -> Setting:

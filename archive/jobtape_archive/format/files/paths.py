@@ -45,7 +45,8 @@ def checkpoints_folder(pod: str) -> str:
 def checkpoint_key(pod: str, name: str, generation: str, path: str) -> str:
     if _odd(path):
         return f"{checkpoints_folder(pod)}/_/{generation}/{_digest(path)}"
-    inner = path[len(name) + 1 :] or name.rpartition("/")[2]
+    is_inside = path.startswith(f"{name}/")  # else it lies beside NAME, or is NAME
+    inner = path[len(name) + 1 :] if is_inside else path[name.rfind("/") + 1 :]
     return f"{checkpoints_folder(pod)}/{name}/{generation}/{inner}"
 
 

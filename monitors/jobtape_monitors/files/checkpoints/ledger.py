@@ -9,8 +9,8 @@ from jobtape_archive.format.files.manifest import FileEntry
 from jobtape_archive.format.files.summary import PartSummary
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
+from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.readiness import Totals, unchanged
-from jobtape_monitors.files.scan import FileSet
 
 
 class Ledger:

@@ -11,11 +11,12 @@ from jobtape_archive.format.files.paths import checkpoint_key
 from jobtape_archive.format.files.summary import Basis, NotStored, PartSummary, changing, waiting
 from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.store.errors import DamagedObjectError, StoreError, UnreachableError
+from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.ledger import Ledger
 from jobtape_monitors.files.checkpoints.readiness import Evidence, Rules, Totals, readiness_of
 from jobtape_monitors.files.checkpoints.upload import CheckpointUpload, UnstorableError
 from jobtape_monitors.files.file_reader import ChangedError
-from jobtape_monitors.files.scan import FileSet, Scan, Scanner
+from jobtape_monitors.files.scan import Scan, Scanner
 from jobtape_monitors.files.settling import ChangeTracker, Ending
 from jobtape_monitors.files.uploader import Uploader
 
@@ -33,7 +34,7 @@ class CheckpointPublisher:
         self.ledger = Ledger(store, pod.folder, options.restores)
         self.is_writer = pod.replica in options.writers
         self.rules = Rules(
-            marker=options.marker,
+            marker=next(iter(options.layout.markers), None),
             settle=options.settle_seconds,
             one_of_many=len(options.writers) > 1 or not self.is_writer,
             leads=pod.replica == options.writers[0],

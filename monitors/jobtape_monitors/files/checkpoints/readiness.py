@@ -6,7 +6,8 @@ from typing import NamedTuple
 from jobtape_archive.format.files.manifest import FileEntry
 from jobtape_archive.format.files.paths import to_name, to_path
 from jobtape_archive.format.files.summary import Basis, NotStored, changing
-from jobtape_monitors.files.scan import FileSet, Stat
+from jobtape_monitors.files.checkpoints.file_set import FileSet
+from jobtape_monitors.files.file_status import Stat
 from jobtape_monitors.files.settling import LONG_SETTLE_SECONDS, Ending
 
 _SAME_MOMENT_NS = 100_000_000  # a folder's time moves when the marker is put in it

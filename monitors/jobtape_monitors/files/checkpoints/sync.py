@@ -9,8 +9,9 @@ from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format.checkpoints import parts
 from jobtape_archive.format.checkpoints.sets import assemble
 from jobtape_archive.store.client import Store
+from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.publisher import CheckpointPublisher
-from jobtape_monitors.files.scan import FileSet, Scan
+from jobtape_monitors.files.scan import Scan
 from jobtape_monitors.files.settling import Ending
 
 _FRESH_SECONDS = 1  # after an upload that took longer, a newer checkpoint may be there

@@ -1,6 +1,7 @@
 """Uploads the files of one checkpoint, as they all were at one moment."""
 
 import asyncio
+import os
 import resource
 import stat
 from collections.abc import Callable
@@ -11,8 +12,10 @@ from msgspec.structs import replace
 
 from jobtape_archive.common import clock
 from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.file_reader import ChangedError, FileReader
-from jobtape_monitors.files.scan import FileSet, Scan, Scanner, unreadable
+from jobtape_monitors.files.file_status import unreadable
+from jobtape_monitors.files.scan import Scan, Scanner
 from jobtape_monitors.files.uploader import Uploader
 
 _CLOCK_TICK = 0.05  # a second write within one tick leaves a file's time as it was
@@ -86,7 +89,8 @@ class CheckpointUpload:
             raise ChangedError  # with no marker, a new file means that it was not finished
 
     def _rescan(self) -> FileSet:
-        return self._scanner.scan_checkpoint(self._scan.local(self.found.name), self.found.name)
+        folder = os.path.dirname(self._scan.local(self.found.members[0]))
+        return self._scanner.checkpoints.list_files(folder, self.found)
 
     def _links_and_folders(self) -> list[FileEntry]:
         found = self.found

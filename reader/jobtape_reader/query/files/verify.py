@@ -2,12 +2,13 @@
 
 import hashlib
 
-from jobtape_archive.format.checkpoints.parts import Part, load_parts
-from jobtape_archive.format.checkpoints.sets import Checkpoint, assemble
+from jobtape_archive.format.checkpoints.parts import load_parts
+from jobtape_archive.format.checkpoints.sets import assemble
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.files import stored
+from jobtape_reader.query.files.checkpoints import lost_manifests
 from jobtape_reader.query.files.history import part_files
 from jobtape_reader.query.files.stored import StoredFile, outputs_summary
 from jobtape_reader.query.pods import PodRecord
@@ -25,7 +26,7 @@ async def verify_outputs(run: RunRecord) -> list[str]:
         files = mirror.files + [file for part in own for file in part_files(part)]
         wrong = [str(each) for each in mirror.left_out if each.is_loss]
         wrong += await _damaged_files(run.store, files)
-        wrong += _unfinished(pod, said_why=bool(wrong)) + _lost_manifests(pod, own, found)
+        wrong += _unfinished(pod, said_why=bool(wrong)) + lost_manifests(pod, own, found)
         findings += [f"{pod.info.name}: {text}" for text in wrong]
     for checkpoint in reversed(found):  # an older one that is incomplete has been made good
         if checkpoint.whole:
@@ -64,15 +65,3 @@ def _unfinished(pod: PodRecord, said_why: bool) -> list[str]:
     if summary.missing_count:
         return [f"{summary.missing_count} of its outputs are not stored"]
     return ["the last pass over its outputs did not finish, so files may be missing"]
-
-
-def _lost_manifests(pod: PodRecord, own: list[Part], found: list[Checkpoint]) -> list[str]:
-    """Name the manifests that are gone, but for those that --keep-checkpoints may have deleted."""
-    summary = outputs_summary(pod)
-    published = {part.summary.generation for part in own}
-    oldest = next((checkpoint for checkpoint in found if checkpoint.whole), None)
-    return [
-        f"the manifest of the checkpoint {part.name} is missing from the store"
-        for part in (summary.checkpoints if summary else ())
-        if part.generation not in published and not (oldest and part.modified <= oldest.modified)
-    ]

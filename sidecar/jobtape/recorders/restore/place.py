@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from jobtape.recorders.monitors import writers_of
 from jobtape.settings import SidecarConfig
+from jobtape.settings.checkpoints import layout_of
 from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError
@@ -25,8 +26,9 @@ from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError
+from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.readiness import unchanged
-from jobtape_monitors.files.scan import FileSet, Scanner
+from jobtape_monitors.files.scan import Scanner
 from jobtape_monitors.files.selection import local_path
 from jobtape_reader.query.files.checkpoints import checkpoint_files
 from jobtape_reader.transfer.download import Download, stays_inside
@@ -47,7 +49,7 @@ async def put_in_place(
     name = to_name(checkpoint.name)
     if not stays_inside(name):
         raise DamagedCheckpointError(checkpoint, "its name is not a path inside the outputs")
-    scanner = Scanner(config.outputs, config.exclude, config.checkpoints, config.checkpoint_marker)
+    scanner = Scanner(config.outputs, config.exclude, layout_of(config))
     target = Path(local_path(scanner.roots.now(), name))
     entries = {entry.path: entry for _, entry in checkpoint.files()}
     if list(entries) == [checkpoint.name] == [target.parent.name] and not target.parent.is_dir():
@@ -58,7 +60,7 @@ async def put_in_place(
         with ExitStack() as held:
             if config.outputs_shared:
                 await asyncio.to_thread(held.enter_context, _volume_lock(target.parent))
-            there = scanner.scan_checkpoint(str(target), checkpoint.name)
+            there = _listed(scanner, target, checkpoint)
             if _is_newer(config, there, checkpoint):
                 log.info("%s on disk is newer than the stored one, and is kept.", target)
                 return False
@@ -66,10 +68,10 @@ async def put_in_place(
                 await _record_restore(config, store, pod, checkpoint, source, there)
                 return True
             await _download(store, checkpoint, staging)
-            fetched = scanner.scan_checkpoint(str(staging / name), checkpoint.name)
+            fetched = _listed(scanner, staging / name, checkpoint)
             await _record_restore(config, store, pod, checkpoint, source, fetched)
             # Replicas may share a volume although nobody said so.
-            if not _is_the_same(scanner.scan_checkpoint(str(target), checkpoint.name), entries):
+            if not _is_the_same(_listed(scanner, target, checkpoint), entries):
                 _swap(staging / name, target)
             shutil.rmtree(staging)
     except OSError as error:
@@ -174,3 +176,8 @@ def _warn_of_broken_links(scanner: Scanner, entries: dict[str, FileEntry]) -> No
             "Save a copy in place of each.",
             one_line(", ".join(sorted(broken)[:5])),
         )
+
+
+def _listed(scanner: Scanner, path: Path, checkpoint: Checkpoint) -> FileSet:
+    like = FileSet(checkpoint.name, [checkpoint.name])
+    return scanner.checkpoints.list_files(str(path.parent), like)

@@ -1,0 +1,136 @@
+"""Tells which entries of a folder are checkpoints, and lists their files. It blocks."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from jobtape_archive.format.checkpoints.naming import common_name, names_a_role, save_key
+from jobtape_archive.format.files.paths import to_name, to_path
+from jobtape_archive.model.trainers import Layout
+from jobtape_monitors.files.checkpoints.file_set import FileSet
+from jobtape_monitors.files.checkpoints.lookalikes import Lookalikes
+from jobtape_monitors.files.checkpoints.pointers import add_pointers
+from jobtape_monitors.files.file_status import NOT_FOUND, Stat, unreadable
+from jobtape_monitors.files.selection import Globs, Root, Roots
+
+_NAME_OF_A_STEP = re.compile(r"(?:^|step|iter|epoch|checkpoint|ckpt)[a-z]*[-_=.]?\d+$")
+
+
+class CheckpointFinder:
+    """Applies a layout to the outputs, one folder at a time."""
+
+    def __init__(self, layout: Layout, roots: Roots, excluded: Globs) -> None:
+        self.layout = layout
+        self.lookalikes = Lookalikes(layout)
+        self.unmarkable: str | None = None  # a file that matches, but cannot hold the marker
+        self._excluded = excluded
+        self._named = Globs([glob for glob in layout.names if glob[0] != "!"], roots)
+        self._not_named = Globs([glob[1:] for glob in layout.names if glob[0] == "!"], roots)
+        self._marks_folders = any("*" not in marker for marker in layout.markers)
+
+    def claim(self, local: str, prefix: str, names: list[str], sets: list[FileSet]) -> set[str]:
+        """Add a folder's checkpoints to `sets`, and return the names that they take."""
+        is_folder = self._candidates(local, prefix, names)
+        found = [
+            self.list_files(local, FileSet(to_path(prefix + name), members, group))
+            for name, members, group in self._saves(prefix, is_folder)
+        ]
+        claimed = {to_name(path)[len(prefix) :] for each in found for path in each.members}
+        ordinary = [name for name in names if name not in claimed] if claimed else names
+        if found := [each for each in found if each.files or each.unreadable]:
+            add_pointers(local, prefix, ordinary, found, self.layout.pointer)
+        self.lookalikes.notice(prefix, ordinary)
+        sets += found
+        return claimed
+
+    def claim_root(self, root: Root, sets: list[FileSet]) -> bool:
+        """Do the same for an --outputs path that names one file."""
+        folder, name = os.path.split(root.local)
+        return bool(self.claim(folder, root.name.removesuffix(name), [name], sets))
+
+    def list_files(self, folder: str, like: FileSet) -> FileSet:
+        """List a checkpoint's files and folders as they are now. `folder` holds its members."""
+        found = FileSet(like.name, like.members, like.group, pointers=like.pointers)
+        names = map(to_name, like.members)
+        waiting = [(f"{folder}/{name.rpartition('/')[2]}", name) for name in names]
+        while waiting:
+            local, name = waiting.pop()
+            try:
+                status = Stat.of(os.lstat(local))
+                if stat.S_ISDIR(status.mode):
+                    inside = ((f"{local}/{each}", f"{name}/{each}") for each in os.listdir(local))
+                    waiting += [each for each in inside if not self._excluded.match(each[0])]
+                    found.folders[to_path(name)] = status
+                elif stat.S_ISREG(status.mode) or stat.S_ISLNK(status.mode):
+                    found.files[to_path(name)] = status
+            except NOT_FOUND:
+                pass
+            except OSError as error:
+                found.unreadable.append(unreadable(to_path(name), local, error))
+        return found
+
+    def _candidates(self, local: str, prefix: str, names: list[str]) -> dict[str, bool]:
+        """Return the entries that belong to checkpoints, and whether each is a folder."""
+        layout, is_folder = self.layout, {}
+        if layout.names:
+            named = (name for name in names if self._named.match(f"{local}/{name}"))
+        else:
+            named = (name for name in (_subfolders(local) if layout.contains else ()))
+        for name in named:
+            path = f"{local}/{name}"
+            if name == layout.pointer or self._not_named.match(path) or self._excluded.match(path):
+                continue
+            with suppress(OSError):
+                mode = os.lstat(path).st_mode
+                if stat.S_ISDIR(mode) and (not layout.contains or self._holds_a_save(path)):
+                    is_folder[name] = True
+                elif stat.S_ISREG(mode) and self._marks_folders:
+                    # Else step-5.log would pass for the newest checkpoint.
+                    self.unmarkable = to_path(prefix + name)
+                elif stat.S_ISREG(mode):
+                    is_folder[name] = False
+        if _any_match(is_folder, layout.preferred[:1]):
+            return {n: kind for n, kind in is_folder.items() if _any_match([n], layout.preferred)}
+        return is_folder
+
+    def _holds_a_save(self, folder: str) -> bool:
+        """Tell whether a folder holds a file of `contains`, or is a step whose folders do."""
+        is_a_step = _NAME_OF_A_STEP.search(os.path.basename(folder).lower())
+        pieces = [n for n in _subfolders(folder) if not re.search(r"\d", n)] if is_a_step else []
+        return any(
+            _any_match(os.listdir(f"{folder}/{piece}"), self.layout.contains)
+            for piece in ("", *pieces)
+        )
+
+    def _saves(
+        self, prefix: str, is_folder: dict[str, bool]
+    ) -> Iterable[tuple[str, list[str], str]]:
+        """Yield each save's name, members and group. A folder that proves itself stands alone."""
+        by_key: dict[str, list[str]] = {}
+        for name in sorted(is_folder):
+            by_key.setdefault(save_key(name), []).append(name)
+        folders_join = not (self.layout.markers or self.layout.pointer or self.layout.contains)
+        for key, names in by_key.items():
+            alone = [n for n in names if is_folder[n] and not (folders_join and names_a_role(n))]
+            if folders_join and len(alone) == 1 and len(names) > 1:  # step-5/ and step-5.json
+                yield alone[0], [to_path(prefix + name) for name in names], ""
+                continue
+            yield from ((name, [to_path(prefix + name)], "") for name in alone)
+            siblings = [name for name in names if name not in alone]
+            if siblings and (
+                not self.layout.contains or _any_match(siblings, self.layout.contains)
+            ):
+                members = [to_path(prefix + name) for name in siblings]
+                yield common_name(siblings), members, to_path(f"{prefix}*{key}*")
+
+
+def _subfolders(local: str) -> list[str]:
+    with os.scandir(local or "/") as entries:
+        return [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+
+
+def _any_match(names: Iterable[str], globs: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, glob) for name in names for glob in globs)
