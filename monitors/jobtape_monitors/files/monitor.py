@@ -13,8 +13,8 @@ from jobtape_archive.format.files.summary import NotStored, OutputsSummary
 from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, StoreError, UnreachableError
-from jobtape_monitors.files.checkpoints.publisher import CheckpointPublisher
-from jobtape_monitors.files.checkpoints.sync import AttemptPods, CheckpointSync, Retention
+from jobtape_monitors.files.checkpoints.retention import AttemptPods
+from jobtape_monitors.files.checkpoints.sync import CheckpointSync
 from jobtape_monitors.files.mirror import Mirror
 from jobtape_monitors.files.options import OutputOptions
 from jobtape_monitors.files.scan import Scan, Scanner
@@ -42,22 +42,23 @@ class FileMonitor(Monitor):
         self._scanner = scanner = Scanner(options.paths, options.exclude, options.layout, folders)
         self._uploader = uploader = Uploader(store, options)
         self._mirror = Mirror(pod.folder, scanner, uploader)
-        self._publisher = CheckpointPublisher(pod, scanner, uploader)
-        retention = Retention(store, options.keep, attempt_pods) if options.keep else None
-        self._checkpoints = CheckpointSync(self._publisher, retention)
+        self._checkpoints = CheckpointSync(pod, scanner, uploader, attempt_pods)
+        self._ledger, self._planner = self._checkpoints.ledger, self._checkpoints.planner
         self._loaded = self._finished = False
         self._one_pass = asyncio.Lock()
         self._copying: asyncio.Task[None] | None = None
         self._publishing: asyncio.Task[None] | None = None
         self._failures: list[StoreError] = []  # in the last pass
         self._logged: set[str] = set()
+        self._lookalike: str | None = None  # a warning that the flags do not fit the trainer
 
     @property
     def summary(self) -> OutputsSummary:
         files = self._mirror.manifest.files
         missing = iter(self._not_stored())
         listed = list(islice(missing, _LISTED))
-        parts = sorted(self._publisher.ledger.summaries.values(), key=lambda part: part.generation)
+        ledger = self._ledger
+        parts = sorted(ledger.summaries.values(), key=lambda part: part.generation)
         return OutputsSummary(
             complete=self._finished and not listed and not self._failures,
             shared=self.options.shared,
@@ -66,6 +67,9 @@ class FileMonitor(Monitor):
             missing=listed,
             missing_count=len(listed) + sum(1 for _ in missing),
             checkpoints=parts[-_LISTED:],
+            checkpoint_count=len(parts),
+            keep=self.options.keep or 0,
+            restore=ledger.restored.summary if ledger.restored else None,
         )
 
     @property
@@ -74,7 +78,7 @@ class FileMonitor(Monitor):
             each.detail if each.reason == "refused" else f"{each}."
             for each in self._not_stored()
             if each.reason in ("refused", "unreadable")
-            or each.path in self._publisher.overdue
+            or each.path in self._planner.overdue
             or (self._finished and each.reason != "waiting")
         )
         found = [*map(str, self._failures), *self._flag_problems(), *islice(stuck, _LISTED)]
@@ -121,9 +125,9 @@ class FileMonitor(Monitor):
     def _log_unmatched_flags(self) -> None:
         for path in filterfalse(os.path.exists, self._scanner.roots.given):
             log.warning("--outputs %s does not exist. Check where the job writes.", path)
-        matched = self._publisher.has_seen_any or self._scanner.checkpoints.unmarkable
-        if self.options.layout.finds_checkpoints and self._publisher.is_writer and not matched:
-            log.info("Nothing in the outputs matched --checkpoints.")
+        matched = self._planner.has_seen_any or self._scanner.checkpoints.unmarkable
+        if self.options.layout.finds_checkpoints and self._planner.is_writer and not matched:
+            log.info("Nothing in the outputs matched --checkpoints or --trainer.")
 
     async def _last_pass(self, ending: Ending) -> list[StoreError]:
         failures: list[StoreError] = []
@@ -160,9 +164,10 @@ class FileMonitor(Monitor):
             await _catching_into(failures, self._load())
         scan = await self._scan()
         self._mirror.plan(scan, ending)
+        self._lookalike = self._scanner.checkpoints.lookalikes.warning(scan.sets)
         if self._loaded and not (self._checkpoints.stopping and ending == "running"):
             return scan
-        self._publisher.plan(scan, ending)
+        await self._checkpoints.plan(scan, ending)
         return None
 
     async def _load(self) -> None:
@@ -171,22 +176,26 @@ class FileMonitor(Monitor):
         except DamagedObjectError as error:
             log.warning("%s Every output is stored again.", error)
         if self.options.layout.finds_checkpoints:
-            await self._publisher.ledger.load()
+            await self._checkpoints.load()
         self._loaded = True
 
     async def _scan(self) -> Scan:
         return await self._uploader.in_thread(partial(self._scanner.scan, self._mirror.stamps))
 
     def _not_stored(self) -> chain[NotStored]:
-        return chain(self._publisher.not_stored.values(), self._mirror.not_stored())
+        return chain(self._planner.not_stored.values(), self._mirror.not_stored())
 
     def _flag_problems(self) -> list[str]:
-        if (file := self._scanner.checkpoints.unmarkable) and not self._publisher.has_seen_any:
+        if (file := self._scanner.checkpoints.unmarkable) and not self._planner.has_seen_any:
             return [
                 f"{file} is not taken for a checkpoint, as only a folder can hold a marker. "
                 "If your checkpoints are single files, leave out --checkpoint-marker."
             ]
-        if self._publisher.is_writer or not self._publisher.ledger.summaries:
+        if self._lookalike:
+            return [self._lookalike]
+        if warning := self._ledger.started_over:
+            return [warning]
+        if self._planner.is_writer or not self._ledger.summaries:
             return []
         return [
             f"WARNING: {self._pod.replica} writes checkpoints, but only those of "

@@ -47,7 +47,7 @@ class Scanner:
     ) -> None:
         self.roots = Roots(outputs)
         self._excluded = Globs([*ALWAYS_EXCLUDED, *layout.exclude, *exclude], self.roots)
-        self.checkpoints = CheckpointFinder(layout, self.roots, self._excluded)
+        self.checkpoints = CheckpointFinder(layout, self.roots, self._excluded, self._is_store)
         self._store_folders = list(store_folders)
 
     def scan(self, stamps: Mapping[str, int]) -> Scan:

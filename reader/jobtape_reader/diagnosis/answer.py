@@ -18,6 +18,7 @@ from jobtape_reader.diagnosis.last_words import last_words
 from jobtape_reader.diagnosis.tails import Tail, read_tail
 from jobtape_reader.diagnosis.wording import exit_code, in_words
 from jobtape_reader.query.catalog import RunRecord
+from jobtape_reader.query.restores import Restore, restores
 from jobtape_reader.query.spec import Objects, read_objects
 
 _LINES_SHOWN = 20
@@ -45,6 +46,7 @@ class Why(msgspec.Struct, kw_only=True):
     last_lines: list[str] = []
     later: list[Failure] = []  # the other pods that failed or were stopped
     retried: list[Failure] = []  # pods that failed, and that another took over from
+    restores: list[Restore] = []  # pods that were started from a checkpoint
     remedy: str = ""
 
 
@@ -86,6 +88,9 @@ def why(run: RunRecord) -> Why:
         if lead.diagnosis.cause == "unknown":
             writers = records[lead.info.uid].writers
             answer.evidence += sorted({problem for each in writers for problem in each.problems})
+    answer.restores = restores(run)
+    if answer.restores:
+        answer.evidence.append(f"{answer.restores[-1].pod}: {answer.restores[-1]}")
     answer.evidence += map(str, run.damaged)
     return answer
 

@@ -1,4 +1,4 @@
-"""Builds a run's timeline from Kubernetes' events, containers' exits and changes of status."""
+"""Builds a run's timeline from Kubernetes' events, exits, restores and changes of status."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -7,6 +7,7 @@ from functools import partial
 import msgspec
 
 from jobtape_reader.query.catalog import PodRecord, RunRecord
+from jobtape_reader.query.restores import restores
 from jobtape_reader.query.spec import Objects
 
 
@@ -41,6 +42,19 @@ def events(run: RunRecord, objects: Objects) -> list[TimelineEvent]:
         for event in objects.events.values()
     ]
     found += [event for pod in run.pods for event in _seen_by_jobtape(pod)]
+    found += [
+        TimelineEvent(
+            time=restore.time,
+            last_time=restore.time,
+            pod=restore.pod,
+            kind="Pod",
+            name=restore.pod,
+            type="Status",
+            reason="Restored",
+            message=str(restore),
+        )
+        for restore in restores(run)
+    ]
     # Most times are whole seconds. Within one, the order in which they were stored says more.
     return sorted(found, key=lambda event: event.time.replace(microsecond=0))
 

@@ -13,6 +13,7 @@ def as_text(run_name: str, answer: Why) -> str:
         "Last lines": [line.expandtabs() for line in answer.last_lines],
         "Later failures": _listed(answer.later),
         "Earlier pods, which were retried": _listed(answer.retried),
+        "Earlier restores": [f"{each.pod}: {each}" for each in answer.restores[-_PODS_SHOWN:-1]],
         "Remedy": [answer.remedy] if answer.remedy else [],
     }
     lines = [f"{run_name}: {answer.status}{cause}", answer.summary]

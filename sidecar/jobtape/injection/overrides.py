@@ -2,12 +2,21 @@
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from jobtape.injection.fields import ManifestError, Path, check_shape
-from jobtape.settings import NEEDS, SETTINGS, Setting, SidecarConfig, find_setting
+from jobtape.settings import (
+    FINDS_CHECKPOINTS,
+    NEEDS,
+    SETTINGS,
+    Setting,
+    SidecarConfig,
+    find_setting,
+    has_checkpoints,
+)
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
 
@@ -43,10 +52,17 @@ def override(config: SidecarConfig, settings: dict[str, Any]) -> SidecarConfig:
     if not settings:
         return config
     settings = dict(settings)
-    for needed, dependents in NEEDS.items():
-        if settings.get(needed) == ():
-            settings = {name: SETTINGS[name].default for name in dependents} | settings
+    if settings.get("outputs") == ():
+        settings = _defaults(NEEDS["outputs"]) | settings
+    if settings.get("checkpoints") == ():
+        settings = _defaults(FINDS_CHECKPOINTS) | settings
+    if settings.keys() & FINDS_CHECKPOINTS and not has_checkpoints(replace(config, **settings)):
+        settings = _defaults(NEEDS["checkpoints"]) | settings
     return replace(config, **settings)
+
+
+def _defaults(names: Iterable[str]) -> dict[str, Any]:
+    return {name: SETTINGS[name].default for name in names}
 
 
 def _read(key: str, value: Any, path: Path, prefix: str, all_text: bool) -> tuple[str, Any]:

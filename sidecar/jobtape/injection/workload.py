@@ -49,7 +49,7 @@ def inject_workload(
     for template, settings in planned:
         _check(template, settings)
         pod = add_sidecar(template, kind, writers.tell(template, settings))
-        for notice in pod.notices:
+        for notice in [*pod.notices, *writers.notices(settings)]:
             notices.add(subject, notice)
         grant.add(pod.account, settings, owner_resources(workload, kind.between))
     is_changed = (planned or had_sidecar) and workload != original

@@ -65,9 +65,7 @@ def file_monitor(config: SidecarConfig, destination: Destination) -> "FileMonito
 
 def writers_of(config: SidecarConfig, replica: str) -> list[str]:
     """Return the replicas whose parts make a checkpoint whole, as this replica sees it."""
-    chosen = config.checkpoint_writers or (
-        "all" if config.replicas and is_sharded(config) else None
-    )
+    chosen = "all" if config.replicas and is_sharded(config) else config.checkpoint_writers
     return checkpoint_writers(replica, config.replicas, chosen, shared=config.outputs_shared)
 
 

@@ -208,7 +208,8 @@ def check_together(config: SidecarConfig) -> None:
         remedy = "Add it, or --trainer." if needed == "checkpoints" else "Add it."
         for name in dependents:
             if getattr(config, name) and not is_on:
-                raise UsageError(f"--{SETTINGS[name].key} does nothing without --{needed}. {remedy}")
+                flag = SETTINGS[name].key
+                raise UsageError(f"--{flag} does nothing without --{needed}. {remedy}")
 
 
 def find_setting(key: str, prefix: str = "") -> Setting:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -24,6 +24,9 @@ class PartManifest(Document, kw_only=True):
 
     summary: PartSummary
     files: list[FileEntry]
+    pointers: list[FileEntry] = []
+    older: list[str] = []
+    checksum: str = ""  # of `files` and `pointers`
 
 
 class Part(NamedTuple):
@@ -32,37 +35,33 @@ class Part(NamedTuple):
     pod: str  # its pod's folder
     summary: PartSummary
     files: list[FileEntry]  # empty where only a writer's summary was read
+    pointers: Sequence[FileEntry] = ()  # files beside it, through which the trainer finds it
+    older: Sequence[str] = ()  # the versions on disk that were saved before it
 
     def key(self, entry: FileEntry) -> str:
-        return checkpoint_key(self.pod, self.summary.name, self.summary.generation, entry.path)
+        """Return the key of one of its files or pointers."""
+        name, path = self.summary.name, entry.path
+        if entry in self.pointers:
+            path = f"{name}/.beside/{path.rpartition('/')[2]}"
+        return checkpoint_key(self.pod, name, self.summary.generation, path)
 
 
-class Restored(Document, kw_only=True):
-    """What --restore put in place in a pod."""
-
-    name: str
-    source: str  # the run
-    files: list[FileEntry]
-    foreign: list[str]  # the paths that other replicas wrote
-
-
-def restored_key(pod: str) -> str:
-    return f"{manifests_folder(pod)}/restored.json"
-
-
-def generation_of(modified: datetime, listing: Iterable[tuple[str, int, int]]) -> str:
+def generation_of(saved: datetime, listing: Iterable[tuple[str, int, int]]) -> str:
     """Name a save by its paths, sizes and times, so that a second try adds to the first."""
     digest = hashlib.sha256(repr(sorted(listing)).encode()).hexdigest()
-    return f"{generation_time(modified)}-{digest[:8]}"
+    return f"{generation_time(saved)}-{digest[:8]}"
 
 
-def generation_time(modified: datetime) -> str:
-    return f"{modified:%Y%m%dT%H%M%S.%fZ}"
+def generation_time(saved: datetime) -> str:
+    return f"{saved:%Y%m%dT%H%M%S.%fZ}"
 
 
 async def publish(store: Store, part: Part) -> None:
     """Store a part's manifest. Its files must be there already."""
-    manifest = PartManifest(summary=part.summary, files=part.files)
+    manifest = PartManifest(
+        summary=part.summary, files=part.files, pointers=list(part.pointers), older=list(part.older)
+    )
+    manifest.checksum = _checksum(manifest)
     await store.put(_manifest_key(part.pod, part.summary.generation), encode(manifest))
 
 
@@ -87,7 +86,10 @@ async def load_parts(
     async def read(found: tuple[str, str]) -> None:
         try:
             manifest = await load(store, found[1], PartManifest)
-            parts.append(Part(found[0], manifest.summary, manifest.files))
+            if not _is_intact(manifest):
+                raise DamagedObjectError(found[1], "its list of files has been changed")
+            lists = manifest.files, manifest.pointers, manifest.older
+            parts.append(Part(found[0], manifest.summary, *lists))
         except MissingObjectError:
             pass  # deleted since the listing
         except DamagedObjectError as error:
@@ -108,6 +110,19 @@ async def delete_files(store: Store, pod: str, should_delete: Callable[[str], bo
         and should_delete(generation[1])
     ]
     await in_parallel(store.delete, keys)
+
+
+def _checksum(manifest: PartManifest) -> str:
+    entries = (*manifest.files, *manifest.pointers)
+    lines = (f"{entry.path}\0{entry.sha256}\0{entry.link or ''}\n" for entry in entries)
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+
+def _is_intact(manifest: PartManifest) -> bool:
+    files = [entry for entry in manifest.files if not entry.folder]
+    totals = len(files), sum(entry.size for entry in files)
+    is_complete = totals == (manifest.summary.count, manifest.summary.size)
+    return is_complete and manifest.checksum in ("", _checksum(manifest))
 
 
 def _manifest_key(pod: str, generation: str) -> str:

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from jobtape_archive.common.names import natural_key
+from jobtape_archive.format.checkpoints import pairing
 from jobtape_archive.format.checkpoints.parts import Part
 from jobtape_archive.format.files.manifest import FileEntry
 from jobtape_archive.format.files.summary import PartSummary
-
-_CLOCK_SKEW = timedelta(seconds=0.1)
-_QUIET = timedelta(seconds=2)
-_STANDS_ALONE = ("marker", "settled")
 
 
 @dataclass(frozen=True)
@@ -32,13 +29,24 @@ class Checkpoint:
         return max(part.summary.modified for part in self.parts)
 
     @property
+    def order(self) -> datetime:
+        """Its place in the order of saving. Clocks differ, so the first writer's part decides."""
+        summaries = [part.summary for part in self.parts]
+        return max(summaries, key=_is_of_first_writer).order
+
+    @property
     def size(self) -> int:
         return sum(part.summary.size for part in self.parts)
 
-    def files(self) -> list[tuple[Part, FileEntry]]:
-        """Return the files of all its parts. Where replicas wrote the same path, the later one."""
+    def files(self, replica: str | None = None) -> list[tuple[Part, FileEntry]]:
+        """Return the files of all its parts. Of one path, this replica's copy, else the later."""
         entries = [(part, entry) for part in self.parts for entry in part.files]
-        entries.sort(key=lambda found: found[1].mtime_ns)
+        entries.sort(key=lambda found: (found[0].summary.replica == replica, found[1].mtime_ns))
+        return list({entry.path: (part, entry) for part, entry in entries}.values())
+
+    def pointers(self) -> list[tuple[Part, FileEntry]]:
+        """Return the files beside it that lead the trainer to it."""
+        entries = ((part, entry) for part in reversed(self.parts) for entry in part.pointers)
         return list({entry.path: (part, entry) for part, entry in entries}.values())
 
     def __str__(self) -> str:
@@ -46,22 +54,22 @@ class Checkpoint:
 
 
 def assemble(parts: Iterable[Part]) -> list[Checkpoint]:
-    """Return the checkpoints that one attempt's parts make, the oldest first."""
-    by_name: dict[str, dict[str, dict[str, Part]]] = {}
+    """Return the checkpoints that one attempt's parts make, in the order of saving."""
+    by_id: dict[str, dict[str, dict[str, Part]]] = {}
     marking = set()
     for part in parts:  # a pod that takes over a volume stores the same generation again
         summary = part.summary
         if summary.replica in summary.writers:
-            replicas = by_name.setdefault(summary.name, {})
+            replicas = by_id.setdefault(summary.id, {})
             replicas.setdefault(summary.replica, {})[summary.generation] = part
         if summary.basis == "marker":
             marking.add(summary.replica)
     found = [
         _to_checkpoint(group, marking)
-        for replicas in by_name.values()
+        for replicas in by_id.values()
         for group in _group_by_save([list(versions.values()) for versions in replicas.values()])
     ]
-    return sorted(found, key=lambda checkpoint: (checkpoint.modified, natural_key(checkpoint.name)))
+    return sorted(found, key=lambda checkpoint: (checkpoint.order, natural_key(checkpoint.name)))
 
 
 def newest_whole(checkpoints: list[Checkpoint]) -> Checkpoint | None:
@@ -71,21 +79,39 @@ def newest_whole(checkpoints: list[Checkpoint]) -> Checkpoint | None:
 def _group_by_save(replicas: list[list[Part]]) -> Iterable[list[Part]]:
     """Group the parts that are each other's nearest in time, as a name can be saved many times."""
     free = {id(part) for versions in replicas for part in versions}
-    for anchors_stand_alone in (True, False):
-        for own in replicas:
-            for anchor in own:
-                stands_alone = anchor.summary.basis in _STANDS_ALONE
-                if id(anchor) not in free or stands_alone != anchors_stand_alone:
-                    continue
-                others = (_nearest(anchor, other) for other in replicas if other is not own)
-                group = [anchor]
-                group += [p for p in others if id(p) in free and _nearest(p, own) is anchor]
-                free.difference_update(map(id, group))
-                yield group
+    is_reused = any(len({p.pod for p in versions}) < len(versions) for versions in replicas)
+
+    def fits(part: Part, anchor: Part) -> bool:
+        return pairing.is_same_save(part.summary, anchor.summary, name_is_reused=is_reused)
+
+    def partner(anchor: Part, own: list[Part], other: list[Part]) -> Part | None:
+        part = _nearest(anchor, [part for part in other if fits(part, anchor)])
+        if not part or id(part) not in free:
+            return None
+        kind = pairing.stands_alone(anchor.summary)
+        rivals = [p for p in own if pairing.stands_alone(p.summary) == kind and fits(part, p)]
+        return part if _nearest(part, rivals) is anchor else None
+
+    anchors = [(anchor, own) for own in replicas for anchor in own]
+    for anchor, own in sorted(anchors, key=lambda pair: _rank_as_anchor(pair[0].summary)):
+        if id(anchor) in free:
+            partners = (partner(anchor, own, other) for other in replicas if other is not own)
+            group = [anchor, *filter(None, partners)]
+            free.difference_update(map(id, group))
+            yield group
 
 
-def _nearest(part: Part, others: list[Part]) -> Part:
-    return min(others, key=lambda other: abs(other.summary.modified - part.summary.modified))
+def _rank_as_anchor(part: PartSummary) -> tuple[bool, bool]:
+    return not pairing.stands_alone(part), not _is_of_first_writer(part)
+
+
+def _is_of_first_writer(part: PartSummary) -> bool:
+    return part.writers[:1] == [part.replica]
+
+
+def _nearest(part: Part, others: list[Part]) -> Part | None:
+    time = part.summary.modified
+    return min(others, key=lambda other: abs(other.summary.modified - time), default=None)
 
 
 def _to_checkpoint(parts: list[Part], marking: set[str]) -> Checkpoint:
@@ -93,26 +119,14 @@ def _to_checkpoint(parts: list[Part], marking: set[str]) -> Checkpoint:
     writers = anchor.writers
     parts = [part for part in parts if part.summary.replica in writers]
     summaries = [part.summary for part in parts]
-    if anchor.basis in _STANDS_ALONE:
-        good = {s.replica for s in summaries if _is_finished(s, anchor.modified, marking)}
+    if pairing.stands_alone(anchor):
+        good = {
+            s.replica for s in summaries if pairing.is_finished(s, anchor, s.replica in marking)
+        }
         lacks = [f"the part of {writer}" for writer in writers if writer not in good]
     else:
         present = {summary.replica for summary in summaries}
         lacks = [f"the part of {writer}" for writer in writers if writer not in present]
         lacks.append("proof that it was finished" if anchor.basis == "doubtful" else "its marker")
-    guess = any(s.basis == "settled" or _after_marker(s, anchor.modified) for s in summaries)
+    guess = any(s.basis == "settled" or pairing.is_after_marker(s, anchor) for s in summaries)
     return Checkpoint(anchor.name, parts, lacks, guess)
-
-
-def _is_finished(part: PartSummary, marked: datetime, marking: set[str]) -> bool:
-    if part.basis in _STANDS_ALONE:
-        return True
-    if part.basis == "doubtful" or part.replica in marking:
-        return False
-    if part.basis == "exit":
-        return True
-    return part.seen >= (part.modified + _QUIET if _after_marker(part, marked) else marked)
-
-
-def _after_marker(part: PartSummary, marked: datetime) -> bool:
-    return part.basis in ("shard", "exit") and part.modified > marked + _CLOCK_SKEW

@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-# Why a replica took its part of a checkpoint to be finished; docs/format-outputs.md explains each.
+# Why a replica took its part to be finished; docs/format-checkpoints.md explains each.
 Basis = Literal["marker", "exit", "shard", "settled", "doubtful"]
 
 
@@ -33,8 +33,8 @@ def changing(path: str) -> NotStored:
     return NotStored(path=path, reason="changing", detail="it was still changing")
 
 
-class PartSummary(msgspec.Struct, kw_only=True):
-    """One replica's part of one checkpoint."""
+class PartSummary(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """One replica's part of one checkpoint; docs/format-checkpoints.md explains the fields."""
 
     name: str
     generation: str
@@ -45,6 +45,34 @@ class PartSummary(msgspec.Struct, kw_only=True):
     seen: datetime  # when it was last seen unchanged on disk
     size: int
     count: int
+    group: str = ""  # what sibling files share, where their names differ between replicas
+    saved: datetime | None = None  # `modified`, moved to follow every earlier save
+    began: datetime | None = None  # when its pod was created
+    rewrites: bool = False  # its pod had an earlier save of this name
+    final: bool = False  # it was unchanged when the job ended well
+    followed: bool = False  # it was unchanged when the replica had begun its next save
+    modified_shift: float = 0  # the seconds by which the pod's clock had stepped by then
+    seen_shift: float = 0
+
+    @property
+    def id(self) -> str:
+        """What the parts of one checkpoint share."""
+        return self.group or self.name
+
+    @property
+    def order(self) -> datetime:
+        """A time that rises with each save of a replica, whatever its clock does."""
+        return self.saved or self.modified
+
+
+class RestoreSummary(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """The checkpoint that a pod started from."""
+
+    name: str
+    source: str  # the run
+    time: datetime
+    modified: datetime  # of the checkpoint
+    lost_seconds: float | None = None  # how long the pod before this one had run on after it
 
 
 class OutputsSummary(msgspec.Struct, kw_only=True):
@@ -57,3 +85,6 @@ class OutputsSummary(msgspec.Struct, kw_only=True):
     missing: list[NotStored] = []  # the first few of `missing_count`
     missing_count: int = 0
     checkpoints: list[PartSummary] = []  # the newest few, oldest first
+    checkpoint_count: int = 0  # of the parts that it has published, and has not seen deleted
+    keep: int | None = None  # --keep-checkpoints; 0 for all, None if not known
+    restore: RestoreSummary | None = None

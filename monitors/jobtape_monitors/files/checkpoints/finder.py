@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
@@ -22,11 +22,17 @@ _NAME_OF_A_STEP = re.compile(r"(?:^|step|iter|epoch|checkpoint|ckpt)[a-z]*[-_=.]
 class CheckpointFinder:
     """Applies a layout to the outputs, one folder at a time."""
 
-    def __init__(self, layout: Layout, roots: Roots, excluded: Globs) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        roots: Roots,
+        excluded: Globs,
+        is_store: Callable[[os.stat_result], bool],
+    ) -> None:
         self.layout = layout
         self.lookalikes = Lookalikes(layout)
         self.unmarkable: str | None = None  # a file that matches, but cannot hold the marker
-        self._excluded = excluded
+        self._excluded, self._is_store = excluded, is_store
         self._named = Globs([glob for glob in layout.names if glob[0] != "!"], roots)
         self._not_named = Globs([glob[1:] for glob in layout.names if glob[0] == "!"], roots)
         self._marks_folders = any("*" not in marker for marker in layout.markers)
@@ -76,15 +82,16 @@ class CheckpointFinder:
         """Return the entries that belong to checkpoints, and whether each is a folder."""
         layout, is_folder = self.layout, {}
         if layout.names:
-            named = (name for name in names if self._named.match(f"{local}/{name}"))
+            named: Iterable[str] = (n for n in names if self._named.match(f"{local}/{n}"))
         else:
-            named = (name for name in (_subfolders(local) if layout.contains else ()))
+            named = filter(set(_subfolders(local) if layout.contains else ()).__contains__, names)
         for name in named:
             path = f"{local}/{name}"
             if name == layout.pointer or self._not_named.match(path) or self._excluded.match(path):
                 continue
             with suppress(OSError):
-                mode = os.lstat(path).st_mode
+                status = os.lstat(path)
+                mode = 0 if self._is_store(status) else status.st_mode
                 if stat.S_ISDIR(mode) and (not layout.contains or self._holds_a_save(path)):
                     is_folder[name] = True
                 elif stat.S_ISREG(mode) and self._marks_folders:

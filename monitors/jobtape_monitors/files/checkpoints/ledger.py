@@ -1,14 +1,13 @@
 """What this pod has published, or was given by --restore. It is rebuilt from the store."""
 
-from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 
-from jobtape_archive.format.checkpoints.parts import Part, Restored, load_parts, restored_key
-from jobtape_archive.format.documents import load
+from jobtape_archive.format.checkpoints.naming import is_further
+from jobtape_archive.format.checkpoints.parts import Part
+from jobtape_archive.format.checkpoints.restored import Restored
 from jobtape_archive.format.files.manifest import FileEntry
 from jobtape_archive.format.files.summary import PartSummary
-from jobtape_archive.store.client import Store
-from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.readiness import Totals, unchanged
 
@@ -16,50 +15,50 @@ from jobtape_monitors.files.checkpoints.readiness import Totals, unchanged
 class Ledger:
     """Tells which checkpoints on disk need no upload, and what they held before."""
 
-    def __init__(self, store: Store, pod: str, expects_restore: bool) -> None:
+    def __init__(self, pod: str) -> None:
         self.summaries: dict[str, PartSummary] = {}  # by generation
-        self.latest: dict[str, Part] = {}  # by name; kept even after retention has deleted it
+        self.latest: dict[str, Part] = {}  # by id; kept even after retention has deleted it
+        self.restored: Restored | None = None
         self.has_marked = False
-        self._store, self._pod = store, pod
-        self._expects_restore = expects_restore
-        self._restored: Restored | None = None
-        self._names_checked: set[str] = set()
+        self._pod = pod
 
-    async def load(self) -> None:
-        for part in await load_parts(self._store, [self._pod], damaged=[]):
-            self.add(part)
-
-    async def load_restored(self, sets: list[FileSet]) -> None:
-        """Read what --restore put in place. A native sidecar starts first, so ask for new names."""
-        names = {found.name for found in sets}
-        if self._expects_restore and not self._restored and names - self._names_checked:
-            with suppress(MissingObjectError, DamagedObjectError):
-                self._restored = await load(self._store, restored_key(self._pod), Restored)
-            self._names_checked = names
+    @property
+    def started_over(self) -> str | None:
+        """A warning, if the job's last save is of an earlier step than it was given."""
+        last = max(self.summaries.values(), key=lambda summary: summary.order, default=None)
+        given = self.restored
+        if not (last and given and given.saved and last.order > given.saved):
+            return None
+        return (
+            f"WARNING: {given.name} was restored, but the job went on to save earlier steps, so it "
+            f"has probably started over. {given.name} is kept. Have the job resume from its "
+            "output folder, and see docs/checkpoints.md for what each trainer needs."
+            if is_further(given.name, last.name)
+            else None
+        )
 
     def add(self, part: Part) -> None:
         self.summaries[part.summary.generation] = part.summary
-        self.latest[part.summary.name] = part
+        self.latest[part.summary.id] = part
         self.has_marked |= part.summary.basis == "marker"
 
     def remove(self, part: Part) -> None:
         if part.pod == self._pod:
             self.summaries.pop(part.summary.generation, None)
 
-    def keep_only(self, names: set[str]) -> None:
-        self.latest = {name: part for name, part in self.latest.items() if name in names}
+    def keep_only(self, ids: set[str]) -> None:
+        self.latest = {key: part for key, part in self.latest.items() if key in ids}
 
-    def files(self, name: str) -> dict[str, FileEntry]:
-        """Return what this name held when it was last stored, or else when it was restored."""
-        if part := self.latest.get(name):
-            return {entry.path: entry for entry in part.files}
-        restored = self._restored
-        return {e.path: e for e in restored.files} if restored and restored.name == name else {}
+    def files(self, found: FileSet) -> dict[str, FileEntry]:
+        """Return what a checkpoint held when it was last stored, or else when it was restored."""
+        if part := self.latest.get(found.id):
+            return {entry.path: entry for entry in (*part.files, *part.pointers)}
+        restored = self._restored_as(found)
+        return {entry.path: entry for entry in restored.files} if restored else {}
 
     def own_files(self, found: FileSet) -> FileSet:
         """Leave out other replicas' restored shards, which a rewrite in place leaves stale."""
-        restored = self._restored
-        if not restored or restored.name != found.name:
+        if not (restored := self._restored_as(found)):
             return found
         foreign = set(restored.foreign)
         theirs = {entry.path: entry for entry in restored.files if entry.path in foreign}
@@ -68,16 +67,38 @@ class Ledger:
 
     def has_stored(self, found: FileSet) -> bool:
         """Tell whether all its files are stored, as also while the trainer is deleting it."""
-        files = self.files(found.name)
+        files = self.files(found)
         return all(unchanged(file, files.get(path)) for path, file in found.files.items())
 
-    def expected_totals(self, name: str) -> Totals | None:
-        """Return the totals that a new checkpoint of this name should reach when finished."""
+    def stored_as(self, found: FileSet) -> datetime | None:
+        """Return its place in the order of saving, if it is stored, or was and has grown."""
+        files = self.files(found)
+        same = {unchanged(file, files[path]) for path, file in found.files.items() if path in files}
+        if same != {True}:
+            return None
+        part = self.latest.get(found.id)
+        order = part.summary.order if part else self.restored.saved if self.restored else None
+        # One that has gained a file comes just after its stored copy.
+        return order if not order or self.has_stored(found) else order + datetime.resolution
+
+    def rewrites(self, found: FileSet) -> bool:
+        """Tell whether this pod has had another save of that name."""
+        part = self.latest.get(found.id)
+        if part and part.summary.rewrites:
+            return True
+        was_finished = not part or part.summary.basis in ("marker", "settled")
+        return bool(self.files(found) and was_finished and not self.stored_as(found))
+
+    def expected_totals(self, found: FileSet) -> Totals | None:
+        """Return the totals that a new checkpoint should reach when it is finished."""
         good = [s for s in self.summaries.values() if s.basis != "doubtful"]
-        if newest := max(good, key=lambda s: (s.name == name, s.modified), default=None):
+        if newest := max(good, key=lambda s: (s.id == found.id, s.order), default=None):
             return Totals(newest.count, newest.size)
-        if restored := self._restored:
-            foreign = set(restored.foreign)
-            own = [e for e in restored.files if e.path not in foreign and not e.folder]
+        if restored := self.restored:
+            left_out = {*restored.foreign, *restored.pointers}
+            own = [e for e in restored.files if e.path not in left_out and not e.folder]
             return Totals(len(own), sum(entry.size for entry in own))
         return None
+
+    def _restored_as(self, found: FileSet) -> Restored | None:
+        return self.restored if self.restored and self.restored.id == found.id else None

@@ -14,7 +14,7 @@ from jobtape_monitors.files.file_status import Stat
 
 _USUAL_NAME = re.compile(r"(?:latest|last|newest|current)(?![a-z])|checkpoint$", re.IGNORECASE)
 _LARGEST = 2**20  # bytes; TensorFlow's lists every checkpoint that it keeps
-_LARGEST_UNDECLARED = 2**16
+_LARGEST_UNDECLARED = 1024  # so that last_run.log is not taken for one
 
 
 class _Mention(NamedTuple):
@@ -33,7 +33,7 @@ def add_pointers(
             continue
         with suppress(OSError, UnicodeDecodeError):  # then it is no pointer that we can follow
             status = Stat.of(os.lstat(f"{local}/{name}"))
-            largest = _LARGEST if is_declared else _LARGEST_UNDECLARED
+            largest = _LARGEST if is_declared or name == "checkpoint" else _LARGEST_UNDECLARED
             content = _read(f"{local}/{name}", status) if status.size <= largest else ""
             mention = min(_mentions(content, sets), key=_first_and_longest, default=None)
             for found in sets if mention else ():

@@ -1,136 +1,93 @@
-"""Publishes this replica's part of each checkpoint, the newest first."""
+"""Stores this replica's part of each checkpoint, and keeps its manifest up to date."""
 
+import hashlib
+import stat
 from datetime import timedelta
 from functools import partial
 
 from msgspec.structs import replace
 
-from jobtape_archive.common import clock
 from jobtape_archive.format.checkpoints import parts
-from jobtape_archive.format.files.paths import checkpoint_key
-from jobtape_archive.format.files.summary import Basis, NotStored, PartSummary, changing, waiting
-from jobtape_archive.model.pods import PodInfo
+from jobtape_archive.format.checkpoints.parts import Part
+from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.paths import checkpoint_key, to_path
+from jobtape_archive.format.files.summary import NotStored, PartSummary, changing
 from jobtape_archive.store.errors import DamagedObjectError, StoreError, UnreachableError
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.ledger import Ledger
-from jobtape_monitors.files.checkpoints.readiness import Evidence, Rules, Totals, readiness_of
+from jobtape_monitors.files.checkpoints.planner import Save
 from jobtape_monitors.files.checkpoints.upload import CheckpointUpload, UnstorableError
 from jobtape_monitors.files.file_reader import ChangedError
 from jobtape_monitors.files.scan import Scan, Scanner
-from jobtape_monitors.files.settling import ChangeTracker, Ending
 from jobtape_monitors.files.uploader import Uploader
 
-_OVERDUE_SECONDS = 120
-_LONGEST_WAIT_FOR_A_MARKER = timedelta(hours=1)
-_CLOCK_SLACK = 0.1  # a file's time lags the clock by a tick
-_JOB_HEAD_START_SECONDS = 10  # the job may have run before this process
+_LONGEST_WAIT_FOR_OTHERS = timedelta(hours=1)
 
 
 class CheckpointPublisher:
-    """Finds the checkpoints that are ready, uploads them, and writes their manifests."""
+    """Uploads checkpoints, and writes their manifests."""
 
-    def __init__(self, pod: PodInfo, scanner: Scanner, uploader: Uploader) -> None:
-        store, options = uploader.store, uploader.options
-        self.ledger = Ledger(store, pod.folder, options.restores)
-        self.is_writer = pod.replica in options.writers
-        self.rules = Rules(
-            marker=next(iter(options.layout.markers), None),
-            settle=options.settle_seconds,
-            one_of_many=len(options.writers) > 1 or not self.is_writer,
-            leads=pod.replica == options.writers[0],
-        )
-        self.not_stored: dict[str, NotStored] = {}  # by name
-        self.has_seen_any = False
-        self.overdue: set[str] = set()  # long quiet, and still not ready: is the marker wrong?
+    def __init__(self, pod: str, ledger: Ledger, scanner: Scanner, uploader: Uploader) -> None:
         self.uploading: FileSet | None = None
-        self._store, self._pod, self._options = store, pod, options
+        self._store, self._pod, self._ledger = uploader.store, pod, ledger
         self._new_upload = partial(CheckpointUpload, scanner, uploader)
-        self._changes = ChangeTracker()
         self._uploads: dict[str, CheckpointUpload] = {}  # begun and not published, by generation
         self._has_orphans = True  # the store may hold files that no manifest names
 
-    def plan(self, scan: Scan, ending: Ending) -> list[tuple[FileSet, Basis]]:
-        """Return the checkpoints that are ready, the newest first."""
-        names = {found.name for found in scan.sets}
-        self.has_seen_any |= bool(names)
-        self.ledger.keep_only(names)
-        self._changes.keep_only(names)
-        self.not_stored = {s.name: s.unreadable[0] for s in scan.sets if s.unreadable}
-        sets = [self.ledger.own_files(found) for found in scan.sets if not found.unreadable]
-        sets = sorted((found for found in sets if found.files), key=lambda found: found.mtime_ns)
-        ready, self.overdue = [], set()
-        for index, found in enumerate(sets):
-            if self.ledger.has_stored(found):
-                continue
-            evidence = self._evidence(found, sets[index - 1] if index else None, sets[-1])
-            verdict = readiness_of(evidence, self.rules, ending, self.ledger.has_marked)
-            if not isinstance(verdict, NotStored):
-                ready.append((found, verdict))
-                verdict = waiting(found.name)
-            elif evidence.quiet > _OVERDUE_SECONDS:
-                self.overdue.add(found.name)
-            self.not_stored[found.name] = verdict
-        return ready[::-1]
-
-    async def publish(self, scan: Scan, found: FileSet, basis: Basis) -> bool:
-        """Store one; return False if it changed or was refused. Raises UnreachableError."""
-        generation = parts.generation_of(found.modified, found.listing())
+    async def publish(self, scan: Scan, save: Save) -> NotStored | None:
+        """Store one, or return why it changed or was refused. Raises UnreachableError."""
+        found, generation = save.found, save.summary.generation
         upload = self._uploads.setdefault(generation, self._new_upload(scan, found))
-        earlier = self.ledger.files(found.name)
-        key = partial(checkpoint_key, self._pod.folder, found.name, generation)
+        earlier = self._ledger.files(found)
+        key = partial(checkpoint_key, self._pod, found.name, generation)
         self.uploading = found
         try:
-            files = await upload.run(key, earlier, marked=basis == "marker")
-            summary = PartSummary(
-                name=found.name,
-                generation=generation,
-                replica=self._pod.replica,
-                writers=list(self._options.writers),
-                basis=basis,
-                modified=found.modified,
-                seen=scan.started,
-                size=sum(entry.size for entry in files),
-                count=len(found.files),
-            )
-            part = parts.Part(self._pod.folder, summary, files)
+            files = await upload.run(key, earlier, marked=save.summary.basis == "marker")
+            summary = replace(save.summary, size=sum(entry.size for entry in files))
+            part = Part(self._pod, summary, files, older=[each.version for each in save.older])
+            part = await self._with_pointers(part, found)
             await parts.publish(self._store, part)
         except UnreachableError:
             raise
         except (ChangedError, UnstorableError, StoreError, OSError) as error:
-            self.not_stored[found.name] = _failure(found, error)
             del self._uploads[generation]
             self._has_orphans = True
-            return False
+            return _failure(found, error)
         finally:
             self.uploading = None
-        del self._uploads[generation], self.not_stored[found.name]
-        before = self.ledger.latest.get(found.name)
-        self.ledger.add(part)
-        if before and _taken_too_soon(before.summary, summary) and upload.extends(earlier):
+        del self._uploads[generation]
+        before = self._ledger.latest.get(found.id)
+        self._ledger.add(part)
+        if before and _taken_too_soon(before.summary, summary) and upload.extends(before.files):
             await parts.withdraw(self._store, before)
-            self.ledger.remove(before)
+            self._ledger.remove(before)
             self._has_orphans = True
-        return True
+        return None
 
-    async def reconfirm_shards(self, scan: Scan, ending: Ending) -> None:
-        """Record that each shard is unchanged, as it counts only if seen after the marker.
+    async def renew(self, save: Save, *, is_last: bool) -> bool:
+        """Add to a stored part what has become known since, and return whether there was any.
 
-        Each wait doubles the last, since the marker usually follows within moments.
+        That is a pointer that came late. Among several writers it is also that the part is still
+        unchanged, which is what shows that it belongs with the others.
         """
-        for found in map(self.ledger.own_files, scan.sets):
-            part = self.ledger.latest.get(found.name)
-            if not part or part.summary.generation not in self.ledger.summaries:
-                continue
-            was = part.summary
-            watched, age = was.seen - was.modified, scan.started - was.modified
-            due = ending != "running" or age > 2 * watched
-            if was.basis != "shard" or watched > _LONGEST_WAIT_FOR_A_MARKER or not due:
-                continue
-            if len(found.files) == was.count and self.ledger.has_stored(found):
-                basis: Basis = "exit" if ending == "succeeded" else "shard"
-                part = part._replace(summary=replace(was, seen=scan.started, basis=basis))
-                await parts.publish(self._store, part)
-                self.ledger.add(part)
+        was, now = self._ledger.latest[save.found.id], save.summary
+        if was.summary.generation not in self._ledger.summaries or now.count != was.summary.count:
+            return False  # it is being deleted
+        summary = was.summary
+        if now.basis == "marker" and summary.basis != "marker":
+            times = {"modified": now.modified, "modified_shift": now.modified_shift}
+            summary = replace(summary, basis="marker", **times)
+        is_shard = summary.basis == "shard"
+        is_news = summary != was.summary or (is_shard and now.followed > summary.followed)
+        if is_news or (len(summary.writers) > 1 and _is_due(summary, now, is_last)):
+            summary = replace(summary, seen=now.seen, seen_shift=now.seen_shift, final=now.final)
+            if is_shard:
+                summary = replace(summary, basis=now.basis, followed=now.followed)
+        part = await self._with_pointers(was._replace(summary=summary), save.found)
+        if part != was:
+            await parts.publish(self._store, part)
+            self._ledger.add(part)
+        return part != was
 
     async def delete_orphans(self) -> None:
         """Delete stored files that no manifest names. Call it when no upload will be resumed."""
@@ -139,39 +96,42 @@ class CheckpointPublisher:
             self._has_orphans = True
             # By the store's word: a manifest can arrive although its request seemed to fail.
             damaged: list[DamagedObjectError] = []
-            stored = await parts.load_parts(self._store, [self._pod.folder], damaged)
+            stored = await parts.load_parts(self._store, [self._pod], damaged)
             published = {part.summary.generation for part in stored}
             if not damaged:
-                await parts.delete_files(
-                    self._store, self._pod.folder, lambda g: g not in published
-                )
+                await parts.delete_files(self._store, self._pod, lambda g: g not in published)
             self._has_orphans = False
 
-    def _evidence(self, found: FileSet, before: FileSet | None, newest: FileSet) -> Evidence:
-        stamp = hash((frozenset(found.listing()), frozenset(found.folders.values())))
-        changed_ns = max([found.mtime_ns, *(f.mtime_ns for f in found.folders.values())])
-        expected = self.ledger.expected_totals(found.name)
-        return Evidence(
-            found=found,
-            quiet=self._changes.quiet_seconds(
-                found.name, stamp, found.size, changed_ns, clock.timestamp()
-            ),
-            earlier=self.ledger.files(found.name),
-            expected=expected or (Totals(len(before.files), before.size) if before else None),
-            followed=min(file.mtime_ns for file in newest.files.values()) > found.mtime_ns,
-            inherited=_is_inherited(
-                found, self._pod.created.timestamp(), self._options.process_started
-            ),
-        )
+    async def _with_pointers(self, part: Part, found: FileSet) -> Part:
+        """Store the pointers that a part lacks, and return it with them."""
+        for pointer in found.pointers:
+            if any(entry.path == pointer.path for entry in part.pointers):
+                continue
+            # One that we changed must not look older than the save that it now names.
+            mtime_ns = pointer.status.mtime_ns if pointer.is_exact else found.mtime_ns
+            if stat.S_ISLNK(pointer.status.mode):
+                entry = FileEntry(
+                    path=pointer.path, link=to_path(pointer.content), mtime_ns=mtime_ns
+                )
+                part = part._replace(pointers=[*part.pointers, entry])
+            else:
+                data = pointer.content.encode(errors="surrogateescape")
+                digest = hashlib.sha256(data).hexdigest()
+                entry = FileEntry(
+                    path=pointer.path, size=len(data), sha256=digest, mtime_ns=mtime_ns
+                )
+                part = part._replace(pointers=[*part.pointers, entry])
+                await self._store.put(part.key(entry), data)
+        return part
 
 
-def _is_inherited(found: FileSet, created: float, process_started: float) -> bool:
-    """Tell whether an earlier job wrote it. A copy may keep its mtime; fsGroup renews a ctime."""
-    written = found.mtime_ns / 1e9 + _CLOCK_SLACK
-    touched = max(file.ctime_ns for file in found.files.values()) / 1e9 + _CLOCK_SLACK
-    # A pod is created while the one that it replaces may still be writing.
-    began = max(created, process_started - _JOB_HEAD_START_SECONDS)
-    return written < began and touched < max(created, process_started)
+def _is_due(was: PartSummary, now: PartSummary, is_last: bool) -> bool:
+    """Each wait doubles the last, since the other replicas usually follow within moments."""
+    modified = was.modified - timedelta(seconds=was.modified_shift)
+    watched = was.seen - timedelta(seconds=was.seen_shift) - modified
+    age = now.seen - timedelta(seconds=now.seen_shift) - modified
+    is_needed = was.basis != "doubtful" and watched <= _LONGEST_WAIT_FOR_OTHERS
+    return is_needed and (is_last or age > 2 * watched)
 
 
 def _taken_too_soon(before: PartSummary, now: PartSummary) -> bool:

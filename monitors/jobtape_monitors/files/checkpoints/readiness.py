@@ -1,11 +1,15 @@
 """Whether a checkpoint on disk may be published, and on what basis. No I/O."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from fnmatch import fnmatchcase
+from types import MappingProxyType
 from typing import NamedTuple
 
+from jobtape_archive.format.checkpoints.naming import counters
 from jobtape_archive.format.files.manifest import FileEntry
-from jobtape_archive.format.files.paths import to_name, to_path
 from jobtape_archive.format.files.summary import Basis, NotStored, changing
+from jobtape_archive.model.trainers import Layout
+from jobtape_monitors.files.checkpoints.archives import ZipState
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.file_status import Stat
 from jobtape_monitors.files.settling import LONG_SETTLE_SECONDS, Ending
@@ -19,22 +23,29 @@ class Totals(NamedTuple):
     files: int
     size: int
 
+    @classmethod
+    def of(cls, found: FileSet) -> "Totals":
+        return cls(len(found.files), found.size)
+
 
 class Evidence(NamedTuple):
     """What is known of one checkpoint on disk."""
 
     found: FileSet
-    quiet: float  # seconds since it last changed
-    earlier: Mapping[str, FileEntry]  # what this name held when it was stored or restored
-    expected: Totals | None  # of the checkpoint before it
-    followed: bool  # the job went on to write another
-    inherited: bool  # an earlier job left it on the volume
+    quiet: float = 0  # seconds since it last changed
+    earlier: Mapping[str, FileEntry] = MappingProxyType({})  # what it held when stored or restored
+    expected: Totals | None = None  # of the checkpoint before it
+    followed: bool = False  # the job went on to write another
+    overtaken_by: Totals | None = None  # of a later one that the pointer names
+    inherited: bool = False  # an earlier job left it on the volume
+    zips: ZipState = "unknown"
+    steady: Callable[[int], int] = int  # undoes the steps of the clock in a file's time
 
 
 class Rules(NamedTuple):
     """What the settings say about when this replica's checkpoints are finished."""
 
-    marker: str | None
+    layout: Layout
     settle: float
     one_of_many: bool  # the marker may be on another replica
     leads: bool  # it is the first writer, which usually has the marker
@@ -44,20 +55,22 @@ def readiness_of(
     evidence: Evidence, rules: Rules, ending: Ending, has_marked: bool
 ) -> Basis | NotStored:
     """Return the basis on which a checkpoint may be published now, or why it may not."""
-    found = evidence.found
+    found, layout = evidence.found, rules.layout
     if evidence.inherited:  # its writer may have been killed, so its quiet proves nothing
         evidence, ending = evidence._replace(quiet=0), "failed"
-    if not rules.marker:
-        return _by_settling(evidence, rules, ending)
-    marker = to_path(f"{to_name(found.name)}/{rules.marker}")
-    if marker in found.files:
-        return _by_marker(evidence, marker, ending)
-    if rules.one_of_many and not has_marked:
-        if ending != "running":
-            return "exit" if ending == "succeeded" else "shard"
-        if evidence.quiet >= (LONG_SETTLE_SECONDS if rules.leads else rules.settle):
-            return "shard"
-    return _unfinished(found, f"it has no {rules.marker}")
+    if is_marked_incomplete(found, layout):
+        return _unfinished(found, f"it holds {layout.incomplete}")
+    if layout.markers:
+        verdict = _with_markers(evidence, rules, ending, has_marked)
+    elif layout.pointer:
+        verdict = _with_a_pointer(evidence, rules, ending, has_marked)
+    elif layout.zip_is_proof and evidence.zips == "whole":
+        verdict = "marker"
+    else:
+        verdict = _by_settling(evidence, rules, ending)
+    if evidence.zips == "cut" and verdict in ("settled", "shard", "exit"):
+        return changing(found.name) if ending == "running" else "doubtful"
+    return verdict
 
 
 def unchanged(found: Stat, entry: FileEntry | None) -> bool:
@@ -66,40 +79,125 @@ def unchanged(found: Stat, entry: FileEntry | None) -> bool:
     return entry.link is not None or found.size == entry.size
 
 
-def _by_marker(evidence: Evidence, marker: str, ending: Ending) -> Basis | NotStored:
-    found, earlier = evidence.found, evidence.earlier
-    mark = found.files[marker]
-    late = [path for path, file in found.files.items() if file.mtime_ns > mark.mtime_ns]
-    # A later time on a folder can mean that the trainer has begun to delete it.
-    touched = any(f.mtime_ns > mark.ctime_ns + _SAME_MOMENT_NS for f in found.folders.values())
-    if not late and not touched:
-        return "marker"
+def is_marked_incomplete(found: FileSet, layout: Layout) -> bool:
+    return f"{found.name}/{layout.incomplete}" in found.files if layout.incomplete else False
+
+
+def marker_of(found: FileSet, layout: Layout) -> str | None:
+    """Return the path of a checkpoint's marker. Of several that a glob matches, the newest."""
+    for marker in layout.markers:
+        if (path := f"{found.name}/{marker}") in found.files:
+            return path
+        start = len(found.name) + 1 if found.name in found.folders else found.name.rfind("/") + 1
+        if matching := [p for p in found.files if "*" in marker and fnmatchcase(p[start:], marker)]:
+            return max(matching, key=lambda path: found.files[path].mtime_ns)
+    return None
+
+
+def has_marked_pieces(found: FileSet, layout: Layout) -> bool:
+    """Tell whether it is made of folders that each have a marker, as step-5/model does."""
+    split = [path.rpartition("/") for path in found.files]
+    pieces = {folder for folder, _, name in split for g in layout.contains if fnmatchcase(name, g)}
+    return bool(pieces) and pieces <= {f for f, _, name in split if name in layout.markers}
+
+
+def is_smaller(found: FileSet, expected: Totals | None) -> bool:
+    return expected is not None and (
+        len(found.files) < expected.files
+        or found.size < expected.size - min(expected.size // 1000, 4096)
+    )
+
+
+def _with_markers(
+    evidence: Evidence, rules: Rules, ending: Ending, has_marked: bool
+) -> Basis | NotStored:
+    found, layout = evidence.found, rules.layout
+    marker = marker_of(found, layout)
+    # A trainer may begin a save with the file that its older releases ended one with.
+    is_only_begun = len(found.files) == 1 and marker != f"{found.name}/{layout.markers[0]}"
+    if marker and not (is_only_begun and len(layout.markers) > 1):
+        return _by_marker(evidence, layout, marker, found.files[marker], ending)
+    if has_marked_pieces(found, layout):  # nothing tells whether another piece is to come
+        return _by_settling(evidence, rules, ending)
+    is_shard = rules.one_of_many and not has_marked
+    shard = _as_a_shard(evidence, rules, ending) if is_shard else None
+    return shard or _unfinished(found, f"it has no {layout.markers[0]}")
+
+
+def _with_a_pointer(
+    evidence: Evidence, rules: Rules, ending: Ending, has_marked: bool
+) -> Basis | NotStored:
+    found, pointer = evidence.found, evidence.found.declared_pointer
+    not_named = _unfinished(found, f"{rules.layout.pointer} does not name it")
+    is_shard = rules.one_of_many and not has_marked
+    if pointer and pointer.is_exact:
+        verdict = _by_marker(evidence, rules.layout, pointer.path, pointer.status, ending)
+        if verdict == "marker" or not is_shard:  # a restore gives every replica the pointer
+            return verdict
+    elif evidence.overtaken_by and not is_smaller(found, evidence.overtaken_by):
+        return "settled"
+    if is_shard:
+        return _as_a_shard(evidence, rules, ending) or not_named
+    if not pointer and has_marked:  # it lies apart from the saves that the trainer resumes from
+        return "doubtful" if ending == "succeeded" else not_named
+    # Some jobs save with no pointer.
+    is_left = not pointer and ending == "running" and evidence.quiet >= LONG_SETTLE_SECONDS
+    if (is_left or ending == "succeeded") and not is_smaller(found, evidence.expected):
+        return "settled"
+    return not_named
+
+
+def _as_a_shard(evidence: Evidence, rules: Rules, ending: Ending) -> Basis | None:
+    if ending != "running":
+        return "exit" if ending == "succeeded" else "shard"
+    is_quiet = evidence.quiet >= (LONG_SETTLE_SECONDS if rules.leads else rules.settle)
+    return "shard" if is_quiet else None
+
+
+def _by_marker(
+    evidence: Evidence, layout: Layout, marker: str, mark: Stat, ending: Ending
+) -> Basis | NotStored:
+    found, earlier, steady = evidence.found, evidence.earlier, evidence.steady
+    late = {p for p, file in found.files.items() if steady(file.mtime_ns) > steady(mark.mtime_ns)}
     was = earlier.get(marker)
     rewriting = was is not None and any(
-        unchanged(mark, was) or earlier[path].mtime_ns <= was.mtime_ns
-        for path in late
-        if path in earlier and not unchanged(found.files[path], earlier[path])
+        unchanged(mark, was) or (path in late and earlier[path].mtime_ns <= was.mtime_ns)
+        for path, file in found.files.items()
+        if path in earlier and not unchanged(file, earlier[path])
     )
+    if not (late or rewriting or _may_be_deleted(evidence, layout, mark)):
+        return "marker"
     if not rewriting and (evidence.quiet >= LONG_SETTLE_SECONDS or ending == "succeeded"):
         return "settled"
     return _unfinished(found, "it was changed after its marker was written")
 
 
-def _by_settling(evidence: Evidence, rules: Rules, ending: Ending) -> Basis | NotStored:
+def _may_be_deleted(evidence: Evidence, layout: Layout, mark: Stat) -> bool:
+    """Tell whether a folder has lost a file since the marker, and that file may have mattered."""
     found, expected = evidence.found, evidence.expected
-    smaller = expected is not None and (
-        len(found.files) < expected.files
-        or found.size < expected.size - min(expected.size // 1000, 4096)
-    )
-    if ending == "succeeded" or evidence.quiet >= (
-        LONG_SETTLE_SECONDS if smaller else rules.settle
-    ):
+    marked = evidence.steady(mark.ctime_ns) + _SAME_MOMENT_NS
+    if all(evidence.steady(folder.mtime_ns) <= marked for folder in found.folders.values()):
+        return False
+    # Trainers delete old saves, but only tidy up in the newest.
+    if evidence.followed:
+        return not (layout.incomplete and expected and len(found.files) >= expected.files)
+    if expected:
+        return len(found.files) < expected.files
+    return not (layout.incomplete and counters(found.name))
+
+
+def _by_settling(evidence: Evidence, rules: Rules, ending: Ending) -> Basis | NotStored:
+    found, expected, earlier = evidence.found, evidence.expected, evidence.earlier
+    same = {unchanged(file, earlier[p]) for p, file in found.files.items() if p in earlier}
+    looks_cut = is_smaller(found, expected) or same == {True, False}  # half rewritten
+    settle = LONG_SETTLE_SECONDS if looks_cut else rules.settle
+    if ending == "succeeded" or evidence.quiet >= settle:
         return "settled"
     if ending == "running":
         return changing(found.name)
     # A rewrite in place has its full size from the start, so its size says little.
-    size_tells = expected is not None and (ending == "unknown" or not evidence.earlier)
-    return "settled" if not smaller and (size_tells or evidence.followed) else "doubtful"
+    size_tells = expected is not None and (ending == "unknown" or not earlier)
+    return "settled" if not looks_cut and (size_tells or evidence.followed) else "doubtful"
 
 
 def _unfinished(found: FileSet, detail: str) -> NotStored:

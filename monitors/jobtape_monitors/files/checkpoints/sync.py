@@ -1,103 +1,80 @@
 """One pass over the checkpoints: publish what is ready, then delete what is too old."""
 
+import os
 from collections.abc import Awaitable, Callable
-from datetime import datetime
+from contextlib import suppress
 from functools import partial
 
 from jobtape_archive.common import clock
-from jobtape_archive.common.tasks import in_parallel
-from jobtape_archive.format.checkpoints import parts
-from jobtape_archive.format.checkpoints.sets import assemble
-from jobtape_archive.store.client import Store
-from jobtape_monitors.files.checkpoints.file_set import FileSet
+from jobtape_archive.format.checkpoints.parts import load_parts
+from jobtape_archive.format.checkpoints.restored import Restored, load_restored, save_restored
+from jobtape_archive.model.pods import PodInfo
+from jobtape_monitors.files.checkpoints.ledger import Ledger
+from jobtape_monitors.files.checkpoints.planner import Plan, Planner, Save
 from jobtape_monitors.files.checkpoints.publisher import CheckpointPublisher
-from jobtape_monitors.files.scan import Scan
+from jobtape_monitors.files.checkpoints.retention import AttemptPods, Retention
+from jobtape_monitors.files.scan import Scan, Scanner
 from jobtape_monitors.files.settling import Ending
+from jobtape_monitors.files.uploader import Uploader
 
 _FRESH_SECONDS = 1  # after an upload that took longer, a newer checkpoint may be there
 
-AttemptPods = Callable[[], Awaitable[list[str]]]
-"""Finds the folders of all pods in this pod's attempt."""
-
-
-class Retention:
-    """Applies --keep-checkpoints, the only thing that deletes a published checkpoint."""
-
-    def __init__(self, store: Store, keep: int, attempt_pods: AttemptPods) -> None:
-        self.cutoff: datetime | None = None  # what is older would only be deleted again
-        self.newest_whole: datetime | None = None
-        self._store, self._keep, self._attempt_pods = store, keep, attempt_pods
-        self._swept: set[str] = set()
-
-    async def apply(self, withdrawn: Callable[[parts.Part], None]) -> None:
-        """Delete all that is older than the newest `keep` whole checkpoints of the attempt."""
-        pods = await self._attempt_pods()
-        stored = await parts.load_parts(self._store, pods, damaged=[])
-        whole = [checkpoint for checkpoint in assemble(stored) if checkpoint.whole]
-        self.newest_whole = whole[-1].modified if whole else None
-        if len(whole) < self._keep:
-            return
-        kept = whole[-self._keep :]
-        self.cutoff = kept[0].modified
-        needed = {part.summary.generation for checkpoint in kept for part in checkpoint.parts}
-        # A slow replica's part of a newer checkpoint is later than its own part of this one.
-        limits = {part.summary.replica: part.summary.modified for part in kept[0].parts}
-        earliest = min(limits.values())
-        old = [
-            part
-            for part in stored
-            if part.summary.generation not in needed
-            and part.summary.modified <= limits.get(part.summary.replica, earliest)
-        ]
-        for part in old:
-            await parts.withdraw(self._store, part)
-            withdrawn(part)
-            self._swept.discard(part.pod)
-        gone = {part.summary.generation for part in old}
-        left = {part.summary.generation for part in stored} - gone
-        before = parts.generation_time(earliest)
-
-        def should_delete(generation: str) -> bool:  # also what a cut-off upload left behind
-            return generation in gone or (generation < before and generation not in left)
-
-        sweep = partial(parts.delete_files, self._store, should_delete=should_delete)
-        await in_parallel(sweep, set(pods) - self._swept, 4)
-        self._swept = set(pods)
-
 
 class CheckpointSync:
-    """Runs the publisher and the retention in turn."""
+    """Runs the planner, the publisher and the retention in turn."""
 
-    def __init__(self, publisher: CheckpointPublisher, retention: Retention | None) -> None:
+    def __init__(
+        self, pod: PodInfo, scanner: Scanner, uploader: Uploader, attempt_pods: AttemptPods
+    ) -> None:
+        store, options = uploader.store, uploader.options
         self.stopping = False  # stop after the upload that is under way
-        self._publisher, self._ledger, self._retention = publisher, publisher.ledger, retention
+        self.ledger = Ledger(pod.folder)
+        self.planner = Planner(pod, options, self.ledger)
+        self._pod, self._store, self._uploader = pod, store, uploader
+        self._attempt_pods = attempt_pods
+        self._publisher = CheckpointPublisher(pod.folder, self.ledger, scanner, uploader)
+        self._retention = Retention(store, options.keep, attempt_pods) if options.keep else None
         self._retention_due: float | None = 0.0
         self._published_at = clock.monotonic()
+        self._versions_checked: set[str] = set()
+
+    async def load(self) -> None:
+        """Read what is stored. The first writer's saves must follow those of its earlier pods."""
+        pods = await self._attempt_pods() if self.planner.rules.leads else [self._pod.folder]
+        for part in await load_parts(self._store, pods, damaged=[]):
+            if part.summary.replica == self._pod.replica:
+                self.planner.learn(part)
+            if part.pod == self._pod.folder:
+                self.ledger.add(part)
+
+    async def plan(self, scan: Scan, ending: Ending) -> Plan:
+        """Decide what is ready. It needs no store, and leaves the rest in `planner.not_stored`."""
+        return await self.planner.plan(scan, ending, self._uploader.in_thread)
 
     async def run(self, scan: Scan, ending: Ending, rescan: Callable[[], Awaitable[Scan]]) -> None:
         """Publish each ready checkpoint, and scan again after a slow one. Raises StoreError."""
         tried: set[str] = set()
         while True:
-            await self._ledger.load_restored(scan.sets)
-            ready = self._publisher.plan(scan, ending)
-            await self._publisher.reconfirm_shards(scan, ending)
+            await self._follow_the_restore(scan)
+            plan = await self.plan(scan, ending)
+            for save in plan.stored:
+                if await self._publisher.renew(save, is_last=ending != "running"):
+                    self._retention_due = clock.monotonic()
             fresh_until = clock.monotonic() + _FRESH_SECONDS
-            for found, basis in ready:
+            for save in plan.ready:
                 if self.stopping and ending == "running":
                     return
-                if self._too_old(found):
-                    del self._publisher.not_stored[found.name]
-                elif found.name not in tried:
-                    tried.add(found.name)
-                    if await self._publisher.publish(scan, found, basis):
-                        self._retention_due = self._published_at = clock.monotonic()
-                        await self._apply_retention(ending)
+                if self._too_old(save):
+                    del self.planner.not_stored[save.found.name]
+                elif save.found.id not in tried:
+                    tried.add(save.found.id)
+                    await self._publish(scan, save, ending)
                     if ending == "running" and clock.monotonic() > fresh_until:
                         break
             else:
                 break
             scan = await rescan()
-        if self._ledger.summaries or scan.sets:
+        if self.ledger.summaries or scan.sets:
             await self._publisher.delete_orphans()
             await self._apply_retention(ending)
 
@@ -109,19 +86,51 @@ class CheckpointSync:
             for found in scan.sets
         )
 
-    def _too_old(self, found: FileSet) -> bool:
-        cutoff = self._retention.cutoff if self._retention else None
-        return cutoff is not None and found.modified < cutoff
+    async def _publish(self, scan: Scan, save: Save, ending: Ending) -> None:
+        if failure := await self._publisher.publish(scan, save):
+            self.planner.not_stored[save.found.name] = failure
+        else:
+            del self.planner.not_stored[save.found.name]
+            self._retention_due = self._published_at = clock.monotonic()
+            await self._apply_retention(ending)
+
+    async def _follow_the_restore(self, scan: Scan) -> None:
+        """Read what --restore put in place, and note when the job has opened it."""
+        versions = {found.version for found in scan.sets if found.files}
+        # A native sidecar starts before the restore, so it asks again at each new checkpoint.
+        is_unknown = self._uploader.options.restores and not self.ledger.restored
+        if is_unknown and versions - self._versions_checked:
+            self.ledger.restored = await load_restored(self._store, self._pod.folder)
+            self._versions_checked = versions
+            if self.ledger.restored:
+                self.planner.learn_restored(self.ledger.restored)
+        restored = self.ledger.restored
+        if restored and not restored.was_read and self._retention and self.planner.rules.leads:
+            restored.was_read = await self._uploader.in_thread(partial(_was_read, restored, scan))
+            if restored.was_read:
+                await save_restored(self._store, self._pod.folder, restored)
+
+    def _too_old(self, save: Save) -> bool:
+        limit = self._retention.limits.get(self._pod.replica) if self._retention else None
+        return limit is not None and save.summary.order < limit
 
     async def _apply_retention(self, ending: Ending) -> None:
         """Delete old checkpoints. Only the first writer does, until the last pass, when all do."""
         retention, now = self._retention, clock.monotonic()
         if not retention or self._retention_due is None:
             return
-        if ending == "running" and not (self._publisher.rules.leads and now >= self._retention_due):
+        if ending == "running" and not (self.planner.rules.leads and now >= self._retention_due):
             return
-        await retention.apply(self._ledger.remove)
-        newest = max((s.modified for s in self._ledger.summaries.values()), default=None)
-        whole = newest is None or (retention.newest_whole and retention.newest_whole >= newest)
+        await retention.apply(self.ledger.remove)
+        newest = max(self.ledger.summaries, default=None)
+        is_whole = newest is None or newest in retention.whole_generations
         # While other replicas' parts are due, look again, each time after twice as long.
-        self._retention_due = None if whole else now + (now - self._published_at)
+        self._retention_due = None if is_whole else now + (now - self._published_at)
+
+
+def _was_read(restored: Restored, scan: Scan) -> bool:
+    """Tell whether the job has read it. A volume that keeps no access times always says no."""
+    with suppress(OSError):
+        if path := restored.largest_file:
+            return os.stat(scan.local(path)).st_atime_ns > restored.accessed_ns
+    return False

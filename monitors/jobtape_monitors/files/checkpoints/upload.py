@@ -5,7 +5,7 @@ import os
 import resource
 import stat
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from functools import partial
 
 from msgspec.structs import replace
@@ -48,29 +48,33 @@ class CheckpointUpload:
             if stat.S_ISREG(file.mode)
         }
 
+        # The largest take longest, so they are the ones to hold open.
+        by_size = sorted(readers, key=lambda path: -readers[path].size)
+        held = {path: readers[path] for path in by_size[: _files_to_hold_open(len(readers))]}
+
         async def send(path: str) -> None:
-            await self._uploader.send(key(path), readers[path])
+            with nullcontext() if path in held else closing(readers[path]):
+                await self._uploader.send(key(path), readers[path])
             self._sent[path] = replace(readers[path].entry(path), stamp=0)
             if readers[path].extends_earlier:
                 self._extended.add(path)
 
         with ExitStack() as opened:
-            for reader in readers.values():
+            for reader in held.values():
                 opened.callback(reader.close)
-            before = await in_thread(partial(self._open, readers))
+            before = await in_thread(partial(self._open, held))
             others = await in_thread(self._links_and_folders)
             waiting = [path for path in readers if path not in self._sent]
             await self._uploader.each(send, waiting, lambda path: readers[path].size)
-            await in_thread(partial(self._confirm, readers, None if marked else before))
+            await in_thread(partial(self._confirm, held, None if marked else before))
         return sorted([*self._sent.values(), *others], key=lambda entry: entry.path)
 
-    def extends(self, earlier: dict[str, FileEntry]) -> bool:
+    def extends(self, earlier: list[FileEntry]) -> bool:
         """Tell whether this holds every byte of an earlier copy, which was then taken too soon."""
-        return all(path in self._extended for path, entry in earlier.items() if entry.sha256)
+        return all(entry.path in self._extended for entry in earlier if entry.sha256)
 
     def _open(self, readers: dict[str, FileReader]) -> FileSet:
-        """Open every file first, as trainers delete old checkpoints and an open file survives."""
-        _allow_open_files(len(readers) + _SPARE_DESCRIPTORS)
+        """Open the files first, as trainers delete old checkpoints and an open file survives."""
         for path, reader in readers.items():
             try:
                 reader.confirm()
@@ -111,9 +115,12 @@ class CheckpointUpload:
         return entries
 
 
-def _allow_open_files(count: int) -> None:
+def _files_to_hold_open(wanted: int) -> int:
+    """Return how many files may be open at once, having raised the limit as far as is allowed."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < count:
-        soft = min(count, hard) if hard > 0 else count
+    if 0 <= soft < wanted + _SPARE_DESCRIPTORS:
+        raised = min(wanted + _SPARE_DESCRIPTORS, hard) if hard > 0 else wanted + _SPARE_DESCRIPTORS
         with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+            resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
+            soft = raised
+    return wanted if soft < 0 else soft - min(_SPARE_DESCRIPTORS, soft * 3 // 4)

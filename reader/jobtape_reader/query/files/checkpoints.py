@@ -1,22 +1,66 @@
-"""Turns a stored checkpoint into the files that a reader is given."""
+"""Turns a stored checkpoint into the files that a reader is given, and notices lost ones."""
 
 from jobtape_archive.format.checkpoints.parts import Part
 from jobtape_archive.format.checkpoints.sets import Checkpoint
+from jobtape_archive.format.files.paths import to_name, to_path
+from jobtape_archive.format.files.summary import OutputsSummary, PartSummary
 from jobtape_reader.query.files.stored import StoredFile, outputs_summary
 from jobtape_reader.query.pods import PodRecord
 
 
+def files_to_restore(checkpoint: Checkpoint, replica: str | None) -> list[StoredFile]:
+    """Return what a replica needs to resume: every shard, and the pointers."""
+    entries = [*checkpoint.files(replica), *checkpoint.pointers()]
+    return [StoredFile(entry.path, part.key(entry), entry) for part, entry in entries]
+
+
 def checkpoint_files(checkpoint: Checkpoint) -> list[StoredFile]:
-    return [StoredFile(entry.path, part.key(entry), entry) for part, entry in checkpoint.files()]
-
-
-def lost_manifests(pod: PodRecord, own: list[Part], found: list[Checkpoint]) -> list[str]:
-    """Name the manifests that are gone, but for those that --keep-checkpoints may have deleted."""
-    summary = outputs_summary(pod)
-    published = {part.summary.generation for part in own}
-    oldest = next((checkpoint for checkpoint in found if checkpoint.whole), None)
-    return [
-        f"the manifest of the checkpoint {part.name} is missing from the store"
-        for part in (summary.checkpoints if summary else ())
-        if part.generation not in published and not (oldest and part.modified <= oldest.modified)
+    """Return all of it. Where replicas wrote one path differently, the others' go to .replicas."""
+    files = files_to_restore(checkpoint, checkpoint.parts[0].summary.replica)
+    given = {(file.path, file.entry.sha256) for file in files}
+    return files + [
+        StoredFile(to_path(f".replicas/{part.summary.replica}/{to_name(e.path)}"), part.key(e), e)
+        for part in checkpoint.parts
+        for e in part.files
+        if e.sha256 and (e.path, e.sha256) not in given
     ]
+
+
+def pointer_files(part: Part) -> list[StoredFile]:
+    return [StoredFile(entry.path, part.key(entry), entry) for entry in part.pointers]
+
+
+def lost_parts(pod: PodRecord, parts: list[Part], found: list[Checkpoint]) -> list[str]:
+    """Name what a pod says that it published, and the store lacks for no good reason."""
+    if not (summary := outputs_summary(pod)):
+        return []
+    own = [part.summary for part in parts if part.pod == pod.info.folder]
+    published = {part.generation for part in own}
+    whole = [checkpoint for checkpoint in found if checkpoint.whole]
+    gone = [part for part in summary.checkpoints if part.generation not in published]
+    lost = [
+        f"the manifest of the checkpoint {part.name} is missing from the store"
+        for part in gone
+        if not _was_improved(part, own) and not _was_surplus(part, summary, whole)
+    ]
+    unnamed = summary.checkpoint_count - len(own) - len(gone)
+    if summary.keep == 0 and unnamed > 0:
+        lost.append(f"{unnamed} of its older checkpoints are missing from the store")
+    return lost
+
+
+def _was_improved(part: PartSummary, own: list[PartSummary]) -> bool:
+    """A guess that was taken too soon makes way for the finished save."""
+    return part.basis != "marker" and any(o.id == part.id and o.order > part.order for o in own)
+
+
+def _was_surplus(part: PartSummary, summary: OutputsSummary, whole: list[Checkpoint]) -> bool:
+    """Tell whether --keep-checkpoints may have deleted a part."""
+    if summary.keep is None:  # the recorder did not say how many it kept
+        return bool(whole) and part.modified <= whole[0].modified
+
+    def is_later(checkpoint: Checkpoint) -> bool:
+        same = [p.summary.order for p in checkpoint.parts if p.summary.replica == part.replica]
+        return (same[0] if same else checkpoint.order) > part.order
+
+    return 0 < summary.keep <= sum(map(is_later, whole))

@@ -8,7 +8,7 @@ from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.files import stored
-from jobtape_reader.query.files.checkpoints import lost_manifests
+from jobtape_reader.query.files.checkpoints import lost_parts, pointer_files
 from jobtape_reader.query.files.history import part_files
 from jobtape_reader.query.files.stored import StoredFile, outputs_summary
 from jobtape_reader.query.pods import PodRecord
@@ -24,9 +24,10 @@ async def verify_outputs(run: RunRecord) -> list[str]:
         mirror = await stored.load_mirror(run.store, pod, damaged)
         own = [part for part in parts if part.pod == pod.info.folder]
         files = mirror.files + [file for part in own for file in part_files(part)]
+        files += [file for part in own for file in pointer_files(part)]
         wrong = [str(each) for each in mirror.left_out if each.is_loss]
         wrong += await _damaged_files(run.store, files)
-        wrong += _unfinished(pod, said_why=bool(wrong)) + lost_manifests(pod, own, found)
+        wrong += _unfinished(pod, said_why=bool(wrong)) + lost_parts(pod, parts, found)
         findings += [f"{pod.info.name}: {text}" for text in wrong]
     for checkpoint in reversed(found):  # an older one that is incomplete has been made good
         if checkpoint.whole:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from jobtape.injection.fields import ManifestError, check_shape
 from jobtape.injection.templates import MOUNTS, SECURITY, Template
-from jobtape.settings import SidecarConfig
+from jobtape.settings import SidecarConfig, has_checkpoints
 from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.identity import KIND_LABEL
 
@@ -73,7 +73,7 @@ def ray(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     is_head = template.path[-2] == "headGroupSpec"
     if template.workload["kind"] == "RayJob":
         pod.labels[KIND_LABEL] = "RayJob"
-    if config.checkpoints and "workerGroupSpecs" in template.path:
+    if has_checkpoints(config) and "workerGroupSpecs" in template.path:
         pod.notices.append(
             "workers' checkpoints count only if their pods have an index, which takes KubeRay 1.6, "
             "or 1.5 with the feature gate RayMultiHostIndexing."

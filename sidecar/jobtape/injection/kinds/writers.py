@@ -8,7 +8,8 @@ from itertools import islice
 from jobtape.injection.kinds.replicas import role_in
 from jobtape.injection.kinds.table import WorkloadKind
 from jobtape.injection.templates import Template
-from jobtape.settings import SidecarConfig
+from jobtape.settings import SidecarConfig, has_checkpoints
+from jobtape.settings.checkpoints import is_sharded
 from jobtape.settings.values import MAX_REPLICAS, compact_replicas
 from jobtape_archive.common.names import nearest
 from jobtape_archive.errors import UsageError
@@ -32,8 +33,12 @@ class CheckpointWriters:
 
         It is added only where it matters, so that scaling a workload does not change its template.
         """
-        if not (config.checkpoints or config.outputs_shared):
+        if not (has_checkpoints(config) or config.outputs_shared):
             return config
+        if is_sharded(config) and (config.replicas or self._are_listed):
+            config = replace(config, checkpoint_writers="all")
+        elif is_sharded(config) and self._names:
+            config = replace(config, checkpoint_writers=self._names[0])
         try:
             config = self._with_each_host(config)
         except UsageError as error:
@@ -41,9 +46,8 @@ class CheckpointWriters:
         if config.replicas:
             return config
         names, chosen = self._names, config.checkpoint_writers
-        is_elastic = dig(self.workload, "spec", "elasticPolicy") or not self.kind.fixed_size
         if chosen == "all":
-            if is_elastic or self._are_too_many:
+            if not self._are_listed:
                 raise template.error(
                     "--checkpoint-writers all needs the list of replicas, which here is not fixed "
                     "or is too long. Name the writers, as in --replicas worker-0..7."
@@ -60,6 +64,21 @@ class CheckpointWriters:
             return replace(config, replicas=names)
         except UsageError as error:
             raise template.error(str(error)) from None
+
+    def notices(self, config: SidecarConfig) -> list[str]:
+        """Return what the user should know of the writers that `tell` chooses."""
+        if not is_sharded(config) or config.replicas or self._are_listed:
+            return []
+        return [
+            f"{config.trainer} saves on every node, but the replicas here are not fixed, so only "
+            "the first one's files count. Name them all, as in --replicas worker-0..7, or use "
+            "--outputs-shared."
+        ]
+
+    @property
+    def _are_listed(self) -> bool:
+        is_elastic = dig(self.workload, "spec", "elasticPolicy") or not self.kind.fixed_size
+        return not (is_elastic or self._are_too_many)
 
     def _with_each_host(self, config: SidecarConfig) -> SidecarConfig:
         """Spell out a name that stands for several pods, as gpu-0 does for gpu-0-0 and gpu-0-1.

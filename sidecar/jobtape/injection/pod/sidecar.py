@@ -11,7 +11,7 @@ from jobtape.injection.pod.changes import TemplateChanges
 from jobtape.injection.pod.resources import limits_cpu, qos_of, sidecar_resources
 from jobtape.injection.pod.volumes import TMP, Volumes
 from jobtape.injection.templates import Template
-from jobtape.settings import SidecarConfig
+from jobtape.settings import SidecarConfig, has_checkpoints
 from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.identity import RUN_LABEL
 from jobtape_archive.model.pods import OWN_CONTAINERS
@@ -69,8 +69,10 @@ def _change_the_pod(
     if config.outputs and not pod.has_grace_period:
         changes.set("spec.terminationGracePeriodSeconds", GRACE_PERIOD)
         pod.notices.append(f"the grace period is now {GRACE_PERIOD} s, for the last upload.")
-    if config.restore and not config.checkpoints:
-        pod.notices.append("--restore will find nothing, as only --checkpoints stores any.")
+    if config.restore and not has_checkpoints(config):
+        pod.notices.append(
+            "--restore will find nothing, as only --checkpoints or --trainer stores any."
+        )
     if config.service_account:
         changes.set("spec.serviceAccountName", config.service_account)
         pod.notices.append(f"the pods run as {config.service_account}, which must exist.")

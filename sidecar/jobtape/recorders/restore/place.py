@@ -2,35 +2,36 @@
 
 import asyncio
 import fcntl
+import filecmp
 import logging
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from jobtape.recorders.monitors import writers_of
+from jobtape.recorders.restore.leftovers import Leftovers, set_aside
 from jobtape.settings import SidecarConfig
 from jobtape.settings.checkpoints import layout_of
-from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError
-from jobtape_archive.format.checkpoints.parts import Restored, restored_key
+from jobtape_archive.format.checkpoints.restored import Restored, save_restored
 from jobtape_archive.format.checkpoints.sets import Checkpoint
-from jobtape_archive.format.documents import encode
-from jobtape_archive.format.files.manifest import FileEntry
 from jobtape_archive.format.files.paths import to_name, to_path
+from jobtape_archive.format.files.summary import RestoreSummary
 from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX
 from jobtape_archive.store.client import Store
-from jobtape_archive.store.errors import StoreError
+from jobtape_archive.store.errors import StoreError, UnreachableError
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.readiness import unchanged
 from jobtape_monitors.files.scan import Scanner
 from jobtape_monitors.files.selection import local_path
-from jobtape_reader.query.files.checkpoints import checkpoint_files
+from jobtape_reader.query.files.checkpoints import files_to_restore
+from jobtape_reader.query.files.stored import StoredFile
 from jobtape_reader.transfer.download import Download, stays_inside
 from jobtape_reader.transfer.pull import byte_counter, progress_lines
 
@@ -42,46 +43,148 @@ class DamagedCheckpointError(JobtapeError):
         super().__init__(f"The checkpoint {checkpoint.name} is damaged: {cause}.")
 
 
-async def put_in_place(
-    config: SidecarConfig, store: Store, pod: PodInfo, checkpoint: Checkpoint, source: str
-) -> bool:
-    """Download a checkpoint to the outputs. Returns False if a newer one of that name is there."""
-    name = to_name(checkpoint.name)
-    if not stays_inside(name):
-        raise DamagedCheckpointError(checkpoint, "its name is not a path inside the outputs")
-    scanner = Scanner(config.outputs, config.exclude, layout_of(config))
-    target = Path(local_path(scanner.roots.now(), name))
-    entries = {entry.path: entry for _, entry in checkpoint.files()}
-    if list(entries) == [checkpoint.name] == [target.parent.name] and not target.parent.is_dir():
-        target = target.parent  # --outputs names this one file
-    staging = target.with_name(f".restoring-{pod.replica}{TEMPORARY_SUFFIX}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as held:
-            if config.outputs_shared:
-                await asyncio.to_thread(held.enter_context, _volume_lock(target.parent))
-            there = _listed(scanner, target, checkpoint)
-            if _is_newer(config, there, checkpoint):
-                log.info("%s on disk is newer than the stored one, and is kept.", target)
-                return False
-            if _is_the_same(there, entries):
-                await _record_restore(config, store, pod, checkpoint, source, there)
-                return True
-            await _download(store, checkpoint, staging)
-            fetched = _listed(scanner, staging / name, checkpoint)
-            await _record_restore(config, store, pod, checkpoint, source, fetched)
-            # Replicas may share a volume although nobody said so.
-            if not _is_the_same(_listed(scanner, target, checkpoint), entries):
-                _swap(staging / name, target)
-            shutil.rmtree(staging)
-    except OSError as error:
-        raise JobtapeError(
-            f"Cannot restore {one_line(checkpoint.name)} to {target} ({error.strerror}). "
-            "The outputs must be writable, and have room for a checkpoint."
-        ) from error
-    _warn_of_newer(scanner, checkpoint)
-    _warn_of_broken_links(scanner, entries)
-    return True
+def scanner_for(config: SidecarConfig) -> Scanner:
+    return Scanner(config.outputs, config.exclude, layout_of(config))
+
+
+class Placement:
+    """Brings one checkpoint to one pod's outputs."""
+
+    def __init__(
+        self, config: SidecarConfig, store: Store, pod: PodInfo, checkpoint: Checkpoint
+    ) -> None:
+        self._config, self._store, self._pod, self._checkpoint = config, store, pod, checkpoint
+        self._scanner = scanner_for(config)
+        self._entries = {entry.path: entry for _, entry in checkpoint.files(pod.replica)}
+        self._pointers = {entry.path: entry for _, entry in checkpoint.pointers()}
+        name = to_name(checkpoint.name)
+        self._prefix = name[: name.rfind("/") + 1]  # the folder that holds it, in the outputs
+        paths = [checkpoint.name, *self._entries, *self._pointers]
+        if not all(stays_inside(n) and n.startswith(self._prefix) for n in map(to_name, paths)):
+            raise DamagedCheckpointError(checkpoint, "it names a path outside the outputs")
+        self._members = sorted({_member(path, self._prefix) for path in self._entries})
+        self._folder = self._find_folder()
+        self._staging = self._folder / f".restoring-{pod.replica}{TEMPORARY_SUFFIX}"
+
+    async def run(self, summary: RestoreSummary) -> bool:
+        """Put it in place. Returns False if the disk has a later save of that name."""
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with ExitStack() as held:
+                if self._config.outputs_shared:
+                    await asyncio.to_thread(held.enter_context, _volume_lock(self._folder))
+                return await self._place(summary)
+        except OSError as error:
+            raise JobtapeError(
+                f"Cannot restore {one_line(self._checkpoint.name)} to {self._folder} "
+                f"({error.strerror}). The outputs must be writable, and have room for a checkpoint."
+            ) from error
+
+    async def _place(self, summary: RestoreSummary) -> bool:
+        leftovers = Leftovers(self._scanner, self._checkpoint, shared=self._config.outputs_shared)
+        if await leftovers.is_ahead():
+            log.info(
+                "%s on disk is newer than the stored one, and is kept.", one_line(summary.name)
+            )
+            await leftovers.clear_the_way()
+            return False
+        is_there, fetched = self._is_in_place(), self._staging / self._prefix
+        files = files_to_restore(self._checkpoint, self._pod.replica)
+        await self._download([f for f in files if not is_there or f.path in self._pointers])
+        later = await leftovers.clear_the_way()
+        if later:
+            log.info("%s on disk is newer, and is kept.", one_line(later[0].name))
+            summary = replace(summary, lost_seconds=None)
+        await self._leave_a_note(summary, self._folder if is_there else fetched)
+        if not self._is_in_place():  # replicas may share a volume although nobody said so
+            for member in self._members:
+                self._swap(fetched, member)
+        in_use = {pointer.path for found in later for pointer in found.pointers if pointer.is_exact}
+        for path in self._pointers.keys() - in_use:  # last, so that it never names what is missing
+            if not _are_alike(fetched / _base(path), self._folder / _base(path)):
+                self._swap(fetched, path)
+        shutil.rmtree(self._staging, ignore_errors=True)
+        self._warn_of_broken_links()
+        return True
+
+    def _find_folder(self) -> Path:
+        name = self._checkpoint.name
+        folder = Path(local_path(self._scanner.roots.now(), to_name(name))).parent
+        is_the_only_output = list(self._entries) == [name] == [folder.name] and not folder.is_dir()
+        return folder.parent if is_the_only_output else folder
+
+    def _listed(self, folder: Path) -> FileSet:
+        like = FileSet(self._checkpoint.name, self._members)
+        return self._scanner.checkpoints.list_files(str(folder), like)
+
+    def _is_in_place(self) -> bool:
+        there = self._listed(self._folder).files
+        files = {path: entry for path, entry in self._entries.items() if not entry.folder}
+        return there.keys() == files.keys() and all(unchanged(there[p], files[p]) for p in files)
+
+    async def _download(self, files: list[StoredFile]) -> None:
+        staging = self._staging
+        wanted = {staging / to_name(file.path) for file in files}
+        for stale in [path for path in staging.rglob("*") if not path.is_dir()]:
+            if stale not in wanted and not stale.name.endswith(TEMPORARY_SUFFIX):
+                stale.unlink()  # of another checkpoint, from a restore that was cut off
+        download = Download(self._store, staging, byte_counter(files, progress_lines()))
+        await download.run(files)
+        if download.failures:
+            shutil.rmtree(staging, ignore_errors=True)
+            raise DamagedCheckpointError(self._checkpoint, download.failures[0])
+        for leftover in list(staging.rglob(f".*{TEMPORARY_SUFFIX}")):
+            leftover.unlink()
+
+    async def _leave_a_note(self, summary: RestoreSummary, folder: Path) -> None:
+        """Tell the sidecar that these files are not new. It gives their times on this disk."""
+        checkpoint, replica, on_disk = (
+            self._checkpoint,
+            self._pod.replica,
+            self._listed(folder).files,
+        )
+        files = [
+            replace(entry, mtime_ns=on_disk[path].mtime_ns)
+            for path, entry in self._entries.items()
+            if path in on_disk
+        ]
+        own = {e.path for p in checkpoint.parts if p.summary.replica == replica for e in p.files}
+        is_alone = writers_of(self._config, replica) == [replica]
+        note = Restored(
+            name=checkpoint.name,
+            group=checkpoint.parts[0].summary.group,
+            source=summary.source,
+            summary=summary,
+            files=[*files, *self._pointers.values()],
+            pointers=list(self._pointers),
+            foreign=[] if is_alone else [entry.path for entry in files if entry.path not in own],
+            pods=[part.pod for part in checkpoint.parts],
+            generations=[part.summary.generation for part in checkpoint.parts],
+            saved=checkpoint.order,
+            older=list(checkpoint.parts[0].older),
+        )
+        if largest := note.largest_file:
+            note.accessed_ns = (folder / to_name(largest)[len(self._prefix) :]).lstat().st_atime_ns
+        try:
+            await save_restored(self._store, self._pod.folder, note)
+        except UnreachableError:
+            raise  # retention needs the note, so it is worth waiting for
+        except StoreError as error:
+            log.warning("The restore is not recorded. %s", error)
+
+    def _swap(self, fetched: Path, path: str) -> None:
+        set_aside(self._folder / _base(path), "differed from the stored checkpoint")
+        (fetched / _base(path)).rename(self._folder / _base(path))
+
+    def _warn_of_broken_links(self) -> None:
+        roots = self._scanner.roots.now()
+        links = (path for path, entry in self._entries.items() if entry.link)
+        if broken := [p for p in links if not os.path.exists(local_path(roots, to_name(p)))]:
+            log.warning(
+                "These links lead out of the checkpoint, to what was not restored: %s. "
+                "Save a copy in place of each.",
+                one_line(", ".join(sorted(broken)[:5])),
+            )
 
 
 @contextmanager
@@ -92,92 +195,16 @@ def _volume_lock(folder: Path) -> Iterator[None]:
         yield
 
 
-def _is_newer(config: SidecarConfig, there: FileSet, checkpoint: Checkpoint) -> bool:
-    if not there.files or there.modified <= checkpoint.modified:
-        return False
-    marker = there.files.get(to_path(f"{to_name(there.name)}/{config.checkpoint_marker}"))
-    finished = marker is not None and marker.mtime_ns == there.mtime_ns
-    # On a shared volume, the other replicas may be at work on it.
-    return config.outputs_shared or (finished and len(checkpoint.parts) == 1)
+def _member(path: str, prefix: str) -> str:
+    """Return the topmost folder or file of a checkpoint that holds this path."""
+    return to_path("/".join(to_name(path).split("/")[: prefix.count("/") + 1]))
 
 
-def _is_the_same(there: FileSet, entries: dict[str, FileEntry]) -> bool:
-    files = {path: entry for path, entry in entries.items() if not entry.folder}
-    return there.files.keys() == files.keys() and all(
-        unchanged(there.files[path], entry) for path, entry in files.items()
-    )
+def _base(path: str) -> str:
+    return os.path.basename(to_name(path))
 
 
-async def _download(store: Store, checkpoint: Checkpoint, staging: Path) -> None:
-    files = checkpoint_files(checkpoint)
-    wanted = {staging / to_name(file.path) for file in files}
-    for stale in [path for path in staging.rglob("*") if not path.is_dir()]:
-        if stale not in wanted and not stale.name.endswith(TEMPORARY_SUFFIX):
-            stale.unlink()  # of another checkpoint, from a restore that was cut off
-    download = Download(store, staging, byte_counter(files, progress_lines()))
-    await download.run(files)
-    if download.failures:
-        shutil.rmtree(staging, ignore_errors=True)
-        raise DamagedCheckpointError(checkpoint, download.failures[0])
-    for leftover in list(staging.rglob(f".*{TEMPORARY_SUFFIX}")):
-        leftover.unlink()
-
-
-async def _record_restore(
-    config: SidecarConfig,
-    store: Store,
-    pod: PodInfo,
-    checkpoint: Checkpoint,
-    source: str,
-    on_disk: FileSet,
-) -> None:
-    """Tell the sidecar that these files are not new. Their times are as this disk keeps them."""
-    own = {e.path for p in checkpoint.parts if p.summary.replica == pod.replica for e in p.files}
-    files = [
-        replace(entry, mtime_ns=on_disk.files[entry.path].mtime_ns)
-        for _, entry in checkpoint.files()
-        if entry.path in on_disk.files
-    ]
-    alone = writers_of(config, pod.replica) == [pod.replica]
-    foreign = [] if alone else [entry.path for entry in files if entry.path not in own]
-    note = Restored(name=checkpoint.name, source=source, files=files, foreign=foreign)
-    with suppress(StoreError):  # without it, the checkpoint is only stored once more
-        await store.put(restored_key(pod.folder), encode(note))
-
-
-def _swap(fetched: Path, target: Path) -> None:
-    if os.path.lexists(target):
-        aside = target.with_name(f".replaced-{clock.timestamp_ns()}{TEMPORARY_SUFFIX}")
-        target.rename(aside)
-        log.warning("%s differed from the stored checkpoint, and is now %s.", target, aside)
-    fetched.rename(target)
-
-
-def _warn_of_newer(scanner: Scanner, checkpoint: Checkpoint) -> None:
-    newer = [
-        found.name
-        for found in scanner.scan({}).sets
-        if found.files and found.name != checkpoint.name and found.modified > checkpoint.modified
-    ]
-    if newer:
-        log.warning(
-            "The outputs already hold %s, newer than what was restored. If it is unfinished, "
-            "delete it, or the job may resume from it.",
-            one_line(", ".join(sorted(newer)[:5])),
-        )
-
-
-def _warn_of_broken_links(scanner: Scanner, entries: dict[str, FileEntry]) -> None:
-    roots = scanner.roots.now()
-    links = (path for path, entry in entries.items() if entry.link)
-    if broken := [path for path in links if not os.path.exists(local_path(roots, to_name(path)))]:
-        log.warning(
-            "These links lead out of the checkpoint, to what was not restored: %s. "
-            "Save a copy in place of each.",
-            one_line(", ".join(sorted(broken)[:5])),
-        )
-
-
-def _listed(scanner: Scanner, path: Path, checkpoint: Checkpoint) -> FileSet:
-    like = FileSet(checkpoint.name, [checkpoint.name])
-    return scanner.checkpoints.list_files(str(path.parent), like)
+def _are_alike(one: Path, other: Path) -> bool:
+    if one.is_symlink() or other.is_symlink():
+        return one.is_symlink() and other.is_symlink() and one.readlink() == other.readlink()
+    return other.is_file() and filecmp.cmp(one, other, shallow=False)

@@ -1,0 +1,76 @@
+"""Whether one replica's part can be trusted to belong to the same save as another's. No I/O.
+
+Recorders do not talk to each other, so all of it rests on times. A name can be saved twice, and a
+replica can be lost before it has uploaded, so a part must show that it was finished, and that it
+lay on its disk together with the others.
+"""
+
+from datetime import datetime, timedelta
+
+from jobtape_archive.format.checkpoints.naming import counters
+from jobtape_archive.format.files.summary import PartSummary
+
+_CLOCK_SKEW = timedelta(seconds=0.1)
+_QUIET = timedelta(seconds=2)
+
+
+def stands_alone(part: PartSummary) -> bool:
+    """Tell whether a part needs no other replica's marker."""
+    return part.basis in ("marker", "settled")
+
+
+def is_finished(part: PartSummary, marked: PartSummary, marks_its_own: bool) -> bool:
+    """Tell whether a part was finished, given the part that has the marker."""
+    if stands_alone(part):
+        return True
+    if part.basis == "doubtful" or marks_its_own:
+        return False
+    if part.basis == "exit" or part.followed:
+        return True
+    if marked.basis == "settled" and marked.followed:  # nobody saw when its save ended
+        return False
+    if is_after_marker(part, marked):
+        return part.seen >= part.modified + _QUIET
+    return _was_seen_after(part, marked, slack=timedelta())
+
+
+def is_after_marker(part: PartSummary, marked: PartSummary) -> bool:
+    """Tell whether a shard was written after the marker, so that the marker proves nothing."""
+    is_later = part.modified > marked.modified + _CLOCK_SKEW
+    is_later_steadily = _steady_modified(part) > _steady_modified(marked) + _CLOCK_SKEW
+    return part.basis in ("shard", "exit") and is_later and is_later_steadily
+
+
+def is_same_save(part: PartSummary, anchor: PartSummary, *, name_is_reused: bool) -> bool:
+    """Tell whether nothing speaks against two parts of one name being of one save."""
+    if not (part.saved and anchor.saved):
+        return True  # their recorders did not keep what this needs
+    if not stands_alone(anchor):
+        return True  # it cannot be whole anyway
+    pairs = (part, anchor), (anchor, part)
+    if any(_is_of_an_earlier_pod(*pair) for pair in pairs):
+        return False
+    may_be_reused = name_is_reused or part.rewrites or anchor.rewrites or not counters(part.name)
+    if is_after_marker(part, anchor):
+        return not may_be_reused and (anchor.final or _was_seen_after(anchor, part))
+    if may_be_reused:
+        return all(one.final or _was_seen_after(one, other) for one, other in pairs)
+    return True
+
+
+def _is_of_an_earlier_pod(part: PartSummary, other: PartSummary) -> bool:
+    """A job that resumes saves the same steps again, but not with the same bytes."""
+    if not (part.began and other.began) or part.final:
+        return False
+    return part.began <= _steady_modified(part) < other.began <= other.modified
+
+
+def _was_seen_after(part: PartSummary, other: PartSummary, slack: timedelta = _CLOCK_SKEW) -> bool:
+    """A clock that steps may have been wrong before or after, so it must hold either way."""
+    steady_seen = part.seen - timedelta(seconds=part.seen_shift)
+    return part.seen + slack >= other.modified and steady_seen + slack >= _steady_modified(other)
+
+
+def _steady_modified(part: PartSummary) -> datetime:
+    """Return when it was written, by a clock that has not stepped since its pod began."""
+    return part.modified - timedelta(seconds=part.modified_shift)

@@ -1,0 +1,55 @@
+"""The note that --restore leaves for the pod's sidecar, and for readers."""
+
+from contextlib import suppress
+from datetime import datetime
+
+from jobtape_archive.format.documents import encode, load
+from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.paths import manifests_folder
+from jobtape_archive.format.files.summary import RestoreSummary
+from jobtape_archive.model.document import Document
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
+
+
+class Restored(Document, kw_only=True):
+    """What --restore put in place in a pod."""
+
+    name: str
+    source: str  # the run
+    files: list[FileEntry]
+    foreign: list[str]  # the paths that other replicas wrote
+    pointers: list[str] = []  # the paths among `files` that lie beside it
+    group: str = ""
+    pods: list[str] = []  # the folders that hold its parts
+    generations: list[str] = []  # of those parts
+    saved: datetime | None = None  # its place in the order of saving
+    older: list[str] = []  # the versions that were saved before it
+    summary: RestoreSummary | None = None
+    accessed_ns: int = 0  # the access time of its largest file, before the job began
+    was_read: bool = False  # that time has moved since
+
+    @property
+    def id(self) -> str:
+        return self.group or self.name
+
+    @property
+    def largest_file(self) -> str | None:
+        files = (entry for entry in self.files if entry.sha256 and entry.path not in self.pointers)
+        largest = max(files, key=lambda entry: entry.size, default=None)
+        return largest.path if largest else None
+
+
+def restored_key(pod: str) -> str:
+    return f"{manifests_folder(pod)}/restored.json"
+
+
+async def load_restored(store: Store, pod: str) -> Restored | None:
+    """Return a pod's note, or None if it has none that can be read."""
+    with suppress(MissingObjectError, DamagedObjectError):
+        return await load(store, restored_key(pod), Restored)
+    return None
+
+
+async def save_restored(store: Store, pod: str, restored: Restored) -> None:
+    await store.put(restored_key(pod), encode(restored))

@@ -1,0 +1,186 @@
+"""Looks at the checkpoints on disk, and decides which of them are ready to be published."""
+
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from functools import partial
+from typing import NamedTuple
+
+from jobtape_archive.common import clock
+from jobtape_archive.format.checkpoints.parts import Part, generation_of
+from jobtape_archive.format.checkpoints.restored import Restored
+from jobtape_archive.format.files.summary import Basis, NotStored, PartSummary, waiting
+from jobtape_archive.model.pods import PodInfo
+from jobtape_monitors.files.checkpoints.archives import ZipState, zip_state
+from jobtape_monitors.files.checkpoints.file_set import FileSet, version_of
+from jobtape_monitors.files.checkpoints.ledger import Ledger
+from jobtape_monitors.files.checkpoints.order import SaveOrder
+from jobtape_monitors.files.checkpoints.readiness import Evidence, Rules, Totals, readiness_of
+from jobtape_monitors.files.checkpoints.steady import SteadyClock
+from jobtape_monitors.files.options import OutputOptions
+from jobtape_monitors.files.scan import Scan
+from jobtape_monitors.files.settling import ChangeTracker, Ending
+
+_OVERDUE_SECONDS = 120
+_CLOCK_SLACK = 0.1  # a file's time lags the clock by a tick
+_JOB_HEAD_START_SECONDS = 10  # the job may have run before this process
+
+
+class Save(NamedTuple):
+    """A checkpoint on disk, and what its manifest would say of it now."""
+
+    found: FileSet
+    summary: PartSummary
+    older: list[FileSet]  # those on disk that were saved before it
+
+
+class Plan(NamedTuple):
+    """What one scan asks for."""
+
+    ready: list[Save]  # the newest first
+    stored: list[Save]  # whose manifests may need renewing
+
+
+class Planner:
+    """Weighs each checkpoint of a scan against the earlier scans and the ledger."""
+
+    def __init__(self, pod: PodInfo, options: OutputOptions, ledger: Ledger) -> None:
+        self.is_writer = pod.replica in options.writers
+        self.rules = Rules(
+            layout=options.layout,
+            settle=options.settle_seconds,
+            one_of_many=len(options.writers) > 1 or not self.is_writer,
+            leads=pod.replica == options.writers[0],
+        )
+        self.not_stored: dict[str, NotStored] = {}  # by name
+        self.has_seen_any = False
+        self.overdue: set[str] = set()  # long quiet, and still not ready: is the marker wrong?
+        self._pod, self._options, self._ledger = pod, options, ledger
+        self._changes, self._times = ChangeTracker(), SteadyClock()
+        self._order = SaveOrder(self._times)
+        self._earlier_shift = 0.0  # of the clock, before this sidecar was restarted
+
+    def learn(self, part: Part) -> None:
+        """Take note of a part that this replica has stored, in this pod or an earlier one."""
+        summary = part.summary
+        written = max((entry.mtime_ns for entry in part.files), default=0)
+        self._order.learn(summary.name, version_of(summary.id, written), summary.order, part.older)
+        if part.pod == self._pod.folder and summary.saved:
+            self._order.knows_this_disk = True
+            self._earlier_shift = summary.seen_shift
+
+    def learn_restored(self, restored: Restored) -> None:
+        if restored.saved:
+            self._order.learn(restored.name, "", restored.saved, restored.older)
+
+    async def plan(
+        self,
+        scan: Scan,
+        ending: Ending,
+        in_thread: Callable[[Callable[[], ZipState]], Awaitable[ZipState]],
+    ) -> Plan:
+        ledger, ids = self._ledger, {found.id for found in scan.sets}
+        self.has_seen_any |= bool(ids)
+        ledger.keep_only(ids)
+        self._changes.keep_only(ids)
+        own = [ledger.own_files(found) for found in scan.sets if not found.unreadable]
+        stepped = self._times.look(scan.sets)
+        sets = self._order.arrange([each for each in own if each.files], ledger.stored_as, stepped)
+        not_stored = {s.name: s.unreadable[0] for s in scan.sets if s.unreadable}
+        plan, overdue = Plan([], []), set()
+        for index in reversed(range(len(sets))):
+            found, is_stored = sets[index], ledger.has_stored(sets[index])
+            part = ledger.latest.get(found.id)
+            if self._is_left_by_another_pod(found) or (is_stored and not part):
+                continue
+            evidence = self._evidence(sets, index)
+            if not is_stored and (self.rules.one_of_many or not self.rules.layout.markers):
+                zips = await in_thread(partial(zip_state, found, scan.local))
+                evidence = evidence._replace(zips=zips)
+            verdict = readiness_of(evidence, self.rules, ending, ledger.has_marked)
+            if is_stored and part:  # only a pointer or the job's end can add to what was known
+                is_better = verdict in ("marker", "exit") and part.summary.basis != "doubtful"
+                verdict = verdict if is_better else part.summary.basis
+            if not isinstance(verdict, NotStored):
+                summary = self._summary(evidence, verdict, scan, ending)
+                (plan.stored if is_stored else plan.ready).append(
+                    Save(found, summary, sets[:index])
+                )
+                verdict = waiting(found.name)
+            elif evidence.quiet > _OVERDUE_SECONDS:
+                overdue.add(found.name)
+            if not is_stored:
+                not_stored[found.name] = verdict
+        self.not_stored, self.overdue = dict(reversed(not_stored.items())), overdue
+        return plan
+
+    def _evidence(self, sets: list[FileSet], index: int) -> Evidence:
+        found, times, steady = sets[index], self._times, self._times.steady
+        stamp = hash((frozenset(found.listing()), frozenset(found.folders.values())))
+        changed = max(steady(f.mtime_ns) for f in (*found.files.values(), *found.folders.values()))
+        quiet = self._changes.quiet_seconds(
+            found.id, stamp, found.size, changed + times.shift_ns, clock.timestamp()
+        )
+        next_began = min(steady(file.mtime_ns) for file in sets[-1].files.values())
+        before = Totals.of(sets[index - 1]) if index else None
+        return Evidence(
+            found=found,
+            quiet=quiet,
+            earlier=self._ledger.files(found),
+            expected=self._ledger.expected_totals(found) or before,
+            followed=found is not sets[-1] and next_began > steady(times.last_write(found)),
+            overtaken_by=_overtaken_by(sets, index),
+            inherited=self._is_inherited(found),
+            steady=steady,
+        )
+
+    def _summary(self, evidence: Evidence, basis: Basis, scan: Scan, ending: Ending) -> PartSummary:
+        found, times, pointer = evidence.found, self._times, evidence.found.declared_pointer
+        written = times.last_write(found)
+        if basis == "marker" and pointer and pointer.is_exact and not self.rules.layout.markers:
+            written = pointer.status.mtime_ns  # other replicas' shards are finished by then
+        saved = self._order.of(found)
+        return PartSummary(
+            name=found.name,
+            group=found.group,
+            generation=generation_of(saved, found.listing()),
+            replica=self._pod.replica,
+            writers=list(self._options.writers),
+            basis=basis,
+            modified=datetime.fromtimestamp(written / 1e9, UTC),
+            modified_shift=self._earlier_shift + times.shift_at(written) / 1e9,
+            seen=scan.started,
+            seen_shift=self._earlier_shift + times.shift_ns / 1e9,
+            saved=saved,
+            began=self._pod.created,
+            size=0,  # known after the upload
+            count=len(found.files),
+            rewrites=self._ledger.rewrites(found),
+            final=ending == "succeeded",
+            followed=evidence.followed,
+        )
+
+    def _is_inherited(self, found: FileSet) -> bool:
+        """Tell whether an earlier job wrote it. A copy keeps an mtime; fsGroup renews a ctime."""
+        created, started = self._pod.created.timestamp(), self._options.process_started
+        touched = max(self._times.steady(file.ctime_ns) for file in found.files.values()) / 1e9
+        # A pod is created while the one that it replaces may still be writing.
+        began = max(created, started - _JOB_HEAD_START_SECONDS)
+        return self._written(found) < began and touched + _CLOCK_SLACK < max(created, started)
+
+    def _is_left_by_another_pod(self, found: FileSet) -> bool:
+        """Among several writers, such a one may be a restored copy, with others' shards in it."""
+        is_older = self._written(found) - self._earlier_shift < self._pod.created.timestamp()
+        return len(self._options.writers) > 1 and is_older and self._is_inherited(found)
+
+    def _written(self, found: FileSet) -> float:
+        return self._times.steady(self._times.last_write(found)) / 1e9 + _CLOCK_SLACK
+
+
+def _overtaken_by(sets: list[FileSet], index: int) -> Totals | None:
+    """Return the totals of a later checkpoint, if the pointer beside this one names that."""
+    if own := sets[index].declared_pointer:
+        for later in reversed(sets[index + 1 :]):
+            pointer = later.declared_pointer
+            if pointer and pointer.is_exact and pointer.path == own.path:
+                return Totals.of(later)
+    return None

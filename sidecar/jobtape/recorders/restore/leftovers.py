@@ -1,0 +1,123 @@
+"""Deals with what an earlier pod left on a volume that outlived it. Nothing is deleted."""
+
+import asyncio
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from jobtape_archive.common import clock
+from jobtape_archive.common.printable import one_line
+from jobtape_archive.format.checkpoints.naming import is_further, series
+from jobtape_archive.format.checkpoints.sets import Checkpoint
+from jobtape_archive.format.files.paths import to_name
+from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX
+from jobtape_monitors.files.checkpoints import readiness
+from jobtape_monitors.files.checkpoints.archives import zip_state
+from jobtape_monitors.files.checkpoints.file_set import FileSet
+from jobtape_monitors.files.checkpoints.readiness import Evidence, Rules, Totals
+from jobtape_monitors.files.scan import Scanner
+from jobtape_monitors.files.selection import local_path
+from jobtape_monitors.files.settling import LONG_SETTLE_SECONDS
+
+log = logging.getLogger("jobtape.record.restore_files")
+
+
+class Leftovers:
+    """Judges the checkpoints that are already on disk, beside the one to restore, if any."""
+
+    def __init__(self, scanner: Scanner, restored: Checkpoint | None, *, shared: bool) -> None:
+        self._scanner, self._restored, self._shared = scanner, restored, shared
+        self._layout = scanner.checkpoints.layout
+        self._sets = [found for found in scanner.scan({}).sets if found.files]
+
+    async def is_ahead(self) -> bool:
+        """Tell whether the disk has a later save of the same name, which must not be replaced."""
+        restored = self._restored
+        for found in self._sets if restored else ():
+            if restored and found.id == restored.parts[0].summary.id:
+                is_usable = len(restored.parts) == 1 and self._is_finished(found)
+                is_newer = found.modified > restored.modified
+                return is_newer and (is_usable or await self._is_being_written(found))
+        return False
+
+    async def clear_the_way(self) -> list[FileSet]:
+        """Set aside the later saves that the job would find and fail on; return those that stay."""
+        later = sorted(filter(self._is_later, self._sets), key=lambda found: found.mtime_ns)
+        staying: list[FileSet] = []
+        for found in reversed(later):
+            is_overtaken = any(map(self._is_finished, staying))
+            if is_overtaken or not self._is_unusable(found) or await self._is_being_written(found):
+                staying.append(found)
+                continue
+            for path in found.members:
+                set_aside(Path(self._local(path)), "is not known to be a whole checkpoint")
+        if self._restored and (doubtful := [f.name for f in staying if not self._is_finished(f)]):
+            log.warning(
+                "The outputs already hold %s, newer than what was restored. If it is unfinished, "
+                "delete it, or the job may resume from it.",
+                one_line(", ".join(doubtful[:5])),
+            )
+        return staying
+
+    def _is_later(self, found: FileSet) -> bool:
+        if not (restored := self._restored):
+            return found is max(self._sets, key=lambda each: each.mtime_ns)
+        is_older = any(found.version in part.older for part in restored.parts)
+        is_beside = os.path.dirname(found.name) == os.path.dirname(restored.name)
+        if is_older or not is_beside or found.id == restored.parts[0].summary.id:
+            return False
+        return found.modified > restored.modified or is_further(found.name, restored.name)
+
+    def _is_finished(self, found: FileSet) -> bool:
+        stored = self._restored.files() if self._restored else []
+        evidence = Evidence(
+            found,
+            earlier={entry.path: entry for _, entry in stored},
+            expected=self._expected(),
+            inherited=True,
+            zips=zip_state(found, self._local),
+        )
+        rules = Rules(self._layout, settle=0, one_of_many=False, leads=True)
+        return readiness.readiness_of(evidence, rules, "failed", has_marked=True) == "marker"
+
+    def _is_unusable(self, found: FileSet) -> bool:
+        layout, restored = self._layout, self._restored
+        if restored and len(restored.parts) > 1:  # all replicas must resume from the same one
+            return series(found.name) == series(restored.name)
+        if self._is_finished(found):
+            return False
+        if readiness.is_marked_incomplete(found, layout) or zip_state(found, self._local) == "cut":
+            return True
+        if layout.markers:
+            is_marked = readiness.marker_of(found, layout) is not None
+            return not (is_marked or readiness.has_marked_pieces(found, layout))
+        if layout.pointer:
+            return bool(restored and restored.pointers())
+        is_alike = restored is not None and series(found.name) == series(restored.name)
+        return not found.size or (is_alike and readiness.is_smaller(found, self._expected()))
+
+    def _expected(self) -> Totals | None:
+        summary = self._restored.parts[0].summary if self._restored else None
+        return Totals(summary.count, summary.size) if summary else None
+
+    async def _is_being_written(self, found: FileSet) -> bool:
+        """On a shared volume, other replicas may be at work on it. Watch it, if it is that new."""
+        quiet = max(clock.timestamp() - found.mtime_ns / 1e9, 0)
+        if not self._shared or quiet >= LONG_SETTLE_SECONDS:
+            return False
+        log.info("Waiting to see whether %s is still being written.", one_line(found.name))
+        await asyncio.sleep(LONG_SETTLE_SECONDS - quiet)
+        folder = os.path.dirname(self._local(found.members[0]))
+        return self._scanner.checkpoints.list_files(folder, found).listing() != found.listing()
+
+    def _local(self, path: str) -> str:
+        return local_path(self._scanner.roots.now(), to_name(path))
+
+
+def set_aside(path: Path, reason: str) -> None:
+    """Rename something, if it is there, so that neither the job nor the sidecar sees it."""
+    aside = path.with_name(f".replaced-{clock.timestamp_ns()}{TEMPORARY_SUFFIX}")
+    with suppress(FileNotFoundError):
+        path.rename(aside)
+        log.warning("%s %s, and is now %s.", one_line(str(path)), reason, aside.name)
