@@ -12,6 +12,7 @@ from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import stop
 from jobtape_archive.errors import UsageError
 from jobtape_archive.store import errors
+from jobtape_archive.store.activity import Activity
 from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import Backend, Body, Fault, Listing, StoreLimits
 from jobtape_archive.store.errors import MissingObjectError
@@ -43,6 +44,7 @@ class Store:
         self.url = without_secrets(url)
         self.per_namespace = NAMESPACE in url
         self.writes = 0  # objects written
+        self.activity = Activity()
         self._backend: Backend | None = None
         self._connecting = asyncio.Lock()
         self._abandoned = AbandonedUploads()
@@ -153,10 +155,11 @@ class Store:
             return self._backend
         async with self._connecting:
             if not self._backend:
-                try:
-                    self._backend = await asyncio.to_thread(self._location.connect, self.limits)
-                except Exception as error:
-                    raise errors.cannot_open(self.url, error) from error
+                with self.activity.request():
+                    try:
+                        self._backend = await asyncio.to_thread(self._location.connect, self.limits)
+                    except Exception as error:
+                        raise errors.cannot_open(self.url, error) from error
                 loop = asyncio.get_running_loop()
                 self._finalizer = weakref.finalize(self, _close_from_outside, self._backend, loop)
             return self._backend
@@ -174,7 +177,7 @@ class Store:
 
         async def once() -> None:
             async with asyncio.timeout(seconds if backend.reports_progress else None) as timeout:
-                await write(Body(data, timeout, seconds))
+                await write(Body(data, timeout, seconds, self.activity.progressed))
 
         await self._try("write", key, once)
 
@@ -186,10 +189,11 @@ class Store:
             is_quick = clock.monotonic() - started < _QUICK_SECONDS
             return is_quick and backend.fault(error) is Fault.UNREACHABLE
 
-        try:
-            return await self.limits.backoff.retry(work, should_retry, self.limits.tries)
-        except Exception as error:
-            raise errors.translate(self.url, backend, verb, key, error) from error
+        with self.activity.request():
+            try:
+                return await self.limits.backoff.retry(work, should_retry, self.limits.tries)
+            except Exception as error:
+                raise errors.translate(self.url, backend, verb, key, error) from error
 
 
 def _close_from_outside(backend: Backend, loop: asyncio.AbstractEventLoop) -> None:

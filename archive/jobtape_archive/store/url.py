@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from jobtape_archive.errors import UsageError
 from jobtape_archive.store.backends.base import Backend, StoreLimits
+from jobtape_archive.store.spelling import check_spelling
 
 NAMESPACE = "{namespace}"
 
@@ -47,6 +48,7 @@ def locate(url: str) -> Location:
     """Parse a store's URL. Raises UsageError for one that cannot work."""
     if not url.strip():
         raise UsageError("The store is empty. Give --store a folder or a URL such as s3://BUCKET.")
+    check_spelling(url)
     if unknown := re.search(r"\{(?!namespace\})\w+\}", url):
         raise UsageError(f"The store holds {unknown[0]}, but only {NAMESPACE} is filled in.")
     scheme, is_url, rest = url.partition("://")

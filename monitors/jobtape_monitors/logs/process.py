@@ -13,6 +13,7 @@ from jobtape_monitors.monitor import Destination, Monitor, Summary
 CONTAINER = "main"
 _LONGEST_HELD = 16 << 10
 _SPOOL_FULL = Continuity("gap", "spool-full")
+_RECORDER_STOPPED = Continuity("gap", "recorder-stopped")
 
 
 class ProcessLogMonitor(Monitor):
@@ -25,10 +26,9 @@ class ProcessLogMonitor(Monitor):
         self._spool = Spool(store, budget)
         self._assembler = LogAssembler(StartProof(clock.timestamp()))
         self._held: dict[int, bytes] = {}  # each stream's unfinished line, so that two do not mix
-        self._continuity: Continuity | None = (
-            PROVED  # to the next bytes, if they begin a new stretch
-        )
+        self._continuity: Continuity | None = PROVED  # to the next bytes, if they begin a stretch
         self._mid_line = False
+        self._written_at = 0  # the time of the latest bytes, in nanoseconds
 
     @property
     def unstored_bytes(self) -> int:
@@ -37,7 +37,9 @@ class ProcessLogMonitor(Monitor):
     def summarize(self, summary: Summary) -> None:
         summary.logs.append(self._chain.summary)
 
-    async def write(self, stream: int, chunk: bytes) -> None:
+    async def write(self, stream: int, chunk: bytes, time_ns: int | None = None) -> None:
+        """Take bytes that the process wrote at that time, or just now."""
+        self._written_at = time_ns or clock.timestamp_ns()
         text = self._held.pop(stream, b"") + chunk
         whole = text.rfind(b"\n") + 1
         if len(text) - whole < _LONGEST_HELD:
@@ -47,23 +49,32 @@ class ProcessLogMonitor(Monitor):
         elif text:
             self._continuity = _SPOOL_FULL
 
+    def declare_gap(self) -> None:
+        """Take note that output was lost here, because the recorder did not take it in time."""
+        self._record_held()
+        self._continuity = _RECORDER_STOPPED
+
     async def flush(self, *, final: bool = False, timeout: float | None = None) -> None:
         """Store what was written. Raises StoreError, and then keeps it for the next try."""
         self._seal(partial=True)
         await self._spool.drain()
 
     async def drain(self, *, exited: bool = False) -> None:
-        for text in self._held.values():
-            self._record(text)
+        self._record_held()
         self._assembler.finish(self._continuity or PROVED)
 
     async def close(self) -> None:
         await self._spool.close()
 
+    def _record_held(self) -> None:
+        for text in self._held.values():
+            self._record(text)
+        self._held.clear()
+
     def _record(self, text: bytes) -> None:
         if not text:
             return
-        stamp = stamps.stamp_at(clock.timestamp_ns())
+        stamp = stamps.stamp_at(self._written_at)
         if self._continuity:
             self._assembler.enter(stamp, self._continuity)
             self._continuity, self._mid_line = None, False

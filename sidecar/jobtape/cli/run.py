@@ -30,6 +30,8 @@ def command(
         ) from None
     import asyncio
 
+    from jobtape.recorders.local.inheritance import reserve_closed_streams
     from jobtape.recorders.local.loop import record_command
 
-    raise typer.Exit(asyncio.run(record_command(config, name, words)))
+    reserve_closed_streams()
+    asyncio.run(record_command(config, name, words))

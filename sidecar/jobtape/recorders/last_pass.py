@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-import math
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from jobtape.recorders.pod import PodRecorder
@@ -16,6 +16,7 @@ _DRAIN_SECONDS = 30
 _API_SECONDS = 20
 _OUTAGE_SECONDS = 45
 _WRONG_STORE_SECONDS = 8  # one that has never worked is not likely to start now
+_TRIES_OF_A_REFUSED_UPLOAD = 2
 _LAST_WRITE_SECONDS = 3
 
 
@@ -27,11 +28,7 @@ class Outcome(NamedTuple):
 
 
 async def run_last_pass(
-    recorder: PodRecorder,
-    exited: bool,
-    failed: Callable[[], bool | None],
-    seconds: float,
-    should_give_up: Callable[[], bool] = lambda: False,
+    recorder: PodRecorder, exited: bool, failed: Callable[[], bool | None], seconds: float
 ) -> None:
     """Store the logs and objects, then the outputs, and close the record.
 
@@ -39,27 +36,62 @@ async def run_last_pass(
     that are left.
     """
     await recorder.drain(min(_DRAIN_SECONDS, seconds / 3), exited=exited)
-    timeout = min(_API_SECONDS, seconds / 4)
-    outage = _OUTAGE_SECONDS if recorder.has_written else _WRONG_STORE_SECONDS
-    give_up_at = None
-    while True:
-        flushed = await recorder.flush(final=True, closed=not recorder.uploaders, timeout=timeout)
-        if flushed and recorder.uploaders:
-            await recorder.finish_uploads(failed())
-            await recorder.flush(closed=True, timeout=timeout)
-        if recorder.closed or should_give_up() or clock.monotonic() > (give_up_at or math.inf):
+    flush = partial(recorder.flush, final=True, timeout=min(_API_SECONDS, seconds / 4))
+    if recorder.uploaders:
+        if not await _through_outage(recorder, flush):
             return
-        if not give_up_at:
+        if not await _through_outage(recorder, partial(_upload, recorder, failed)):
+            await flush(closed=True)
+            return
+    await _through_outage(recorder, partial(flush, closed=True))
+
+
+async def _through_outage(recorder: PodRecorder, step: Callable[[], Awaitable[bool]]) -> bool:
+    """Repeat a step until it works, or the store has been down for too long. Tell if it worked."""
+    give_up_at, stored = None, _stored_outputs(recorder)
+    while not await step():
+        outage = _OUTAGE_SECONDS if recorder.has_written else _WRONG_STORE_SECONDS
+        before, stored = stored, _stored_outputs(recorder)
+        if give_up_at is None or stored != before:  # each outage of a long upload gets its time
             give_up_at = clock.monotonic() + outage
             log.info("Waiting up to %d s for the store.", outage)
+        if clock.monotonic() > give_up_at:
+            return False
         await asyncio.sleep(1)
+    return True
 
 
-async def close_and_report(recorder: PodRecorder, pod_unavailable: bool, seconds: float) -> Outcome:
+async def _upload(recorder: PodRecorder, failed: Callable[[], bool | None]) -> bool:
+    """Store the outputs. Returns False if some are left that a wait for the store may save."""
+    requests = recorder.destination.store.activity
+    for _ in range(_TRIES_OF_A_REFUSED_UPLOAD):
+        unanswered, refused = requests.unanswered, requests.refused
+        await recorder.finish_uploads(failed())
+        outputs = recorder.summary().outputs
+        if not outputs or outputs.complete:
+            break
+        if requests.unanswered > unanswered:
+            return False
+        if requests.refused == refused:
+            break
+    return True
+
+
+def _stored_outputs(recorder: PodRecorder) -> object:
+    outputs = recorder.summary().outputs
+    return outputs and (outputs.files, outputs.checkpoints)
+
+
+async def close_and_report(
+    recorder: PodRecorder,
+    pod_unavailable: bool,
+    seconds: float,
+    why_cut_short: str = "The grace period ran out; make it longer.",
+) -> Outcome:
     """Close the record if the last pass could not, and say what is missing from it."""
     stored = recorder.closed
     if not stored:
-        cause = recorder.store_error or "The grace period ran out; make it longer."
+        cause = recorder.store_error or why_cut_short
         recorder.report("the last pass", f"Not stored: {_unstored(recorder)}. {cause}")
         with suppress(TimeoutError):
             await asyncio.wait_for(recorder.write(closed=True), min(seconds, _LAST_WRITE_SECONDS))
@@ -74,7 +106,7 @@ def _unstored(recorder: PodRecorder) -> str:
     parts = []
     if recorder.unstored_bytes:
         parts.append(f"{recorder.unstored_bytes} bytes of logs")
-    if recorder.store_error:
+    if recorder.store_error or recorder.destination.store.activity.stalled_seconds > 1:
         has_objects = "the objects" in recorder.monitors
         parts.append("the pod's last status and objects" if has_objects else "its last status")
     if (outputs := recorder.summary().outputs) and not outputs.complete:

@@ -82,7 +82,7 @@ _LABEL = values.matching(
 class SidecarConfig:
     """What to record and where. Each field is the flag of the same name; lists become tuples."""
 
-    store: str = _setting(DEFAULT_STORE, values.text, "URL", _ALL,
+    store: str = _setting(DEFAULT_STORE, values.store, "URL", _ALL,
         "The archive: a folder or an fsspec URL, which may hold {namespace}.")
     image: str = _setting(_default_image, _WORD, "IMAGE", _INJECT,
         "The jobtape image that the pods run.")

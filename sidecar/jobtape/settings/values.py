@@ -12,6 +12,7 @@ from typing import Any
 from jobtape_archive.common.durations import parse_duration
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.quantities import parse_quantity
+from jobtape_archive.store.spelling import check_spelling
 
 Parser = Callable[[Any], Any]
 
@@ -25,6 +26,11 @@ def text(value: Any) -> str:
     if not isinstance(value, str) or not value.strip() or re.search(r"[\0\r\n]", value):
         raise ValueError("one line of text")
     return str(value)
+
+
+def store(value: Any) -> str:
+    check_spelling(url := text(value))
+    return url
 
 
 def matching(pattern: str, expected: str) -> Parser:

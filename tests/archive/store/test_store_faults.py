@@ -297,3 +297,14 @@ def test_the_part_size_keeps_a_file_within_ten_thousand_parts(size):
 def test_a_file_past_the_limit_is_refused_with_the_limit():
     with pytest.raises(TooLargeError, match="700 GiB is past the 625 GiB"):
         part_size(700 * 2**30, 10_000, PART_SIZE)
+
+
+async def test_a_key_may_be_deeper_than_pythons_stack(tmp_path):
+    store, key = open_store(str(tmp_path)), "ml/" + "d/" * 1100 + "file"
+
+    await store.put(key, b"1")
+    assert await store.walk("ml") == [(key, 1)]
+    (tmp_path / key).rename(tmp_path / f"{key}.jobtape-tmp")
+    await store.sweep("ml")
+
+    assert list(tmp_path.iterdir()) == []

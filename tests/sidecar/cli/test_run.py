@@ -1,4 +1,4 @@
-"""`jobtape run` is to the command's user as if it were not there."""
+"""What `jobtape run` records, and where. What its command sees is in recorders/local."""
 
 import json
 import signal

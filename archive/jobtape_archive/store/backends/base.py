@@ -3,7 +3,7 @@
 import asyncio
 import errno
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
@@ -14,6 +14,7 @@ CONNECT_SECONDS = 5
 CONNECTIONS = 64
 TEMPORARY_SUFFIX = ".jobtape-tmp"
 _SLICE = 256 * 1024
+_BUFFERED = _SLICE  # a socket takes this much even for a server that does not read
 
 
 class StoreLimits(NamedTuple):
@@ -50,9 +51,11 @@ class Listing(NamedTuple):
 class Body:
     """Bytes that go out in slices, so that TLS copies little and a stalled write is noticed."""
 
-    def __init__(self, data: bytes, timeout: asyncio.Timeout, idle_timeout: float) -> None:
+    def __init__(
+        self, data: bytes, timeout: asyncio.Timeout, idle_timeout: float, moved: Callable[[], None]
+    ) -> None:
         self.data = data
-        self._timeout, self._idle_timeout = timeout, idle_timeout
+        self._timeout, self._idle_timeout, self._moved = timeout, idle_timeout, moved
 
     def __len__(self) -> int:
         return len(self.data)
@@ -61,6 +64,8 @@ class Body:
         view = memoryview(self.data)
         for start in range(0, len(view), _SLICE):
             yield view[start : start + _SLICE]
+            if start >= _BUFFERED:
+                self._moved()
             with suppress(RuntimeError):  # the request has already ended
                 self._timeout.reschedule(asyncio.get_running_loop().time() + self._idle_timeout)
 

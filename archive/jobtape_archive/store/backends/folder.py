@@ -6,6 +6,7 @@ import os
 import secrets
 import threading
 from contextlib import suppress
+from itertools import chain, takewhile
 from pathlib import Path
 
 from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX, Backend, Body, Listing, Multipart
@@ -92,11 +93,11 @@ class _TemporaryFile(Multipart):
 
 
 def _make_folder(folder: Path) -> None:
-    if not folder.parent.exists():
-        _make_folder(folder.parent)
-    with suppress(FileExistsError):
-        folder.mkdir()
-        _sync_folder(folder.parent)
+    missing = takewhile(lambda each: not each.exists(), chain([folder], folder.parents))
+    for each in reversed(list(missing)):
+        with suppress(FileExistsError):
+            each.mkdir()
+            _sync_folder(each.parent)
 
 
 def _sync_folder(folder: Path) -> None:
@@ -150,9 +151,14 @@ def _delete(path: str, root: str) -> None:
 
 
 def _sweep(path: str) -> None:
-    for folder, _, names in os.walk(path, topdown=False):
-        for name in names:
-            if name.endswith(TEMPORARY_SUFFIX):
-                Path(folder, name).unlink(missing_ok=True)
+    folders = [path]
+    for folder in folders:  # os.walk would recurse, and a tree can be too deep for that
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                elif entry.name.endswith(TEMPORARY_SUFFIX):
+                    Path(entry.path).unlink(missing_ok=True)
+    for folder in reversed(folders):
         with suppress(OSError):
             os.rmdir(folder)

@@ -21,6 +21,7 @@ from yarl import URL
 from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import Body, Fault, Listing, bucket_and_key
 
+_INCOMPLETE, _CANCELLED = 308, 499  # what a resumable upload says of itself
 _BINARY = {"Content-Type": "application/octet-stream"}
 
 
@@ -115,8 +116,14 @@ class GcsBackend(base.Backend):
         return Fault.NO_CREDENTIALS if isinstance(error, GoogleAuthError) else super().fault(error)
 
     async def request(
-        self, method: str, url: URL, headers: Mapping[str, str] | None = None, data: Any = None
+        self,
+        method: str,
+        url: URL,
+        headers: Mapping[str, str] | None = None,
+        data: Any = None,
+        accept: int | None = None,
     ) -> _Reply:
+        """Make a request. Any status but 2xx, and the one to `accept`, is an error."""
         signed = dict(headers or {})
         await asyncio.to_thread(self._fs.credentials.apply, signed)
         self._session = self._session or aiohttp.ClientSession(
@@ -133,7 +140,7 @@ class GcsBackend(base.Backend):
         if reply.status == 401:
             # gcsfs settles for no credentials, and a new pod's workload identity can be late.
             self._fs = await asyncio.to_thread(_configured)
-        if reply.status >= 400 and reply.status != 499:  # 499 confirms a cancelled upload
+        if reply.status // 100 != 2 and reply.status != accept:
             raise _RefusedError(reply.status, reply.data)
         return reply
 
@@ -165,21 +172,26 @@ class _Resumable(base.Multipart):
         self._size = size
 
     async def add(self, index: int, offset: int, body: Body) -> None:
+        reply = await self._send(offset, body)
+        has_all = reply.headers.get("Range", "").endswith(f"-{offset + len(body) - 1}")
+        if reply.status == _INCOMPLETE and not has_all:
+            raise ConnectionError("only some of a part arrived")  # sending it again is allowed
+
+    async def commit(self, index: int, offset: int, body: Body) -> None:
+        if (await self._send(offset, body)).status == _INCOMPLETE:  # the last byte publishes it
+            raise ConnectionError("HTTP 308, the upload is incomplete after its last part")
+
+    async def abort(self) -> None:
+        await self._backend.request("DELETE", self._url, accept=_CANCELLED)
+
+    async def _send(self, offset: int, body: Body) -> _Reply:
         last = offset + len(body) - 1
         headers = {
             **_BINARY,
             "Content-Length": str(len(body)),
             "Content-Range": f"bytes {offset}-{last}/{self._size}",
         }
-        reply = await self._backend.request("PUT", self._url, headers, body)
-        if reply.status == 308 and not reply.headers.get("Range", "").endswith(f"-{last}"):
-            raise ConnectionError("only some of a part arrived")  # sending it again is allowed
-
-    async def commit(self, index: int, offset: int, body: Body) -> None:
-        await self.add(index, offset, body)  # the last byte publishes the object
-
-    async def abort(self) -> None:
-        await self._backend.request("DELETE", self._url)
+        return await self._backend.request("PUT", self._url, headers, body, accept=_INCOMPLETE)
 
 
 def _configured() -> Any:

@@ -70,7 +70,7 @@ class S3Backend(base.Backend):
         try:
             reply = await self.call("get_object", path, **base.range_header(start, end))
         except exceptions.ClientError as error:
-            code = error.response["Error"].get("Code")
+            code = _code_of(error)
             if code == "InvalidRange":
                 return b""
             # Where listing is allowed for one prefix only, S3 calls a missing object forbidden.
@@ -111,7 +111,7 @@ class S3Backend(base.Backend):
     def fault(self, error: Exception) -> Fault:
         if isinstance(error, exceptions.ClientError):
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-            return _FAULTS.get(error.response["Error"].get("Code")) or base.fault_of_status(status)
+            return _FAULTS.get(_code_of(error)) or base.fault_of_status(status)
         if isinstance(error, exceptions.NoCredentialsError | exceptions.PartialCredentialsError):
             return Fault.NO_CREDENTIALS
         if isinstance(
@@ -121,7 +121,10 @@ class S3Backend(base.Backend):
         return super().fault(error)
 
     async def _request(self, name: str, **arguments: Any) -> Any:
-        self._client = client = await self._fs.set_session()
+        client = await self._fs.set_session()
+        if client is not self._client:
+            self._client = client
+            client.meta.events.register("after-call.s3", _refuse_redirect)
         model = client.meta.service_model.operation_model(client.meta.method_to_api_mapping[name])
         extras = {key: self._extras[key] for key in self._extras.keys() & model.input_shape.members}
         return await getattr(client, name)(**extras | arguments)
@@ -154,6 +157,17 @@ class _S3Multipart(base.Multipart):
 
     async def _call(self, method: str, **arguments: Any) -> Any:
         return await self._backend.call(method, self._path, UploadId=self._id, **arguments)
+
+
+def _refuse_redirect(http_response: Any, model: Any, **_: Any) -> None:
+    """Raise if aiohttp has followed a redirect, for which it turns a write into a GET."""
+    history = getattr(http_response.raw, "history", ())
+    if history and model.name != "GetObject":  # some gateways serve objects from elsewhere
+        raise OSError(f"HTTP {history[0].status}, a redirect")
+
+
+def _code_of(error: exceptions.ClientError) -> str:
+    return str(error.response.get("Error", {}).get("Code"))  # botocore gives none for a 300
 
 
 def _payload(body: Body) -> dict[str, Any]:

@@ -8,14 +8,18 @@ import socket
 import uuid
 from datetime import datetime
 from functools import partial
+from typing import NoReturn
 
-from jobtape.recorders.last_pass import run_last_pass
+from jobtape.recorders.last_pass import close_and_report, run_last_pass
+from jobtape.recorders.local.inheritance import exit_as, shell_code
+from jobtape.recorders.local.output import CommandOutput
 from jobtape.recorders.local.process import LocalProcess
 from jobtape.recorders.monitors import monitors_for
 from jobtape.recorders.pod import PodRecorder, Recording
 from jobtape.recorders.restore.choose import restore
 from jobtape.settings import SidecarConfig, flush_interval
 from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import start, stop
 from jobtape_archive.model.pods import (
     LOCAL_NAMESPACE,
     Note,
@@ -31,10 +35,14 @@ from jobtape_monitors.logs.spool import SpoolBudget
 log = logging.getLogger("jobtape.record.local")
 
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126  # a shell's exit codes
+# How long a store may keep us waiting after a stop signal: one that ended the command; a later one.
+_STALL_AFTER_STOP_SECONDS, _STALL_AFTER_LATE_STOP_SECONDS = 10, 3
+_HURRIED_SECONDS = 1
+_CLEAN_UP_SECONDS = 2
 
 
-async def record_command(config: SidecarConfig, run: str, command: list[str]) -> int:
-    """Run and record a command. Returns its exit code, whatever happens to the store meanwhile."""
+async def record_command(config: SidecarConfig, run: str, command: list[str]) -> NoReturn:
+    """Run and record a command, and then exit as it did, whatever has happened to the store."""
     uid = str(uuid.uuid4())
     pod = PodInfo(
         namespace=LOCAL_NAMESPACE,
@@ -48,9 +56,10 @@ async def record_command(config: SidecarConfig, run: str, command: list[str]) ->
     store = open_store(config.store)
     try:
         await restore(config, store, pod)
-        return await _record(config, store, pod, command)
+        returncode = await _record(config, store, pod, command)
     finally:
         await store.close()
+    exit_as(returncode)
 
 
 async def _record(config: SidecarConfig, store: Store, pod: PodInfo, command: list[str]) -> int:
@@ -58,27 +67,33 @@ async def _record(config: SidecarConfig, store: Store, pod: PodInfo, command: li
     state = PodState(status="running", node=socket.gethostname(), created=pod.created)
     recording = Recording(kind="run", store=store, interval=interval, monitors=monitors)
     recorder = PodRecorder(recording, pod, state)
-    output = ProcessLogMonitor(SpoolBudget(), recorder.destination)
-    recorder.monitors["the logs"] = output
+    logs = ProcessLogMonitor(SpoolBudget(), recorder.destination)
+    recorder.monitors["the logs"] = logs
+    output = CommandOutput()
+    process = LocalProcess(output)
+    reading = start(output.record(logs))
     pause = partial(asyncio.sleep, interval)
     try:
         async with recorder.periodic_flushes(pause, uploads=config.sync_interval > 0):
-            code = await _run(command, output, state)
-            stopped = asyncio.Event()  # a SIGTERM ends a wait for the store, but no upload
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
-            await run_last_pass(recorder, True, lambda: code != 0, math.inf, stopped.is_set)
+            returncode = await _run(process, command, state)
+            while not (reading.done() or process.late_stops):  # its reader may be slow
+                await asyncio.wait([reading], timeout=0.1)
+            await asyncio.wait([reading], timeout=_HURRIED_SECONDS)
+            await stop(reading)
+            await _store_the_rest(recorder, process, returncode)
+            if not recorder.closed:  # cleaning up may wait for the store again
+                asyncio.get_running_loop().call_later(_CLEAN_UP_SECONDS, exit_as, returncode)
+        await _report(recorder)
     finally:
         await recorder.close()
-    if not recorder.closed:
-        log.warning("The record of %s is not whole.", pod.run)
-    return code
+    return returncode
 
 
-async def _run(command: list[str], output: ProcessLogMonitor, state: PodState) -> int:
-    """Run the command to its end, keep `state` up to date, and return the exit code."""
+async def _run(process: LocalProcess, command: list[str], state: PodState) -> int:
+    """Run the command to its end, and keep `state` up to date. Returns -N after signal N."""
     status: Status = "failed"
     try:
-        process = LocalProcess(command)
+        process.start(command)
     except OSError as error:
         message = f"Cannot start {command[0]!r}: {error.strerror}."
         log.error("%s Check its name, and that it may be executed.", message)
@@ -86,10 +101,37 @@ async def _run(command: list[str], output: ProcessLogMonitor, state: PodState) -
         code = _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
     else:
         state.started = _change_status(state, "running")
-        code = await process.run(output.write)
-        status = "succeeded" if not code else "stopped" if process.told_to_stop else "failed"
-    state.finished, state.exit_code = _change_status(state, status), code
+        code = await process.wait()
+        status = "succeeded" if not code else "stopped" if process.was_stopped else "failed"
+    state.finished, state.exit_code = _change_status(state, status), shell_code(code)
     return code
+
+
+async def _store_the_rest(recorder: PodRecorder, process: LocalProcess, returncode: int) -> None:
+    """Make the last pass, unless a signal cuts it short."""
+    last_pass = start(run_last_pass(recorder, True, lambda: returncode != 0, math.inf))
+    while not (last_pass.done() or _should_give_up(process, recorder.destination.store)):
+        await asyncio.wait([last_pass], timeout=0.1)
+    await asyncio.wait([last_pass], timeout=_HURRIED_SECONDS)
+    last_pass.cancel()
+    await asyncio.wait([last_pass], timeout=_HURRIED_SECONDS)
+
+
+async def _report(recorder: PodRecorder) -> None:
+    cause = "A signal ended the wait for the store."
+    outcome = await close_and_report(recorder, False, _HURRIED_SECONDS, cause)
+    outputs = recorder.summary().outputs
+    if not outcome.stored or (outputs and not outputs.complete):
+        log.warning("The record of %s is not whole.", recorder.info.run)
+
+
+def _should_give_up(process: LocalProcess, store: Store) -> bool:
+    """Ctrl-C or a second signal ends the last pass. Any other ends only a wait for the store."""
+    stalled = store.activity.stalled_seconds
+    if process.late_stops:
+        is_urgent = len(process.late_stops) > 1 or signal.SIGINT in process.late_stops
+        return is_urgent or stalled > _STALL_AFTER_LATE_STOP_SECONDS
+    return process.was_stopped and stalled > _STALL_AFTER_STOP_SECONDS
 
 
 def _change_status(state: PodState, status: Status) -> datetime:

@@ -1,88 +1,120 @@
-"""Runs a command so that its output, signals and exit code pass through."""
+"""Runs a command as its caller would have, and tells how it ended."""
 
 import asyncio
+import errno
+import math
 import os
-import select
+import shutil
 import signal
 import subprocess
-import termios
-import tty
-from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any
 
-Record = Callable[[int, bytes], Coroutine[Any, Any, None]]
+from jobtape.recorders.local.inheritance import Inheritance, shell_code, signals_of
+from jobtape.recorders.local.job_control import JobControl
+from jobtape.recorders.local.output import CommandOutput
+from jobtape.recorders.local.signals import PASSED_ON, STOPS, SignalForwarder
+from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import background_tasks
 
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-_READS_AFTER_EXIT = 64  # more than a pipe holds; a child left behind may write for ever
+_ANSWER_SECONDS = 1  # an error this soon after a stop signal is the command's answer to it
 
 
 class LocalProcess:
-    """A command whose output is copied both to the record and to where it would have gone."""
+    """A command, and the signals that the recorder gets during and after it."""
 
-    def __init__(self, command: list[str]) -> None:
+    def __init__(self, output: CommandOutput) -> None:
+        self.was_stopped = False  # a stop signal ended the command
+        self.late_stops: list[int] = []  # the stop signals that came after its end
+        self._output = output
+        self._inheritance = Inheritance()
+        self._forwarder = SignalForwarder()
+        self._stops: dict[int, float] = {}  # when each last came, or -inf if it had no effect
+        self._process: subprocess.Popen[bytes] | None = None
+        self._exited = asyncio.Event()
+
+    def start(self, command: list[str]) -> None:
         """Start the command. Raises OSError if it cannot be started."""
-        self.told_to_stop = False
-        self._outputs = {target: _channel(target) for target in (1, 2)}
-        try:
-            out, err = (writing for _, writing in self._outputs.values())
-            self._process = subprocess.Popen(command, stdout=out, stderr=err, close_fds=False)
-        finally:
-            for _, writing in self._outputs.values():
-                os.close(writing)
-
-    async def run(self, record: Record) -> int:
-        """Wait for the command, and return its exit code: 128+N after signal N, as in a shell."""
         loop = asyncio.get_running_loop()
-        for number in (*_STOPS, signal.SIGUSR1, signal.SIGUSR2):
-            loop.add_signal_handler(number, self._pass_on, number)
-        code, _, _ = await asyncio.gather(
-            asyncio.to_thread(self._process.wait),
-            asyncio.to_thread(self._pump, 1, record, loop),
-            asyncio.to_thread(self._pump, 2, record, loop),
-        )
-        loop.remove_signal_handler(signal.SIGINT)  # so that Ctrl-C can end a slow last upload
-        return 128 - code if code < 0 else code
+        for number in PASSED_ON:
+            loop.add_signal_handler(number, self._signalled, number)
+        loop.add_signal_handler(signal.SIGCHLD, self._check_command)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+        try:
+            self._process = self._spawn(command)
+        finally:
+            self._output.close_descriptors()
+        self._job_control = JobControl(self._process.pid)
 
-    def _pass_on(self, number: signal.Signals) -> None:
-        self.told_to_stop |= number in _STOPS
-        # A terminal sends its keys' signals to the whole group, so the command has them already.
-        if not (number in (signal.SIGINT, signal.SIGQUIT) and _is_in_foreground()):
-            self._process.send_signal(number)
+    async def wait(self) -> int:
+        """Wait for the command, and return its exit code, or -N after signal N."""
+        assert self._process
+        async with background_tasks(self._forwarder.forward_to(self._process.pid)):
+            await self._exited.wait()
+        asyncio.get_running_loop().remove_signal_handler(signal.SIGTSTP)
+        return self._process.returncode
 
-    def _pump(self, target: int, record: Record, loop: asyncio.AbstractEventLoop) -> None:
-        reading, reads_left = self._outputs[target][0], _READS_AFTER_EXIT
-        # A terminal ends with an error. So does a closed reader, which the command then meets too.
-        with suppress(OSError), open(reading, "rb", buffering=0) as source:
-            while reads_left:
-                exited = self._process.returncode is not None
-                if select.select([source], [], [], 0.2)[0]:
-                    if not (chunk := source.read(1 << 16)):
-                        return
-                    asyncio.run_coroutine_threadsafe(record(target, chunk), loop).result()
-                    _write_all(target, chunk)
-                    reads_left -= exited
-                elif exited:
-                    return
+    def _spawn(self, command: list[str]) -> subprocess.Popen[bytes]:
+        if not command[0]:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+        try:
+            return subprocess.Popen(
+                command,
+                stdout=self._output.descriptors.get(1),
+                stderr=self._output.descriptors.get(2),
+                env=self._inheritance.environment,
+                close_fds=False,
+                preexec_fn=self._inheritance.restore_signals,
+            )
+        except OSError as error:
+            if error.errno == errno.ENOEXEC and (script := _script_without_shebang(command[0])):
+                return self._spawn(["/bin/sh", script, *command[1:]])
+            raise
+
+    def _signalled(self, number: int) -> None:
+        if not self._process or self._exited.is_set():
+            if number in STOPS and not self._inheritance.ignores(number):
+                self.late_stops.append(number)
+            return
+        command = self._process.pid
+        if number in STOPS:
+            is_ignored = number in signals_of(command, "SigIgn")
+            self._stops[number] = -math.inf if is_ignored else clock.monotonic()
+        if number in (signal.SIGWINCH, signal.SIGCONT) and self._output.resize():
+            with suppress(OSError):  # it may have asked for the size before we had set it
+                os.killpg(os.getpgid(command), signal.SIGWINCH)
+        if not (number == signal.SIGTSTP and self._job_control.command_is_suspended):
+            self._forwarder.add(number)
+        self._job_control.signalled(number)
+
+    def _check_command(self) -> None:
+        while self._process and self._process.returncode is None:
+            changed, status = os.waitpid(
+                self._process.pid, os.WNOHANG | os.WUNTRACED | os.WCONTINUED
+            )
+            if not changed:
+                return
+            if os.WIFSTOPPED(status):
+                self._forwarder.withdraw(signal.SIGTSTP)  # it would arrive only after `fg`
+                self._job_control.command_suspended(os.WSTOPSIG(status))
+            elif os.WIFCONTINUED(status):
+                self._job_control.command_continued()
+            else:
+                self._process.returncode = os.waitstatus_to_exitcode(status)
+                # A signal to the group can end the command before our own handler has had its turn.
+                asyncio.get_running_loop().call_later(0.01, self._ended, self._process.returncode)
+
+    def _ended(self, returncode: int) -> None:
+        if self._job_control.take_back_terminal():  # its keys' signals went past us
+            self._stops = {signal.SIGINT: -math.inf, signal.SIGQUIT: -math.inf, **self._stops}
+        last_stop = max(self._stops.values(), default=-math.inf)
+        is_answer = returncode > 0 and clock.monotonic() - last_stop < _ANSWER_SECONDS
+        self.was_stopped = is_answer or shell_code(returncode) - 128 in self._stops
+        self._output.command_exited()
+        self._exited.set()
 
 
-def _channel(target: int) -> tuple[int, int]:
-    """Open a pipe, or a terminal if ours is one, so that the command keeps its colours and pace."""
-    if not os.isatty(target):
-        return os.pipe()
-    reading, writing = os.openpty()
-    tty.setraw(writing)
-    termios.tcsetwinsize(writing, termios.tcgetwinsize(target))
-    return reading, writing
-
-
-def _write_all(target: int, data: bytes) -> None:
-    while data:
-        select.select([], [target], [])
-        data = data[os.write(target, data) :]
-
-
-def _is_in_foreground() -> bool:
-    with suppress(OSError), open(os.ctermid(), "rb") as terminal:
-        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    return False
+def _script_without_shebang(name: str) -> str | None:
+    """Return the path of a program that is text, which a shell would run as its own script."""
+    with suppress(OSError), open(path := shutil.which(name) or name, "rb") as file:
+        return None if b"\0" in file.read(256) else path
+    return None

@@ -1,0 +1,45 @@
+"""How a store's requests have fared, for those who must decide whether to wait for it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from jobtape_archive.common import clock
+from jobtape_archive.store.errors import MissingObjectError, StoreError, UnreachableError
+
+
+class Activity:
+    """Counts failed requests, and tells a store that is slow from one that does nothing."""
+
+    def __init__(self) -> None:
+        self.unanswered = 0  # requests that failed because the store was down or busy
+        self.refused = 0  # those that failed for any other reason
+        self._under_way = 0
+        self._waiting_since: float | None = None
+
+    @property
+    def stalled_seconds(self) -> float:
+        """For how long requests have hung or failed, with no byte moved."""
+        return 0 if self._waiting_since is None else clock.monotonic() - self._waiting_since
+
+    def progressed(self) -> None:
+        """Take note that the store has taken bytes, or has answered."""
+        self._waiting_since = clock.monotonic() if self._under_way else None
+
+    @contextmanager
+    def request(self) -> Iterator[None]:
+        """Watch one request, which raises StoreError if it fails."""
+        if self._waiting_since is None:
+            self._waiting_since = clock.monotonic()
+        self._under_way += 1
+        has_failed = False
+        try:
+            yield
+        except StoreError as error:
+            has_failed = not isinstance(error, MissingObjectError)
+            self.unanswered += isinstance(error, UnreachableError)
+            self.refused += has_failed and not isinstance(error, UnreachableError)
+            raise
+        finally:
+            self._under_way -= 1
+            if not has_failed:
+                self.progressed()
