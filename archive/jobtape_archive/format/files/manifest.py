@@ -1,125 +1,152 @@
 """The manifest of a pod's mirror: what is stored, with its checksums, and what is not."""
 
 import secrets
-from typing import Literal
-
-import msgspec
+from itertools import islice
 
 from jobtape_archive.format.documents import encode, load
+from jobtape_archive.format.files.base import read_base, write_base
+from jobtape_archive.format.files.entry import FileEntry as FileEntry
 from jobtape_archive.format.files.paths import manifests_folder
 from jobtape_archive.format.files.summary import NotStored
+from jobtape_archive.format.files.table import EntryTable
 from jobtape_archive.model.document import Document
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 
-State = Literal["whole", "partial", "doubtful"]
-Relation = Literal["extends", "follows", "rivals"]
-
-
-class FileEntry(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True, gc=False):
-    """One stored file, link or empty folder; docs/format-outputs.md explains the fields."""
-
-    path: str
-    size: int = 0
-    sha256: str = ""  # empty for a link or a folder, which have no object
-    mtime_ns: int = 0
-    executable: bool = False
-    link: str | None = None
-    folder: bool = False
-    state: State = "whole"
-    relation: Relation | None = None
-    stamp: int = 0
+MOST_DELETED = 10_000
+_CHANGES_SHARE = 30  # a large base may have a change for this many entries
+_FEW_CHANGES = 64
+_LEAST_REPEATED_BYTES = 4 * 2**20
 
 
 class _Stored(Document, kw_only=True):
+    count: int | None = None  # of all entries, so that the loss of one shows
     base: str | None = None
     removed: list[str] = []
-    files: list[FileEntry] = []
+    files: list[FileEntry]
     unsettled: list[FileEntry] = []
     pending: list[str] = []
     skipped: list[NotStored] = []
+    deleted: list[str] = []
 
 
 class Manifest:
-    """A mirror's entries, each dict by path. Change `files` only through `add` and `remove`."""
+    """A mirror's entries, by path. Change `files` and `deleted` only through its methods."""
 
     def __init__(self, store: Store, pod: str) -> None:
-        self.files: dict[str, FileEntry] = {}
+        self.files = EntryTable()
         self.unsettled: dict[str, FileEntry] = {}
         self.pending: set[str] = set()
         self.skipped: dict[str, NotStored] = {}
+        self.deleted: dict[str, None] = {}  # by the job, the latest last; some may be back
         self.exists = False
         self._store = store
         self._folder = manifests_folder(pod)
         self.key = f"{self._folder}/outputs.json"
         self._base: str | None = None
         self._since_base: set[str] = set()
+        self._base_bytes = self._bytes_since_base = 0
         self._old_bases: list[str] = []
 
     async def load(self) -> None:
-        """Read it from the store, if it is there."""
+        """Read it from the store, if it is there. After DamagedObjectError it has what was left."""
         for last_try in (False, True):  # a live recorder may replace the base meanwhile
             try:
                 stored = await load(self._store, self.key, _Stored)
             except MissingObjectError:
                 return
+            self.files, self.deleted, self._since_base = EntryTable(), {}, set()
             try:
-                self._adopt(stored, await self._load_base(stored.base))
+                await self._load_base(stored.base)
             except MissingObjectError:
-                if last_try:
-                    raise DamagedObjectError(f"{self._folder}/{stored.base}", "missing") from None
-            else:
-                return
+                if not last_try:
+                    continue
+                self._adopt(stored, base=None)
+                raise DamagedObjectError(f"{self._folder}/{stored.base}", "missing") from None
+            except DamagedObjectError:
+                self.files = EntryTable()
+                self._adopt(stored, base=None)
+                raise
+            self._adopt(stored, stored.base)
+            if stored.count not in (None, found := len(self.files) + len(self.unsettled)):
+                raise DamagedObjectError(self.key, f"it has {found} of its {stored.count} entries")
+            return
 
     def add(self, entry: FileEntry) -> None:
-        self.files[entry.path] = entry
+        self.files.put(entry)
         self._since_base.add(entry.path)
+        self.deleted.pop(entry.path, None)
 
     def remove(self, path: str) -> None:
-        if self.files.pop(path, None):
+        if self.files.pop(path):
             self._since_base.add(path)
+
+    def note_deleted(self, path: str) -> None:
+        """Record that the job deleted a path. The oldest of too many is forgotten."""
+        self.deleted[path] = None
+        self._since_base.add(path)
+        if len(self.deleted) > MOST_DELETED:
+            for oldest in list(islice(self.deleted, MOST_DELETED // 10)):
+                del self.deleted[oldest]
 
     async def save(self, most_changes: int) -> None:
         """Store it, with a new base past `most_changes`. Saves must not overlap; edits may."""
-        if len(self._since_base) > most_changes:
+        if self._needs_new_base(most_changes):
             await self._rebase()
-        stored = _Stored(
-            base=self._base,
-            removed=sorted(self._since_base.difference(self.files)) if self._base else [],
-            files=[self.files[path] for path in sorted(self._since_base) if path in self.files],
-            unsettled=list(self.unsettled.values()),
-            pending=sorted(self.pending),
-            skipped=list(self.skipped.values()),
+        changes = self.files.get_all(self._since_base)
+        data = encode(
+            _Stored(
+                count=len(self.files) + len(self.unsettled),
+                base=self._base,
+                removed=sorted(self._since_base.difference(changes)) if self._base else [],
+                files=[changes[path] for path in sorted(changes)],
+                unsettled=list(self.unsettled.values()),
+                pending=sorted(self.pending),
+                skipped=list(self.skipped.values()),
+                deleted=[path for path in self.deleted if path in self._since_base],
+            )
         )
-        await self._store.put(self.key, encode(stored))
+        del changes  # which take more memory than their text
+        await self._store.put(self.key, data)
         self.exists = True
+        self._bytes_since_base += len(data)
         while self._old_bases:
             await self._store.delete(f"{self._folder}/{self._old_bases.pop()}")
+
+    def _needs_new_base(self, most_changes: int) -> bool:
+        """Tell whether the changes are many, or have been sent so often that a base costs less."""
+        changes = len(self._since_base)
+        repeated = self._bytes_since_base > max(2 * self._base_bytes, _LEAST_REPEATED_BYTES)
+        many = changes > max(most_changes, len(self.files) // _CHANGES_SHARE)
+        return many or (repeated and changes > _FEW_CHANGES)
 
     async def _rebase(self) -> None:
         name = f"outputs-{secrets.token_hex(4)}.json"
         folded, self._since_base = self._since_base, set()
         try:
-            data = encode(_Stored(files=list(self.files.values())))
-            await self._store.put(f"{self._folder}/{name}", data)
+            self._base_bytes = await write_base(
+                self._store, f"{self._folder}/{name}", self.files.snapshot(), list(self.deleted)
+            )
         except BaseException:
             self._since_base |= folded
             raise
         self._old_bases += [self._base] if self._base else []
-        self._base = name
+        self._base, self._bytes_since_base = name, 0
 
-    async def _load_base(self, name: str | None) -> list[FileEntry]:
+    async def _load_base(self, name: str | None) -> None:
         if not name:
-            return []
+            return
         if "/" in name or not name.startswith("outputs-"):
             raise DamagedObjectError(self.key, "its base is not a manifest")
-        return (await load(self._store, f"{self._folder}/{name}", _Stored)).files
+        deleted = await read_base(self._store, f"{self._folder}/{name}", self.files.put)
+        self.deleted = dict.fromkeys(deleted)
 
-    def _adopt(self, stored: _Stored, base: list[FileEntry]) -> None:
-        self.exists, self._base = True, stored.base
-        self.files = {entry.path: entry for entry in base}
+    def _adopt(self, stored: _Stored, base: str | None) -> None:
+        self.exists, self._base = True, base
         for path in stored.removed:
             self.remove(path)
+        for path in stored.deleted:
+            self.note_deleted(path)
         for entry in stored.files:
             self.add(entry)
         self.unsettled = {entry.path: entry for entry in stored.unsettled}

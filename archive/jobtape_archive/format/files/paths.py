@@ -28,8 +28,19 @@ def to_name(path: str) -> str:
 
 def mirror_key(pod: str, path: str, *, unsettled: bool = False) -> str:
     """Return the key of a mirrored file. A path that is unfit for a key is hashed."""
-    folder = f"{pod}/{'unsettled' if unsettled else 'outputs'}"
-    return f"{folder}-odd/{_digest(path)}" if _odd(path) else f"{folder}/{path}"
+    return _key_in(f"{pod}/{'unsettled' if unsettled else 'outputs'}", path)
+
+
+def piece_key(pod: str, path: str, offset: int, *, unsettled: bool = False) -> str:
+    """Return the key of the piece that begins at an offset. Keys sort in the file's order."""
+    folder = f"{pod}/{'unsettled-pieces' if unsettled else 'pieces'}"
+    return f"{_key_in(folder, path)}/{offset:015d}"
+
+
+async def piece_keys(store: Store, pod: str) -> set[str]:
+    """Return the keys of all the pieces that are in the store."""
+    folders = ("pieces", "pieces-odd", "unsettled-pieces", "unsettled-pieces-odd")
+    return {entry.key for name in folders for entry in await store.walk(f"{pod}/{name}")}
 
 
 async def mirror_sizes(store: Store, pod: str) -> dict[str, int]:
@@ -52,6 +63,10 @@ def checkpoint_key(pod: str, name: str, generation: str, path: str) -> str:
 
 def manifests_folder(pod: str) -> str:
     return f"{pod}/manifests"
+
+
+def _key_in(folder: str, path: str) -> str:
+    return f"{folder}-odd/{_digest(path)}" if _odd(path) else f"{folder}/{path}"
 
 
 def _odd(path: str) -> bool:

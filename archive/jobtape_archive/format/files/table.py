@@ -1,0 +1,97 @@
+"""Holds a mirror's entries compressed, at about 70 bytes each."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import msgspec
+import zstandard
+
+from jobtape_archive.format.files.entry import FileEntry
+
+_BUCKETS = 8192
+_decode = msgspec.json.Decoder(list[FileEntry]).decode
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A table's entries as they were at one time. Any thread may read it."""
+
+    buckets: list[bytes]
+
+    def __iter__(self) -> Iterator[FileEntry]:
+        for text in self.texts():
+            yield from _decode(b"[%b]" % text)
+
+    def texts(self) -> Iterator[bytes]:
+        """Yield a few entries at a time, as JSON objects with commas between them."""
+        return map(zstandard.ZstdDecompressor().decompress, self.buckets)
+
+
+class EntryTable:
+    """Entries by path. They lie in buckets, and only the last one used is not compressed."""
+
+    def __init__(self) -> None:
+        self.size = 0  # of the files
+        self.memory = 0  # the bytes that the compressed buckets take
+        self._count = 0
+        self._buckets: dict[int, bytes] = {}
+        self._open: dict[str, FileEntry] = {}
+        self._open_number = -1
+        self._open_has_changed = False
+        self._compress = zstandard.ZstdCompressor(level=1).compress
+        self._decompress = zstandard.ZstdDecompressor().decompress
+
+    def __len__(self) -> int:
+        return self._count
+
+    def get(self, path: str) -> FileEntry | None:
+        return self._bucket_of(path).get(path)
+
+    def get_all(self, paths: Iterable[str]) -> dict[str, FileEntry]:
+        """Return the entries of those paths that have one. It opens each bucket only once."""
+        return {path: e for path in sorted(paths, key=_bucket_number) if (e := self.get(path))}
+
+    def put(self, entry: FileEntry) -> None:
+        self.pop(entry.path)
+        self._open[entry.path] = entry
+        self._changed(entry, 1)
+
+    def pop(self, path: str) -> FileEntry | None:
+        if entry := self._bucket_of(path).pop(path, None):
+            self._changed(entry, -1)
+        return entry
+
+    def snapshot(self) -> Snapshot:
+        self._close()
+        return Snapshot(list(self._buckets.values()))
+
+    def _changed(self, entry: FileEntry, sign: int) -> None:
+        self._open_has_changed = True
+        self._count += sign
+        self.size += sign * entry.joined.size
+
+    def _bucket_of(self, path: str) -> dict[str, FileEntry]:
+        number = _bucket_number(path)
+        if number != self._open_number:
+            self._close()
+            packed = self._buckets.get(number)
+            entries = _decode(b"[%b]" % self._decompress(packed)) if packed else []
+            self._open, self._open_number = {entry.path: entry for entry in entries}, number
+        return self._open
+
+    def _close(self) -> None:
+        if not self._open_has_changed:
+            return
+        self._open_has_changed = False
+        self.memory -= len(self._buckets.pop(self._open_number, b""))
+        if self._open:
+            packed = self._compress(msgspec.json.encode(list(self._open.values()))[1:-1])
+            # A copy, since zstandard's result keeps the room for its worst case.
+            self._buckets[self._open_number] = bytes(memoryview(packed))
+            self.memory += len(packed)
+
+
+def _bucket_number(path: str) -> int:
+    # The same in every process, so that a base, written bucket by bucket, loads quickly.
+    return zlib.crc32(path.encode()) % _BUCKETS
