@@ -24,6 +24,7 @@ class Summary:
     """What a pod's monitors have stored, for the writer's file. Each fills in its own part."""
 
     logs: list[LogSummary] = field(default_factory=list)
+    batches: list[tuple[int, int]] = field(default_factory=list)
     outputs: OutputsSummary | None = None
 
 

@@ -31,6 +31,7 @@ class Writer(Document, kw_only=True):
     state: PodState | None = None
     logs_monitored: bool = True
     logs: list[LogSummary] = []
+    batches: list[tuple[int, int]] = []  # the numbers of its object batches, as ranges
     outputs: OutputsSummary | None = None
     problems: list[str] = []
 

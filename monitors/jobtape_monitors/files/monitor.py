@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 from collections.abc import Awaitable
-from functools import partial
 from itertools import chain, count, filterfalse, islice
 
 from jobtape_archive.common import clock
@@ -15,7 +14,7 @@ from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, StoreError, UnreachableError
 from jobtape_monitors.files.checkpoints.retention import AttemptPods
 from jobtape_monitors.files.checkpoints.sync import CheckpointSync
-from jobtape_monitors.files.mirror import Mirror
+from jobtape_monitors.files.mirror.sync import Mirror
 from jobtape_monitors.files.options import OutputOptions
 from jobtape_monitors.files.scan import Scan, Scanner
 from jobtape_monitors.files.settling import Ending
@@ -60,12 +59,12 @@ class FileMonitor(Monitor):
         ledger = self._ledger
         parts = sorted(ledger.summaries.values(), key=lambda part: part.generation)
         return OutputsSummary(
-            complete=self._finished and not listed and not self._failures,
+            complete=self._finished and not (listed or self._mirror.unlisted or self._failures),
             shared=self.options.shared,
             files=len(files),
-            size=sum(entry.size for entry in files.values()),
+            size=files.size,
             missing=listed,
-            missing_count=len(listed) + sum(1 for _ in missing),
+            missing_count=len(listed) + sum(1 for _ in missing) + self._mirror.unlisted,
             checkpoints=parts[-_LISTED:],
             checkpoint_count=len(parts),
             keep=self.options.keep or 0,
@@ -77,7 +76,7 @@ class FileMonitor(Monitor):
         stuck = (
             each.detail if each.reason == "refused" else f"{each}."
             for each in self._not_stored()
-            if each.reason in ("refused", "unreadable")
+            if each.reason in ("refused", "unreadable", "too-many")
             or each.path in self._planner.overdue
             or (self._finished and each.reason != "waiting")
         )
@@ -133,19 +132,23 @@ class FileMonitor(Monitor):
         failures: list[StoreError] = []
         if scan := await self._scan_and_plan(ending, failures):
             await _catching_into(failures, self._checkpoints.run(scan, ending, self._scan))
-            await _catching_into(failures, self._mirror.apply(scan))
+            await _catching_into(failures, self._mirror.apply())
         self._failures = failures
         return failures
 
     async def _copy_and_publish(self, scan: Scan, failures: list[StoreError]) -> None:
-        self._copying = copying = start(_catching_into(failures, self._mirror.apply(scan)))
+        self._copying = copying = start(_catching_into(failures, self._mirror.apply()))
         tasks = [copying]
         try:
             while self.options.layout.finds_checkpoints and not self._checkpoints.stopping:
                 work = self._checkpoints.run(scan, "running", self._scan)
                 self._publishing = start(_catching_into(failures, work))
                 tasks = [copying, self._publishing]
-                await asyncio.wait([self._publishing])
+                while not (await asyncio.wait(tasks[1:], timeout=self.options.interval))[0]:
+                    if copying.done() and not self._checkpoints.stopping:
+                        copying.result()
+                        copy_again = _catching_into(failures, self._copy_again())
+                        self._copying = tasks[0] = copying = start(copy_again)
                 await asyncio.wait([copying], timeout=self.options.interval)
                 if copying.done() or self._publishing.cancelled() or self._publishing.exception():
                     break
@@ -158,12 +161,16 @@ class FileMonitor(Monitor):
             self._copying = self._publishing = None
             await stop(*tasks)
 
+    async def _copy_again(self) -> None:
+        """Make a pass of the mirror alone, so that a large checkpoint does not hold it up."""
+        await self._mirror.look("running")
+        await self._mirror.apply()
+
     async def _scan_and_plan(self, ending: Ending, failures: list[StoreError]) -> Scan | None:
         """Scan the disk even if the store is down, so that what is not stored can be named."""
         if not self._loaded:
             await _catching_into(failures, self._load())
-        scan = await self._scan()
-        self._mirror.plan(scan, ending)
+        scan = await self._mirror.look(ending)
         self._lookalike = self._scanner.checkpoints.lookalikes.warning(scan.sets)
         if self._loaded and not (self._checkpoints.stopping and ending == "running"):
             return scan
@@ -174,13 +181,13 @@ class FileMonitor(Monitor):
         try:
             await self._mirror.load()
         except DamagedObjectError as error:
-            log.warning("%s Every output is stored again.", error)
+            log.warning("%s The outputs that it lacks are stored again.", error)
         if self.options.layout.finds_checkpoints:
             await self._checkpoints.load()
         self._loaded = True
 
     async def _scan(self) -> Scan:
-        return await self._uploader.in_thread(partial(self._scanner.scan, self._mirror.stamps))
+        return await self._uploader.in_thread(self._scanner.scan)
 
     def _not_stored(self) -> chain[NotStored]:
         return chain(self._planner.not_stored.values(), self._mirror.not_stored())

@@ -24,7 +24,10 @@ class OutputOptions(NamedTuple):
     process_started: float = clock.timestamp()
     backoff: Backoff = Backoff(0.5, 30)  # between the tries of a part, and of the last pass
     memory_budget: int = 40 * 2**20  # bytes that all uploads together may hold
-    partial_rate: int = 2**20  # bytes a second; each partial copy sends the whole file again
+    partial_rate: int = 2**20  # bytes a second, for a growing file that must be sent whole again
+    reread_rate: int = 128 * 2**20  # bytes a second, to see that a file was only appended to
+    most_files: int = 500_000  # in the mirror
+    batch_size: int = 2000  # of the changed files that are planned at a time
     manifest_changes: int = 2000  # beyond this, a manifest folds them into a new base
 
     @property

@@ -3,7 +3,8 @@
 import os
 import posixpath
 import stat
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,6 +17,7 @@ from jobtape_archive.model.trainers import Layout
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.finder import CheckpointFinder
 from jobtape_monitors.files.file_status import NOT_FOUND, Stat, unreadable
+from jobtape_monitors.files.mirror.changes import Changes
 from jobtape_monitors.files.selection import ALWAYS_EXCLUDED, Globs, Root, Roots, local_path
 
 
@@ -25,9 +27,6 @@ class Scan:
 
     started: datetime
     roots: list[Root]
-    stamps: Mapping[str, int]  # of the files that need no more work
-    changed: dict[str, Stat] = field(default_factory=dict)
-    present: set[str] = field(default_factory=set)  # of the mirror's files, changed or not
     sets: list[FileSet] = field(default_factory=list)
     unreadable: list[NotStored] = field(default_factory=list)
 
@@ -49,20 +48,22 @@ class Scanner:
         self._excluded = Globs([*ALWAYS_EXCLUDED, *layout.exclude, *exclude], self.roots)
         self.checkpoints = CheckpointFinder(layout, self.roots, self._excluded, self._is_store)
         self._store_folders = list(store_folders)
+        self._one_at_a_time = threading.Lock()  # a large folder's names take much memory
 
-    def scan(self, stamps: Mapping[str, int]) -> Scan:
-        """Walk all the outputs. A file whose stamp is not as in `stamps` has changed."""
-        scan = Scan(clock.now(), self.roots.now(), stamps)
-        for root in scan.roots:
-            if os.path.isfile(root.local):
-                with suppress(*NOT_FOUND):
-                    if not self.checkpoints.claim_root(root, scan.sets):
-                        self._visit(scan, root.local, root.name, os.stat(root.local), [])
-            else:
-                waiting = [(root.local.rstrip("/"), root.name and f"{root.name}/")]
-                while waiting:
-                    self._scan_folder(scan, waiting)
-        return scan
+    def scan(self, changes: Changes | None = None) -> Scan:
+        """Walk all the outputs for checkpoints. The other files go to `changes`, if it is given."""
+        with self._one_at_a_time:
+            scan = Scan(clock.now(), self.roots.now())
+            for root in scan.roots:
+                if os.path.isfile(root.local):
+                    with suppress(*NOT_FOUND):
+                        if not self.checkpoints.claim_root(root, scan.sets) and changes:
+                            changes.add(to_path(root.name), Stat.of(os.stat(root.local)))
+                else:
+                    waiting = [(root.local.rstrip("/"), root.name and f"{root.name}/")]
+                    while waiting:
+                        self._scan_folder(scan, changes, waiting)
+            return scan
 
     def link_target(self, local: str, path: str) -> str | None:
         """Return a link's target as a download should have it; None if it leaves the outputs."""
@@ -74,9 +75,11 @@ class Scanner:
         name = self.roots.name_of(real) if name is None else name
         return to_path(posixpath.relpath(f"/{name}", posixpath.dirname(f"/{to_name(path)}")))
 
-    def _scan_folder(self, scan: Scan, waiting: list[tuple[str, str]]) -> None:
+    def _scan_folder(
+        self, scan: Scan, changes: Changes | None, waiting: list[tuple[str, str]]
+    ) -> None:
         local, prefix = waiting.pop()
-        known, present = scan.stamps.get, scan.present.add
+        is_unchanged = changes.unseen.remove_if if changes else None
         try:
             descriptor = os.open(local or "/", os.O_RDONLY | os.O_DIRECTORY)
             try:
@@ -88,35 +91,20 @@ class Scanner:
                     except FileNotFoundError:
                         continue
                     path = prefix + name
-                    if known(path) == hash((found.st_size, found.st_mtime_ns, found.st_ctime_ns)):
-                        present(path)
-                    elif not self._excluded.match(f"{local}/{name}"):
-                        self._visit(scan, f"{local}/{name}", path, found, waiting)
+                    stamp = hash((found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+                    if is_unchanged and is_unchanged(path, stamp):
+                        continue
+                    if stat.S_ISDIR(found.st_mode):
+                        if not (self._excluded.match(f"{local}/{name}") or self._is_store(found)):
+                            waiting.append((f"{local}/{name}", f"{path}/"))
+                    elif changes and not self._excluded.match(f"{local}/{name}"):
+                        changes.add(path if path.isascii() else to_path(path), Stat.of(found))
             finally:
                 os.close(descriptor)
         except NOT_FOUND:
             pass
         except OSError as error:
             scan.unreadable.append(unreadable(to_path(prefix.rstrip("/")) or ".", local, error))
-
-    def _visit(
-        self,
-        scan: Scan,
-        local: str,
-        name: str,
-        found: os.stat_result,
-        waiting: list[tuple[str, str]],
-    ) -> None:
-        is_folder = stat.S_ISDIR(found.st_mode)
-        if is_folder and self._is_store(found):
-            return
-        if is_folder:
-            waiting.append((local, f"{name}/"))
-        else:
-            path, status = name if name.isascii() else to_path(name), Stat.of(found)
-            scan.present.add(path)
-            if scan.stamps.get(path) != status.stamp:
-                scan.changed[path] = status
 
     def _is_store(self, found: os.stat_result) -> bool:
         """Tell whether a folder is the store, which may lie in the outputs by any mount."""

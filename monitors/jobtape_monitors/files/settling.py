@@ -1,44 +1,61 @@
-"""When a file or a checkpoint can be taken for finished. No I/O; time is passed in."""
+"""When a file or a checkpoint can be taken for finished. No I/O."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
+
+from jobtape_archive.common import clock
 
 Ending = Literal["running", "succeeded", "failed", "unknown"]
 """How the job stands. It is `unknown` when the job has ended and its exit code was not seen."""
 
 LONG_SETTLE_SECONDS = 30.0  # for what looks as if it had been cut short
+_JITTER_SECONDS = 0.1  # between the readings of two clocks
 
 
-class _Observation(NamedTuple):
+class Observation(NamedTuple):
+    """How a file stood when its stamp was last seen to change."""
+
     stamp: int
     size: int
-    unchanged_since: float  # when this stamp was first seen
-    first_seen: float  # when it was first seen to need work
+    unchanged_since: float  # by the monotonic clock
     grew: bool  # from the stamp before
+    is_first: bool  # no stamp was seen before
 
 
 class ChangeTracker:
-    """Remembers how long each file or checkpoint has stayed unchanged."""
+    """Remembers how long each file or checkpoint has stayed unchanged, whatever the clock does."""
 
     def __init__(self) -> None:
-        self._seen: dict[str, _Observation] = {}
+        self._seen: dict[str, Observation] = {}
+        self._least_offset = _clock_offset()
 
-    def observe(self, path: str, stamp: int, size: int, now: float) -> _Observation:
+    def observe(self, path: str, stamp: int, size: int) -> Observation:
         before = self._seen.get(path)
-        if before is None:
-            self._seen[path] = _Observation(stamp, size, now, now, grew=False)
-        elif before.stamp != stamp:
-            self._seen[path] = _Observation(stamp, size, now, before.first_seen, size > before.size)
+        if before is None or before.stamp != stamp:
+            grew = before is not None and size > before.size
+            self._seen[path] = Observation(stamp, size, clock.monotonic(), grew, before is None)
         return self._seen[path]
 
     def quiet_seconds(self, path: str, stamp: int, size: int, mtime_ns: int, now: float) -> float:
-        """Return the time since it changed, by its mtime or, if that is ahead, by our own looks."""
-        if (age := now - mtime_ns / 1e9) >= LONG_SETTLE_SECONDS:
+        """Return the time since it changed, by its mtime or by our own looks, whichever is more."""
+        if (age := now - self._stepped_forward() - mtime_ns / 1e9) >= LONG_SETTLE_SECONDS:
             return age
-        return max(age, now - self.observe(path, stamp, size, now).unchanged_since)
+        return max(age, clock.monotonic() - self.observe(path, stamp, size).unchanged_since)
 
     def forget(self, path: str) -> None:
         self._seen.pop(path, None)
 
     def keep_only(self, paths: Iterable[str]) -> None:
+        self._stepped_forward()
         self._seen = {path: self._seen[path] for path in paths if path in self._seen}
+
+    def _stepped_forward(self) -> float:
+        """Return by how much the clock's steps may have made an mtime look older than it is."""
+        offset = _clock_offset()
+        self._least_offset = min(self._least_offset, offset)
+        step = offset - self._least_offset
+        return step if step > _JITTER_SECONDS else 0
+
+
+def _clock_offset() -> float:
+    return clock.timestamp() - clock.monotonic()

@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 _LARGE_FILES_AT_ONCE = 4
 _PARTS_AT_ONCE = 4
+_SMALL_SHARE = 10  # small files have this fraction of the memory to themselves
 
 
 class _MemoryBudget:
@@ -46,12 +47,20 @@ class Uploader:
 
     def __init__(self, store: Store, options: OutputOptions) -> None:
         self.store, self.options = store, options
-        self._budget = _MemoryBudget(options.memory_budget)
+        self._small_memory = options.memory_budget // _SMALL_SHARE
+        self._small_budget = _MemoryBudget(self._small_memory)
+        self._budget = _MemoryBudget(options.memory_budget - self._small_memory)
         # Its own threads, so that a slow volume never holds up the logs' writes.
         self._threads = ThreadPoolExecutor(4, thread_name_prefix="outputs")
+        self._slow_threads = ThreadPoolExecutor(4, thread_name_prefix="large-outputs")
 
     async def in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+    async def read(self, reader: FileReader, work: Callable[[], T]) -> T:
+        """Run a reader's method in a thread. Small files never wait for those of large ones."""
+        threads = self._slow_threads if reader.is_slow else self._threads
+        return await asyncio.get_running_loop().run_in_executor(threads, work)
 
     async def each(
         self, send: Callable[[T], Awaitable[None]], items: list[T], size: Callable[[T], int]
@@ -65,14 +74,15 @@ class Uploader:
     async def send(self, key: str, reader: FileReader) -> None:
         """Upload a file. After ChangedError, OSError or StoreError, nothing is published."""
         if reader.size <= self.store.limits.part_size:
-            await self._budget.spend(reader.size, partial(self._send_whole, key, reader))
+            budget = self._small_budget if reader.size <= self._small_memory // 4 else self._budget
+            await budget.spend(reader.size, partial(self._send_whole, key, reader))
             return
         await self.in_thread(reader.open)
         async with self.store.upload(key, reader.size) as upload:
             await self._send_parts(upload, reader)
 
     async def _send_whole(self, key: str, reader: FileReader) -> None:
-        await self.store.put(key, await self.in_thread(partial(reader.read, reader.size)))
+        await self.store.put(key, await self.read(reader, partial(reader.read, reader.size)))
 
     async def _send_parts(self, upload: Upload, reader: FileReader) -> None:
         step, backoff, tries = upload.part_size, self.options.backoff, self.options.tries
@@ -83,7 +93,7 @@ class Uploader:
         async def next_part() -> None:
             async with in_order:
                 index = next(indexes)
-                data = await self.in_thread(partial(reader.read, step))
+                data = await self.read(reader, partial(reader.read, step))
             send = partial(upload.commit if index == last else upload.add, index, data)
             # Only parts are retried: a small file can wait a pass, but a large one starts over.
             await backoff.retry(send, lambda error: isinstance(error, UnreachableError), tries)

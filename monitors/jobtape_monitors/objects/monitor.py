@@ -4,13 +4,13 @@ import asyncio
 
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import stop
-from jobtape_archive.format.objects.batches import put_batch
+from jobtape_archive.format.objects.batches import BatchRange, put_batch, with_batch
 from jobtape_archive.model.events import notes_from_events, notes_from_owner
 from jobtape_archive.model.fields import Json
 from jobtape_archive.model.notes import latest_notes
 from jobtape_archive.model.pods import Note
 from jobtape_archive.store.errors import StoreError
-from jobtape_monitors.monitor import Destination, Monitor
+from jobtape_monitors.monitor import Destination, Monitor, Summary
 from jobtape_monitors.objects.pending import PendingObjects
 from jobtape_monitors.objects.related import RelatedObjectCache, RelatedObjects
 
@@ -30,6 +30,7 @@ class ObjectMonitor(Monitor):
         self._metadata: Json | None = None
         self._changed = 0.0
         self._seq = 0
+        self._stored: list[BatchRange] = []
         self._unseen: list[str] = []
         self._flushing = asyncio.Lock()
 
@@ -42,6 +43,9 @@ class ObjectMonitor(Monitor):
     @property
     def notes(self) -> list[Note]:
         return self._notes
+
+    def summarize(self, summary: Summary) -> None:
+        summary.batches = self._stored
 
     def update(self, pod: Json) -> None:
         """Take a version of the pod. A repeat is ignored, and so is bare metadata."""
@@ -96,3 +100,4 @@ class ObjectMonitor(Monitor):
                 self._pending.refused()
                 raise
             self._pending.stored(batch)
+            self._stored = with_batch(self._stored, self._seq - 1)

@@ -16,6 +16,7 @@ from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.files.verify import verify_outputs
 from jobtape_reader.query.logs.items import describe
 from jobtape_reader.query.logs.reader import logs_of
+from jobtape_reader.query.missing import missing_objects
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,10 @@ def verify(run: RunRecord) -> Verification:
             summaries = pod.summaries(log.container, log.instance)
             _add_log(result, pod, log, audit_log(run.store, log, summaries))
         result.findings.extend(_unrecorded(pod, logs))
+        result.findings.extend(
+            Defect("damaged", message, pod.info.name)
+            for message in blocking.wait(missing_objects(run, pod, every))
+        )
         result.findings.extend(
             Defect("damaged", str(batch), pod.info.name)
             for batch in read_batches(run.store, pod.info.folder)

@@ -1,6 +1,7 @@
 """Downloads stored files into a folder. Names come from an archive, so none is trusted."""
 
 import asyncio
+import errno
 import hashlib
 import os
 import posixpath
@@ -57,6 +58,9 @@ class Download:
         except (FileExistsError, IsADirectoryError, NotADirectoryError):
             self.failures.append(f"{file.path} clashes with a file or folder that is already there")
         except OSError as error:
+            if error.errno == errno.ENAMETOOLONG:
+                self.failures.append(f"{file.path} has too long a path for this file system")
+                return
             raise JobtapeError(
                 f"Cannot write {file.path} in {self._dest} ({error.strerror}). Make room or choose "
                 "a folder that you may write, and run it again: what has arrived is kept."
@@ -69,7 +73,7 @@ class Download:
         target = self._dest.joinpath(*name.split("/"))
         if not self._inside(target.parent):
             raise _BadFileError("lies behind a link that leaves the folder, and is refused")
-        target.parent.mkdir(parents=True, exist_ok=True)
+        _make_folders(target.parent)
         return target
 
     def _link(self, file: StoredFile, target: Path) -> None:
@@ -132,6 +136,16 @@ def stays_inside(name: str) -> bool:
     """Tell whether a name from an archive, links aside, stays below the folder it is put in."""
     windows_path = os.name == "nt" and ("\\" in name or ":" in name)
     return not ("\0" in name or windows_path) and {"", ".", ".."}.isdisjoint(name.split("/"))
+
+
+def _make_folders(folder: Path) -> None:
+    """Do as `mkdir -p`. The library's ways recurse, and so fail in a tree that is deep enough."""
+    missing = []
+    while not folder.is_dir() and folder != folder.parent:
+        missing.append(folder)
+        folder = folder.parent
+    for each in reversed(missing):
+        each.mkdir(exist_ok=True)
 
 
 def _temporary(target: Path, content: str) -> Path:

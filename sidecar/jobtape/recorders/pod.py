@@ -200,7 +200,9 @@ class PodRecorder:
         if is_last_word and state and unwatched_status(state) in ENDED - {state.status}:
             state = replace(advance(state, None, clock.now()), gone=False)
         try:
-            await self._file.write(state, summary.logs, summary.outputs, self.problems, closed)
+            await self._file.write(
+                state, summary.logs, summary.outputs, self.problems, closed, summary.batches
+            )
         except StoreError as error:
             return self._set_store_error(error)
         self.closed, self.has_written = closed, True

@@ -33,6 +33,7 @@ class WriterFile:
         outputs: OutputsSummary | None = None,
         problems: Iterable[str] = (),
         closed: bool = False,
+        batches: Iterable[tuple[int, int]] = (),
     ) -> None:
         """Write the file, and before it pod.json if there is none. Raises StoreError."""
         writer = Writer(
@@ -46,6 +47,7 @@ class WriterFile:
             state=state,
             logs_monitored=self._logs_monitored,
             logs=list(logs),
+            batches=list(batches),
             outputs=outputs,
             problems=list(dict.fromkeys(problems)),
         )

@@ -56,12 +56,13 @@ def test_a_partial_copy_goes_beside_a_whole_one_and_never_over_it(job):
     pod = job.pod()
     table = pod.write("loss.csv", "1\n")
     pod.sync()
-    for row in (b"2\n", b"3\n"):
+    table.write_text("")
+    for row in (b"2\n", b"3\n", b"4\n"):
         append(table, row)
         pod.sync()
 
     assert (job.scratch / "store" / pod.info.folder / "outputs/loss.csv").read_bytes() == b"1\n"
-    assert job.pull() == {"loss.csv": b"1\n2\n3\n"}
+    assert job.pull() == {"loss.csv": b"2\n3\n4\n", "loss.csv.earlier": b"1\n"}
     pod.finish()
     assert pod.keys("unsettled") == []
 

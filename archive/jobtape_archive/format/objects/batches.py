@@ -16,10 +16,12 @@ from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 
 ObjectRole = Literal["pod", "service", "owner"]
+BatchRange = tuple[int, int]  # the first and the last of some numbers in a row
 
 _SUFFIX = ".json.zst"
 _LARGEST_BATCH = 64 * 2**20
 _READ_AHEAD = 16
+_MOST_RANGES = 200
 
 
 class Version(msgspec.Struct, kw_only=True, frozen=True):
@@ -39,12 +41,27 @@ class Batch(Document, kw_only=True):
 
 async def put_batch(store: Store, pod_folder: str, writer: str, seq: int, batch: Batch) -> None:
     data = zstandard.ZstdCompressor(write_checksum=True).compress(encode(batch) + b"\n")
-    await store.put(f"{pod_folder}/objects/{writer}/{seq:08d}{_SUFFIX}", data)
+    await store.put(batch_key(pod_folder, writer, seq), data)
+
+
+def batches_folder(pod_folder: str) -> str:
+    return f"{pod_folder}/objects"
+
+
+def batch_key(pod_folder: str, writer: str, seq: int) -> str:
+    return f"{batches_folder(pod_folder)}/{writer}/{seq:08d}{_SUFFIX}"
+
+
+def with_batch(stored: list[BatchRange], seq: int) -> list[BatchRange]:
+    """Add a number to a writer's stored batches. One whose write failed leaves a hole."""
+    if stored and stored[-1][1] == seq - 1:
+        return [*stored[:-1], (stored[-1][0], seq)]
+    return [*stored[-_MOST_RANGES + 1 :], (seq, seq)]
 
 
 def read_batches(store: Store, pod_folder: str) -> Iterator[Batch | DamagedObjectError]:
     """Yield the batches of all writers, reading a few ahead."""
-    entries = wait(store.walk(f"{pod_folder}/objects"))
+    entries = wait(store.walk(batches_folder(pod_folder)))
     keys = (e.key for e in entries if e.key.endswith(_SUFFIX) and not is_foreign(e.key))
     return in_order((_load(store, key) for key in keys), _READ_AHEAD)
 

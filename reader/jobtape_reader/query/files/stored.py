@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format.files.manifest import FileEntry, Manifest
 from jobtape_archive.format.files.paths import mirror_key, mirror_sizes
+from jobtape_archive.format.files.pieces import Span, read_spans, spans_of
 from jobtape_archive.format.files.summary import NotStored, OutputsSummary, waiting
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError
@@ -27,6 +28,7 @@ class StoredFile(NamedTuple):
     key: str
     entry: FileEntry
     pending: bool = False  # its object may be newer than its entry
+    spans: tuple[Span, ...] = ()  # if it is in pieces: its object, and then each of them
 
     @property
     def state(self) -> str:
@@ -42,6 +44,8 @@ class StoredFile(NamedTuple):
 
     def chunks(self, store: Store, start: int = 0) -> AsyncIterator[bytes]:
         """Yield its bytes from `start` on. Raises MissingObjectError."""
+        if self.spans:
+            return read_spans(store, self.spans, start)
         return store.chunks(self.key, start, self.entry.size)
 
 
@@ -65,33 +69,53 @@ async def load_mirror(store: Store, pod: PodRecord, damaged: list[DamagedObjectE
     manifest = Manifest(store, folder)
     try:
         await manifest.load()
-        if summary and summary.files and not manifest.exists:
-            raise DamagedObjectError(manifest.key, "missing")
+        _compare_with_summary(manifest, pod)
     except DamagedObjectError as error:
         damaged.append(error)
     sizes = await mirror_sizes(store, folder) if manifest.pending else {}
+    entries = {entry.path: entry for entry in manifest.files.snapshot()}
 
     def copy(path: str, *, unsettled: bool) -> StoredFile | None:
         key = mirror_key(folder, path, unsettled=unsettled)
-        entry = (manifest.unsettled if unsettled else manifest.files).get(path)
-        if path not in manifest.pending or (entry and entry.link):
+        entry = (manifest.unsettled if unsettled else entries).get(path)
+        pending = path in manifest.pending and not (entry and entry.link)
+        if entry and entry.grown and (not pending or sizes.get(key) == entry.size):
+            # Never as pending, so that pieces are given only with the object that they follow.
+            spans = spans_of(folder, entry, unsettled=unsettled)
+            return StoredFile(path, key, entry.joined, spans=spans)
+        if not pending:
             return StoredFile(path, key, entry) if entry else None
         if key not in sizes:
             return None
-        if not entry or entry.size != sizes[key]:
+        if not entry or entry.joined.size != sizes[key]:
             entry = FileEntry(path=path, size=sizes[key])
-        return StoredFile(path, key, entry, pending=True)
+        return StoredFile(path, key, entry.joined, pending=True)
 
     files = []
     left_out = {each.path: each for each in summary.missing} if summary else {}
-    for path in sorted(manifest.pending.union(manifest.files)):
+    paths = manifest.pending.union(entries)
+    for path in sorted(paths):
         whole = copy(path, unsettled=False)
         files += _name_copies(whole, copy(path, unsettled=True))
         if not whole:
             left_out.setdefault(path, waiting(path))
         elif latest := left_out.get(path):
             left_out[path] = replace(latest, detail=f"{latest.detail}. An earlier copy is")
-    return PodFiles(files, list((left_out | manifest.skipped).values()))
+    left_out |= manifest.skipped
+    deleted = frozenset(manifest.deleted).difference(paths, left_out)
+    return PodFiles(files, list(left_out.values()), deleted)
+
+
+def _compare_with_summary(manifest: Manifest, pod: PodRecord) -> None:
+    """Raise DamagedObjectError if the manifest has less than the writer's file says."""
+    if not (summary := outputs_summary(pod)):
+        return
+    if summary.files and not manifest.exists:
+        raise DamagedObjectError(manifest.key, "missing")
+    is_last_word = summary is next(w.outputs for w in reversed(pod.writers) if w.outputs)
+    if summary.complete and is_last_word and len(manifest.files) < summary.files:
+        problem = f"it has {len(manifest.files)} of its {summary.files} entries"
+        raise DamagedObjectError(manifest.key, problem)
 
 
 async def each_file(

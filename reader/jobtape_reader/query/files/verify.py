@@ -45,7 +45,8 @@ async def _damaged_files(store: Store, files: list[StoredFile]) -> list[str]:
             async for chunk in file.chunks(store):
                 digest.update(chunk)
         except MissingObjectError:
-            wrong.append(f"{file.path} is missing from the store ({file.key})")
+            what = f"a piece of {file.path}" if file.spans else file.path
+            wrong.append(f"{what} is missing from the store ({file.key})")
         else:
             if digest.hexdigest() != file.entry.sha256:
                 cause = "has no known checksum" if file.pending else "does not match its checksum"

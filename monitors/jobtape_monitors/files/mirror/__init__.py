@@ -1,0 +1,1 @@
+"""Keeps a copy in the store of the outputs that belong to no checkpoint."""

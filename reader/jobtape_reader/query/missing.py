@@ -1,0 +1,51 @@
+"""Finds the objects of a pod's record that are gone, by what the others say of them."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from jobtape_archive.common.names import is_foreign
+from jobtape_archive.format import layout
+from jobtape_archive.format.files.manifest import Manifest
+from jobtape_archive.format.logs.splice import StoredLog
+from jobtape_archive.format.objects.batches import batch_key, batches_folder
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import MissingObjectError
+from jobtape_reader.query.catalog import RunRecord
+from jobtape_reader.query.pods import PodRecord
+
+_MOST_NAMED = 20
+
+
+async def missing_objects(run: RunRecord, pod: PodRecord, logs: list[StoredLog]) -> list[str]:
+    """Name what is gone of pod.json, the writers' files and the object batches."""
+    store, folder = run.store, pod.info.folder
+    batches = {entry.key for entry in await store.walk(batches_folder(folder))}
+    gone = list(islice(_missing_batches(pod, batches), _MOST_NAMED))
+    if not await _exists(store, layout.pod_key(folder)):
+        gone.append(layout.pod_key(folder))
+    if pod.recording:  # a writer stores its first data just before its file
+        return [f"{key} is missing from the store." for key in gone]
+    present = {entry.key for entry in await store.walk(layout.writers_folder(folder))}
+    writers = {key.split("/")[-2] for key in batches if not is_foreign(key[len(folder) :])}
+    writers |= {segment.writer for log in logs for segment in log.segments}
+    lost_writers = sorted({layout.writer_key(folder, writer) for writer in writers} - present)
+    messages = [f"{key} is missing from the store." for key in gone + lost_writers]
+    has_summary = any(writer.outputs for writer in pod.writers)
+    if not (has_summary or lost_writers) and await _exists(store, Manifest(store, folder).key):
+        messages.append("The file of the writer that stored its outputs is missing from the store.")
+    return messages
+
+
+def _missing_batches(pod: PodRecord, present: set[str]) -> Iterator[str]:
+    for writer in pod.writers:
+        for first, last in writer.batches:
+            keys = (batch_key(pod.info.folder, writer.id, seq) for seq in range(first, last + 1))
+            yield from (key for key in keys if key not in present)
+
+
+async def _exists(store: Store, key: str) -> bool:
+    try:
+        await store.get(key, 0, 1)
+    except MissingObjectError:
+        return False
+    return True
