@@ -60,3 +60,22 @@ async def virtual_clock():
     loop = asyncio.get_running_loop()
     with clock.use(loop):
         yield loop
+
+
+class SteppedClock:
+    """The real clock, which a test may set, or wind forward."""
+
+    def __init__(self):
+        self._step = self._passed = 0
+
+    def step(self, seconds):
+        self._step += seconds
+
+    def pass_time(self, seconds):
+        self._passed += seconds
+
+    def time_ns(self):
+        return time.time_ns() + int((self._step + self._passed) * 1e9)
+
+    def monotonic(self):
+        return time.monotonic() + self._passed

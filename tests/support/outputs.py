@@ -38,6 +38,13 @@ def write(path, content, age=LONG_AGO):
     return path
 
 
+def append(path, data, age=0):
+    with path.open("ab") as file:
+        file.write(data)
+    if age:
+        os.utime(path, (time.time() - age,) * 2)
+
+
 def tree(folder):
     """Each file's bytes, and each link's target as text."""
     return {

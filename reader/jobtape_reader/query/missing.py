@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from jobtape_archive.common.names import is_foreign
 from jobtape_archive.format import layout
 from jobtape_archive.format.files.manifest import Manifest
 from jobtape_archive.format.logs.splice import StoredLog
-from jobtape_archive.format.objects.batches import batch_key, batches_folder
+from jobtape_archive.format.objects.batches import batch_key, batches_folder, writer_of_batch
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import MissingObjectError
 from jobtape_reader.query.catalog import RunRecord
@@ -26,10 +25,14 @@ async def missing_objects(run: RunRecord, pod: PodRecord, logs: list[StoredLog])
     if pod.recording:  # a writer stores its first data just before its file
         return [f"{key} is missing from the store." for key in gone]
     present = {entry.key for entry in await store.walk(layout.writers_folder(folder))}
-    writers = {key.split("/")[-2] for key in batches if not is_foreign(key[len(folder) :])}
+    writers = {writer for key in batches if (writer := writer_of_batch(folder, key))}
     writers |= {segment.writer for log in logs for segment in log.segments}
     lost_writers = sorted({layout.writer_key(folder, writer) for writer in writers} - present)
-    messages = [f"{key} is missing from the store." for key in gone + lost_writers]
+    messages = [f"{key} is missing from the store." for key in gone]
+    messages += [
+        f"{key} is missing from the store, or its recorder was killed as it began."
+        for key in lost_writers
+    ]
     has_summary = any(writer.outputs for writer in pod.writers)
     if not (has_summary or lost_writers) and await _exists(store, Manifest(store, folder).key):
         messages.append("The file of the writer that stored its outputs is missing from the store.")

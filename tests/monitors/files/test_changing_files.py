@@ -2,8 +2,10 @@ import os
 
 import pytest
 
+from jobtape_archive.common import clock
 from jobtape_reader.query.files.listing import files
-from tests.support.outputs import PART_SIZE, watched
+from tests.support.clock import SteppedClock
+from tests.support.outputs import PART_SIZE, append, watched
 from tests.support.processes import eventually
 
 WHOLE = os.urandom(100_000)
@@ -13,18 +15,13 @@ NEXT = os.urandom(100_000)
 @pytest.fixture(autouse=True)
 def _slow_to_settle(job):
     """What was just written stays unsettled, however loaded the machine is."""
-    job.options["partial_rate"] = 2**60
+    job.options["partial_rate"] = job.options["reread_rate"] = 2**60
     plain = job.pod
     job.pod = lambda **settings: plain(sync_interval=10, **settings)
 
 
 def states(job):
     return {file.path: file.state for file in files(job.run())}
-
-
-def append(path, data):
-    with path.open("ab") as file:
-        file.write(data)
 
 
 def test_a_file_is_sent_once_it_has_settled(job):
@@ -142,3 +139,19 @@ def test_a_file_written_just_before_a_failure_is_stored_and_marked(job):
     assert job.pull() == {"crash.txt": b"why"}
     assert states(job) == {"crash.txt": "doubtful"}
     assert job.verify() == []
+
+
+@pytest.mark.parametrize("step", [-600, 600])
+def test_after_a_step_of_the_clock_a_file_settles_no_sooner_and_no_later(job, step):
+    with clock.use(stepped := SteppedClock()):
+        pod = job.pod()
+        pod.write("model", WHOLE, age=0)
+        pod.sync()
+        stepped.step(step)
+        pod.write("new", NEXT, age=0)
+        pod.sync()
+        assert pod.keys("outputs") == []
+
+        stepped.pass_time(11)
+        pod.sync()
+    assert job.pull() == {"model": WHOLE, "new": NEXT}

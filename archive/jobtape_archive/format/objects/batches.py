@@ -1,5 +1,6 @@
 """Batches of Kubernetes objects and events; see docs/format-objects.md."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
@@ -19,6 +20,7 @@ ObjectRole = Literal["pod", "service", "owner"]
 BatchRange = tuple[int, int]  # the first and the last of some numbers in a row
 
 _SUFFIX = ".json.zst"
+_BATCH_NAME = re.compile(rf"/([^/]+)/[0-9]{{8,}}{re.escape(_SUFFIX)}")
 _LARGEST_BATCH = 64 * 2**20
 _READ_AHEAD = 16
 _MOST_RANGES = 200
@@ -50,6 +52,12 @@ def batches_folder(pod_folder: str) -> str:
 
 def batch_key(pod_folder: str, writer: str, seq: int) -> str:
     return f"{batches_folder(pod_folder)}/{writer}/{seq:08d}{_SUFFIX}"
+
+
+def writer_of_batch(pod_folder: str, key: str) -> str | None:
+    """Return the id of the writer that stored this key, or None if it is not a batch's."""
+    found = _BATCH_NAME.fullmatch(key, len(batches_folder(pod_folder)))
+    return found[1] if found and not is_foreign(found[1]) else None
 
 
 def with_batch(stored: list[BatchRange], seq: int) -> list[BatchRange]:

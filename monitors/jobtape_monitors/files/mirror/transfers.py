@@ -93,7 +93,7 @@ class Transfers:
                 if self.busy.get(path) is task:
                     del self.busy[path]
 
-        task = asyncio.create_task(work, name=work.__qualname__)  # `wait` takes its error
+        task = asyncio.create_task(work, name="mirror")  # `wait` takes its error
         task.add_done_callback(release)
         self.tasks.add(task)
         self.busy.update(dict.fromkeys(paths, task))
