@@ -61,9 +61,12 @@ def verify(run: RunRecord) -> Verification:
     for pod in run.pods:
         every = blocking.wait(logs_of(run.store, pod))
         logs = [log for log in every if log.container not in OWN_CONTAINERS]
-        for log in logs:
-            summaries = pod.summaries(log.container, log.instance)
-            _add_log(result, pod, log, audit_log(run.store, log, summaries))
+        for log in every:
+            place = pod.info.name, log.container, log.instance
+            audit = audit_log(run.store, log, pod.summaries(log.container, log.instance))
+            result.findings.extend(Defect("damaged", message, *place) for message in audit.damage)
+            if log.container not in OWN_CONTAINERS:  # jobtape's own logs need not be complete
+                _add_log(result, pod, log, audit)
         result.findings.extend(_unrecorded(pod, logs))
         result.findings.extend(
             Defect("damaged", message, pod.info.name)
@@ -82,7 +85,6 @@ def _add_log(result: Verification, pod: PodRecord, log: StoredLog, audit: Audit)
     place = pod.info.name, log.container, log.instance
     verdict = judge(audit.links, recording=pod.recording)
     result.logs.append(CheckedLog(*place, verdict.state, len(log.segments)))
-    result.findings.extend(Defect("damaged", message, *place) for message in audit.damage)
     for hole in verdict.holes:
         kind: Literal["gap", "seam"] = "seam" if hole.kind == "seam" else "gap"
         facts = hole.reason, hole.since, hole.until

@@ -279,7 +279,9 @@ def test_a_stalled_upload_holds_up_neither_a_growing_file_nor_a_new_one(job, lar
         append(file, b"more")
         pod.write("small", "1")
         wanted, deadline = {"events": file.read_bytes(), "small": b"1"}, time.monotonic() + 30
-        while await asyncio.to_thread(job.pull) != wanted and time.monotonic() < deadline:
+        while time.monotonic() < deadline:
+            if (await asyncio.to_thread(job.pull)).items() >= wanted.items():
+                break
             await asyncio.sleep(0.05)
         released.set()
         await syncing

@@ -24,7 +24,7 @@ def unnoticed(store, run):
     assert is_whole(store, run)
     passed = []
     for path in sorted(filter(lambda path: path.is_file(), (store / run).rglob("*"))):
-        if "checkpoints" in path.parts or "logs/jobtape/" in str(path):
+        if "checkpoints" in path.parts:
             continue
         content = path.read_bytes()
         path.unlink()

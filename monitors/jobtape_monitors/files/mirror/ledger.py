@@ -146,6 +146,9 @@ class MirrorLedger:
             if entry.grown:
                 self.in_pieces.add(entry.path)
         self.in_pieces.update(path for path, entry in manifest.unsettled.items() if entry.grown)
+        for path in [path for path, each in manifest.skipped.items() if each.reason == "too-many"]:
+            del manifest.skipped[path]  # the next scan counts them again
+            self.unsaved = True
         for path in (*manifest.pending, *manifest.unsettled, *manifest.skipped):
             stamps.set(path, NEEDS_WORK)
         self.stamps, self.uncertain = stamps, set(manifest.pending)

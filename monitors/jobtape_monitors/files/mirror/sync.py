@@ -153,6 +153,7 @@ class Mirror:
         if not changes.is_cut_short:
             self._ledger.stamps.remove_all(changes.unseen)
         changes.unseen = Stamps()
+        changes.is_cut_short |= bool(gone and changes.beyond_limit)  # deleting makes room
         return gone
 
     def _note_what_the_scan_left_out(self, changes: Changes, scan: Scan) -> None:
