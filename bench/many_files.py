@@ -33,7 +33,7 @@ async def life(scratch, url, count, bound):
     (out := scratch / "out").mkdir(parents=True)
     fill(out, range(count))
     store, peaks = Store(url), {}
-    async with ApiServer(scratch / "kubeconfig") as server:
+    async with ApiServer(scratch) as server:
         pod = server.create_pod("many").start()
         command = [JOBTAPE, "sidecar", "--pod", pod.name, "-n", NAMESPACE, "--store", url]
         command += ["--kubeconfig", server.kubeconfig, "--outputs", out]

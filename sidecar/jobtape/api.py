@@ -127,9 +127,14 @@ class Run:
         """Return why the run ended as it did, as `jobtape why` says it."""
         return _public(Verdict, asdict(why(self._record)))
 
-    def pull(self, dest: str | os.PathLike[str], *, checkpoint: str | None = None) -> list[Path]:
-        """Download the outputs, or one checkpoint such as "latest". Returns the files' paths."""
-        return pull.pull(self._record, Path(dest), checkpoint)
+    def pull(
+        self, dest: str | os.PathLike[str], *, checkpoint: str | None = None, pod: str | None = None
+    ) -> list[Path]:
+        """Download the outputs of all pods or of one, and return the files' paths.
+
+        `checkpoint`, such as "latest", takes only that checkpoint.
+        """
+        return pull.pull(self._record, Path(dest), checkpoint, pod=pod).paths
 
     def __repr__(self) -> str:
         return f"<Run {self._record.full_name}: {self.status}>"

@@ -3,7 +3,7 @@
 import asyncio
 import weakref
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -62,7 +62,7 @@ class Store:
         backend = await self._connect()
         return await self._try("read", key, partial(backend.get, self._path(key), start or 0, end))
 
-    async def chunks(self, key: str, start: int, size: int) -> AsyncIterator[bytes]:
+    async def chunks(self, key: str, start: int, size: int) -> AsyncGenerator[bytes, None]:
         """Yield an object's bytes in order, and one byte past `size` if it has grown."""
         step = self.limits.chunk_size
         ahead: deque[asyncio.Task[bytes]] = deque()  # their errors are the caller's, not crashes

@@ -11,7 +11,6 @@ from jobtape_archive.errors import JobtapeError
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.damage import raise_if_damaged
-from jobtape_reader.query.files.listing import checkpoints, files
 from jobtape_reader.query.logs.formats import JsonFormat, warn
 from jobtape_reader.query.logs.items import without_damage
 from jobtape_reader.query.logs.query import Query
@@ -38,7 +37,7 @@ def export_polyaxon(run: RunRecord, dest: Path) -> Path:
         raise JobtapeError(
             f"Cannot write {error.filename or folder}: {error.strerror}. Choose another DEST."
         ) from error
-    raise_if_damaged(run.damaged + damaged)  # reading the outputs adds to the run's
+    raise_if_damaged(run.damaged + damaged)
     return folder
 
 
@@ -57,8 +56,7 @@ def _write_outputs(run: RunRecord, found: dict[str, Any], folder: Path) -> None:
     text = orjson.dumps({key: found[key] for key in ("pods", "services")})
     path.unlink(missing_ok=True)
     try:
-        if files(run) or checkpoints(run):
-            pull(run, folder)
+        pull(run, folder)
     finally:
         if path.exists():
             path.replace(folder / "spec.json.from-the-job")

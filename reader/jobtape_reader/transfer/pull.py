@@ -1,22 +1,27 @@
 """Downloads a run's outputs, or one of its checkpoints."""
 
+import dataclasses
 import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.format.checkpoints.sets import Checkpoint, newest_whole
-from jobtape_archive.format.files.paths import to_name, to_path
+from jobtape_archive.format.files.paths import below
 from jobtape_archive.store.blocking import submit
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.damage import raise_if_damaged
 from jobtape_reader.query.files.checkpoints import checkpoint_files
-from jobtape_reader.query.files.history import load_pod_outputs, newest_pods
-from jobtape_reader.query.files.listing import load_checkpoints
+from jobtape_reader.query.files.history import History, load_histories
+from jobtape_reader.query.files.lineage import find_pod, named_pods
+from jobtape_reader.query.files.listing import OutputFile, load_checkpoints, rows_of
 from jobtape_reader.query.files.stored import PodFiles, StoredFile
 from jobtape_reader.transfer.download import Download
 
@@ -32,25 +37,36 @@ _MOST_LINES = 20
 _TRIES_WHILE_RECORDING = 3
 
 
+class Pulled(NamedTuple):
+    """What a download gave."""
+
+    paths: list[Path]
+    rows: list[OutputFile]  # with those that were never stored
+
+
 def pull(
     run: RunRecord,
     dest: str | os.PathLike[str],
     checkpoint: str | None = None,
     progress: Progress | None = None,
-) -> list[Path]:
-    """Download a run's files, and return their paths. `checkpoint` is "latest" or a name."""
+    *,
+    pod: str | None = None,
+) -> Pulled:
+    """Download a run's files, or one pod's. `checkpoint` is "latest" or a name."""
     folder = Path(dest).expanduser()
     nearest = next(filter(os.path.exists, (folder, *folder.parents)), folder)
     if not os.fspath(dest) or not nearest.is_dir():
         raise UsageError(f"{os.fspath(dest)!r} is not a folder. Give a folder to download into.")
 
-    async def download() -> list[Path]:
+    async def download() -> Pulled:
         # A live recorder may replace or delete a file after its manifest was read.
         for _ in range(_TRIES_WHILE_RECORDING if run.recording else 1):
             damaged: list[DamagedObjectError] = []
-            found = await (
-                _outputs(run, damaged) if checkpoint is None else _checkpoint(run, checkpoint)
-            )
+            if checkpoint is None:
+                histories = await load_histories(run, damaged, pod)
+            else:
+                histories = {"": await _checkpoint(run, checkpoint, pod)}
+            found = _files_in_their_folders(histories)
             done = Download(run.store, folder, byte_counter(found.files, progress))
             await done.run(found.files)
             if not done.failures:
@@ -60,7 +76,8 @@ def pull(
             lines = _shortened(sorted(done.failures))
             raise JobtapeError("\n  ".join([f"The rest is in {folder}, but:", *lines]))
         raise_if_damaged(damaged)
-        return sorted(done.written)
+        rows = [row for inner, history in histories.items() for row in rows_of(history, inner)]
+        return Pulled(sorted(done.written), sorted(rows, key=lambda row: row.path))
 
     under_way = submit(download())
     try:
@@ -69,31 +86,36 @@ def pull(
         under_way.cancel()  # on Ctrl-C
 
 
-async def _outputs(run: RunRecord, damaged: list[DamagedObjectError]) -> PodFiles:
+def _files_in_their_folders(histories: dict[str, History]) -> PodFiles:
     found = PodFiles([], [])
-    for folder, pod in newest_pods(run).items():
-        own = await load_pod_outputs(run.store, pod, damaged)
-        found.files.extend(file._replace(path=_below(folder, file.path)) for file in own.files)
-        found.left_out.extend(own.left_out)
+    for folder, (files, left_out) in histories.items():
+        found.files.extend(file._replace(path=below(folder, file.path)) for _, file in files)
+        found.left_out.extend(replace(each, path=below(folder, each.path)) for _, each in left_out)
     return found
 
 
-def _below(folder: str, path: str) -> str:
-    return to_path(f"{folder}/{to_name(path)}") if folder else path
-
-
-async def _checkpoint(run: RunRecord, wanted: str) -> PodFiles:
+async def _checkpoint(run: RunRecord, wanted: str, pod: str | None) -> History:
     known = len(run.damaged)
     every = await load_checkpoints(run)
     for error in run.damaged[known:]:
         log.warning("%s", one_line(str(error)))
+    pods = {each.record.info.folder: each for each in await named_pods(run)}
+    if pod is not None:
+        own = (await find_pod(run, pod)).record
+        if own.info.folder not in {each.info.folder for each in run.pods}:  # an earlier attempt's
+            every = await load_checkpoints(dataclasses.replace(run, pods=[own]))
+        every = [each for each in every if own.info.folder in {p.pod for p in each.parts}]
+        if not every:
+            raise JobtapeError(one_line(f"The pod {pod} has no checkpoint. Leave out --pod."))
     name = wanted.rstrip("/")
     named = [each for each in every if name in ("latest", each.name, each.name.split("/")[-1])]
     chosen = newest_whole(named)
     if not chosen:
         raise JobtapeError(one_line(_no_checkpoint(run, name, named, every)))
     log.info("The checkpoint is %s%s.", one_line(chosen.name), guess_note(chosen))
-    return PodFiles(checkpoint_files(chosen), [])
+    files = checkpoint_files(chosen)
+    owners = {part.pod: pods[part.pod] for part in chosen.parts}.items()
+    return History([(p, f) for key, p in owners for f in files if f.key.startswith(f"{key}/")], [])
 
 
 def guess_note(checkpoint: Checkpoint) -> str:

@@ -17,21 +17,32 @@ def command(
         str | None,
         typer.Option(metavar="latest|NAME", help="Take only this checkpoint, with all its shards."),
     ] = None,
+    pod: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Take only what this pod stored.")
+    ] = None,
+    output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
-    """Download the outputs of each replica's newest pod, and check them.
+    """Download what the run's pods stored of their outputs, and check it.
 
-    With several replicas, each gets a folder in DEST. After a break, run it again.
+    With several replicas, each gets a folder in DEST. The newest copy of a file keeps its path,
+    and an earlier pod's that differs goes to .earlier/POD/PATH. After a break, run it again.
 
     Example: jobtape pull ml/train ./results --checkpoint latest
     """
+    from jobtape_reader.query.spec import as_json
     from jobtape_reader.terminal.progress import shown_progress
+    from jobtape_reader.terminal.stdout import show
     from jobtape_reader.transfer.pull import pull
 
     log = logging.getLogger(__name__)
     found = options.open_run(store, run, namespace)
     with shown_progress() as progress:
-        paths = pull(found, dest, checkpoint, progress)
-    if paths:
+        paths, rows = pull(found, dest, checkpoint, progress, pod=pod)
+    if output is options.TextOrJson.json:
+        show(as_json({"run": found.full_name, "files": [row._asdict() for row in rows]}))
+    elif paths:
         log.info("%d %s in %s.", len(paths), "file is" if len(paths) == 1 else "files are", dest)
+    elif pod:
+        log.info("The pod %s has no stored files.", pod)
     else:
         log.info("%s has no stored files. They are recorded with --outputs PATH.", found.full_name)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterator
 from urllib.parse import quote, unquote_to_bytes
 
 from jobtape_archive.store.client import Store
@@ -24,6 +25,17 @@ def to_name(path: str) -> str:
     """Reverse `to_path`. An archive can hold anything, so check the result before use."""
     escaped = path.startswith("/") and "%" in path
     return os.fsdecode(unquote_to_bytes(path[1:]) if escaped else path.encode())
+
+
+def below(folder: str, path: str) -> str:
+    """Return a path as it is written once it lies in a folder, which may be empty."""
+    return to_path(f"{folder}/{to_name(path)}") if folder else path
+
+
+def parents(path: str) -> Iterator[str]:
+    """Yield the folders that a path lies in, the innermost first."""
+    while path := path.rpartition("/")[0]:
+        yield path
 
 
 def mirror_key(pod: str, path: str, *, unsettled: bool = False) -> str:

@@ -1,6 +1,7 @@
 """Reads a file that is stored as one object and the pieces that follow it."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import NamedTuple
 
 from jobtape_archive.format.files.entry import FileEntry
@@ -23,13 +24,16 @@ def spans_of(pod: str, entry: FileEntry, *, unsettled: bool) -> tuple[Span, ...]
     return tuple(map(Span, keys, (0, *entry.pieces), (*entry.pieces, entry.joined.size)))
 
 
-async def read_spans(store: Store, spans: tuple[Span, ...], start: int = 0) -> AsyncIterator[bytes]:
+async def read_spans(
+    store: Store, spans: tuple[Span, ...], start: int = 0
+) -> AsyncGenerator[bytes, None]:
     """Yield the file's bytes from `start` on. Raises MissingObjectError."""
     for span in spans:
         if span.end <= start and span.start < start:
             continue
         offset, size = max(start - span.start, 0), span.end - span.start
-        async for chunk in store.chunks(span.key, offset, size):
-            # A merge or a join may since have made the object longer, with the same start.
-            yield chunk[: size - offset]
-            offset = min(offset + len(chunk), size)
+        async with aclosing(store.chunks(span.key, offset, size)) as chunks:
+            async for chunk in chunks:
+                # A merge or a join may since have made the object longer, with the same start.
+                yield chunk[: size - offset]
+                offset = min(offset + len(chunk), size)

@@ -152,7 +152,8 @@ class Copier:
         if ledger.latest(path) or path in ledger.uncertain:
             await self.delete(path)
         if target:
-            entry = FileEntry(path=path, link=target, stamp=copy.found.stamp)
+            found = copy.found
+            entry = FileEntry(path=path, link=target, mtime_ns=found.mtime_ns, stamp=found.stamp)
             ledger.record(entry, unsettled=False)
         elif is_link:
             detail = "it is a link to somewhere outside the outputs"

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Collection, Coroutine, Iterator
+from collections.abc import Callable, Collection, Coroutine
 from typing import Any, NamedTuple
 
 from jobtape_archive.common.tasks import AT_ONCE, in_parallel
+from jobtape_archive.format.files.paths import parents
 from jobtape_archive.format.files.summary import NotStored
 from jobtape_archive.store.errors import StoreError, UnreachableError
 from jobtape_monitors.files.file_reader import ChangedError
@@ -180,10 +181,5 @@ class Transfers:
 
 def _conflicting(gone: set[str], new: set[str]) -> list[str]:
     """Return the files where a folder now is, and the reverse. Some stores cannot hold both."""
-    new_folders = {folder for path in new for folder in _parents(path)} if gone else set()
-    return [path for path in gone if path in new_folders or not new.isdisjoint(_parents(path))]
-
-
-def _parents(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
-        yield path
+    new_folders = {folder for path in new for folder in parents(path)} if gone else set()
+    return [path for path in gone if path in new_folders or not new.isdisjoint(parents(path))]

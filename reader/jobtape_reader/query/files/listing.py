@@ -1,15 +1,15 @@
 """What a run has stored of its files and checkpoints."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format.checkpoints.parts import Part, load_parts
 from jobtape_archive.format.checkpoints.sets import Checkpoint, assemble, newest_whole
+from jobtape_archive.format.files.paths import below
 from jobtape_archive.store.blocking import wait
 from jobtape_reader.query.catalog import RunRecord
-from jobtape_reader.query.files.history import load_pod_outputs, newest_pods
+from jobtape_reader.query.files.history import History, load_histories
 from jobtape_reader.query.files.stored import outputs_summary
-from jobtape_reader.query.pods import PodRecord
 
 __all__ = ["Checkpoint", "OutputFile", "checkpoints", "files", "last_checkpoint"]
 
@@ -48,18 +48,20 @@ async def load_checkpoints(run: RunRecord) -> list[Checkpoint]:
 
 def files(run: RunRecord) -> list[OutputFile]:
     """Return the files that `pull` would give, and those that were left out."""
+    histories = wait(load_histories(run, run.damaged))
+    return [row for history in histories.values() for row in sorted(rows_of(history), key=_place)]
 
-    async def of_pod(pod: PodRecord) -> list[OutputFile]:
-        stored = await load_pod_outputs(run.store, pod, run.damaged)
-        who = (pod.info.replica, pod.info.name)
-        found = [
-            OutputFile(*who, f.path, f.entry.size, f.entry.sha256, f.state, f.detail)
-            for f in stored.files
-            if not f.entry.folder
-        ]
-        found += [OutputFile(*who, s.path, 0, "", "skipped", s.detail) for s in stored.left_out]
-        return sorted(found)
 
-    return [
-        file for found in wait(in_parallel(of_pod, newest_pods(run).values())) for file in found
-    ]
+def rows_of(history: History, folder: str = "") -> Iterator[OutputFile]:
+    """Yield a row for each file, with its path as it is once it lies in `folder`."""
+    for pod, file in history.files:
+        if not file.entry.folder:
+            facts = file.entry.size, file.entry.sha256, file.state, file.detail
+            yield OutputFile(pod.record.info.replica, pod.name, below(folder, file.path), *facts)
+    for pod, each in history.left_out:
+        facts = 0, "", "skipped", each.detail
+        yield OutputFile(pod.record.info.replica, pod.name, below(folder, each.path), *facts)
+
+
+def _place(row: OutputFile) -> tuple[bool, str]:
+    return row.path.startswith(".earlier/"), row.path

@@ -1,6 +1,6 @@
 """Turns a pod's manifests into the files that a reader is given."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -42,7 +42,7 @@ class StoredFile(NamedTuple):
     def has_bytes(self) -> bool:
         return self.entry.link is None and not self.entry.folder
 
-    def chunks(self, store: Store, start: int = 0) -> AsyncIterator[bytes]:
+    def chunks(self, store: Store, start: int = 0) -> AsyncGenerator[bytes, None]:
         """Yield its bytes from `start` on. Raises MissingObjectError."""
         if self.spans:
             return read_spans(store, self.spans, start)

@@ -9,7 +9,7 @@ from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.files import stored
 from jobtape_reader.query.files.checkpoints import lost_parts, pointer_files
-from jobtape_reader.query.files.history import part_files
+from jobtape_reader.query.files.pod_outputs import part_files
 from jobtape_reader.query.files.stored import StoredFile, outputs_summary
 from jobtape_reader.query.pods import PodRecord
 

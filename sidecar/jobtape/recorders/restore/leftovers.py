@@ -29,7 +29,7 @@ class Leftovers:
     def __init__(self, scanner: Scanner, restored: Checkpoint | None, *, shared: bool) -> None:
         self._scanner, self._restored, self._shared = scanner, restored, shared
         self._layout = scanner.checkpoints.layout
-        self._sets = [found for found in scanner.scan({}).sets if found.files]
+        self._sets = [found for found in scanner.scan().sets if found.files]
 
     async def is_ahead(self) -> bool:
         """Tell whether the disk has a later save of the same name, which must not be replaced."""
