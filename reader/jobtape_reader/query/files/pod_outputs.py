@@ -47,7 +47,8 @@ async def load_pod_outputs(
     mirror = await load_mirror(store, pod.record, own_damage)
     parts = await load_parts(store, [pod.record.info.folder], damaged)
     summary = outputs_summary(pod.record)
-    is_exhaustive = bool(summary and not summary.missing_count and not own_damage)
+    has_looked = summary is not None and bool(summary.complete or summary.files)
+    is_exhaustive = has_looked and not (own_damage or (summary and summary.missing_count))
     damaged += own_damage
     return PodOutputs(pod, mirror, sorted(parts, key=lambda p: p.summary.order), is_exhaustive)
 
