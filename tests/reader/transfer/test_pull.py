@@ -21,15 +21,19 @@ def stored(job, pattern):
     return path
 
 
-def test_each_replica_gets_a_folder_with_the_outputs_of_its_newest_pod(job, cli, dest):
+def test_each_replica_gets_a_folder_with_the_outputs_of_its_pods(job, cli, dest):
     for replica, text in (("worker-0", "old"), ("worker-0", "new"), ("worker-1", "other")):
         pod = job.pod(replica)
         pod.write(text, text)
         pod.finish()
     job.pod("worker-1").heartbeat("scheduled")  # it has not started, and has stored nothing
 
-    assert "2 files are in" in cli("pull", "train", dest).err
-    assert tree(dest) == {"worker-0/new": b"new", "worker-1/other": b"other"}
+    assert "3 files are in" in cli("pull", "train", dest).err
+    assert tree(dest) == {
+        "worker-0/old": b"old",
+        "worker-0/new": b"new",
+        "worker-1/other": b"other",
+    }
 
 
 def test_a_checkpoint_is_taken_alone_and_a_wrong_name_lists_the_right_ones(job, cli, dest):

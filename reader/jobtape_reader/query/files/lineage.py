@@ -3,12 +3,11 @@
 from collections import Counter
 from typing import NamedTuple
 
-from jobtape_archive.format.checkpoints.restored import load_restored
-
 from jobtape_archive.common.names import nearest
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import UsageError
+from jobtape_archive.format.checkpoints.restored import load_restored
 from jobtape_archive.model.pods import LOCAL_NAMESPACE
 from jobtape_reader.query.catalog import RunRecord, load_attempts
 from jobtape_reader.query.files.stored import outputs_summary
