@@ -7,7 +7,7 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from jobtape import open_archive
+from jobtape import Archive
 from tests.support.outputs import append, tree
 from tests.support.processes import jobtape
 
@@ -157,7 +157,7 @@ def test_one_pods_files_are_given_by_its_name(job, cli, tmp_path):
 
     cli("pull", "train", tmp_path / "one", "--pod", first.info.name)
     assert tree(tmp_path / "one") == tree(first.out)
-    run = open_archive(job.url).run("ml/train")
+    run = Archive(job.url).run("ml/train")
     paths = run.pull(tmp_path / "two", pod=first.info.name, checkpoint="latest")
     assert paths == [tmp_path / "two/step-1/DONE"]
 
