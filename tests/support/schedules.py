@@ -11,7 +11,7 @@ import re
 import shutil
 from collections import Counter
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -45,8 +45,25 @@ def run_schedule(seed, scratch):
     def stat_of(found):  # utime cannot set a ctime, which would betray the real time
         return Stat(found.st_size, *[found.st_mtime_ns] * 2, found.st_ino, found.st_mode)
 
-    with asyncio.Runner(loop_factory=VirtualTimeLoop) as runner, patch.object(Stat, "of", stat_of):
+    with asyncio.Runner(loop_factory=OneThreadLoop) as runner, patch.object(Stat, "of", stat_of):
         return runner.run(Schedule(seed, Path(scratch), runner.get_loop()).run())
+
+
+class OneThreadLoop(VirtualTimeLoop):
+    """Does the work of threads itself, so that a seed gives the same order of events."""
+
+    def run_in_executor(self, executor, func, *args):
+        future = self.create_future()
+        try:
+            self.call_soon(_settle, future, future.set_result, func(*args))
+        except Exception as error:
+            self.call_soon(_settle, future, future.set_exception, error)
+        return future
+
+
+def _settle(future, how, outcome):
+    if not future.done():
+        how(outcome)
 
 
 class Node:
@@ -96,17 +113,15 @@ class Replica:
         self.config = SidecarConfig(image="jobtape", outputs=[str(self.out)], **world.settings)
         self.store = Store(world.url, StoreLimits(tries=1))
         self.store._backend = FaultyFolder(self._before_a_request, partial(world.fails, 0.2))
-        with clock.use(self.node):
-            name = f"worker-{rank}"
-            self.info = PodInfo(
-                namespace="ml",
-                name=f"{name}-{life}",
-                uid=f"{rank}{life}",
-                run="train",
-                replica=name,
-                submission="one",
-                created=clock.now(),
-            )
+        self.info = PodInfo(
+            namespace="ml",
+            name=f"worker-{rank}-{life}",
+            uid=f"{rank}{life}",
+            run="train",
+            replica=f"worker-{rank}",
+            submission="one",
+            created=datetime.fromtimestamp(world.loop.time_ns() // 10**9, UTC),  # by the API server
+        )
         self.start_sidecar()
 
     def start_sidecar(self):

@@ -45,11 +45,11 @@ def is_same_save(part: PartSummary, anchor: PartSummary, *, name_is_reused: bool
     """Tell whether nothing speaks against two parts of one name being of one save."""
     if not (part.saved and anchor.saved):
         return True  # their recorders did not keep what this needs
-    if not stands_alone(anchor):
-        return True  # it cannot be whole anyway
     pairs = (part, anchor), (anchor, part)
     if any(_is_of_an_earlier_pod(*pair) for pair in pairs):
         return False
+    if not stands_alone(anchor):
+        return True  # it cannot be whole anyway
     may_be_reused = name_is_reused or part.rewrites or anchor.rewrites or not counters(part.name)
     if is_after_marker(part, anchor):
         return not may_be_reused and (anchor.final or _was_seen_after(anchor, part))
@@ -60,6 +60,8 @@ def is_same_save(part: PartSummary, anchor: PartSummary, *, name_is_reused: bool
 
 def _is_of_an_earlier_pod(part: PartSummary, other: PartSummary) -> bool:
     """A job that resumes saves the same steps again, but not with the same bytes."""
+    if part.generation in other.after:
+        return True
     if not (part.began and other.began) or part.final:
         return False
     return part.began <= _steady_modified(part) < other.began <= other.modified

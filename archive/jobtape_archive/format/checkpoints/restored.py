@@ -15,7 +15,7 @@ from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 class Restored(Document, kw_only=True):
     """What --restore put in place in a pod."""
 
-    name: str
+    name: str  # empty if nothing was whole
     source: str  # the run
     files: list[FileEntry]
     foreign: list[str]  # the paths that other replicas wrote
@@ -25,6 +25,7 @@ class Restored(Document, kw_only=True):
     generations: list[str] = []  # of those parts
     saved: datetime | None = None  # its place in the order of saving
     older: list[str] = []  # the versions that were saved before it
+    unfinished: dict[str, list[str]] = {}  # by id, the generations of what was not whole
     summary: RestoreSummary | None = None
     accessed_ns: int = 0  # the access time of its largest file, before the job began
     was_read: bool = False  # that time has moved since

@@ -48,6 +48,7 @@ class PartSummary(msgspec.Struct, kw_only=True, omit_defaults=True):
     group: str = ""  # what sibling files share, where their names differ between replicas
     saved: datetime | None = None  # `modified`, moved to follow every earlier save
     began: datetime | None = None  # when its pod was created
+    after: list[str] = []  # generations of this name that were stored before its job began
     rewrites: bool = False  # its pod had an earlier save of this name
     final: bool = False  # it was unchanged when the job ended well
     followed: bool = False  # it was unchanged when the replica had begun its next save

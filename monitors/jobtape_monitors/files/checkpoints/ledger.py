@@ -89,12 +89,16 @@ class Ledger:
         was_finished = not part or part.summary.basis in ("marker", "settled")
         return bool(self.files(found) and was_finished and not self.stored_as(found))
 
+    def stored_before_the_job(self, found: FileSet) -> list[str]:
+        """Return the parts of this name that earlier pods left, and that must not be joined."""
+        return self.restored.unfinished.get(found.id, []) if self.restored else []
+
     def expected_totals(self, found: FileSet) -> Totals | None:
         """Return the totals that a new checkpoint should reach when it is finished."""
         good = [s for s in self.summaries.values() if s.basis != "doubtful"]
         if newest := max(good, key=lambda s: (s.id == found.id, s.order), default=None):
             return Totals(newest.count, newest.size)
-        if restored := self.restored:
+        if (restored := self.restored) and restored.files:
             left_out = {*restored.foreign, *restored.pointers}
             own = [e for e in restored.files if e.path not in left_out and not e.folder]
             return Totals(len(own), sum(entry.size for entry in own))

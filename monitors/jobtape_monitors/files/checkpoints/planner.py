@@ -57,6 +57,7 @@ class Planner:
         self._pod, self._options, self._ledger = pod, options, ledger
         self._changes, self._times = ChangeTracker(), SteadyClock()
         self._order = SaveOrder(self._times)
+        self._found_at_first: set[str] | None = None  # versions
         self._earlier_shift = 0.0  # of the clock, before this sidecar was restarted
 
     def learn(self, part: Part) -> None:
@@ -83,6 +84,8 @@ class Planner:
         ledger.keep_only(ids)
         self._changes.keep_only(ids)
         own = [ledger.own_files(found) for found in scan.sets if not found.unreadable]
+        if self._found_at_first is None:
+            self._found_at_first = {each.version for each in own if each.files}
         stepped = self._times.look(scan.sets)
         sets = self._order.arrange([each for each in own if each.files], ledger.stored_as, stepped)
         not_stored = {s.name: s.unreadable[0] for s in scan.sets if s.unreadable}
@@ -154,6 +157,7 @@ class Planner:
             began=self._pod.created,
             size=0,  # known after the upload
             count=len(found.files),
+            after=self._ledger.stored_before_the_job(found),
             rewrites=self._ledger.rewrites(found),
             final=ending == "succeeded",
             followed=evidence.followed,
@@ -161,6 +165,8 @@ class Planner:
 
     def _is_inherited(self, found: FileSet) -> bool:
         """Tell whether an earlier job wrote it. A copy keeps an mtime; fsGroup renews a ctime."""
+        if found.version not in (self._found_at_first or ()):
+            return False
         created, started = self._pod.created.timestamp(), self._options.process_started
         touched = max(self._times.steady(file.ctime_ns) for file in found.files.values()) / 1e9
         # A pod is created while the one that it replaces may still be writing.

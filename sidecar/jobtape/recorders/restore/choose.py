@@ -5,7 +5,12 @@ from functools import partial
 
 from jobtape.recorders.monitors import writers_of
 from jobtape.recorders.restore.leftovers import Leftovers
-from jobtape.recorders.restore.place import DamagedCheckpointError, Placement, scanner_for
+from jobtape.recorders.restore.place import (
+    DamagedCheckpointError,
+    Placement,
+    leave_note,
+    scanner_for,
+)
 from jobtape.recorders.restore.sources import Source, sources
 from jobtape.settings import SidecarConfig
 from jobtape_archive.common import clock
@@ -13,6 +18,7 @@ from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.checkpoints.parts import Part, load_parts
+from jobtape_archive.format.checkpoints.restored import Restored
 from jobtape_archive.format.checkpoints.sets import Checkpoint, assemble
 from jobtape_archive.format.files.summary import RestoreSummary
 from jobtape_archive.model.pods import PodInfo
@@ -70,6 +76,9 @@ async def _restore(config: SidecarConfig, store: Store, pod: PodInfo) -> None:
     # With no stored checkpoint to vouch for the flags, only a known trainer's are trusted.
     if config.trainer and writers_of(config, pod.replica) == [pod.replica]:
         await Leftovers(scanner_for(config), None, shared=config.outputs_shared).clear_the_way()
+    if search.unfinished:
+        note = Restored(name="", source="", files=[], foreign=[], unfinished=search.unfinished)
+        await leave_note(store, pod, note)
     if search.passed_over:
         log.warning(
             "WARNING: no checkpoint is whole, so the job starts from the beginning. Found only %s.",
@@ -85,6 +94,7 @@ class _Search:
     def __init__(self, config: SidecarConfig, store: Store, pod: PodInfo) -> None:
         self.passed_over: list[Checkpoint] = []
         self.damage: list[str] = []
+        self.unfinished: dict[str, list[str]] = {}  # the job may save these names again
         self._config, self._store, self._pod = config, store, pod
         self._records: list[PodRecord] = []  # of every source so far
 
@@ -96,13 +106,16 @@ class _Search:
         found = assemble(parts)
         for problem in [*unread, *(f"{text}." for text in _lost(source, parts, found))]:
             self._note_damage(problem)
+        for part in (p.summary for each in found if not each.whole for p in each.parts):
+            if len(part.writers) > 1:
+                self.unfinished.setdefault(part.id, []).append(part.generation)
         for checkpoint in reversed(found):
             if not checkpoint.whole:
                 self.passed_over.append(checkpoint)
                 continue
             try:
                 placement = Placement(self._config, self._store, self._pod, checkpoint)
-                placed = await placement.run(self._summary(checkpoint, source))
+                placed = await placement.run(self._summary(checkpoint, source), self.unfinished)
             except DamagedCheckpointError as error:
                 if await self._was_replaced(checkpoint):
                     return await self.restore_from(source)

@@ -47,6 +47,15 @@ def scanner_for(config: SidecarConfig) -> Scanner:
     return Scanner(config.outputs, config.exclude, layout_of(config))
 
 
+async def leave_note(store: Store, pod: PodInfo, note: Restored) -> None:
+    try:
+        await save_restored(store, pod.folder, note)
+    except UnreachableError:
+        raise  # retention needs the note, so it is worth waiting for
+    except StoreError as error:
+        log.warning("The restore is not recorded. %s", error)
+
+
 class Placement:
     """Brings one checkpoint to one pod's outputs."""
 
@@ -66,21 +75,21 @@ class Placement:
         self._folder = self._find_folder()
         self._staging = self._folder / f".restoring-{pod.replica}{TEMPORARY_SUFFIX}"
 
-    async def run(self, summary: RestoreSummary) -> bool:
+    async def run(self, summary: RestoreSummary, unfinished: dict[str, list[str]]) -> bool:
         """Put it in place. Returns False if the disk has a later save of that name."""
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with ExitStack() as held:
                 if self._config.outputs_shared:
                     await asyncio.to_thread(held.enter_context, _volume_lock(self._folder))
-                return await self._place(summary)
+                return await self._place(summary, unfinished)
         except OSError as error:
             raise JobtapeError(
                 f"Cannot restore {one_line(self._checkpoint.name)} to {self._folder} "
                 f"({error.strerror}). The outputs must be writable, and have room for a checkpoint."
             ) from error
 
-    async def _place(self, summary: RestoreSummary) -> bool:
+    async def _place(self, summary: RestoreSummary, unfinished: dict[str, list[str]]) -> bool:
         leftovers = Leftovers(self._scanner, self._checkpoint, shared=self._config.outputs_shared)
         if await leftovers.is_ahead():
             log.info(
@@ -95,7 +104,8 @@ class Placement:
         if later:
             log.info("%s on disk is newer, and is kept.", one_line(later[0].name))
             summary = replace(summary, lost_seconds=None)
-        await self._leave_a_note(summary, self._folder if is_there else fetched)
+        note = self._note(summary, self._folder if is_there else fetched)
+        await leave_note(self._store, self._pod, replace(note, unfinished=unfinished))
         if not self._is_in_place():  # replicas may share a volume although nobody said so
             for member in self._members:
                 self._swap(fetched, member)
@@ -136,7 +146,7 @@ class Placement:
         for leftover in list(staging.rglob(f".*{TEMPORARY_SUFFIX}")):
             leftover.unlink()
 
-    async def _leave_a_note(self, summary: RestoreSummary, folder: Path) -> None:
+    def _note(self, summary: RestoreSummary, folder: Path) -> Restored:
         """Tell the sidecar that these files are not new. It gives their times on this disk."""
         checkpoint, replica, on_disk = (
             self._checkpoint,
@@ -165,12 +175,7 @@ class Placement:
         )
         if largest := note.largest_file:
             note.accessed_ns = (folder / to_name(largest)[len(self._prefix) :]).lstat().st_atime_ns
-        try:
-            await save_restored(self._store, self._pod.folder, note)
-        except UnreachableError:
-            raise  # retention needs the note, so it is worth waiting for
-        except StoreError as error:
-            log.warning("The restore is not recorded. %s", error)
+        return note
 
     def _swap(self, fetched: Path, path: str) -> None:
         set_aside(self._folder / _base(path), "differed from the stored checkpoint")
