@@ -121,7 +121,9 @@ def _to_checkpoint(parts: list[Part], marking: set[str]) -> Checkpoint:
     summaries = [part.summary for part in parts]
     if pairing.stands_alone(anchor):
         good = {
-            s.replica for s in summaries if pairing.is_finished(s, anchor, s.replica in marking)
+            s.replica
+            for s in summaries
+            if pairing.is_finished(s, anchor, s.replica in marking or len(marking) > 1)
         }
         lacks = [f"the part of {writer}" for writer in writers if writer not in good]
     else:

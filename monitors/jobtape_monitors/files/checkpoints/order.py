@@ -13,10 +13,9 @@ from jobtape_archive.common import clock
 from jobtape_archive.common.names import natural_key
 from jobtape_archive.format.checkpoints.naming import counters, is_further, series
 from jobtape_monitors.files.checkpoints.file_set import FileSet
-from jobtape_monitors.files.checkpoints.steady import SteadyClock
+from jobtape_monitors.files.checkpoints.steady import SLACK_NS, SteadyClock
 
 _NEXT = timedelta(microseconds=1)
-_SLACK_NS = 5 * 10**9  # a file server has a clock of its own
 
 
 class _Place(NamedTuple):
@@ -29,9 +28,10 @@ class _Place(NamedTuple):
 class SaveOrder:
     """Remembers the place of each checkpoint on disk."""
 
-    def __init__(self, times: SteadyClock) -> None:
-        self.knows_this_disk = False  # a stored part lists all that was saved here before it
-        self._times = times
+    def __init__(self, times: SteadyClock, process_started: float) -> None:
+        self.knows_this_disk = False  # a part, or the restore, has listed what is older here
+        self.found_at_first: set[str] = set()  # the versions in the first scan
+        self._times, self._process_started_ns = times, process_started * 1e9
         self._newest = _Place(datetime.min.replace(tzinfo=UTC), "")
         self._places: dict[str, _Place] = {}  # by id
         self._stored: dict[str, datetime] = {}  # by version
@@ -41,6 +41,7 @@ class SaveOrder:
     def learn(self, name: str, version: str, order: datetime, older: Iterable[str]) -> None:
         """Take note of a save that was stored or restored."""
         self._stored[version] = order
+        self._places = {}  # they were given without knowing of it
         self._newest = max(self._newest, _Place(order, name), key=lambda place: place.order)
         for each in older:
             self._saved_before[each] = min(order, self._saved_before.get(each, order))
@@ -49,9 +50,11 @@ class SaveOrder:
         return self._places[found.id].order
 
     def arrange(
-        self, sets: list[FileSet], stored_as: Callable[[FileSet], datetime | None], stepped: bool
+        self, sets: list[FileSet], stored_as: Callable[[FileSet], datetime | None]
     ) -> list[FileSet]:
         """Give each new save its place, and return them all, the oldest first."""
+        if self._last_look_ns is None:
+            self.found_at_first = {found.version for found in sets}
         before, self._places = self._places, {}
         copied = {place.content: place.order for place in before.values()}
         new = []
@@ -65,8 +68,8 @@ class SaveOrder:
             else:
                 new.append(found)
         for found in self._sorted(new):
-            self._place(found, self._new_order(found, stepped))
-        self._last_look_ns = self._times.steady(clock.timestamp_ns())
+            self._place(found, self._new_order(found))
+        self._last_look_ns = self._now_ns()
         return sorted(sets, key=lambda found: (self.of(found), natural_key(found.name)))
 
     def _place(self, found: FileSet, order: datetime) -> None:
@@ -74,17 +77,27 @@ class SaveOrder:
         self._places[found.id] = place
         self._newest = max(place, self._newest, key=lambda place: place.order)
 
-    def _new_order(self, found: FileSet, stepped: bool) -> datetime:
+    def _new_order(self, found: FileSet) -> datetime:
         newest = self._newest
         if later := self._saved_before.get(found.version):
             return min(found.modified, later - _NEXT)
         if found.modified > newest.order:
             return found.modified
-        # Its time says that it is old. It is, if its name agrees, or if nothing says otherwise.
-        is_behind = is_further(newest.name, found.name) and not stepped
-        is_watched = self._last_look_ns is not None or self.knows_this_disk or stepped
-        is_new = is_further(found.name, newest.name) or (is_watched and not is_behind)
-        return newest.order + _NEXT if is_new else found.modified
+        # Its time says that it is old, but the clock that gave the newest its place may be ahead.
+        written = self._times.steady(self._times.last_write(found))
+        is_of_this_job = self._process_started_ns <= written <= self._now_ns() + SLACK_NS
+        has_appeared = found.version not in self.found_at_first and not is_further(
+            newest.name, found.name
+        )
+        is_new = is_of_this_job or has_appeared or self.knows_this_disk
+        return (
+            newest.order + _NEXT
+            if is_new or is_further(found.name, newest.name)
+            else found.modified
+        )
+
+    def _now_ns(self) -> int:
+        return clock.timestamp_ns() - self._times.shift_ns
 
     def _sorted(self, new: list[FileSet]) -> list[FileSet]:
         """Sort saves that were first seen together: by time, unless their times cannot be right."""
@@ -94,9 +107,9 @@ class SaveOrder:
             found.id: max(times.steady(file.ctime_ns) for file in found.files.values())
             for found in new
         }
-        now, since = times.steady(clock.timestamp_ns()), self._last_look_ns
+        now, since = self._now_ns(), self._last_look_ns
         is_plausible = all(
-            (since or changed[key]) - _SLACK_NS <= time <= now + _SLACK_NS
+            (since or changed[key]) - SLACK_NS <= time <= now + SLACK_NS
             for key, time in written.items()
         )
         if is_plausible:

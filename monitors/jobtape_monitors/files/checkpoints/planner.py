@@ -56,8 +56,7 @@ class Planner:
         self.overdue: set[str] = set()  # long quiet, and still not ready: is the marker wrong?
         self._pod, self._options, self._ledger = pod, options, ledger
         self._changes, self._times = ChangeTracker(), SteadyClock()
-        self._order = SaveOrder(self._times)
-        self._found_at_first: set[str] | None = None  # versions
+        self._order = SaveOrder(self._times, options.process_started)
         self._earlier_shift = 0.0  # of the clock, before this sidecar was restarted
 
     def learn(self, part: Part) -> None:
@@ -72,6 +71,7 @@ class Planner:
     def learn_restored(self, restored: Restored) -> None:
         if restored.saved:
             self._order.learn(restored.name, "", restored.saved, restored.older)
+            self._order.knows_this_disk = True
 
     async def plan(
         self,
@@ -84,10 +84,8 @@ class Planner:
         ledger.keep_only(ids)
         self._changes.keep_only(ids)
         own = [ledger.own_files(found) for found in scan.sets if not found.unreadable]
-        if self._found_at_first is None:
-            self._found_at_first = {each.version for each in own if each.files}
-        stepped = self._times.look(scan.sets)
-        sets = self._order.arrange([each for each in own if each.files], ledger.stored_as, stepped)
+        self._times.look(scan.sets)
+        sets = self._order.arrange([each for each in own if each.files], ledger.stored_as)
         not_stored = {s.name: s.unreadable[0] for s in scan.sets if s.unreadable}
         plan, overdue = Plan([], []), set()
         for index in reversed(range(len(sets))):
@@ -134,6 +132,7 @@ class Planner:
             overtaken_by=_overtaken_by(sets, index),
             inherited=self._is_inherited(found),
             steady=steady,
+            is_ahead=times.is_ahead(times.last_write(found)),
         )
 
     def _summary(self, evidence: Evidence, basis: Basis, scan: Scan, ending: Ending) -> PartSummary:
@@ -165,7 +164,7 @@ class Planner:
 
     def _is_inherited(self, found: FileSet) -> bool:
         """Tell whether an earlier job wrote it. A copy keeps an mtime; fsGroup renews a ctime."""
-        if found.version not in (self._found_at_first or ()):
+        if found.version not in self._order.found_at_first:
             return False
         created, started = self._pod.created.timestamp(), self._options.process_started
         touched = max(self._times.steady(file.ctime_ns) for file in found.files.values()) / 1e9

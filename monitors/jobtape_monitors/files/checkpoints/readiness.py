@@ -38,6 +38,7 @@ class Evidence(NamedTuple):
     followed: bool = False  # the job went on to write another
     overtaken_by: Totals | None = None  # of a later one that the pointer names
     inherited: bool = False  # an earlier job left it on the volume
+    is_ahead: bool = False  # its time has yet to come, so later changes have earlier times
     zips: ZipState = "unknown"
     steady: Callable[[int], int] = int  # undoes the steps of the clock in a file's time
 
@@ -175,6 +176,8 @@ def _by_marker(
 def _may_be_deleted(evidence: Evidence, layout: Layout, mark: Stat) -> bool:
     """Tell whether a folder has lost a file since the marker, and that file may have mattered."""
     found, expected = evidence.found, evidence.expected
+    if evidence.is_ahead and expected and len(found.files) < expected.files:
+        return True
     marked = evidence.steady(mark.ctime_ns) + _SAME_MOMENT_NS
     if all(evidence.steady(folder.mtime_ns) <= marked for folder in found.folders.values()):
         return False

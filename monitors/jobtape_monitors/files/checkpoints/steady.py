@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from jobtape_archive.common import clock
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 
+SLACK_NS = 5 * 10**9  # a file server has a clock of its own
 _SMALLEST_STEP_NS = 10**9
 
 
@@ -16,12 +17,12 @@ class SteadyClock:
         self._shift_when_written: dict[int, int] = {}  # by file time, for those before a step
         self._last_look = _read_clocks()
 
-    def look(self, sets: Iterable[FileSet]) -> bool:
-        """Take the latest scan, and return whether the clock has stepped since the one before."""
+    def look(self, sets: Iterable[FileSet]) -> None:
+        """Take the latest scan. If the clock has stepped, note which times are from before."""
         (was, was_monotonic), (now, monotonic) = self._last_look, _read_clocks()
         self._last_look, elapsed = (now, monotonic), monotonic - was_monotonic
         if abs(step := now - was - elapsed) < _SMALLEST_STEP_NS:
-            return False
+            return
         since_the_step = range(now - elapsed - _SMALLEST_STEP_NS, now + _SMALLEST_STEP_NS)
         self._shift_when_written = {
             time: self.shift_at(time)
@@ -29,7 +30,6 @@ class SteadyClock:
             if time in self._shift_when_written or time not in since_the_step
         }
         self.shift_ns += step
-        return True
 
     def shift_at(self, time_ns: int) -> int:
         """Return how far the clock had stepped when a file got this time."""
@@ -38,6 +38,10 @@ class SteadyClock:
     def steady(self, time_ns: int) -> int:
         """Return the time that a file would have got if the clock had never stepped."""
         return time_ns - self.shift_at(time_ns)
+
+    def is_ahead(self, time_ns: int) -> bool:
+        """Tell whether a time has yet to come, as after a step that we did not see."""
+        return self.steady(time_ns) > clock.timestamp_ns() - self.shift_ns + SLACK_NS
 
     def last_write(self, found: FileSet) -> int:
         """Return the time, as on disk, of the file that was written last."""

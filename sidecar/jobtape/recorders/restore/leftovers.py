@@ -31,6 +31,10 @@ class Leftovers:
         self._layout = scanner.checkpoints.layout
         self._sets = [found for found in scanner.scan().sets if found.files]
 
+    @property
+    def older_versions(self) -> list[str]:
+        return [found.version for found in self._sets if not self._is_later(found)]
+
     async def is_ahead(self) -> bool:
         """Tell whether the disk has a later save of the same name, which must not be replaced."""
         restored = self._restored

@@ -105,7 +105,8 @@ class Placement:
             log.info("%s on disk is newer, and is kept.", one_line(later[0].name))
             summary = replace(summary, lost_seconds=None)
         note = self._note(summary, self._folder if is_there else fetched)
-        await leave_note(self._store, self._pod, replace(note, unfinished=unfinished))
+        note.unfinished, note.older = unfinished, leftovers.older_versions
+        await leave_note(self._store, self._pod, note)
         if not self._is_in_place():  # replicas may share a volume although nobody said so
             for member in self._members:
                 self._swap(fetched, member)
@@ -171,7 +172,6 @@ class Placement:
             pods=[part.pod for part in checkpoint.parts],
             generations=[part.summary.generation for part in checkpoint.parts],
             saved=checkpoint.order,
-            older=list(checkpoint.parts[0].older),
         )
         if largest := note.largest_file:
             note.accessed_ns = (folder / to_name(largest)[len(self._prefix) :]).lstat().st_atime_ns
