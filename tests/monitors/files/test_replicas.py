@@ -153,3 +153,85 @@ def test_on_a_shared_volume_one_upload_holds_all_shards_and_one_download_serves_
         pod.restore()
         inodes.add((pod.out / "step-1/shard-1").stat().st_ino)
     assert len(inodes) == 1
+
+
+@pytest.mark.parametrize("name", ["last", "step-1"])
+def test_a_shard_of_the_next_save_is_not_joined_to_the_marker_of_this_one(job, name):
+    first, second = pods(job)
+    first.save(name, {"shard-0": "0.1", "DONE": ""})
+    first.sync()  # and then its node is lost
+    second.save(name, {"shard-1": "1.2"}, age=-1)
+    second.finish(failed=False)
+
+    assert last_checkpoint(job.run()) is None
+
+
+def test_with_a_marker_on_each_replica_two_saves_of_one_name_are_not_joined(job):
+    first, second = pods(job)
+    first.save("last", {"shard-0": "0.1", "DONE": ""})
+    first.sync()
+    second.save("last", {"shard-1": "1.2", "DONE": ""}, age=-1)
+    second.finish(failed=None)
+
+    assert last_checkpoint(job.run()) is None
+
+
+def test_a_step_that_is_saved_again_after_a_restore_is_not_joined_to_the_first_try(job):
+    first, _ = pods(job)
+    first.save("step-1", {"shard-0": "0.1", "DONE": ""})
+    first.finish(failed=None)
+    _, second = pods(job)
+    second.restore()
+    second.save("step-1", {"shard-1": "1.2", "DONE": ""}, age=40)  # on a node whose clock is behind
+    second.finish(failed=None)
+
+    assert last_checkpoint(job.run()) is None
+
+
+def test_a_trainer_that_saves_on_every_node_makes_all_replicas_writers(job):
+    settings = {"trainer": "deepspeed", "replicas": "worker-0..1", "restore": True}
+    first, second = (job.pod(f"worker-{n}", **settings) for n in range(2))
+    second.save("tag/", {"rank_1_optim_states.pt": "1"}, age=40)
+    first.save("tag/", {"rank_0_optim_states.pt": "0"}, age=40)
+    first.write("latest", "tag", age=39)
+    first.sync()
+    assert job.checkpoints() == ["tag (lacks the part of worker-1)"]
+
+    second.finish(failed=None)
+    again = job.pod("worker-1", **settings)
+    again.restore()
+    assert tree(again.out) == tree(first.out) | tree(second.out)
+
+
+def test_files_that_each_replica_names_for_its_rank_make_one_save(job):
+    for rank, pod in enumerate(pods(job, checkpoints="*.pt", checkpoint_marker=None)):
+        pod.write(f"step-5-rank{rank}.pt", "x")
+        pod.finish()
+
+    assert set(job.pull("latest")) == {"step-5-rank0.pt", "step-5-rank1.pt"}
+
+
+def test_where_replicas_write_one_path_each_gets_its_own_copy_back(job):
+    for pod in pods(job):
+        pod.save("step-1", {"state": pod.info.replica, "DONE": ""})
+        pod.finish()
+
+    for pod in pods(job):
+        pod.restore()
+        assert (pod.out / "step-1/state").read_text() == pod.info.replica
+    assert job.pull("latest")[".replicas/worker-1/step-1/state"] == b"worker-1"
+
+
+def test_a_restored_copy_on_a_lasting_volume_is_not_published_as_a_replicas_own(job):
+    old = pods(job)
+    save(*old, "step-1", 1)
+    for pod in old:
+        pod.finish(failed=None)
+    holder = job.pod("worker-1", **SHARDED)
+    holder.restore()
+    time.sleep(0.15)
+    heir = job.pod("worker-1", folder=holder.out, **SHARDED)
+    heir.finish(failed=None)
+
+    assert heir.keys("checkpoints") == []
+    assert job.checkpoints() == ["step-1"]

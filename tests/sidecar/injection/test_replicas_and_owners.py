@@ -124,3 +124,47 @@ def test_each_kinds_resource_is_named_as_in_its_definition():
         manifest = workload(f"{spec['group']}/v1", spec["names"]["kind"], {})
         plural = f"{spec['names']['plural']}.{spec['group']}"
         assert owner_resources(manifest, ()) == [plural] or "runtimes" in plural
+
+
+def pytorch_job(**spec):
+    roles = {"Master": {"template": template()}, "Worker": {"replicas": 2, "template": template()}}
+    return workload("kubeflow.org/v1", "PyTorchJob", {"pytorchReplicaSpecs": roles, **spec})
+
+
+@pytest.mark.parametrize(
+    ("settings", "writers"),
+    [
+        ({"trainer": "deepspeed"}, ["--checkpoint-writers=all"]),
+        (
+            {"trainer": "deepspeed", "checkpoint_writers": "worker-1"},
+            ["--checkpoint-writers=worker-1"],
+        ),
+        ({"trainer": "deepspeed", "outputs_shared": True}, []),
+        ({"trainer": "lightning"}, []),
+    ],
+)
+def test_a_trainer_that_saves_on_every_node_makes_every_replica_a_writer(settings, writers):
+    for sidecar in sidecars(inject(pytorch_job(), config(outputs="/out", **settings))):
+        assert flag(sidecar, "--trainer") == settings["trainer"]
+        assert flag(sidecar, "--replicas") == "master-0,worker-0..1"
+        assert [arg for arg in sidecar["args"] if "writers" in arg] == writers
+
+
+def test_an_elastic_job_is_told_that_only_its_first_replica_counts(caplog):
+    caplog.set_level(logging.INFO)
+    manifest = pytorch_job(elasticPolicy={"minReplicas": 1})
+
+    injected = inject(manifest, config(outputs="/out", trainer="huggingface"))
+
+    assert {flag(each, "--checkpoint-writers") for each in sidecars(injected)} == {"master-0"}
+    assert "huggingface saves on every node" in caplog.text
+
+
+@pytest.mark.parametrize("off", ["jobtape/trainer", "jobtape/checkpoints"])
+def test_an_annotation_turns_a_trainers_checkpoints_off(off):
+    manifest = pod()
+    manifest["metadata"]["annotations"] = {off: ""}
+
+    injected = inject(manifest, config(outputs="/out", trainer="orbax", keep_checkpoints=2))
+
+    assert not [arg for arg in sidecars(injected)[0]["args"] if "trainer" in arg or "keep" in arg]

@@ -35,10 +35,9 @@ class Restored(Document, kw_only=True):
         return self.group or self.name
 
     @property
-    def largest_file(self) -> str | None:
+    def largest_file(self) -> FileEntry | None:
         files = (entry for entry in self.files if entry.sha256 and entry.path not in self.pointers)
-        largest = max(files, key=lambda entry: entry.size, default=None)
-        return largest.path if largest else None
+        return max(files, key=lambda entry: entry.size, default=None)
 
 
 def restored_key(pod: str) -> str:

@@ -131,6 +131,8 @@ class CheckpointSync:
 def _was_read(restored: Restored, scan: Scan) -> bool:
     """Tell whether the job has read it. A volume that keeps no access times always says no."""
     with suppress(OSError):
-        if path := restored.largest_file:
-            return os.stat(scan.local(path)).st_atime_ns > restored.accessed_ns
+        if entry := restored.largest_file:
+            found = os.stat(scan.local(entry.path))
+            # Once it is rewritten, we read it ourselves.
+            return found.st_mtime_ns == entry.mtime_ns and found.st_atime_ns > restored.accessed_ns
     return False

@@ -157,7 +157,7 @@ class _Search:
             if (record.info.run, record.info.replica) == (pod.run, pod.replica)
         )
         last = max(earlier, key=lambda record: record.info.created, default=None)
-        if not last or last.status == "succeeded":
+        if not last:
             return None
         began = (last.state and last.state.started) or last.info.created
         lost = (last.ended or last.last_heard) - max(began, checkpoint.modified)

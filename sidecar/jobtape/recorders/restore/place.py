@@ -174,7 +174,8 @@ class Placement:
             saved=checkpoint.order,
         )
         if largest := note.largest_file:
-            note.accessed_ns = (folder / to_name(largest)[len(self._prefix) :]).lstat().st_atime_ns
+            local = folder / to_name(largest.path).removeprefix(self._prefix)
+            note.accessed_ns = local.lstat().st_atime_ns
         return note
 
     def _swap(self, fetched: Path, path: str) -> None:
