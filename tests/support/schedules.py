@@ -31,6 +31,8 @@ from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.files.file_status import Stat
 from jobtape_monitors.files.monitor import FileMonitor
 from jobtape_monitors.monitor import Destination
+from jobtape_reader.query.catalog import load_attempts
+from jobtape_reader.query.files.checkpoints import lost_parts
 from tests.support.clock import VirtualTimeLoop
 from tests.support.shapes import SHAPES
 
@@ -204,6 +206,7 @@ class Schedule:
         for replica in self.replicas:
             with clock.use(replica.node):
                 await restore(replica.config, replica.store, replica.info)
+        await self._expect_no_false_alarm()
         if not self.published:  # whatever a lasting volume holds is not of our making
             for replica in self.replicas:
                 shutil.rmtree(replica.out)
@@ -215,6 +218,14 @@ class Schedule:
         assert number >= self.published, f"{self.name}: {number} is older than {self.published}"
         self.counts["restores"] += 1
         return step
+
+    async def _expect_no_false_alarm(self):
+        parts = await load_parts(self._store, self.folders, [])
+        for attempt in await load_attempts(self._store, "ml", "train"):
+            lost = [
+                text for pod in attempt.pods for text in lost_parts(pod, parts, assemble(parts))
+            ]
+            assert not lost, f"{self.name}: {lost}"
 
     def _load(self, replica):
         step = self.shape.step_on_disk(replica.out)

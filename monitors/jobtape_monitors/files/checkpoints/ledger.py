@@ -21,6 +21,7 @@ class Ledger:
         self.restored: Restored | None = None
         self.has_marked = False
         self._pod = pod
+        self._foreign: dict[str, FileEntry] = {}
 
     @property
     def started_over(self) -> str | None:
@@ -36,6 +37,11 @@ class Ledger:
             if is_further(given.name, last.name)
             else None
         )
+
+    def add_restored(self, restored: Restored) -> None:
+        foreign = set(restored.foreign)
+        self.restored = restored
+        self._foreign = {entry.path: entry for entry in restored.files if entry.path in foreign}
 
     def add(self, part: Part) -> None:
         self.summaries[part.summary.generation] = part.summary
@@ -57,13 +63,13 @@ class Ledger:
         return {entry.path: entry for entry in restored.files} if restored else {}
 
     def own_files(self, found: FileSet) -> FileSet:
-        """Leave out other replicas' restored shards, which a rewrite in place leaves stale."""
-        if not (restored := self._restored_as(found)):
+        """Leave out what was restored of other replicas, which a later save leaves stale."""
+        if not self._foreign:
             return found
-        foreign = set(restored.foreign)
-        theirs = {entry.path: entry for entry in restored.files if entry.path in foreign}
-        files = {p: file for p, file in found.files.items() if not unchanged(file, theirs.get(p))}
-        return replace(found, files=files)
+        theirs = self._foreign.get
+        files = {p: file for p, file in found.files.items() if not unchanged(file, theirs(p))}
+        pointers = [p for p in found.pointers if not unchanged(p.status, theirs(p.path))]
+        return replace(found, files=files, pointers=pointers)
 
     def has_stored(self, found: FileSet) -> bool:
         """Tell whether all its files are stored, as also while the trainer is deleting it."""

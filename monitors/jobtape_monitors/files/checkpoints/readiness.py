@@ -133,7 +133,7 @@ def _with_a_pointer(
     is_shard = rules.one_of_many and not has_marked
     if pointer and pointer.is_exact:
         verdict = _by_marker(evidence, rules.layout, pointer.path, pointer.status, ending)
-        if verdict == "marker" or not is_shard:  # a restore gives every replica the pointer
+        if verdict == "marker" or not is_shard:
             return verdict
     elif evidence.overtaken_by and not is_smaller(found, evidence.overtaken_by):
         return "settled"

@@ -100,10 +100,10 @@ class CheckpointSync:
         # A native sidecar starts before the restore, so it asks again at each new checkpoint.
         is_unknown = self._uploader.options.restores and not self.ledger.restored
         if is_unknown and versions - self._versions_checked:
-            self.ledger.restored = await load_restored(self._store, self._pod.folder)
+            if note := await load_restored(self._store, self._pod.folder):
+                self.ledger.add_restored(note)
+                self.planner.learn_restored(note)
             self._versions_checked = versions
-            if self.ledger.restored:
-                self.planner.learn_restored(self.ledger.restored)
         restored = self.ledger.restored
         if restored and not restored.was_read and self._retention and self.planner.rules.leads:
             restored.was_read = await self._uploader.in_thread(partial(_was_read, restored, scan))

@@ -5,12 +5,8 @@ from functools import partial
 
 from jobtape.recorders.monitors import writers_of
 from jobtape.recorders.restore.leftovers import Leftovers
-from jobtape.recorders.restore.place import (
-    DamagedCheckpointError,
-    Placement,
-    leave_note,
-    scanner_for,
-)
+from jobtape.recorders.restore.note import leave_note
+from jobtape.recorders.restore.place import DamagedCheckpointError, Placement, scanner_for
 from jobtape.recorders.restore.sources import Source, sources
 from jobtape.settings import SidecarConfig
 from jobtape_archive.common import clock

@@ -4,7 +4,6 @@ import asyncio
 import fcntl
 import filecmp
 import logging
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,24 +13,23 @@ from msgspec.structs import replace
 
 from jobtape.recorders.monitors import writers_of
 from jobtape.recorders.restore.leftovers import Leftovers, set_aside
+from jobtape.recorders.restore.note import describe, leave_note
 from jobtape.settings import SidecarConfig
 from jobtape.settings.checkpoints import layout_of
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError
-from jobtape_archive.format.checkpoints.restored import Restored, save_restored
+from jobtape_archive.format.checkpoints.restored import Restored
 from jobtape_archive.format.checkpoints.sets import Checkpoint
 from jobtape_archive.format.files.paths import to_name, to_path
 from jobtape_archive.format.files.summary import RestoreSummary
 from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX
 from jobtape_archive.store.client import Store
-from jobtape_archive.store.errors import StoreError, UnreachableError
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.readiness import unchanged
 from jobtape_monitors.files.scan import Scanner
 from jobtape_monitors.files.selection import local_path
 from jobtape_reader.query.files.checkpoints import files_to_restore
-from jobtape_reader.query.files.stored import StoredFile
 from jobtape_reader.transfer.download import Download, stays_inside
 from jobtape_reader.transfer.pull import byte_counter, progress_lines
 
@@ -45,15 +43,6 @@ class DamagedCheckpointError(JobtapeError):
 
 def scanner_for(config: SidecarConfig) -> Scanner:
     return Scanner(config.outputs, config.exclude, layout_of(config))
-
-
-async def leave_note(store: Store, pod: PodInfo, note: Restored) -> None:
-    try:
-        await save_restored(store, pod.folder, note)
-    except UnreachableError:
-        raise  # retention needs the note, so it is worth waiting for
-    except StoreError as error:
-        log.warning("The restore is not recorded. %s", error)
 
 
 class Placement:
@@ -97,23 +86,18 @@ class Placement:
             )
             await leftovers.clear_the_way()
             return False
-        is_there, fetched = self._is_in_place(), self._staging / self._prefix
-        files = files_to_restore(self._checkpoint, self._pod.replica)
-        await self._download([f for f in files if not is_there or f.path in self._pointers])
-        later = await leftovers.clear_the_way()
-        if later:
+        paths = [*self._pointers, *(() if self._is_in_place() else self._entries)]
+        await self._download(set(paths))
+        if later := await leftovers.clear_the_way():
             log.info("%s on disk is newer, and is kept.", one_line(later[0].name))
             summary = replace(summary, lost_seconds=None)
-        note = self._note(summary, self._folder if is_there else fetched)
+        moving = self._what_to_move(later)
+        note = self._note(summary, moving)
         note.unfinished, note.older = unfinished, leftovers.older_versions
         await leave_note(self._store, self._pod, note)
-        if not self._is_in_place():  # replicas may share a volume although nobody said so
-            for member in self._members:
-                self._swap(fetched, member)
-        in_use = {pointer.path for found in later for pointer in found.pointers if pointer.is_exact}
-        for path in self._pointers.keys() - in_use:  # last, so that it never names what is missing
-            if not _are_alike(fetched / _base(path), self._folder / _base(path)):
-                self._swap(fetched, path)
+        for path in moving:
+            set_aside(self._in_place(path), "differed from the stored checkpoint")
+            (self._staging / to_name(path)).rename(self._in_place(path))
         shutil.rmtree(self._staging, ignore_errors=True)
         self._warn_of_broken_links()
         return True
@@ -124,17 +108,17 @@ class Placement:
         is_the_only_output = list(self._entries) == [name] == [folder.name] and not folder.is_dir()
         return folder.parent if is_the_only_output else folder
 
-    def _listed(self, folder: Path) -> FileSet:
-        like = FileSet(self._checkpoint.name, self._members)
-        return self._scanner.checkpoints.list_files(str(folder), like)
-
     def _is_in_place(self) -> bool:
-        there = self._listed(self._folder).files
+        like = FileSet(self._checkpoint.name, self._members)
+        there = self._scanner.checkpoints.list_files(str(self._folder), like).files
         files = {path: entry for path, entry in self._entries.items() if not entry.folder}
         return there.keys() == files.keys() and all(unchanged(there[p], files[p]) for p in files)
 
-    async def _download(self, files: list[StoredFile]) -> None:
+    async def _download(self, paths: set[str]) -> None:
         staging = self._staging
+        files = [
+            f for f in files_to_restore(self._checkpoint, self._pod.replica) if f.path in paths
+        ]
         wanted = {staging / to_name(file.path) for file in files}
         for stale in [path for path in staging.rglob("*") if not path.is_dir()]:
             if stale not in wanted and not stale.name.endswith(TEMPORARY_SUFFIX):
@@ -147,45 +131,33 @@ class Placement:
         for leftover in list(staging.rglob(f".*{TEMPORARY_SUFFIX}")):
             leftover.unlink()
 
-    def _note(self, summary: RestoreSummary, folder: Path) -> Restored:
-        """Tell the sidecar that these files are not new. It gives their times on this disk."""
-        checkpoint, replica, on_disk = (
-            self._checkpoint,
-            self._pod.replica,
-            self._listed(folder).files,
-        )
-        files = [
-            replace(entry, mtime_ns=on_disk[path].mtime_ns)
-            for path, entry in self._entries.items()
-            if path in on_disk
+    def _what_to_move(self, later: list[FileSet]) -> list[str]:
+        """Return what the disk lacks. Pointers come last, so that none names what is missing."""
+        in_use = {pointer.path for found in later for pointer in found.pointers if pointer.is_exact}
+        pointers = [
+            path
+            for path in self._pointers.keys() - in_use
+            if not _are_alike(self._staging / to_name(path), self._in_place(path))
         ]
-        own = {e.path for p in checkpoint.parts if p.summary.replica == replica for e in p.files}
-        is_alone = writers_of(self._config, replica) == [replica]
-        note = Restored(
-            name=checkpoint.name,
-            group=checkpoint.parts[0].summary.group,
-            source=summary.source,
-            summary=summary,
-            files=[*files, *self._pointers.values()],
-            pointers=list(self._pointers),
-            foreign=[] if is_alone else [entry.path for entry in files if entry.path not in own],
-            pods=[part.pod for part in checkpoint.parts],
-            generations=[part.summary.generation for part in checkpoint.parts],
-            saved=checkpoint.order,
-        )
-        if largest := note.largest_file:
-            local = folder / to_name(largest.path).removeprefix(self._prefix)
-            note.accessed_ns = local.lstat().st_atime_ns
-        return note
+        # Asked again after the download, as replicas may share a volume although nobody said so.
+        return pointers if self._is_in_place() else [*self._members, *pointers]
 
-    def _swap(self, fetched: Path, path: str) -> None:
-        set_aside(self._folder / _base(path), "differed from the stored checkpoint")
-        (fetched / _base(path)).rename(self._folder / _base(path))
+    def _note(self, summary: RestoreSummary, moving: list[str]) -> Restored:
+        def local(path: str) -> Path:
+            is_staged = _member(path, self._prefix) in moving
+            return self._staging / to_name(path) if is_staged else self._in_place(path)
+
+        replica = self._pod.replica
+        one_of_many = None if writers_of(self._config, replica) == [replica] else replica
+        paths = {path: local(path) for path in (*self._entries, *self._pointers)}
+        return describe(self._checkpoint, summary, one_of_many, paths)
+
+    def _in_place(self, path: str) -> Path:
+        return self._folder / to_name(path).removeprefix(self._prefix)
 
     def _warn_of_broken_links(self) -> None:
-        roots = self._scanner.roots.now()
         links = (path for path, entry in self._entries.items() if entry.link)
-        if broken := [p for p in links if not os.path.exists(local_path(roots, to_name(p)))]:
+        if broken := [p for p in links if not self._in_place(p).exists()]:
             log.warning(
                 "These links lead out of the checkpoint, to what was not restored: %s. "
                 "Save a copy in place of each.",
@@ -204,10 +176,6 @@ def _volume_lock(folder: Path) -> Iterator[None]:
 def _member(path: str, prefix: str) -> str:
     """Return the topmost folder or file of a checkpoint that holds this path."""
     return to_path("/".join(to_name(path).split("/")[: prefix.count("/") + 1]))
-
-
-def _base(path: str) -> str:
-    return os.path.basename(to_name(path))
 
 
 def _are_alike(one: Path, other: Path) -> bool:
