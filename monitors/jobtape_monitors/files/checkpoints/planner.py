@@ -57,6 +57,7 @@ class Planner:
         self._pod, self._options, self._ledger = pod, options, ledger
         self._changes, self._times = ChangeTracker(), SteadyClock()
         self._order = SaveOrder(self._times, options.process_started)
+        self._created = min(pod.created.timestamp(), clock.timestamp())  # this node may be behind
         self._earlier_shift = 0.0  # of the clock, before this sidecar was restarted
 
     def learn(self, part: Part) -> None:
@@ -166,7 +167,7 @@ class Planner:
         """Tell whether an earlier job wrote it. A copy keeps an mtime; fsGroup renews a ctime."""
         if found.version not in self._order.found_at_first:
             return False
-        created, started = self._pod.created.timestamp(), self._options.process_started
+        created, started = self._created, self._options.process_started
         touched = max(self._times.steady(file.ctime_ns) for file in found.files.values()) / 1e9
         # A pod is created while the one that it replaces may still be writing.
         began = max(created, started - _JOB_HEAD_START_SECONDS)
@@ -174,7 +175,7 @@ class Planner:
 
     def _is_left_by_another_pod(self, found: FileSet) -> bool:
         """Among several writers, such a one may be a restored copy, with others' shards in it."""
-        is_older = self._written(found) - self._earlier_shift < self._pod.created.timestamp()
+        is_older = self._written(found) - self._earlier_shift < self._created
         return len(self._options.writers) > 1 and is_older and self._is_inherited(found)
 
     def _written(self, found: FileSet) -> float:

@@ -61,6 +61,6 @@ def _was_surplus(part: PartSummary, summary: OutputsSummary, whole: list[Checkpo
 
     def is_later(checkpoint: Checkpoint) -> bool:
         same = [p.summary.order for p in checkpoint.parts if p.summary.replica == part.replica]
-        return (same[0] if same else checkpoint.order) > part.order
+        return max([checkpoint.order, *same]) > part.order
 
     return 0 < summary.keep <= sum(map(is_later, whole))

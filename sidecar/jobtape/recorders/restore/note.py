@@ -41,7 +41,7 @@ def describe(
         foreign=[entry.path for entry in files if entry.path not in own],
         pods=[part.pod for part in checkpoint.parts],
         generations=[part.summary.generation for part in checkpoint.parts],
-        saved=checkpoint.order,
+        saved=max([checkpoint.order, *(part.summary.order for part in own_parts if replica)]),
     )
     if largest := note.largest_file:
         note.accessed_ns = local[largest.path].lstat().st_atime_ns
