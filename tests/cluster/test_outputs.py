@@ -77,6 +77,35 @@ def test_a_job_whose_pods_are_deleted_three_times_resumes_to_the_same_result(
     assert b"step-10" in work.record.ask("ls", "train").stdout
 
 
+# It finds its save through a pointer, as DeepSpeed does, and saves again on SIGTERM.
+POINTING_TRAINER = """
+cd /out; step=$(cat $(cat latest)/mp_rank_00_model_states.pt || echo 0); echo "resumed from $step"
+save() { mkdir tag$step; echo $step > tag$step/mp_rank_00_model_states.pt; printf tag$step > latest; }
+train() { step=$((step + 1)); echo $step >> loss-$HOSTNAME.csv; }
+trap 'train; save; exit 143' TERM
+train; save
+if [ $step = 1 ]; then echo waiting; while sleep 0.2; do :; done; fi
+"""
+
+
+@pytest.mark.takes(seconds=45)
+def test_one_flag_resumes_a_save_on_sigterm_and_the_record_has_both_lives(work, tmp_path):
+    flags = ("--trainer=deepspeed", "--restore", "--keep-checkpoints=1")
+    work.start(job("train", POINTING_TRAINER, backoffLimit=5), *flags)
+    first = eventually(work.pods)[0]["metadata"]["name"]
+    eventually(lambda: "waiting" in work.log(first))
+    work.namespace.kubectl("delete", "pod", first)
+    work.wait_for_job("train")
+
+    assert b"resumed from 2" in work.record.ask("logs", "train").stdout
+    work.record.ask("pull", "train", tmp_path)
+    files = tree(tmp_path)
+    assert sorted(files.pop(name) for name in list(files) if "loss" in name) == [b"1\n2\n", b"3\n"]
+    assert files == {"latest": b"tag3", "tag3/mp_rank_00_model_states.pt": b"3\n"}
+    for command in ("events", "why"):
+        assert b"Restored tag2" in work.record.ask(command, "train").stdout
+
+
 @pytest.mark.takes(seconds=40)
 def test_a_pod_deleted_during_a_slow_upload_still_stores_its_last_checkpoint(work, tmp_path):
     assert not output_cases.deleted_during_a_slow_upload(work, tmp_path, megabytes=100)
