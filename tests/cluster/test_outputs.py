@@ -80,7 +80,7 @@ def test_a_job_whose_pods_are_deleted_three_times_resumes_to_the_same_result(
 # It finds its save through a pointer, as DeepSpeed does, and saves again on SIGTERM.
 POINTING_TRAINER = """
 cd /out; step=$(cat $(cat latest)/mp_rank_00_model_states.pt || echo 0); echo "resumed from $step"
-save() { mkdir tag$step; echo $step > tag$step/mp_rank_00_model_states.pt; printf tag$step > latest; }
+save() { mkdir tag$step; echo $step >tag$step/mp_rank_00_model_states.pt; printf tag$step >latest;}
 train() { step=$((step + 1)); echo $step >> loss-$HOSTNAME.csv; }
 trap 'train; save; exit 143' TERM
 train; save
