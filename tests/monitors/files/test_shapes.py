@@ -270,3 +270,27 @@ def test_a_checkpoint_may_have_more_files_than_can_be_open_at_once(tmp_path):
     jobtape("pull", "many", "got", "--checkpoint=latest", cwd=tmp_path, preexec_fn=limit)
 
     assert len(os.listdir(tmp_path / "got/step-1")) == 601
+
+
+def test_a_file_that_is_written_only_once_does_not_make_a_rewrite_look_cut(job):
+    pod = job.pod(checkpoints="last")
+    pod.save("last", {"config": "same"}, age=700)
+    pod.save("last", {"model": "1"}, age=600)
+    pod.sync()
+    pod.save("last", {"model": "2"})
+    pod.finish(failed=None)
+
+    assert job.pull("latest")["last/model"] == b"2"
+
+
+@pytest.mark.parametrize("depth", [199, 201])
+def test_a_deep_checkpoint_comes_back_or_is_refused_with_the_reason(job, depth):
+    settings = {"checkpoints": "step-*", "checkpoint_marker": "DONE"}
+    pod = job.pod(**settings)
+    pod.save("step-1", {"d/" * depth + "model": "1", "DONE": ""})
+    pod.finish()
+
+    if depth < 200:
+        assert restored(job, **settings) == tree(pod.out)
+    else:
+        assert "it is over 200 folders deep" in job.verify()[0]

@@ -176,7 +176,10 @@ class Planner:
     def _is_left_by_another_pod(self, found: FileSet) -> bool:
         """Among several writers, such a one may be a restored copy, with others' shards in it."""
         is_older = self._written(found) - self._earlier_shift < self._created
-        return len(self._options.writers) > 1 and is_older and self._is_inherited(found)
+        restored = self._ledger.restored
+        was_there = restored is not None and found.version in restored.older
+        is_left = was_there or (is_older and self._is_inherited(found))
+        return len(self._options.writers) > 1 and is_left
 
     def _written(self, found: FileSet) -> float:
         return self._times.steady(self._times.last_write(found)) / 1e9 + _CLOCK_SLACK

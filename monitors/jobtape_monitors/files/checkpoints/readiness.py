@@ -149,6 +149,9 @@ def _with_a_pointer(
 
 
 def _as_a_shard(evidence: Evidence, rules: Rules, ending: Ending) -> Basis | None:
+    expected = evidence.expected
+    if evidence.followed and expected and len(evidence.found.files) < expected.files:
+        return None  # the trainer has begun to delete it
     if ending != "running":
         return "exit" if ending == "succeeded" else "shard"
     is_quiet = evidence.quiet >= (LONG_SETTLE_SECONDS if rules.leads else rules.settle)
@@ -191,8 +194,7 @@ def _may_be_deleted(evidence: Evidence, layout: Layout, mark: Stat) -> bool:
 
 def _by_settling(evidence: Evidence, rules: Rules, ending: Ending) -> Basis | NotStored:
     found, expected, earlier = evidence.found, evidence.expected, evidence.earlier
-    same = {unchanged(file, earlier[p]) for p, file in found.files.items() if p in earlier}
-    looks_cut = is_smaller(found, expected) or same == {True, False}  # half rewritten
+    looks_cut = is_smaller(found, expected) or _is_half_rewritten(evidence, ending)
     settle = LONG_SETTLE_SECONDS if looks_cut else rules.settle
     if ending == "succeeded" or evidence.quiet >= settle:
         return "settled"
@@ -201,6 +203,21 @@ def _by_settling(evidence: Evidence, rules: Rules, ending: Ending) -> Basis | No
     # A rewrite in place has its full size from the start, so its size says little.
     size_tells = expected is not None and (ending == "unknown" or not earlier)
     return "settled" if not looks_cut and (size_tells or evidence.followed) else "doubtful"
+
+
+def _is_half_rewritten(evidence: Evidence, ending: Ending) -> bool:
+    """Tell whether a rewrite in place has yet to reach the file that came last the time before."""
+    files = evidence.found.files
+    earlier = {path: entry for path, entry in evidence.earlier.items() if path in files}
+    if all(unchanged(files[path], entry) for path, entry in earlier.items()):
+        return False
+    ended = max(entry.mtime_ns for entry in earlier.values())
+    came_last = [path for path, entry in earlier.items() if entry.mtime_ns == ended]
+    if any(unchanged(files[path], earlier[path]) for path in came_last):
+        return True
+    # Files that are written side by side end in any order, so this counts only after a cut.
+    times = {path: evidence.steady(file.mtime_ns) for path, file in files.items()}
+    return ending != "running" and max(map(times.__getitem__, came_last)) < max(times.values())
 
 
 def _unfinished(found: FileSet, detail: str) -> NotStored:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from jobtape_archive.common import clock
 from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.paths import to_name
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.file_reader import ChangedError, FileReader
 from jobtape_monitors.files.file_status import unreadable
@@ -20,6 +21,7 @@ from jobtape_monitors.files.uploader import Uploader
 
 _CLOCK_TICK = 0.05  # a second write within one tick leaves a file's time as it was
 _SPARE_DESCRIPTORS = 512
+_DEEPEST = 200  # folders; the libraries that a restore uses recurse
 
 
 class UnstorableError(Exception):
@@ -40,6 +42,10 @@ class CheckpointUpload:
     ) -> list[FileEntry]:
         """Upload it and return its entries. Raises ChangedError, UnstorableError or StoreError."""
         found, in_thread = self.found, self._uploader.in_thread
+        if any(to_name(path).count("/") > _DEEPEST for path in found.folders):
+            raise UnstorableError(
+                f"it is over {_DEEPEST} folders deep. Leave the deep part out with --exclude"
+            )
         age = clock.timestamp() - found.mtime_ns / 1e9
         await asyncio.sleep(_CLOCK_TICK - max(age, 0))
         readers = {

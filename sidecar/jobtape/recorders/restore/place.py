@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import filecmp
 import logging
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,6 +17,7 @@ from jobtape.recorders.restore.leftovers import Leftovers, set_aside
 from jobtape.recorders.restore.note import describe, leave_note
 from jobtape.settings import SidecarConfig
 from jobtape.settings.checkpoints import layout_of
+from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.checkpoints.restored import Restored
@@ -23,12 +25,14 @@ from jobtape_archive.format.checkpoints.sets import Checkpoint
 from jobtape_archive.format.files.paths import to_name, to_path
 from jobtape_archive.format.files.summary import RestoreSummary
 from jobtape_archive.model.pods import PodInfo
+from jobtape_archive.model.trainers import Layout
 from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX
 from jobtape_archive.store.client import Store
 from jobtape_monitors.files.checkpoints.file_set import FileSet
+from jobtape_monitors.files.checkpoints.finder import CheckpointFinder
 from jobtape_monitors.files.checkpoints.readiness import unchanged
 from jobtape_monitors.files.scan import Scanner
-from jobtape_monitors.files.selection import local_path
+from jobtape_monitors.files.selection import Globs, local_path
 from jobtape_reader.query.files.checkpoints import files_to_restore
 from jobtape_reader.transfer.download import Download, stays_inside
 from jobtape_reader.transfer.pull import byte_counter, progress_lines
@@ -61,6 +65,7 @@ class Placement:
         if not all(stays_inside(n) and n.startswith(self._prefix) for n in map(to_name, paths)):
             raise DamagedCheckpointError(checkpoint, "it names a path outside the outputs")
         self._members = sorted({_member(path, self._prefix) for path in self._entries})
+        self._like = FileSet(checkpoint.name, self._members)
         self._folder = self._find_folder()
         self._staging = self._folder / f".restoring-{pod.replica}{TEMPORARY_SUFFIX}"
 
@@ -95,9 +100,7 @@ class Placement:
         note = self._note(summary, moving)
         note.unfinished, note.older = unfinished, leftovers.older_versions
         await leave_note(self._store, self._pod, note)
-        for path in moving:
-            set_aside(self._in_place(path), "differed from the stored checkpoint")
-            (self._staging / to_name(path)).rename(self._in_place(path))
+        self._move_in(moving)
         shutil.rmtree(self._staging, ignore_errors=True)
         self._warn_of_broken_links()
         return True
@@ -109,8 +112,7 @@ class Placement:
         return folder.parent if is_the_only_output else folder
 
     def _is_in_place(self) -> bool:
-        like = FileSet(self._checkpoint.name, self._members)
-        there = self._scanner.checkpoints.list_files(str(self._folder), like).files
+        there = self._scanner.checkpoints.list_files(str(self._folder), self._like).files
         files = {path: entry for path, entry in self._entries.items() if not entry.folder}
         return there.keys() == files.keys() and all(unchanged(there[p], files[p]) for p in files)
 
@@ -141,6 +143,21 @@ class Placement:
         ]
         # Asked again after the download, as replicas may share a volume although nobody said so.
         return pointers if self._is_in_place() else [*self._members, *pointers]
+
+    def _move_in(self, moving: list[str]) -> None:
+        roots = self._scanner.roots
+        everything = CheckpointFinder(Layout(), roots, Globs([], roots), is_store=lambda _: False)
+        there = everything.list_files(str(self._folder), self._like)
+        is_all_stored = not there.unreadable and all(
+            unchanged(file, self._entries.get(path)) for path, file in there.files.items()
+        )
+        for path in moving:
+            target = self._in_place(path)
+            if is_all_stored and path in self._members and os.path.lexists(target):
+                # As where a replica still has its own shard. It goes with the staging folder.
+                target.rename(self._staging / f".stored-too-{clock.timestamp_ns()}")
+            set_aside(target, "differed from the stored checkpoint")
+            (self._staging / to_name(path)).rename(target)
 
     def _note(self, summary: RestoreSummary, moving: list[str]) -> Restored:
         def local(path: str) -> Path:

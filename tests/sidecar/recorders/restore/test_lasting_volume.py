@@ -83,3 +83,16 @@ def test_on_a_shared_volume_a_save_that_is_still_being_written_is_left_alone(
     pod.restore()
 
     assert ("checkpoint-2" in visible(pod)) == is_live
+
+
+def test_a_replica_that_still_has_its_shard_is_left_no_second_copy_of_it(job):
+    settings = TRANSFORMERS | {"replicas": "worker-0..1"}
+    first, second = (job.pod(f"worker-{n}", **settings) for n in range(2))
+    second.save("checkpoint-1", {"rng_state_1.pth": "1"})
+    first.save("checkpoint-1", WHOLE)
+    for pod in (first, second):
+        pod.finish(failed=None)
+    whole = tree(first.out) | tree(second.out)
+    job.pod("worker-1", folder=second.out, **settings).restore()
+
+    assert tree(second.out) == whole
