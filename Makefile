@@ -4,7 +4,7 @@ BIN := .venv/bin
 export UV_SYSTEM_CERTS := true
 
 .PHONY: demo test lint test-local test-cluster test-pods test-rotating test-servers \
-	in-spare-time bench reference lock
+	test-trainers record-trainers in-spare-time bench reference lock
 
 demo: .venv/ready
 	@$(BIN)/python tools/demo.py
@@ -44,6 +44,14 @@ test-pods: .venv/ready
 test-rotating: .venv/ready
 	CLUSTER_LOG_MAX_SIZE=1Mi tools/with-cluster --or-without $(BIN)/pytest tests/cluster/rotating
 
+# The real training libraries. They are large, so they are no part of `make test`.
+test-trainers: .venv/ready .venv-trainers/ready
+	$(TRAINERS) $(BIN)/pytest tests/trainers
+
+record-trainers: .venv/ready .venv-trainers/ready
+	$(TRAINERS) $(BIN)/python -m tests.trainers.record
+TRAINERS := TRAINERS_PYTHON=.venv-trainers/bin/python
+
 bench: .venv/ready
 	tools/cluster install
 	$(BIN)/python -m bench
@@ -61,6 +69,13 @@ LOCK := -q pyproject.toml --all-extras --universal --python-version 3.11 --gener
 	$(UV) venv -q --allow-existing --python '>=3.11' .venv
 	$(UV) pip sync -q --compile-bytecode --python .venv requirements/dev.txt
 	$(UV) pip install -q --python .venv --no-deps --editable .
+	@touch $@
+
+# pip installs torch, so that its own settings can point it to a build for the CPU.
+.venv-trainers/ready: $(UV) requirements/trainers.txt
+	$(UV) venv -q --clear --seed --python 3.11 .venv-trainers
+	.venv-trainers/bin/pip install -q -c requirements/trainers.txt torch
+	$(UV) pip install -q --compile-bytecode --python .venv-trainers -r requirements/trainers.txt
 	@touch $@
 
 $(UV):

@@ -1,83 +1,111 @@
-"""The layouts in docs/checkpoints.md, written in the order that each library writes them."""
+"""Each trainer's recorded saves, cut after every file operation, with only --trainer --restore."""
 
 import re
-import shlex
 
 import pytest
 
-from tests.support.environment import ROOT
-from tests.support.outputs import tree
+from jobtape_archive.model.trainers import TRAINERS
+from tests.support import replay
+from tests.support.outputs import Job, tree
+
+RECORDED = sorted(path.stem for path in replay.RECORDINGS.iterdir())
 
 
-def documented(library):
-    """The settings in the library's row of the docs' table."""
-    row = re.search(rf"^\| {library} .*", (ROOT / "docs/checkpoints.md").read_text(), re.M)[0]
-    words = shlex.split(re.search(r"`(--checkpoints .*?)`", row)[1])
-    return {
-        f[2:].replace("-", "_"): value for f, value in zip(words[::2], words[1::2], strict=True)
-    }
+def newest(pattern):
+    def choose(files):
+        found = [match for path in files if (match := re.match(pattern, path))]
+        return max(found, key=lambda match: int(match[1]))[0] if found else None
+
+    return choose
 
 
-def hugging_face(pod, step):
-    weights = ("config.json", "model.safetensors", "training_args.bin")
-    for name in (*weights, "optimizer.pt", "scheduler.pt", "rng_state.pth", "trainer_state.json"):
-        yield
-        pod.save(f"checkpoint-{step}", {name: f"{name} {step}"})
+def named_in(pointer, to_prefix):
+    return lambda files: to_prefix(files[pointer].decode()) if pointer in files else None
 
 
-def pytorch(pod, step):
-    for name in ("__0_0.distcp", "__1_0.distcp", ".metadata.tmp"):
-        pod.save(f"step-{step}", {name: f"{name} {step}"})
-        yield
-    (pod.out / f"step-{step}/.metadata.tmp").rename(pod.out / f"step-{step}/.metadata")
+# How each trainer chooses what to load: the start of those files' paths, or None for nothing.
+CHOICE = {
+    "huggingface": newest(r"checkpoint-(\d+)/"),
+    "torch-dcp": newest(r"step-(\d+)/"),
+    "orbax": newest(r"(\d+)/"),
+    "lightning": lambda files: next((path for path in files if path.endswith("last.ckpt")), None),
+    "deepspeed": named_in("latest", lambda text: f"{text.strip()}/"),
+    "megatron": named_in(
+        "latest_checkpointed_iteration.txt", lambda text: f"iter_{text.strip():0>7}/"
+    ),
+    "tensorflow": named_in("checkpoint", lambda text: text.split('"')[1] + "."),
+}
+NOT_NEEDED = re.compile("/tokenizer/")  # Megatron writes it after its pointer, and never loads it
 
 
-def orbax(pod, step):
-    draft = f"{step}.orbax-checkpoint-tmp"
-    item = ("default/_METADATA", "default/ocdbt.process_0/d/0a1b", "default/manifest.ocdbt")
-    for name in ("_CHECKPOINT_METADATA", *item, "_CHECKPOINT_METADATA", "commit_success.txt"):
-        pod.save(draft, {name: f"{name} {step}"})
-        yield
-    (pod.out / draft).rename(pod.out / str(step))
+class Recording:
+    def __init__(self, name, scratch):
+        self.trainer, self.operations = name.partition(".")[0], replay.load(name)
+        self._saves = {}  # what the trainer would load after each, by its step
+        scratch.mkdir()
+        for verb, *rest in self.operations:
+            replay.apply(scratch, verb, *rest)
+            if verb == "saved":
+                self._saves[rest[0]] = self._loaded_from(scratch)
+        assert list(self._saves) == [4, 8, 12]
+        assert all(self._saves.values())
+
+    def pod(self, job, folder=None):
+        return job.pod(folder=folder, trainer=self.trainer, restore=True)
+
+    def check_restore(self, job, done, folder=None):
+        """Assert that a new pod resumes from a complete save, and from no earlier one than it may."""
+        (pod := self.pod(job, folder)).restore()
+        loaded = self._loaded_from(pod.out)
+        finished = max((rest[0] for verb, *rest in done if verb == "saved"), default=0)
+        steps = [step for step, files in {0: None, **self._saves}.items() if files == loaded]
+        sizes = {path: len(data) for path, data in tree(pod.out).items()}
+        assert steps, f"torn after {len(done)}: {done[-1][:2]}; the new pod has {sizes}"
+        assert steps[0] >= finished, f"stale after {len(done)}: {done[-1][:2]}; it has {sizes}"
+
+    def _loaded_from(self, folder):
+        files = tree(folder)
+        # A trainer that lists folders is misled by an empty one too.
+        folders = {f"{path.name}/": b"" for path in folder.iterdir() if path.is_dir()}
+        if (prefix := CHOICE[self.trainer](files | folders)) is None:
+            return None
+        return {
+            p: data
+            for p, data in files.items()
+            if p.startswith(prefix) and not NOT_NEEDED.search(p)
+        }
 
 
-def lightning(pod, step):
-    """Each file is written in the temporary folder, then copied across volumes over the old one."""
-    for name in (f"epoch=0-step={step}.ckpt", "last.ckpt"):
-        pod.write(f"checkpoints/{name}", "sta", age=0)
-        yield
-        pod.write(f"checkpoints/{name}", f"state {step}", age=100 - step)
+@pytest.fixture(params=RECORDED)
+def recording(request, tmp_path):
+    return Recording(request.param, tmp_path / "undisturbed")
 
 
-@pytest.mark.parametrize(
-    ("library", "save", "name"),
-    [
-        ("Hugging Face", hugging_face, "checkpoint-{}"),
-        ("PyTorch", pytorch, "step-{}"),
-        ("Orbax", orbax, "{}"),
-        ("Lightning", lightning, "checkpoints/last.ckpt"),
-    ],
-)
-def test_a_new_pod_resumes_from_the_last_save_that_the_library_finished(job, library, save, name):
-    settings = documented(library) | {"restore": True}
-    pod = job.pod(**settings)
-    list(save(pod, 9))
-    pod.sync()
+def test_every_trainer_has_a_recording():
+    assert {name.partition(".")[0] for name in RECORDED} == set(TRAINERS)
 
-    def finished(step):
-        return {p: data for p, data in tree(pod.out).items() if p.startswith(name.format(step))}
 
-    def restored():
-        replacement = job.pod(**settings)
-        replacement.restore()
-        return tree(replacement.out)
+def test_a_pod_that_is_killed_after_any_sync_is_resumed(recording, job):
+    pod = recording.pod(job)
+    for count, operation in enumerate(recording.operations, 1):
+        replay.apply(pod.out, *operation)
+        pod.sync()
+        pod.heartbeat(closed=True)  # so that the new pod does not wait for this one
 
-    pod.heartbeat(closed=True)  # so that the replacements do not wait for this pod
-    before = finished(9)
-    for _ in save(pod, 10):
-        pod.finish(failed=None)
-        assert restored() == before != {}
-        pod.start()
-    pod.finish(failed=None)
-    assert restored() == finished(10) != before
-    assert not any("orbax-checkpoint-tmp" in path for path in job.pull())
+        recording.check_restore(job, recording.operations[:count])
+
+
+@pytest.mark.parametrize("volume", ["empty", "lasting"])
+def test_a_job_that_ends_after_any_operation_is_resumed(recording, tmp_path, volume):
+    for count in range(1, len(recording.operations) + 1):
+        job = Job(tmp_path / str(count))
+        pod = recording.pod(job)
+        *earlier, last = done = recording.operations[:count]
+        for operation in earlier:
+            replay.apply(pod.out, *operation)
+            if operation[0] == "saved":
+                pod.sync()
+        replay.apply(pod.out, *last)
+        pod.finish(failed=True if count % 2 else None)
+
+        recording.check_restore(job, done, pod.out if volume == "lasting" else None)
