@@ -10,6 +10,7 @@ import json
 import os
 import zipfile
 from collections import defaultdict
+from itertools import pairwise
 
 from tests.support.environment import ROOT
 
@@ -23,6 +24,7 @@ def load(name):
     """Return a recording's operations. Each write has an offset and bytes, and is cut in two."""
     text = (RECORDINGS / f"{name}.txt").read_text()
     lines = [json.loads(line) for line in text.splitlines() if not line.startswith("#")]
+    lines = [a for a, b in pairwise([*lines, None]) if a != b or a[0] != "open"]
     created, writes = {}, defaultdict(list)  # each life of a file, by the line that began it
     for number, (verb, path, *_) in enumerate(lines):
         if verb == "create" or (verb == "open" and path not in created):

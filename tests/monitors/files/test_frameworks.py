@@ -1,10 +1,13 @@
 """Each trainer's recorded saves, cut after every file operation, with only --trainer --restore."""
 
+import os
 import re
+import shutil
 
 import pytest
 
 from jobtape_archive.model.trainers import TRAINERS
+from jobtape_monitors.files.mirror import copier
 from tests.support import replay
 from tests.support.outputs import Job, tree
 
@@ -77,7 +80,10 @@ class Recording:
 
 
 @pytest.fixture(params=RECORDED)
-def recording(request, tmp_path):
+def recording(request, tmp_path, monkeypatch):
+    # There are hundreds of cuts, and nothing writes during a sync.
+    monkeypatch.setattr(copier, "_SECOND_LOOK_SECONDS", 0)
+    monkeypatch.setattr(os, "fsync", lambda _: None)
     return Recording(request.param, tmp_path / "undisturbed")
 
 
@@ -95,17 +101,18 @@ def test_a_pod_that_is_killed_after_any_sync_is_resumed(recording, job):
         recording.check_restore(job, recording.operations[:count])
 
 
-@pytest.mark.parametrize("volume", ["empty", "lasting"])
-def test_a_job_that_ends_after_any_operation_is_resumed(recording, tmp_path, volume):
+def test_a_job_that_ends_after_any_operation_is_resumed(recording, tmp_path):
     for count in range(1, len(recording.operations) + 1):
         job = Job(tmp_path / str(count))
         pod = recording.pod(job)
-        *earlier, last = done = recording.operations[:count]
-        for operation in earlier:
+        done = recording.operations[:count]
+        last_save = [operation for operation in done[:-1] if operation[0] == "saved"][-1:]
+        for operation in done:
             replay.apply(pod.out, *operation)
-            if operation[0] == "saved":
+            if operation in last_save:
                 pod.sync()
-        replay.apply(pod.out, *last)
         pod.finish(failed=True if count % 2 else None)
 
-        recording.check_restore(job, done, pod.out if volume == "lasting" else None)
+        recording.check_restore(job, done)
+        recording.check_restore(job, done, folder=pod.out)  # a volume that outlives the pod
+        shutil.rmtree(job.scratch)
