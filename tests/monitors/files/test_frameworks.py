@@ -38,7 +38,9 @@ CHOICE = {
     ),
     "tensorflow": named_in("checkpoint", lambda text: text.split('"')[1] + "."),
 }
-NOT_NEEDED = re.compile("/tokenizer/")  # Megatron writes it after its pointer, and never loads it
+NOT_NEEDED = re.compile(
+    "/tokenizer/"
+)  # Megatron writes it after its pointer, and resumes without it
 
 
 class Recording:
@@ -56,15 +58,15 @@ class Recording:
     def pod(self, job, folder=None):
         return job.pod(folder=folder, trainer=self.trainer, restore=True)
 
-    def check_restore(self, job, done, folder=None):
-        """Assert that a new pod resumes from a complete save, and from no earlier one than it may."""
+    def faults_of_restore(self, job, done, folder=None):
+        """Restore, and yield what is wrong if the trainer would load a torn or an outdated save."""
         (pod := self.pod(job, folder)).restore()
         loaded = self._loaded_from(pod.out)
         finished = max((rest[0] for verb, *rest in done if verb == "saved"), default=0)
         steps = [step for step, files in {0: None, **self._saves}.items() if files == loaded]
-        sizes = {path: len(data) for path, data in tree(pod.out).items()}
-        assert steps, f"torn after {len(done)}: {done[-1][:2]}; the new pod has {sizes}"
-        assert steps[0] >= finished, f"stale after {len(done)}: {done[-1][:2]}; it has {sizes}"
+        if not steps or steps[0] < finished:
+            volume, what = "its own" if folder else "a new", f"step {steps[0]}" if steps else "torn"
+            yield f"after operation {len(done)}, {done[-1][:3]}, on {volume} volume: {what}"
 
     def _loaded_from(self, folder):
         files = tree(folder)
@@ -92,16 +94,18 @@ def test_every_trainer_has_a_recording():
 
 
 def test_a_pod_that_is_killed_after_any_sync_is_resumed(recording, job):
-    pod = recording.pod(job)
+    pod, faults = recording.pod(job), []
     for count, operation in enumerate(recording.operations, 1):
         replay.apply(pod.out, *operation)
         pod.sync()
         pod.heartbeat(closed=True)  # so that the new pod does not wait for this one
+        faults += recording.faults_of_restore(job, recording.operations[:count])
 
-        recording.check_restore(job, recording.operations[:count])
+    assert not faults, "\n".join(faults)
 
 
 def test_a_job_that_ends_after_any_operation_is_resumed(recording, tmp_path):
+    faults = []
     for count in range(1, len(recording.operations) + 1):
         job = Job(tmp_path / str(count))
         pod = recording.pod(job)
@@ -112,7 +116,8 @@ def test_a_job_that_ends_after_any_operation_is_resumed(recording, tmp_path):
             if operation in last_save:
                 pod.sync()
         pod.finish(failed=True if count % 2 else None)
-
-        recording.check_restore(job, done)
-        recording.check_restore(job, done, folder=pod.out)  # a volume that outlives the pod
+        faults += recording.faults_of_restore(job, done)
+        faults += recording.faults_of_restore(job, done, folder=pod.out)
         shutil.rmtree(job.scratch)
+
+    assert not faults, "\n".join(faults)
