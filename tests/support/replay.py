@@ -72,6 +72,8 @@ def _content(path, number, size):
     is_zip = path.endswith(_ZIPS)
     size = max(size - _ZIP_RECORDS, 8) if is_zip else size
     data = (b"%d " % number * size)[:size]
+    if path.endswith(".json"):
+        return json.dumps({"text": data[14:].decode() or str(number)}, indent=1).encode()
     if not is_zip:
         return data
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:

@@ -334,15 +334,11 @@ class Schedule:
         for name, rank in shape.paths(step, self.writers).items():
             name = name.replace("/", f"{suffix}/", 1)
             queues[rank] += [(rank, name, writing(data)) for data in (content[:90], content)]
-        marks = [(rank, shape.marker, writing(b"done")) for rank in range(self.writers)]
-        # Until a replica has stored a marker, nothing shows that it writes one: see the manual.
-        is_barrier_needed = shape.each_marks and not self.published
-        for queue, mark in zip(queues, marks, strict=True):
-            queue += [mark] * (shape.each_marks and not is_barrier_needed)
+        for rank in range(self.writers) if shape.each_marks else ():
+            queues[rank].append((rank, shape.marker, writing(b"done")))
         yield from (queue.pop(0) for queue in queues)  # a training step ends on all ranks at once
         while busy := [queue for queue in queues if queue]:
             yield self.random.choice(busy).pop(0)
-        yield from marks if is_barrier_needed else ()
         if shape.marker and not shape.each_marks:
             yield 0, shape.marker.replace("/", f"{suffix}/", 1), writing(b"done")
         if suffix:

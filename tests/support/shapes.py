@@ -107,13 +107,13 @@ SHAPES = {
     ),
     "lightning": Shape({"trainer": "lightning"}, ["last.ckpt"], encode=zipped, most_writers=1),
     "a marker on each replica": Shape(
-        _general("step-*", checkpoint_marker="DONE"),
+        _general("step-*", checkpoint_marker="DONE", checkpoint_writers="each"),
         ["step-{n}/shard-{r}"],
         marker="step-{n}/DONE",
         each_marks=True,
     ),
     "one name, and a marker on each replica": Shape(
-        _general("last", checkpoint_marker="DONE"),
+        _general("last", checkpoint_marker="DONE", checkpoint_writers="each"),
         ["last/shard-{r}"],
         marker="last/DONE",
         each_marks=True,

@@ -16,6 +16,9 @@ from jobtape_archive.model.pods import ENDED, PodState
 
 T = TypeVar("T")
 
+EVERY_REPLICA = ("all", "each")
+"""The values of --checkpoint-writers that name no replica. With `each`, all write a marker."""
+
 _INDEX = re.compile(r"-\d+$")
 _CLOCKS_DIFFER = 1  # seconds, between the node that dates an exit and the API server
 
@@ -66,12 +69,12 @@ def checkpoint_writers(
 ) -> list[str]:
     """Return the replicas whose parts make a checkpoint whole.
 
-    `chosen` is `all`, a replica's name, or None for the first. Where the `replicas` are not known,
-    the first is taken to be index 0 of this one's type.
+    `chosen` is `all`, `each`, a replica's name, or None for the first. Where the `replicas` are not
+    known, the first is taken to be index 0 of this one's type.
     """
-    if chosen == "all" and not shared:
+    if chosen in EVERY_REPLICA and not shared:
         return list(replicas) or [replica]
-    if chosen and chosen != "all":
+    if chosen and chosen not in EVERY_REPLICA:
         return [chosen]
     return [replicas[0] if replicas else first_of_type(replica)]
 

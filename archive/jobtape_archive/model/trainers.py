@@ -13,8 +13,10 @@ class Layout(NamedTuple):
     names: Sequence[str] = ()  # globs; one that begins with ! takes names out again
     contains: Sequence[str] = ()  # globs, one of which a file of each checkpoint matches
     markers: Sequence[str] = ()  # the first of these that a checkpoint holds is its marker
+    marker_has_content: bool = False  # so an empty one is still being written
     pointer: str | None = None  # a file beside the checkpoints that names the last finished one
     incomplete: str | None = None  # a file that a checkpoint holds only during its save
+    afterwards: Sequence[str] = ()  # what may follow the marker or pointer; a resume needs none
     exclude: Sequence[str] = ()  # what a save writes on its way
     preferred: Sequence[str] = ()  # in a folder with one of these, the others are ordinary files
     zip_is_proof: bool = False  # a file that is a whole zip archive is finished
@@ -38,6 +40,7 @@ TRAINERS = {
         Layout(
             names=["checkpoint-[0-9]*"],
             markers=["trainer_state.json"],
+            marker_has_content=True,
             incomplete="checkpoint-is-incomplete.txt",  # of a save on SIGTERM
             exclude=["tmp-checkpoint-*"],
         ),
@@ -45,7 +48,11 @@ TRAINERS = {
         signature=["checkpoint-*/trainer_state.json"],
     ),
     "megatron": Trainer(
-        Layout(names=["iter_[0-9]*"], pointer="latest_checkpointed_iteration.txt"),
+        Layout(
+            names=["iter_[0-9]*"],
+            pointer="latest_checkpointed_iteration.txt",
+            afterwards=["tokenizer", "tokenizer/*"],
+        ),
         is_sharded=True,
         signature=["latest_checkpointed_iteration.txt"],
     ),

@@ -13,6 +13,7 @@ class OutputOptions(NamedTuple):
 
     paths: Sequence[str]
     writers: Sequence[str]  # the replicas whose parts make a checkpoint whole
+    each_marks: bool = False  # every one of them writes a marker of its own
     exclude: Sequence[str] = ()
     shared: bool = False
     layout: Layout = Layout()

@@ -52,6 +52,7 @@ def file_monitor(config: SidecarConfig, destination: Destination) -> "FileMonito
     options = OutputOptions(
         paths=config.outputs,
         writers=writers,
+        each_marks=config.checkpoint_writers == "each",
         exclude=config.exclude,
         shared=config.outputs_shared,
         layout=layout_of(config),

@@ -109,8 +109,8 @@ class SidecarConfig:
         "The file beside the checkpoints that names the last finished one.")
     checkpoint_incomplete: str | None = _setting(None, _FILE_NAME, "NAME", _ALL,
         "The file that a checkpoint holds only while it is being saved.")
-    checkpoint_writers: str | None = _setting(None, _LABEL, "all|REPLICA", _ALL,
-        "The replicas that write each checkpoint. Default: the first alone.")
+    checkpoint_writers: str | None = _setting(None, _LABEL, "all|each|REPLICA", _ALL,
+        "Who writes a checkpoint; each is all, with a marker from each. Default: the first alone.")
     keep_checkpoints: int | None = _setting(None, values.whole_number(1), "N", _ALL,
         "Delete stored checkpoints but for the newest N. Default: keep all.")
     restore: bool = _setting(False, values.switch, "", _ALL,

@@ -16,6 +16,7 @@ def layout_of(config: SidecarConfig) -> Layout:
     implied = transformers.incomplete if markers in ((), transformers.markers) else None
     return layout._replace(
         markers=markers,
+        marker_has_content=layout.marker_has_content and markers == layout.markers,
         pointer=config.checkpoint_pointer or layout.pointer,
         incomplete=config.checkpoint_incomplete or layout.incomplete or implied,
     )

@@ -38,9 +38,8 @@ CHOICE = {
     ),
     "tensorflow": named_in("checkpoint", lambda text: text.split('"')[1] + "."),
 }
-NOT_NEEDED = re.compile(
-    "/tokenizer/"
-)  # Megatron writes it after its pointer, and resumes without it
+# Megatron writes it after its pointer, and resumes without it.
+NOT_NEEDED = re.compile("/tokenizer/")
 
 
 class Recording:

@@ -235,3 +235,13 @@ def test_a_restored_copy_on_a_lasting_volume_is_not_published_as_a_replicas_own(
 
     assert heir.keys("checkpoints") == []
     assert job.checkpoints() == ["step-1"]
+
+
+def test_where_each_is_said_to_write_a_marker_even_a_first_shard_needs_one(job):
+    first, second = pods(job, checkpoint_writers="each")
+    second.save("step-1", {"shard-1": "cut"})
+    first.save("step-1", {"shard-0": "0.1", "DONE": ""})
+    for pod in (first, second):
+        pod.finish(failed=None)
+
+    assert job.checkpoints() == ["step-1 (lacks the part of worker-1)"]

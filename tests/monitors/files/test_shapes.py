@@ -210,7 +210,7 @@ def test_a_zip_with_no_end_is_never_taken_for_finished(job):
 def test_flags_that_are_given_win_over_the_trainer(job):
     pod = job.pod(trainer="huggingface", checkpoints=["save-*", "!save-best"], exclude="*.tmp")
     for name in ("checkpoint-1", "save-best", "save-1"):
-        pod.save(name, {"a.tmp": "", "trainer_state.json": ""})
+        pod.save(name, {"a.tmp": "", "trainer_state.json": "{}"})
     pod.finish()
 
     assert job.checkpoints() == ["save-1"]
@@ -251,7 +251,7 @@ def test_flags_that_would_not_resume_a_known_trainer_are_warned_of(
 
 def test_flags_by_hand_that_fit_and_a_model_to_start_from_are_not_warned_of(job, caplog):
     pod = job.pod(**TRANSFORMERS_BY_HAND)
-    pod.save("checkpoint-5", {"trainer_state.json": ""})
+    pod.save("checkpoint-5", {"trainer_state.json": "{}"})
     pod.write("trainer_state.json", "of the final model")
     pod.write("base/last.ckpt", "x")
     pod.finish()
@@ -294,3 +294,15 @@ def test_a_deep_checkpoint_comes_back_or_is_refused_with_the_reason(job, depth):
         assert restored(job, **settings) == tree(pod.out)
     else:
         assert "it is over 200 folders deep" in job.verify()[0]
+
+
+@pytest.mark.parametrize("settings", [{"trainer": "huggingface"}, TRANSFORMERS_BY_HAND])
+@pytest.mark.parametrize("cut", ["", '{\n  "log": [', '{\n  "log": [\n    {\n      "a": 1\n    }'])
+def test_a_marker_that_was_cut_as_it_was_written_proves_nothing(job, settings, cut):
+    pod = job.pod(**settings)
+    for step, state in enumerate(['{"step": {"a": 1}}', '{\n  "step": 1\n}\n', cut]):
+        pod.save(f"checkpoint-{step}", {"model": "x", "trainer_state.json": state})
+        pod.sync()
+    pod.finish(failed=True)
+
+    assert job.checkpoints() == ["checkpoint-0", "checkpoint-1"]

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -32,6 +33,7 @@ class CheckpointFinder:
         self.layout = layout
         self.lookalikes = Lookalikes(layout)
         self.unmarkable: str | None = None  # a file that matches, but cannot hold the marker
+        self.empty_folders: deque[str] = deque(maxlen=100)  # where a save may have been begun
         self._excluded, self._is_store = excluded, is_store
         self._named = Globs([glob for glob in layout.names if glob[0] != "!"], roots)
         self._not_named = Globs([glob[1:] for glob in layout.names if glob[0] == "!"], roots)
@@ -45,6 +47,7 @@ class CheckpointFinder:
             for name, members, group in self._saves(prefix, is_folder)
         ]
         claimed = {to_name(path)[len(prefix) :] for each in found for path in each.members}
+        self._note_empty(prefix, names, found)
         ordinary = [name for name in names if name not in claimed] if claimed else names
         if found := [each for each in found if each.files or each.unreadable]:
             add_pointers(local, prefix, ordinary, found, self.layout.pointer)
@@ -77,6 +80,12 @@ class CheckpointFinder:
             except OSError as error:
                 found.unreadable.append(unreadable(to_path(name), local, error))
         return found
+
+    def _note_empty(self, prefix: str, names: list[str], found: list[FileSet]) -> None:
+        empty = [each.name for each in found if not (each.files or each.unreadable)]
+        if not names and self.layout.contains and _NAME_OF_A_STEP.search(prefix[:-1].lower()):
+            empty.append(to_path(prefix[:-1]))
+        self.empty_folders.extend(empty)
 
     def _candidates(self, local: str, prefix: str, names: list[str]) -> dict[str, bool]:
         """Return the entries that belong to checkpoints, and whether each is a folder."""

@@ -1,5 +1,6 @@
 """What this pod has published, or was given by --restore. It is rebuilt from the store."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -21,6 +22,7 @@ class Ledger:
         self.restored: Restored | None = None
         self.has_marked = False
         self._pod = pod
+        self._last_files: list[FileEntry] = []
         self._foreign: dict[str, FileEntry] = {}
 
     @property
@@ -41,12 +43,14 @@ class Ledger:
     def add_restored(self, restored: Restored) -> None:
         foreign = set(restored.foreign)
         self.restored = restored
+        self._last_files = self._last_files or restored.files
         self._foreign = {entry.path: entry for entry in restored.files if entry.path in foreign}
 
     def add(self, part: Part) -> None:
         self.summaries[part.summary.generation] = part.summary
         self.latest[part.summary.id] = part
         self.has_marked |= part.summary.basis == "marker"
+        self._last_files = part.files
 
     def remove(self, part: Part) -> None:
         if part.pod == self._pod:
@@ -98,6 +102,11 @@ class Ledger:
     def stored_before_the_job(self, found: FileSet) -> list[str]:
         """Return the parts of this name that earlier pods left, and that must not be joined."""
         return self.restored.unfinished.get(found.id, []) if self.restored else []
+
+    def had_content(self, names: Sequence[str]) -> bool:
+        """Tell whether the save before had a file of one of these names that was not empty."""
+        endings = tuple(f"/{name}" for name in names)
+        return any(entry.size and entry.path.endswith(endings) for entry in self._last_files)
 
     def expected_totals(self, found: FileSet) -> Totals | None:
         """Return the totals that a new checkpoint should reach when it is finished."""

@@ -10,8 +10,8 @@ from jobtape_archive.format.checkpoints.parts import Part, generation_of
 from jobtape_archive.format.checkpoints.restored import Restored
 from jobtape_archive.format.files.summary import Basis, NotStored, PartSummary, waiting
 from jobtape_archive.model.pods import PodInfo
-from jobtape_monitors.files.checkpoints.archives import ZipState, zip_state
 from jobtape_monitors.files.checkpoints.file_set import FileSet, version_of
+from jobtape_monitors.files.checkpoints.inspection import inspect
 from jobtape_monitors.files.checkpoints.ledger import Ledger
 from jobtape_monitors.files.checkpoints.order import SaveOrder
 from jobtape_monitors.files.checkpoints.readiness import Evidence, Rules, Totals, readiness_of
@@ -48,7 +48,7 @@ class Planner:
         self.rules = Rules(
             layout=options.layout,
             settle=options.settle_seconds,
-            one_of_many=len(options.writers) > 1 or not self.is_writer,
+            one_of_many=not self.is_writer or (len(options.writers) > 1 and not options.each_marks),
             leads=pod.replica == options.writers[0],
         )
         self.not_stored: dict[str, NotStored] = {}  # by name
@@ -78,7 +78,7 @@ class Planner:
         self,
         scan: Scan,
         ending: Ending,
-        in_thread: Callable[[Callable[[], ZipState]], Awaitable[ZipState]],
+        in_thread: Callable[[Callable[[], Evidence]], Awaitable[Evidence]],
     ) -> Plan:
         ledger, ids = self._ledger, {found.id for found in scan.sets}
         self.has_seen_any |= bool(ids)
@@ -95,9 +95,10 @@ class Planner:
             if self._is_left_by_another_pod(found) or (is_stored and not part):
                 continue
             evidence = self._evidence(sets, index)
-            if not is_stored and (self.rules.one_of_many or not self.rules.layout.markers):
-                zips = await in_thread(partial(zip_state, found, scan.local))
-                evidence = evidence._replace(zips=zips)
+            if not is_stored:
+                evidence = await in_thread(
+                    partial(inspect, evidence, self.rules.layout, scan.local)
+                )
             verdict = readiness_of(evidence, self.rules, ending, ledger.has_marked)
             if is_stored and part:  # only a pointer or the job's end can add to what was known
                 is_better = verdict in ("marker", "exit") and part.summary.basis != "doubtful"
@@ -132,6 +133,7 @@ class Planner:
             followed=found is not sets[-1] and next_began > steady(times.last_write(found)),
             overtaken_by=_overtaken_by(sets, index),
             inherited=self._is_inherited(found),
+            markers_had_content=self._ledger.had_content(self.rules.layout.markers),
             steady=steady,
             is_ahead=times.is_ahead(times.last_write(found)),
         )

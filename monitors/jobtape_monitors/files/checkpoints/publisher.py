@@ -135,8 +135,8 @@ def _is_due(was: PartSummary, now: PartSummary, is_last: bool) -> bool:
 
 
 def _taken_too_soon(before: PartSummary, now: PartSummary) -> bool:
-    differ = before.generation != now.generation
-    return differ and before.basis != "marker" and now.basis != "doubtful"
+    is_as_sure = before.basis != "marker" or (now.basis == "marker" and not now.rewrites)
+    return before.generation != now.generation and is_as_sure and now.basis != "doubtful"
 
 
 def _failure(found: FileSet, error: Exception) -> NotStored:

@@ -9,12 +9,13 @@ from jobtape_archive.format.checkpoints.naming import counters
 from jobtape_archive.format.files.manifest import FileEntry
 from jobtape_archive.format.files.summary import Basis, NotStored, changing
 from jobtape_archive.model.trainers import Layout
-from jobtape_monitors.files.checkpoints.archives import ZipState
+from jobtape_monitors.files.checkpoints.contents import State
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.file_status import Stat
 from jobtape_monitors.files.settling import LONG_SETTLE_SECONDS, Ending
 
 _SAME_MOMENT_NS = 100_000_000  # a folder's time moves when the marker is put in it
+_WAIT_FOR_A_FIRST_POINTER = 300  # seconds; it may follow a barrier on the slowest rank
 
 
 class Totals(NamedTuple):
@@ -39,7 +40,9 @@ class Evidence(NamedTuple):
     overtaken_by: Totals | None = None  # of a later one that the pointer names
     inherited: bool = False  # an earlier job left it on the volume
     is_ahead: bool = False  # its time has yet to come, so later changes have earlier times
-    zips: ZipState = "unknown"
+    zips: State = "unknown"
+    marker: State = "unknown"
+    markers_had_content: bool = False  # in earlier saves
     steady: Callable[[int], int] = int  # undoes the steps of the clock in a file's time
 
 
@@ -116,6 +119,8 @@ def _with_markers(
     marker = marker_of(found, layout)
     # A trainer may begin a save with the file that its older releases ended one with.
     is_only_begun = len(found.files) == 1 and marker != f"{found.name}/{layout.markers[0]}"
+    if marker and evidence.marker == "cut":
+        return _unfinished(found, f"its {marker.rpartition('/')[2]} is cut short")
     if marker and not (is_only_begun and len(layout.markers) > 1):
         return _by_marker(evidence, layout, marker, found.files[marker], ending)
     if has_marked_pieces(found, layout):  # nothing tells whether another piece is to come
@@ -142,7 +147,8 @@ def _with_a_pointer(
     if not pointer and has_marked:  # it lies apart from the saves that the trainer resumes from
         return "doubtful" if ending == "succeeded" else not_named
     # Some jobs save with no pointer.
-    is_left = not pointer and ending == "running" and evidence.quiet >= LONG_SETTLE_SECONDS
+    has_waited = ending == "running" and evidence.quiet >= _WAIT_FOR_A_FIRST_POINTER
+    is_left = not pointer and (evidence.followed or has_waited)
     if (is_left or ending == "succeeded") and not is_smaller(found, evidence.expected):
         return "settled"
     return not_named
@@ -162,18 +168,25 @@ def _by_marker(
     evidence: Evidence, layout: Layout, marker: str, mark: Stat, ending: Ending
 ) -> Basis | NotStored:
     found, earlier, steady = evidence.found, evidence.earlier, evidence.steady
-    late = {p for p, file in found.files.items() if steady(file.mtime_ns) > steady(mark.mtime_ns)}
+    needed = {p: file for p, file in found.files.items() if not _may_follow(p, found, layout)}
+    late = {path for path, file in needed.items() if steady(file.mtime_ns) > steady(mark.mtime_ns)}
     was = earlier.get(marker)
     rewriting = was is not None and any(
         unchanged(mark, was) or (path in late and earlier[path].mtime_ns <= was.mtime_ns)
-        for path, file in found.files.items()
+        for path, file in needed.items()
         if path in earlier and not unchanged(file, earlier[path])
     )
-    if not (late or rewriting or _may_be_deleted(evidence, layout, mark)):
+    is_empty = not mark.size and (layout.marker_has_content or evidence.markers_had_content)
+    if not (late or rewriting or is_empty or _may_be_deleted(evidence, layout, mark)):
         return "marker"
     if not rewriting and (evidence.quiet >= LONG_SETTLE_SECONDS or ending == "succeeded"):
         return "settled"
-    return _unfinished(found, "it was changed after its marker was written")
+    why = "its marker is empty" if is_empty else "it was changed after its marker was written"
+    return _unfinished(found, why)
+
+
+def _may_follow(path: str, found: FileSet, layout: Layout) -> bool:
+    return any(fnmatchcase(path[len(found.name) + 1 :], glob) for glob in layout.afterwards)
 
 
 def _may_be_deleted(evidence: Evidence, layout: Layout, mark: Stat) -> bool:
@@ -181,7 +194,8 @@ def _may_be_deleted(evidence: Evidence, layout: Layout, mark: Stat) -> bool:
     found, expected = evidence.found, evidence.expected
     if evidence.is_ahead and expected and len(found.files) < expected.files:
         return True
-    marked = evidence.steady(mark.ctime_ns) + _SAME_MOMENT_NS
+    added = (f for p, f in found.folders.items() if _may_follow(p, found, layout))
+    marked = max(evidence.steady(each.ctime_ns) for each in (mark, *added)) + _SAME_MOMENT_NS
     if all(evidence.steady(folder.mtime_ns) <= marked for folder in found.folders.values()):
         return False
     # Trainers delete old saves, but only tidy up in the newest.

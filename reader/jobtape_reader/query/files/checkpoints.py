@@ -50,8 +50,9 @@ def lost_parts(pod: PodRecord, parts: list[Part], found: list[Checkpoint]) -> li
 
 
 def _was_improved(part: PartSummary, own: list[PartSummary]) -> bool:
-    """A guess that was taken too soon makes way for the finished save."""
-    return part.basis != "marker" and any(o.id == part.id and o.order > part.order for o in own)
+    """A part that was taken too soon makes way for the finished save."""
+    later = [other for other in own if other.id == part.id and other.order > part.order]
+    return any(part.basis != "marker" or (o.saved and not o.rewrites) for o in later)
 
 
 def _was_surplus(part: PartSummary, summary: OutputsSummary, whole: list[Checkpoint]) -> bool:

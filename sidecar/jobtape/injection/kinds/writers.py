@@ -15,7 +15,7 @@ from jobtape_archive.common.names import nearest
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.identity import replica_name
-from jobtape_archive.model.replicas import Role, first_of_type, has_index
+from jobtape_archive.model.replicas import EVERY_REPLICA, Role, first_of_type, has_index
 
 _MAX_ARGUMENT = 100_000  # Linux starts no program with an argument over 128 KiB
 
@@ -46,11 +46,11 @@ class CheckpointWriters:
         if config.replicas:
             return config
         names, chosen = self._names, config.checkpoint_writers
-        if chosen == "all":
+        if chosen in EVERY_REPLICA:
             if not self._are_listed:
                 raise template.error(
-                    "--checkpoint-writers all needs the list of replicas, which here is not fixed "
-                    "or is too long. Name the writers, as in --replicas worker-0..7."
+                    f"--checkpoint-writers {chosen} needs the list of replicas, which here is not "
+                    "fixed or is too long. Name the writers, as in --replicas worker-0..7."
                 )
             names = [n for n in names if role_in(self.workload, n) < Role.LAUNCHER] or names
         elif self._are_too_many:
@@ -96,11 +96,11 @@ class CheckpointWriters:
         def pods_of(name: str) -> list[str]:
             suffixes = below.get(first_of_type(name), [])
             # A lone writer may be named by its group, which is all that old operators tell.
-            stays = len(suffixes) < 2 or (chosen != "all" and not has_index(name))
+            stays = len(suffixes) < 2 or (chosen not in EVERY_REPLICA and not has_index(name))
             return [name] if stays else [name + suffix for suffix in suffixes]
 
         replicas = islice((pod for name in config.replicas for pod in pods_of(name)), MAX_REPLICAS)
-        chosen_pod = chosen if chosen in (None, "all") else pods_of(str(chosen))[0]
+        chosen_pod = chosen if chosen in (None, *EVERY_REPLICA) else pods_of(str(chosen))[0]
         return replace(config, replicas=list(replicas), checkpoint_writers=chosen_pod)
 
     @cached_property

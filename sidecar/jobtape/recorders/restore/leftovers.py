@@ -13,8 +13,9 @@ from jobtape_archive.format.checkpoints.sets import Checkpoint
 from jobtape_archive.format.files.paths import to_name
 from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX
 from jobtape_monitors.files.checkpoints import readiness
-from jobtape_monitors.files.checkpoints.archives import zip_state
+from jobtape_monitors.files.checkpoints.contents import file_state, zip_state
 from jobtape_monitors.files.checkpoints.file_set import FileSet
+from jobtape_monitors.files.checkpoints.inspection import inspect
 from jobtape_monitors.files.checkpoints.readiness import Evidence, Rules, Totals
 from jobtape_monitors.files.scan import Scanner
 from jobtape_monitors.files.selection import local_path
@@ -56,6 +57,7 @@ class Leftovers:
                 continue
             for path in found.members:
                 set_aside(Path(self._local(path)), "is not known to be a whole checkpoint")
+        await self._set_aside_empty_things()
         if self._restored and (doubtful := [f.name for f in staying if not self._is_finished(f)]):
             log.warning(
                 "The outputs already hold %s, newer than what was restored. If it is unfinished, "
@@ -63,6 +65,22 @@ class Leftovers:
                 one_line(", ".join(doubtful[:5])),
             )
         return staying
+
+    async def _set_aside_empty_things(self) -> None:
+        """A job that is killed between making a folder or a pointer and filling it leaves these."""
+        restored, pointer = self._restored, self._layout.pointer
+        paths = [
+            path
+            for path in self._scanner.checkpoints.empty_folders
+            if not restored or is_further(path, restored.name)
+        ]
+        if pointer and not restored:
+            paths += {os.path.join(os.path.dirname(found.name), pointer) for found in self._sets}
+        for path in map(Path, map(self._local, paths)):
+            if self._shared and _is_empty(path):
+                await self._wait_for_quiet(path.name, path.lstat().st_mtime_ns)
+            if _is_empty(path):
+                set_aside(path, "is empty")
 
     def _is_later(self, found: FileSet) -> bool:
         if not (restored := self._restored):
@@ -80,8 +98,8 @@ class Leftovers:
             earlier={entry.path: entry for _, entry in stored},
             expected=self._expected(),
             inherited=True,
-            zips=zip_state(found, self._local),
         )
+        evidence = inspect(evidence, self._layout, self._local)
         rules = Rules(self._layout, settle=0, one_of_many=False, leads=True)
         return readiness.readiness_of(evidence, rules, "failed", has_marked=True) == "marker"
 
@@ -94,8 +112,10 @@ class Leftovers:
         if readiness.is_marked_incomplete(found, layout) or zip_state(found, self._local) == "cut":
             return True
         if layout.markers:
-            is_marked = readiness.marker_of(found, layout) is not None
-            return not (is_marked or readiness.has_marked_pieces(found, layout))
+            if not (marker := readiness.marker_of(found, layout)):
+                return not readiness.has_marked_pieces(found, layout)
+            is_empty = layout.marker_has_content and not found.files[marker].size
+            return is_empty or file_state(self._local(marker)) == "cut"
         if layout.pointer:
             return bool(restored and restored.pointers())
         is_alike = restored is not None and series(found.name) == series(restored.name)
@@ -107,16 +127,25 @@ class Leftovers:
 
     async def _is_being_written(self, found: FileSet) -> bool:
         """On a shared volume, other replicas may be at work on it. Watch it, if it is that new."""
-        quiet = max(clock.timestamp() - found.mtime_ns / 1e9, 0)
-        if not self._shared or quiet >= LONG_SETTLE_SECONDS:
+        if not self._shared:
             return False
-        log.info("Waiting to see whether %s is still being written.", one_line(found.name))
-        await asyncio.sleep(LONG_SETTLE_SECONDS - quiet)
+        await self._wait_for_quiet(found.name, found.mtime_ns)
         folder = os.path.dirname(self._local(found.members[0]))
         return self._scanner.checkpoints.list_files(folder, found).listing() != found.listing()
 
+    async def _wait_for_quiet(self, name: str, mtime_ns: int) -> None:
+        if (quiet := max(clock.timestamp() - mtime_ns / 1e9, 0)) < LONG_SETTLE_SECONDS:
+            log.info("Waiting to see whether %s is still being written.", one_line(name))
+            await asyncio.sleep(LONG_SETTLE_SECONDS - quiet)
+
     def _local(self, path: str) -> str:
         return local_path(self._scanner.roots.now(), to_name(path))
+
+
+def _is_empty(path: Path) -> bool:
+    if path.is_dir():
+        return not any(files for _, _, files in os.walk(path))
+    return path.is_file() and not path.stat().st_size
 
 
 def set_aside(path: Path, reason: str) -> None:

@@ -103,6 +103,8 @@ class Placement:
         self._move_in(moving)
         shutil.rmtree(self._staging, ignore_errors=True)
         self._warn_of_broken_links()
+        if (pointer := layout_of(self._config).pointer) and not self._pointers:
+            log.warning("It was saved with no %s, so the job must find it by its name.", pointer)
         return True
 
     def _find_folder(self) -> Path:

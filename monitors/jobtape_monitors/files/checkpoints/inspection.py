@@ -1,0 +1,14 @@
+"""Adds to the evidence what a checkpoint's files themselves show. It blocks."""
+
+from collections.abc import Callable
+
+from jobtape_archive.model.trainers import Layout
+from jobtape_monitors.files.checkpoints.contents import file_state, zip_state
+from jobtape_monitors.files.checkpoints.readiness import Evidence, marker_of
+
+
+def inspect(evidence: Evidence, layout: Layout, local: Callable[[str], str]) -> Evidence:
+    """Read its marker if it has one, which vouches for the rest, or else its zip archives."""
+    if marker := marker_of(evidence.found, layout):
+        return evidence._replace(marker=file_state(local(marker)))
+    return evidence._replace(zips=zip_state(evidence.found, local))
