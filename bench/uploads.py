@@ -108,7 +108,10 @@ class Discarding(Store):
 
     async def _try(self, verb, key, work):
         self.requests += 1
-        return await super()._try(verb, key, work) if verb == "read" else None
+        return await super()._try(verb, key, work)
+
+    async def _send(self, key, write, data):
+        self.requests += 1
 
 
 def unchanged(scratch, count):

@@ -64,11 +64,21 @@ class Copier:
 
     async def _append(self, local: str, copy: Copy, stored: FileEntry, as_one: bool) -> FileEntry:
         """Send what the stored copy lacks; `as_one`, with the rest. Raises RewrittenError."""
-        ledger, path, size = self._ledger, copy.path, copy.found.size
-        unsettled = path in ledger.manifest.unsettled
-        if stored.stamp == copy.found.stamp:  # it has settled since
-            ledger.record(entry := replace(stored, state=copy.state), unsettled=unsettled)
-            return entry
+        unsettled = copy.path in self._ledger.manifest.unsettled
+        if stored.stamp == copy.found.stamp:  # it has only settled since
+            entry = replace(stored, state=copy.state)
+        else:
+            entry = await self._send_the_end(local, copy, stored, as_one, unsettled)
+        if entry.relation == "rivals" and (copy.trusted or self._has_outgrown_whole(entry)):
+            entry = replace(entry, relation="follows")
+        self._ledger.record(entry, unsettled=unsettled)
+        await self.pieces.drop(stored, unsettled=unsettled, keeping=entry.pieces)
+        return entry
+
+    async def _send_the_end(
+        self, local: str, copy: Copy, stored: FileEntry, as_one: bool, unsettled: bool
+    ) -> FileEntry:
+        path, size, grown = copy.path, copy.found.size, stored.grown
         has_grown = size > stored.joined.size
         pieces, sealed = next_pieces(stored)
         start = size if not has_grown else 0 if as_one or not stored.size else pieces[-1]
@@ -76,26 +86,20 @@ class Copier:
         with closing(reader):
             check = partial(reader.check_start, thoroughly=reader.size > LARGE or not has_grown)
             await self._uploader.read(reader, check)
-            entry = self._entry_of(reader, copy, stored.relation)
-            if not has_grown:
-                entry = replace(entry, size=stored.size, sha256=stored.sha256, grown=stored.grown)
-            elif not start:
-                async with ledger.changing_object(path):
-                    key = mirror_key(self._pod, path, unsettled=unsettled)
-                    await self._uploader.send(key, reader)
-                    entry = self._entry_of(reader, copy, stored.relation)
-            else:
+            if has_grown and start:
                 key = piece_key(self._pod, path, start, unsettled=unsettled)
                 await self.pieces.send(key, reader)
-                entry = self._entry_of(reader, copy, stored.relation)
-                grown = Grown(size=size, sha256=entry.sha256, pieces=pieces, sealed=sealed)
-                entry = replace(entry, size=stored.size, sha256=stored.sha256, grown=grown)
-        if entry.relation == "rivals" and (copy.trusted or self._has_outgrown_whole(path, size)):
-            entry = replace(entry, relation="follows")
-        ledger.record(entry, unsettled=unsettled)
-        self.pieces.remember(path, reader.checksums)
-        await self.pieces.drop(stored, unsettled=unsettled, keeping=entry.pieces)
-        return entry
+                sha256 = reader.checksums.sha256
+                grown = Grown(size=size, sha256=sha256, pieces=pieces, sealed=sealed)
+            elif has_grown:
+                async with self._ledger.changing_object(path):
+                    key = mirror_key(self._pod, path, unsettled=unsettled)
+                    await self._uploader.send(key, reader)
+        self.pieces.remember(path, reader.checksums, is_in_pieces=bool(start))
+        entry = self._entry_of(reader, copy, stored.relation)
+        if not start:
+            return entry
+        return replace(entry, size=stored.size, sha256=stored.sha256, grown=grown)
 
     async def _send_whole(self, local: str, copy: Copy) -> FileEntry:
         if not copy.may_send_whole:
@@ -121,7 +125,7 @@ class Copier:
         self._ledger.record(entry, unsettled=beside)
         if entry.state == "partial":
             self._planner.resending.note(path, entry.size, began)
-        self.pieces.remember(path, reader.checksums)
+        self.pieces.remember(path, reader.checksums, is_in_pieces=False)
         await self.pieces.drop(rival if beside else stored, unsettled=beside)
         if rival and not beside:
             async with self._ledger.changing_object(path):
@@ -140,9 +144,9 @@ class Copier:
         state = "partial" if reader.grew else copy.state
         return replace(reader.entry(copy.path), state=state, relation=relation)
 
-    def _has_outgrown_whole(self, path: str, size: int) -> bool:
-        whole = self._ledger.manifest.files.get(path)
-        return whole is not None and size > whole.joined.size
+    def _has_outgrown_whole(self, rival: FileEntry) -> bool:
+        whole = self._ledger.manifest.files.get(rival.path)
+        return whole is not None and rival.joined.size > whole.joined.size
 
     async def _copy_other(self, local: str, copy: Copy) -> None:
         ledger, path, is_link = self._ledger, copy.path, stat.S_ISLNK(copy.found.mode)

@@ -38,14 +38,14 @@ class PieceKeeper:
     def known(self, path: str) -> Checksums | None:
         return self._checksums.get(path)
 
-    def remember(self, path: str, checksums: Checksums) -> None:
+    def remember(self, path: str, checksums: Checksums, *, is_in_pieces: bool) -> None:
         """Keep the checksums of a copy that was just stored, to go on from them if it grows."""
         self._checksums.pop(path, None)
         if checksums.size >= _WORTH_REMEMBERING and checksums.crc is not None:
             self._checksums[path] = checksums
         if len(self._checksums) > _MOST_REMEMBERED:
             del self._checksums[next(iter(self._checksums))]
-        if path in self._ledger.in_pieces:
+        if is_in_pieces:
             self._grew_at[path] = clock.monotonic()
 
     async def send(self, key: str, reader: FileReader) -> None:

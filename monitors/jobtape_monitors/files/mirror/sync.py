@@ -62,6 +62,8 @@ class Mirror:
         changes = Changes(ledger.stamps, ledger.room, self._options.batch_size)
         scan = await self._uploader.in_thread(partial(self._scanner.scan, changes))
         transfers.gone = await self._find_gone(changes, scan) if changes.unseen else set()
+        if transfers.gone and changes.beyond_limit and ending != "running":
+            changes.is_cut_short = True  # deleting makes room, and no other pass will follow
         self._note_what_the_scan_left_out(changes, scan)
         self._planner.keep_only([*transfers.changing, *transfers.waiting, *dict(changes.recent)])
         self._changes, self._ending, self._planned = changes, ending, []
@@ -153,7 +155,6 @@ class Mirror:
         if not changes.is_cut_short:
             self._ledger.stamps.remove_all(changes.unseen)
         changes.unseen = Stamps()
-        changes.is_cut_short |= bool(gone and changes.beyond_limit)  # deleting makes room
         return gone
 
     def _note_what_the_scan_left_out(self, changes: Changes, scan: Scan) -> None:
