@@ -1,11 +1,13 @@
 """How far the store is behind a file that is appended to for two minutes, and the bytes sent."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 import time
 from pathlib import Path
+from urllib.request import urlopen
 
 from bench.table import Row
 from jobtape_archive.store.blocking import wait
@@ -15,7 +17,6 @@ from jobtape_reader.query.files.listing import files
 from jobtape_reader.query.names import RunNotFoundError
 from tests.support.minio import Minio
 from tests.support.processes import JOBTAPE, jobtape
-from tests.support.slow_link import SlowLink
 
 MIB = 2**20
 SECONDS = 120
@@ -27,6 +28,7 @@ CASES = [  # the MiB that it has at the start, and the bytes that it gains every
 
 
 def measure():
+    os.environ["MINIO_PROMETHEUS_AUTH_TYPE"] = "public"
     with tempfile.TemporaryDirectory() as name, Minio(Path(name, "minio")) as minio:
         os.environ |= minio.env
         for number, (title, *growth) in enumerate(CASES):
@@ -44,10 +46,10 @@ def record(minio, run, folder, mebibytes, step, pause):
         file.writelines(block for _ in range(mebibytes))
     os.sync()
     store, behind = Store(minio.url), 0
-    with SlowLink(minio.address, rate=2**50) as link, path.open("ab", buffering=0) as file:
+    before = received(minio)
+    with path.open("ab", buffering=0) as file:
         command = [JOBTAPE, "run", "--store", minio.url, "--run", run, "--outputs", folder, "cat"]
-        environment = os.environ | {"AWS_ENDPOINT_URL": f"http://{link.address}"}
-        with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE):
+        with subprocess.Popen(command, stdin=subprocess.PIPE):
             started, writes, looked = time.monotonic(), [], 0
             while (now := time.monotonic() - started) < SECONDS:
                 while now >= len(writes) * pause:
@@ -57,12 +59,20 @@ def record(minio, run, folder, mebibytes, step, pause):
                     stored, looked = stored_size(store, run), now
                     behind = max([behind, *(now - at for at, size in writes if size > stored)])
                 time.sleep(0.02)
-        sent = link.sent / file.tell()
+        sent = (received(minio) - before) / file.tell()
     pod = find_run(store, run).pods[0].info.folder
     assert wait(store.walk(f"{pod}/outputs")) == [(f"{pod}/outputs/events", path.stat().st_size)]
     assert not wait(store.walk(f"{pod}/pieces"))
+    assert sent >= 1
     jobtape("verify", run, "--store", minio.url)
     return behind, sent
+
+
+def received(minio):
+    """The bytes of all requests, as MinIO counts them."""
+    with urlopen(f"http://{minio.address}/minio/metrics/v3/api/requests") as reply:
+        found = re.search(rb"(?m)^minio_api_requests_traffic_received_bytes\S* (\S+)", reply.read())
+    return float(found[1]) if found else 0
 
 
 def stored_size(store, run):

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import filterfalse
 
 from jobtape_archive.common import clock
 from jobtape_archive.format.files.paths import to_name, to_path
@@ -17,6 +16,7 @@ from jobtape_archive.model.trainers import Layout
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.finder import CheckpointFinder
 from jobtape_monitors.files.file_status import NOT_FOUND, Stat, unreadable
+from jobtape_monitors.files.folder_names import FolderNames
 from jobtape_monitors.files.mirror.changes import Changes
 from jobtape_monitors.files.selection import ALWAYS_EXCLUDED, Globs, Root, Roots, local_path
 
@@ -33,6 +33,15 @@ class Scan:
     def local(self, path: str) -> str:
         return local_path(self.roots, to_name(path))
 
+    def look_again_at(self, paths: Iterable[str]) -> list[tuple[str, Stat]]:
+        """Return how these stand now, but for those that are no longer regular files."""
+        found = []
+        for path in paths:
+            with suppress(OSError):
+                if stat.S_ISREG((status := os.lstat(self.local(path))).st_mode):
+                    found.append((path, Stat.of(status)))
+        return found
+
 
 class Scanner:
     """Walks the outputs, and tells checkpoints from ordinary files."""
@@ -48,7 +57,7 @@ class Scanner:
         self._excluded = Globs([*ALWAYS_EXCLUDED, *layout.exclude, *exclude], self.roots)
         self.checkpoints = CheckpointFinder(layout, self.roots, self._excluded, self._is_store)
         self._store_folders = list(store_folders)
-        self._one_at_a_time = threading.Lock()  # a large folder's names take much memory
+        self._one_at_a_time = threading.Lock()
 
     def scan(self, changes: Changes | None = None) -> Scan:
         """Walk all the outputs for checkpoints. The other files go to `changes`, if it is given."""
@@ -83,9 +92,9 @@ class Scanner:
         try:
             descriptor = os.open(local or "/", os.O_RDONLY | os.O_DIRECTORY)
             try:
-                names = os.listdir(descriptor)
+                names = FolderNames.of(descriptor)
                 claimed = self.checkpoints.claim(local, prefix, names, scan.sets)
-                for name in filterfalse(claimed.__contains__, names):  # the hot loop: keep it short
+                for name in names.without(claimed):  # the hot loop: keep it short
                     try:
                         found = os.lstat(name, dir_fd=descriptor)
                     except FileNotFoundError:

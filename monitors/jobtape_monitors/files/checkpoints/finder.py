@@ -15,6 +15,7 @@ from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.lookalikes import Lookalikes
 from jobtape_monitors.files.checkpoints.pointers import add_pointers
 from jobtape_monitors.files.file_status import NOT_FOUND, Stat, unreadable
+from jobtape_monitors.files.folder_names import FolderNames
 from jobtape_monitors.files.selection import Globs, Root, Roots
 
 _NAME_OF_A_STEP = re.compile(r"(?:^|step|iter|epoch|checkpoint|ckpt)[a-z]*[-_=.]?\d+$")
@@ -39,7 +40,7 @@ class CheckpointFinder:
         self._not_named = Globs([glob[1:] for glob in layout.names if glob[0] == "!"], roots)
         self._marks_folders = any("*" not in marker for marker in layout.markers)
 
-    def claim(self, local: str, prefix: str, names: list[str], sets: list[FileSet]) -> set[str]:
+    def claim(self, local: str, prefix: str, names: FolderNames, sets: list[FileSet]) -> set[str]:
         """Add a folder's checkpoints to `sets`, and return the names that they take."""
         is_folder = self._candidates(local, prefix, names)
         found = [
@@ -48,7 +49,7 @@ class CheckpointFinder:
         ]
         claimed = {to_name(path)[len(prefix) :] for each in found for path in each.members}
         self._note_empty(prefix, names, found)
-        ordinary = [name for name in names if name not in claimed] if claimed else names
+        ordinary = names.without(claimed)
         if found := [each for each in found if each.files or each.unreadable]:
             add_pointers(local, prefix, ordinary, found, self.layout.pointer)
         self.lookalikes.notice(prefix, ordinary)
@@ -58,7 +59,7 @@ class CheckpointFinder:
     def claim_root(self, root: Root, sets: list[FileSet]) -> bool:
         """Do the same for an --outputs path that names one file."""
         folder, name = os.path.split(root.local)
-        return bool(self.claim(folder, root.name.removesuffix(name), [name], sets))
+        return bool(self.claim(folder, root.name.removesuffix(name), FolderNames([name]), sets))
 
     def list_files(self, folder: str, like: FileSet) -> FileSet:
         """List a checkpoint's files and folders as they are now. `folder` holds its members."""
@@ -81,13 +82,13 @@ class CheckpointFinder:
                 found.unreadable.append(unreadable(to_path(name), local, error))
         return found
 
-    def _note_empty(self, prefix: str, names: list[str], found: list[FileSet]) -> None:
+    def _note_empty(self, prefix: str, names: FolderNames, found: list[FileSet]) -> None:
         empty = [each.name for each in found if not (each.files or each.unreadable)]
         if not names and self.layout.contains and _NAME_OF_A_STEP.search(prefix[:-1].lower()):
             empty.append(to_path(prefix[:-1]))
         self.empty_folders.extend(empty)
 
-    def _candidates(self, local: str, prefix: str, names: list[str]) -> dict[str, bool]:
+    def _candidates(self, local: str, prefix: str, names: FolderNames) -> dict[str, bool]:
         """Return the entries that belong to checkpoints, and whether each is a folder."""
         layout, is_folder = self.layout, {}
         if layout.names:

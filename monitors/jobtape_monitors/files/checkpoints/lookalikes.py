@@ -1,6 +1,7 @@
 """Notices the files of a known trainer that the flags leave out of the checkpoints."""
 
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase, translate
 
 from jobtape_archive.model.trainers import TRAINERS, Layout
@@ -18,7 +19,7 @@ class Lookalikes:
         self._examples: dict[tuple[str, str], list[str]] = {}  # by trainer and glob
         self._in_use = [name for name, row in TRAINERS.items() if _finds_alike(row.layout, layout)]
 
-    def notice(self, prefix: str, ordinary_names: list[str]) -> None:
+    def notice(self, prefix: str, ordinary_names: Iterable[str]) -> None:
         for name in filter(_ANY_SIGNATURE.match, ordinary_names):
             for trainer, glob in _SIGNATURES:
                 examples = self._examples.setdefault((trainer, glob), [])

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class _Mention(NamedTuple):
 
 
 def add_pointers(
-    local: str, prefix: str, names: list[str], sets: list[FileSet], declared: str | None
+    local: str, prefix: str, names: Iterable[str], sets: list[FileSet], declared: str | None
 ) -> None:
     """Give each checkpoint in a folder the pointers that would lead the trainer to it."""
     for name in names:

@@ -50,6 +50,10 @@ class Changes:
         self.backlog_count -= len(batch)
         return batch
 
+    def drop_backlog(self) -> None:
+        """Free its memory for the next scan. It still counts."""
+        self._backlog.clear()
+
     def gone(
         self, entries: Iterable[FileEntry], others: Iterable[str], hidden: tuple[str, ...]
     ) -> set[str]:

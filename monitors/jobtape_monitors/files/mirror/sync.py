@@ -11,7 +11,7 @@ from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.files.mirror.changes import Batch, Changes
 from jobtape_monitors.files.mirror.copier import Copier
 from jobtape_monitors.files.mirror.ledger import MirrorLedger
-from jobtape_monitors.files.mirror.planning import Copy, Planner
+from jobtape_monitors.files.mirror.planning import LARGE, Copy, Planner
 from jobtape_monitors.files.mirror.stamps import NEEDS_WORK, Stamps
 from jobtape_monitors.files.mirror.transfers import Transfers
 from jobtape_monitors.files.scan import Scan, Scanner
@@ -19,7 +19,7 @@ from jobtape_monitors.files.settling import Ending
 from jobtape_monitors.files.uploader import Uploader
 
 _BATCHES_AT_ONCE = 4  # planned, or watched as they change
-_REST_AFTER_A_SCAN = 3  # times as long as it took
+_REST_AFTER_A_SCAN = 8  # times as long as it took
 
 
 class Mirror:
@@ -36,7 +36,10 @@ class Mirror:
         self._changes = Changes(Stamps(), 0, 1)
         self._planned: list[Copy] = []
         self._notes: set[str] = set()  # the paths in `skipped` that the last scan put there
-        self._next_look = 0.0
+        self._scan = Scan(clock.now(), [])
+        self._watched: set[str] = set()  # they may be growing, so they do not wait for a scan
+        self._passed_over = False  # a file, as it was still being sent
+        self._next_scan = self._next_glance = 0.0
 
     async def load(self) -> None:
         """Go on from what an earlier recorder of this pod stored."""
@@ -59,6 +62,7 @@ class Mirror:
     async def look(self, ending: Ending) -> Scan:
         """Scan the outputs, and plan what to store. It asks nothing of the store."""
         ledger, transfers, began = self._ledger, self._transfers, clock.monotonic()
+        self._changes.drop_backlog()
         changes = Changes(ledger.stamps, ledger.room, self._options.batch_size)
         scan = await self._uploader.in_thread(partial(self._scanner.scan, changes))
         transfers.gone = await self._find_gone(changes, scan) if changes.unseen else set()
@@ -66,12 +70,14 @@ class Mirror:
             changes.is_cut_short = True  # deleting makes room, and no other pass will follow
         self._note_what_the_scan_left_out(changes, scan)
         self._planner.keep_only([*transfers.changing, *transfers.waiting, *dict(changes.recent)])
-        self._changes, self._ending, self._planned = changes, ending, []
+        self._scan, self._changes, self._ending, self._planned = scan, changes, ending, []
+        self._watched, self._passed_over = set(), False
         transfers.begin_again(scan, is_last_pass=ending != "running")
         self._plan(changes.recent)
         changes.recent = []
         rest = max(self._options.interval, (clock.monotonic() - began) * _REST_AFTER_A_SCAN)
-        self._next_look = clock.monotonic() + rest
+        self._next_scan = clock.monotonic() + rest
+        self._next_glance = clock.monotonic() + self._options.interval
         return scan
 
     async def apply(self) -> None:
@@ -107,12 +113,24 @@ class Mirror:
             if not transfers.tasks:
                 return failure
             is_running = self._ending == "running"
-            timeout = max(self._next_look - clock.monotonic(), 0) if is_running else None
+            timeout = max(self._next_glance - clock.monotonic(), 0) if is_running else None
             if error := await transfers.wait(timeout):
                 failure, has_failed = error, True
-            if is_running and transfers.tasks and clock.monotonic() >= self._next_look:
-                await self.look("running")
+            if is_running and transfers.tasks and clock.monotonic() >= self._next_glance:
+                is_due = clock.monotonic() >= self._next_scan
+                await (self.look("running") if is_due else self._glance())
                 has_failed = False
+            elif is_running and self._passed_over and not (transfers.tasks or has_failed):
+                await self._glance()  # so that it catches up at once
+
+    async def _glance(self) -> None:
+        """Plan for the files that may be growing, which costs far less than a scan."""
+        self._watched |= self._ledger.in_pieces
+        self._watched -= self._transfers.gone
+        look = partial(self._scan.look_again_at, list(self._watched))
+        found = await self._uploader.in_thread(look)
+        self._passed_over, self._next_glance = False, clock.monotonic() + self._options.interval
+        self._plan(found)
 
     async def _start_more(self) -> None:
         transfers = self._transfers
@@ -123,7 +141,7 @@ class Mirror:
                 return
             if not (batch := self._changes.next_batch()):
                 break
-            self._plan(batch)
+            self._plan([file for file in batch if file[0] not in self._watched])
             await asyncio.sleep(0)
         transfers.start_deletions()
         transfers.start_joins(self._copier.pieces.take_idle())
@@ -132,10 +150,17 @@ class Mirror:
         transfers, stamps = self._transfers, self._ledger.stamps
         most = _BATCHES_AT_ONCE * self._options.batch_size
         for path, found in batch:
-            stamp = stamps.get(path)
-            if path in transfers.busy or stamp == found.stamp:  # it was stored since the scan
+            if stamps.get(path) == found.stamp:  # it was stored since the scan
                 continue
+            if path in transfers.busy:
+                if found.size > LARGE or path in self._ledger.in_pieces:
+                    self._watched.add(path)
+                    self._passed_over = True
+                continue
+            transfers.changing.discard(path)
             copy = self._planner.plan(path, found, self._ending)
+            if len(self._watched) < most and not (copy and copy.state == "whole"):
+                self._watched.add(path)
             if copy and (copy.state == "partial" or len(transfers.waiting) < most):
                 stamps.set(path, NEEDS_WORK)
                 transfers.waiting.add(path)
