@@ -187,7 +187,7 @@ class FileMonitor(Monitor):
         self._loaded = True
 
     async def _scan(self) -> Scan:
-        return await self._uploader.in_thread(self._scanner.scan)
+        return await self._uploader.in_scan_thread(self._scanner.scan)
 
     def _not_stored(self) -> chain[NotStored]:
         return chain(self._planner.not_stored.values(), self._mirror.not_stored())

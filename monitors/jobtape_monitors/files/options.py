@@ -28,7 +28,7 @@ class OutputOptions(NamedTuple):
     partial_rate: int = 2**20  # bytes a second, for a growing file that must be sent whole again
     reread_rate: int = 128 * 2**20  # bytes a second, to see that a file was only appended to
     most_files: int = 500_000  # in the mirror
-    batch_size: int = 2000  # of the changed files that are planned at a time
+    batch_size: int = 1000  # of the changed files that are planned at a time
     manifest_changes: int = 2000  # beyond this, a manifest folds them into a new base
 
     @property

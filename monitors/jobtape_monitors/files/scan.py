@@ -3,7 +3,6 @@
 import os
 import posixpath
 import stat
-import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -57,22 +56,20 @@ class Scanner:
         self._excluded = Globs([*ALWAYS_EXCLUDED, *layout.exclude, *exclude], self.roots)
         self.checkpoints = CheckpointFinder(layout, self.roots, self._excluded, self._is_store)
         self._store_folders = list(store_folders)
-        self._one_at_a_time = threading.Lock()
 
     def scan(self, changes: Changes | None = None) -> Scan:
         """Walk all the outputs for checkpoints. The other files go to `changes`, if it is given."""
-        with self._one_at_a_time:
-            scan = Scan(clock.now(), self.roots.now())
-            for root in scan.roots:
-                if os.path.isfile(root.local):
-                    with suppress(*NOT_FOUND):
-                        if not self.checkpoints.claim_root(root, scan.sets) and changes:
-                            changes.add(to_path(root.name), Stat.of(os.stat(root.local)))
-                else:
-                    waiting = [(root.local.rstrip("/"), root.name and f"{root.name}/")]
-                    while waiting:
-                        self._scan_folder(scan, changes, waiting)
-            return scan
+        scan = Scan(clock.now(), self.roots.now())
+        for root in scan.roots:
+            if os.path.isfile(root.local):
+                with suppress(*NOT_FOUND):
+                    if not self.checkpoints.claim_root(root, scan.sets) and changes:
+                        changes.add(to_path(root.name), Stat.of(os.stat(root.local)))
+            else:
+                waiting = [(root.local.rstrip("/"), root.name and f"{root.name}/")]
+                while waiting:
+                    self._scan_folder(scan, changes, waiting)
+        return scan
 
     def link_target(self, local: str, path: str) -> str | None:
         """Return a link's target as a download should have it; None if it leaves the outputs."""

@@ -53,9 +53,14 @@ class Uploader:
         # Its own threads, so that a slow volume never holds up the logs' writes.
         self._threads = ThreadPoolExecutor(4, thread_name_prefix="outputs")
         self._slow_threads = ThreadPoolExecutor(4, thread_name_prefix="large-outputs")
+        self._scan_thread = ThreadPoolExecutor(1, thread_name_prefix="scan")
 
     async def in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+    async def in_scan_thread(self, scan: Callable[[], T]) -> T:
+        """Scans take turns in one thread, since each thread keeps the memory that it has used."""
+        return await asyncio.get_running_loop().run_in_executor(self._scan_thread, scan)
 
     async def read(self, reader: FileReader, work: Callable[[], T]) -> T:
         """Run a reader's method in a thread. Small files never wait for those of large ones."""

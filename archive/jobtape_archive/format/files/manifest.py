@@ -14,7 +14,7 @@ from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 
 MOST_DELETED = 10_000
-_CHANGES_SHARE = 30  # a large base may have a change for this many entries
+_CHANGES_SHARE = 40  # a large base may have a change for this many entries
 _FEW_CHANGES = 64
 _LEAST_REPEATED_BYTES = 4 * 2**20
 
@@ -44,7 +44,7 @@ class Manifest:
         self._folder = manifests_folder(pod)
         self.key = f"{self._folder}/outputs.json"
         self._base: str | None = None
-        self._since_base: set[str] = set()
+        self._since_base: dict[str, FileEntry | None] = {}
         self._base_bytes = self._bytes_since_base = 0
         self._old_bases: list[str] = []
 
@@ -55,7 +55,7 @@ class Manifest:
                 stored = await load(self._store, self.key, _Stored)
             except MissingObjectError:
                 return
-            self.files, self.deleted, self._since_base = EntryTable(), {}, set()
+            self.files, self.deleted, self._since_base = EntryTable(), {}, {}
             try:
                 await self._load_base(stored.base)
             except MissingObjectError:
@@ -74,17 +74,17 @@ class Manifest:
 
     def add(self, entry: FileEntry) -> None:
         self.files.put(entry)
-        self._since_base.add(entry.path)
+        self._since_base[entry.path] = entry
         self.deleted.pop(entry.path, None)
 
     def remove(self, path: str) -> None:
         if self.files.pop(path):
-            self._since_base.add(path)
+            self._since_base[path] = None
 
     def note_deleted(self, path: str) -> None:
         """Record that the job deleted a path. The oldest of too many is forgotten."""
         self.deleted[path] = None
-        self._since_base.add(path)
+        self._since_base.setdefault(path, None)
         if len(self.deleted) > MOST_DELETED:
             for oldest in list(islice(self.deleted, MOST_DELETED // 10)):
                 del self.deleted[oldest]
@@ -93,20 +93,19 @@ class Manifest:
         """Store it, with a new base past `most_changes`. Saves must not overlap; edits may."""
         if self._needs_new_base(most_changes):
             await self._rebase()
-        changes = self.files.get_all(self._since_base)
+        changes = sorted(self._since_base.items())
         data = encode(
             _Stored(
                 count=len(self.files) + len(self.unsettled),
                 base=self._base,
-                removed=sorted(self._since_base.difference(changes)) if self._base else [],
-                files=[changes[path] for path in sorted(changes)],
+                removed=[path for path, entry in changes if not entry] if self._base else [],
+                files=[entry for _, entry in changes if entry],
                 unsettled=list(self.unsettled.values()),
                 pending=sorted(self.pending),
                 skipped=list(self.skipped.values()),
                 deleted=[path for path in self.deleted if path in self._since_base],
             )
         )
-        del changes  # which take more memory than their text
         await self._store.put(self.key, data)
         self.exists = True
         self._bytes_since_base += len(data)
@@ -122,13 +121,13 @@ class Manifest:
 
     async def _rebase(self) -> None:
         name = f"outputs-{secrets.token_hex(4)}.json"
-        folded, self._since_base = self._since_base, set()
+        folded, self._since_base = self._since_base, {}
         try:
             self._base_bytes = await write_base(
                 self._store, f"{self._folder}/{name}", self.files.snapshot(), list(self.deleted)
             )
         except BaseException:
-            self._since_base |= folded
+            self._since_base = folded | self._since_base
             raise
         self._old_bases += [self._base] if self._base else []
         self._base, self._bytes_since_base = name, 0

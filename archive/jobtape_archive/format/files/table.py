@@ -1,7 +1,9 @@
 """Holds a mirror's entries compressed, at about 70 bytes each."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
@@ -36,6 +38,8 @@ class EntryTable:
         self.memory = 0  # the bytes that the compressed buckets take
         self._count = 0
         self._buckets: dict[int, bytes] = {}
+        # Those of each bucket's paths, so that a new path is looked up without opening one.
+        self._codes: dict[int, array[int]] = defaultdict(lambda: array("I"))
         self._open: dict[str, FileEntry] = {}
         self._open_number = -1
         self._open_has_changed = False
@@ -46,19 +50,21 @@ class EntryTable:
         return self._count
 
     def get(self, path: str) -> FileEntry | None:
-        return self._bucket_of(path).get(path)
-
-    def get_all(self, paths: Iterable[str]) -> dict[str, FileEntry]:
-        """Return the entries of those paths that have one. It opens each bucket only once."""
-        return {path: e for path in sorted(paths, key=_bucket_number) if (e := self.get(path))}
+        code = _code(path)
+        return self._bucket(code).get(path) if code in self._codes[code % _BUCKETS] else None
 
     def put(self, entry: FileEntry) -> None:
         self.pop(entry.path)
-        self._open[entry.path] = entry
+        code = _code(entry.path)
+        self._bucket(code)[entry.path] = entry
+        self._codes[code % _BUCKETS].append(code)
         self._changed(entry, 1)
 
     def pop(self, path: str) -> FileEntry | None:
-        if entry := self._bucket_of(path).pop(path, None):
+        if entry := self.get(path):
+            code = _code(path)
+            del self._open[path]
+            self._codes[code % _BUCKETS].remove(code)
             self._changed(entry, -1)
         return entry
 
@@ -71,8 +77,8 @@ class EntryTable:
         self._count += sign
         self.size += sign * entry.joined.size
 
-    def _bucket_of(self, path: str) -> dict[str, FileEntry]:
-        number = _bucket_number(path)
+    def _bucket(self, code: int) -> dict[str, FileEntry]:
+        number = code % _BUCKETS
         if number != self._open_number:
             self._close()
             packed = self._buckets.get(number)
@@ -92,6 +98,6 @@ class EntryTable:
             self.memory += len(packed)
 
 
-def _bucket_number(path: str) -> int:
+def _code(path: str) -> int:
     # The same in every process, so that a base, written bucket by bucket, loads quickly.
-    return zlib.crc32(path.encode()) % _BUCKETS
+    return zlib.crc32(path.encode())

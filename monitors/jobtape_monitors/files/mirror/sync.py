@@ -64,7 +64,7 @@ class Mirror:
         ledger, transfers, began = self._ledger, self._transfers, clock.monotonic()
         self._changes.drop_backlog()
         changes = Changes(ledger.stamps, ledger.room, self._options.batch_size)
-        scan = await self._uploader.in_thread(partial(self._scanner.scan, changes))
+        scan = await self._uploader.in_scan_thread(partial(self._scanner.scan, changes))
         transfers.gone = await self._find_gone(changes, scan) if changes.unseen else set()
         if transfers.gone and changes.beyond_limit and ending != "running":
             changes.is_cut_short = True  # deleting makes room, and no other pass will follow
@@ -176,7 +176,7 @@ class Mirror:
         hidden = tuple("" if each.path == "." else f"{each.path}/" for each in scan.unreadable)
         others = [*manifest.pending, *manifest.skipped, *self._transfers.busy]
         find = partial(changes.gone, manifest.files.snapshot(), others, hidden)
-        gone = await self._uploader.in_thread(find)
+        gone = await self._uploader.in_scan_thread(find)
         if not changes.is_cut_short:
             self._ledger.stamps.remove_all(changes.unseen)
         changes.unseen = Stamps()
