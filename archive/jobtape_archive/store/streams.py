@@ -9,7 +9,10 @@ from jobtape_archive.store.client import Store
 async def put_chunks(store: Store, key: str, size: int, chunks: AsyncIterator[bytes]) -> None:
     """Store chunks that make `size` bytes. If their iterator raises, nothing is published."""
     if size <= store.limits.part_size:
-        await store.put(key, b"".join([chunk async for chunk in chunks]))
+        whole = BytesIO()
+        async for chunk in chunks:
+            whole.write(chunk)
+        await store.put(key, whole.getvalue())
         return
     async with store.upload(key, size) as upload:
         index, part = 0, BytesIO()

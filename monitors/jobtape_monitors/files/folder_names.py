@@ -1,16 +1,18 @@
-"""Holds the names in one folder in a quarter of the memory that a list would take."""
+"""Holds the names in one folder compressed, since there may be very many."""
 
 import os
+import zlib
 from collections.abc import Iterator, Set
 from itertools import chain, filterfalse, islice
 
 _NAMES_AT_ONCE = 1000
+_PLAIN = 10  # so many thousands are not worth compressing
 
 
 class FolderNames:
     """Can be iterated again and again."""
 
-    def __init__(self, joined: list[str], left_out: Set[str] = frozenset()) -> None:
+    def __init__(self, joined: list[str | bytes], left_out: Set[str] = frozenset()) -> None:
         self._joined, self._left_out = joined, left_out
 
     @classmethod
@@ -18,10 +20,12 @@ class FolderNames:
         """List an open folder."""
         with os.scandir(descriptor) as entries:
             names = (entry.name for entry in entries)
-            return cls(list(iter(lambda: "/".join(islice(names, _NAMES_AT_ONCE)), "")))
+            texts = iter(lambda: "/".join(islice(names, _NAMES_AT_ONCE)), "")
+            return cls([*islice(texts, _PLAIN), *(zlib.compress(os.fsencode(t), 1) for t in texts)])
 
     def __iter__(self) -> Iterator[str]:
-        names = chain.from_iterable(text.split("/") for text in self._joined)
+        texts = (t if isinstance(t, str) else os.fsdecode(zlib.decompress(t)) for t in self._joined)
+        names = chain.from_iterable(text.split("/") for text in texts)
         return filterfalse(self._left_out.__contains__, names) if self._left_out else names
 
     def without(self, names: Set[str]) -> "FolderNames":

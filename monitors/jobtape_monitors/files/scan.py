@@ -33,11 +33,11 @@ class Scan:
         return local_path(self.roots, to_name(path))
 
     def look_again_at(self, paths: Iterable[str]) -> list[tuple[str, Stat]]:
-        """Return how these stand now, but for those that are no longer regular files."""
+        """Return how these stand now, but for those that are gone, or have become folders."""
         found = []
         for path in paths:
             with suppress(OSError):
-                if stat.S_ISREG((status := os.lstat(self.local(path))).st_mode):
+                if not stat.S_ISDIR((status := os.lstat(self.local(path))).st_mode):
                     found.append((path, Stat.of(status)))
         return found
 

@@ -290,3 +290,20 @@ def test_a_stalled_upload_holds_up_neither_a_growing_file_nor_a_new_one(job, lar
     pod.start(watched(job.url, stall))
     assert wait(meanwhile())
     assert job.pull() == tree(pod.out)
+
+
+def test_a_file_that_grew_during_its_long_upload_catches_up_in_the_same_pass(job):
+    job.options["interval"] = 0.05
+    pod = job.pod()
+    file = pod.write("events", bytes(PART_SIZE + 1))
+
+    async def grow_slowly(operation, _):
+        if operation == "add":
+            append(file, b"more")
+            while not pod.monitor._mirror._passed_over:
+                await asyncio.sleep(0.01)
+
+    pod.start(watched(job.url, grow_slowly))
+    pod.sync()
+
+    assert job.pull() == tree(pod.out)

@@ -7,6 +7,7 @@ import pytest
 
 from jobtape_archive.format.files import manifest
 from jobtape_archive.store.blocking import wait
+from jobtape_monitors.files.folder_names import FolderNames
 from jobtape_reader.query.files.stored import load_mirror
 from tests.support.outputs import tree, watched
 from tests.support.processes import jobtape
@@ -130,3 +131,15 @@ def test_a_tree_1100_folders_deep_is_stored_or_named_as_left_out(tmp_path, name,
         assert tree(tmp_path / "store") == {}
     finally:  # pytest's own clean-up recurses
         subprocess.run(["rm", "-rf", "out", "pulled", "exported"], cwd=tmp_path, check=True)
+
+
+def test_the_names_of_a_large_folder_come_back_whatever_they_are(tmp_path):
+    names = {*map(str, range(12_000)), *(os.fsdecode(b"latin-\xe9%d" % n) for n in range(100))}
+    for name in names:
+        (tmp_path / name).touch()
+    descriptor = os.open(tmp_path, os.O_RDONLY)
+    listed = FolderNames.of(descriptor)
+    os.close(descriptor)
+
+    assert sorted(listed) == sorted(names)
+    assert set(listed.without({"7"})) == names - {"7"}

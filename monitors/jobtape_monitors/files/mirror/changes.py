@@ -4,20 +4,17 @@ import zlib
 from collections.abc import Iterable
 from itertools import chain
 
-import msgspec
-
 from jobtape_archive.format.files.entry import FileEntry
 from jobtape_monitors.files.file_status import Stat
 from jobtape_monitors.files.mirror.stamps import Stamps
 
 Batch = list[tuple[str, Stat]]
 
-_MOST_BACKLOG_BYTES = 24 * 2**20
-_decode = msgspec.msgpack.Decoder(Batch).decode
+_MOST_BACKLOG_BYTES = 12 * 2**20
 
 
 class Changes:
-    """The changed files. The latest are at hand, and the rest wait in compressed batches."""
+    """The changed files. The latest are at hand, and the paths of the rest are compressed."""
 
     def __init__(self, known: Stamps, room: int, batch_size: int) -> None:
         self.recent: Batch = []
@@ -44,9 +41,9 @@ class Changes:
         if len(self.recent) == 2 * self._batch_size:
             self._set_older_half_aside()
 
-    def next_batch(self) -> Batch:
-        """Take a batch from the backlog. It is empty if none is left."""
-        batch = _decode(zlib.decompress(self._backlog.pop())) if self._backlog else []
+    def next_batch(self) -> list[str]:
+        """Take a batch of paths from the backlog. It is empty if none is left."""
+        batch = zlib.decompress(self._backlog.pop()).decode().split("\0") if self._backlog else []
         self.backlog_count -= len(batch)
         return batch
 
@@ -79,5 +76,6 @@ class Changes:
         if self._backlog_bytes > _MOST_BACKLOG_BYTES:
             self.is_cut_short = True
         else:
-            self._backlog.append(zlib.compress(msgspec.msgpack.encode(older), 1))
+            paths = "\0".join(sorted(path for path, _ in older))
+            self._backlog.append(zlib.compress(paths.encode(), 1))
             self._backlog_bytes += len(self._backlog[-1])

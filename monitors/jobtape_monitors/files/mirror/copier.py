@@ -127,10 +127,10 @@ class Copier:
             self._planner.resending.note(path, entry.size, began)
         self.pieces.remember(path, reader.checksums, is_in_pieces=False)
         await self.pieces.drop(rival if beside else stored, unsettled=beside)
-        if rival and not beside:
+        if not beside and (rival or path in self._ledger.uncertain):
             async with self._ledger.changing_object(path):
                 await self._delete_unsettled(path)
-                self._ledger.record(entry, unsettled=False)
+                self._ledger.mark_certain(path)
         return entry
 
     async def _look_again(self, local: str, found: Stat) -> None:
@@ -168,7 +168,8 @@ class Copier:
         ledger.stamps.set(path, copy.found.stamp)
 
     async def _delete_unsettled(self, path: str) -> None:
-        if rival := self._ledger.manifest.unsettled.get(path):
+        ledger = self._ledger
+        if path in ledger.manifest.unsettled or path in ledger.uncertain:
             await self._store.delete(mirror_key(self._pod, path, unsettled=True))
-            del self._ledger.manifest.unsettled[path]
+            rival, ledger.unsaved = ledger.manifest.unsettled.pop(path, None), True
             await self.pieces.drop(rival, unsettled=True)

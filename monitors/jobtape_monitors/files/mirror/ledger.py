@@ -70,6 +70,11 @@ class MirrorLedger:
         self.manifest.unsettled.pop(path, None)
         self.stamps.remove(path)
         self.in_pieces.discard(path)
+        self.mark_certain(path)
+
+    def mark_certain(self, path: str) -> None:
+        """Take note that both of a path's objects, or their absence, are as the manifest says."""
+        self.uncertain.discard(path)
         self._resolve(path)
 
     def skip(self, skipped: NotStored) -> bool:
@@ -108,13 +113,12 @@ class MirrorLedger:
     async def changing_object(self, path: str) -> AsyncIterator[None]:
         """Let the block write or delete a path's object. It ends with `record` or `forget`."""
         async with self.announced([path]):
-            was_uncertain = path in self.uncertain
-            self.uncertain.add(path)
             try:
                 yield
-            except (ChangedError, OSError, StoreError) as error:
-                if not (was_uncertain or isinstance(error, UnreachableError)):
-                    self.uncertain.discard(path)  # surely nothing was written
+            except BaseException as error:
+                was_refused = isinstance(error, ChangedError | OSError | StoreError)
+                if isinstance(error, UnreachableError) or not was_refused:
+                    self.uncertain.add(path)  # the request may have taken effect
                 raise
 
     async def save(self) -> None:
@@ -135,8 +139,8 @@ class MirrorLedger:
             await self.save()
 
     def _resolve(self, path: str) -> None:
-        self.manifest.pending.discard(path)
-        self.uncertain.discard(path)
+        if path not in self.uncertain:
+            self.manifest.pending.discard(path)
         self.unsaved = True
 
     def _index(self) -> None:

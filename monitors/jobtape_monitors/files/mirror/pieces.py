@@ -110,6 +110,8 @@ class PieceKeeper:
                     chunks = self._stored_chunks(entry, unsettled)
                     await put_chunks(self._store, key, entry.joined.size, chunks)
             self._ledger.record(entry.joined, unsettled=unsettled)
+            if path not in self._ledger.manifest.unsettled:
+                self._ledger.mark_certain(path)  # an earlier try at this may have failed
             await self.drop(entry, unsettled=unsettled)
         self._ledger.in_pieces.discard(path)
 

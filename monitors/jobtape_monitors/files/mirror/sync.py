@@ -1,6 +1,5 @@
 """Keeps the store's copy of the ordinary files in step with the disk."""
 
-import asyncio
 from collections.abc import Iterator
 from functools import partial
 
@@ -141,8 +140,7 @@ class Mirror:
                 return
             if not (batch := self._changes.next_batch()):
                 break
-            self._plan([file for file in batch if file[0] not in self._watched])
-            await asyncio.sleep(0)
+            self._plan(await self._uploader.in_thread(partial(self._scan.look_again_at, batch)))
         transfers.start_deletions()
         transfers.start_joins(self._copier.pieces.take_idle())
 

@@ -168,8 +168,15 @@ class Transfers:
             del self.busy[path]
 
     async def _join_all(self, paths: list[str]) -> None:
+        refusals: list[StoreError] = []
+
         async def join(path: str) -> None:
-            await self._copier.pieces.join(path, self._local(path))
+            try:
+                await self._copier.pieces.join(path, self._local(path))
+            except UnreachableError:
+                raise
+            except StoreError as error:
+                refusals.append(error)
 
         sizes = {path: entry.joined.size for path in paths if (entry := self._ledger.latest(path))}
         small = [path for path, size in sizes.items() if size <= LARGE]
@@ -177,6 +184,8 @@ class Transfers:
             await in_parallel(join, small)
         large = sorted(sizes.keys() - small, key=sizes.__getitem__)
         await in_parallel(join, large, _LARGE_AT_ONCE)
+        if refusals:
+            raise refusals[0]
 
 
 def _conflicting(gone: set[str], new: set[str]) -> list[str]:

@@ -1,6 +1,8 @@
 """Turns a pod's manifests into the files that a reader is given."""
 
+import hashlib
 from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,7 +13,7 @@ from jobtape_archive.format.files.paths import mirror_key, mirror_sizes
 from jobtape_archive.format.files.pieces import Span, read_spans, spans_of
 from jobtape_archive.format.files.summary import NotStored, OutputsSummary, waiting
 from jobtape_archive.store.client import Store
-from jobtape_archive.store.errors import DamagedObjectError
+from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 from jobtape_reader.query.pods import PodRecord
 
 _CAVEATS = {
@@ -75,12 +77,15 @@ async def load_mirror(store: Store, pod: PodRecord, damaged: list[DamagedObjectE
     sizes = await mirror_sizes(store, folder) if manifest.pending else {}
     entries = {entry.path: entry for entry in manifest.files.snapshot()}
 
-    def copy(path: str, *, unsettled: bool) -> StoredFile | None:
+    async def copy(path: str, *, unsettled: bool) -> StoredFile | None:
         key = mirror_key(folder, path, unsettled=unsettled)
         entry = (manifest.unsettled if unsettled else entries).get(path)
         pending = path in manifest.pending and not (entry and entry.link)
-        if entry and entry.grown and (not pending or sizes.get(key) == entry.size):
-            # Never as pending, so that pieces are given only with the object that they follow.
+        if (
+            entry
+            and entry.grown
+            and (not pending or await _is_as_entered(store, key, entry, sizes))
+        ):
             spans = spans_of(folder, entry, unsettled=unsettled)
             return StoredFile(path, key, entry.joined, spans=spans)
         if not pending:
@@ -95,8 +100,8 @@ async def load_mirror(store: Store, pod: PodRecord, damaged: list[DamagedObjectE
     left_out = {each.path: each for each in summary.missing} if summary else {}
     paths = manifest.pending.union(entries)
     for path in sorted(paths):
-        whole = copy(path, unsettled=False)
-        files += _name_copies(whole, copy(path, unsettled=True))
+        whole = await copy(path, unsettled=False)
+        files += _name_copies(whole, await copy(path, unsettled=True))
         if not whole:
             left_out.setdefault(path, waiting(path))
         elif latest := left_out.get(path):
@@ -104,6 +109,16 @@ async def load_mirror(store: Store, pod: PodRecord, damaged: list[DamagedObjectE
     left_out |= manifest.skipped
     deleted = frozenset(manifest.deleted).difference(paths, left_out)
     return PodFiles(files, list(left_out.values()), deleted)
+
+
+async def _is_as_entered(store: Store, key: str, entry: FileEntry, sizes: dict[str, int]) -> bool:
+    if sizes.get(key) != entry.size:
+        return False
+    digest = hashlib.sha256()
+    with suppress(MissingObjectError):
+        async for chunk in store.chunks(key, 0, entry.size):
+            digest.update(chunk)
+    return digest.hexdigest() == entry.sha256
 
 
 def _compare_with_summary(manifest: Manifest, pod: PodRecord) -> None:
