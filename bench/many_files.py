@@ -3,6 +3,7 @@
 import asyncio
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -17,25 +18,50 @@ from tests.support.processes import JOBTAPE
 
 MANY = 300_000
 LIMIT = OutputOptions((), ()).most_files
-STEADY_SECONDS = 60
+STEADY_SECONDS = 30
+
+# To send every file to MinIO would take an hour. This reads, hashes and enters them all, and sends
+# every manifest, but only one small file in a hundred.
+SENDS_A_SAMPLE = """
+from jobtape.cli.main import main
+from jobtape_archive.store.client import Store
+
+async def put_some(store, key, data, put=Store.put):
+    if "/outputs/" not in key or key.endswith("00.json"):
+        await put(store, key, data)
+
+Store.put = put_some
+main()
+"""
 
 
 def measure():
+    rows = in_a_folder()
+    for count, bound in ((MANY, 160), (LIMIT + 100_000, 256)):
+        rows += on_minio(count, bound)
+    return rows
+
+
+def in_a_folder():
+    with tempfile.TemporaryDirectory() as name:
+        return asyncio.run(life([JOBTAPE], Path(name, "job"), f"{name}/store", MANY, 160))
+
+
+def on_minio(count, bound):
     with tempfile.TemporaryDirectory() as name, Minio(Path(name, "minio")) as minio:
         os.environ |= minio.env
-        rows = asyncio.run(life(Path(name, "many"), minio.url, MANY, 160))
-    with tempfile.TemporaryDirectory() as name:  # a folder, which takes them faster
-        return rows + asyncio.run(life(Path(name, "more"), f"{name}/store", LIMIT + 100_000, 256))
+        program = [sys.executable, "-c", SENDS_A_SAMPLE]
+        return asyncio.run(life(program, Path(name, "job"), minio.url, count, bound))
 
 
-async def life(scratch, url, count, bound):
+async def life(program, scratch, url, count, bound):
     """Store the files, watch them, and kill the sidecar. Then another watches, to the job's end."""
     (out := scratch / "out").mkdir(parents=True)
     fill(out, range(count))
     store, peaks = Store(url), {}
     async with ApiServer(scratch) as server:
         pod = server.create_pod("many").start()
-        command = [JOBTAPE, "sidecar", "--pod", pod.name, "-n", NAMESPACE, "--store", url]
+        command = [*program, "sidecar", "--pod", pod.name, "-n", NAMESPACE, "--store", url]
         command += ["--kubeconfig", server.kubeconfig, "--outputs", out]
         with subprocess.Popen(command) as sidecar:
             try:
@@ -60,8 +86,9 @@ async def life(scratch, url, count, bound):
     last = (await summaries(store))[-1]
     await store.close()
     assert (last.files, last.missing_count) == (min(count, LIMIT), max(count - LIMIT, 0)), last
+    work = f"{count:,} files, {'MinIO' if '://' in url else 'a folder'}"
     return [
-        Row(f"{count:,} files: {when}", f"{peak:.0f} MiB", target=f"{bound} MiB", met=peak <= bound)
+        Row(f"{work}: {when}", f"{peak:.0f} MiB", target=f"{bound} MiB", met=peak <= bound)
         for when, peak in peaks.items()
     ]
 

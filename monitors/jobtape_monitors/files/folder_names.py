@@ -28,5 +28,8 @@ class FolderNames:
         names = chain.from_iterable(text.split("/") for text in texts)
         return filterfalse(self._left_out.__contains__, names) if self._left_out else names
 
+    def __bool__(self) -> bool:
+        return any(self)
+
     def without(self, names: Set[str]) -> "FolderNames":
         return FolderNames(self._joined, self._left_out | names)
