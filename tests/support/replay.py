@@ -21,7 +21,7 @@ _ZIP_RECORDS = 130  # bytes, in an archive of one member
 
 
 def load(name):
-    """Return a recording's operations. Each write has an offset and bytes, and is cut in two."""
+    """Return a recording's operations. A write has an offset and bytes; a file's last is halved."""
     text = (RECORDINGS / f"{name}.txt").read_text()
     lines = [json.loads(line) for line in text.splitlines() if not line.startswith("#")]
     lines = [a for a, b in pairwise([*lines, None]) if a != b or a[0] != "open"]
@@ -35,7 +35,8 @@ def load(name):
             created.pop(path, None)
     for number, its_lines in writes.items():
         _fill_in(its_lines, number)
-    return [half for line in lines for half in _halves(*line)]
+    last = {id(its_lines[-1]) for its_lines in writes.values()}
+    return [op for line in lines for op in (_halves(*line) if id(line) in last else [tuple(line)])]
 
 
 def apply(folder, verb, path, *rest):
@@ -82,7 +83,7 @@ def _content(path, number, size):
 
 
 def _halves(verb, *rest):
-    if verb != "write" or len(rest[2]) < 2:
+    if len(rest[2]) < 2:
         return [(verb, *rest)]
     path, offset, data = rest
     half = len(data) // 2

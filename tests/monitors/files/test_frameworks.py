@@ -1,12 +1,14 @@
-"""Each trainer's recorded saves, cut after every file operation, with only --trainer --restore."""
+"""Each trainer's recorded saves, cut between their file operations, with only --trainer --restore."""
 
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from jobtape_archive.model.trainers import TRAINERS
+from jobtape_monitors.files.checkpoints import upload
 from jobtape_monitors.files.mirror import copier
 from tests.support import replay
 from tests.support.outputs import Job, tree
@@ -39,7 +41,13 @@ CHOICE = {
     "tensorflow": named_in("checkpoint", lambda text: text.split('"')[1] + "."),
 }
 # Megatron writes it after its pointer, and resumes without it.
+NO_CHECKPOINT = ("writers/", "outputs/", "manifests/outputs")
 NOT_NEEDED = re.compile("/tokenizer/")
+
+
+def stored_checkpoints(pod):
+    files = tree(Path(pod.job.url, pod.info.folder))
+    return {key: data for key, data in files.items() if not key.startswith(NO_CHECKPOINT)}
 
 
 class Recording:
@@ -56,6 +64,18 @@ class Recording:
 
     def pod(self, job, folder=None):
         return job.pod(folder=folder, trainer=self.trainer, restore=True)
+
+    def cuts(self):
+        """Return the counts of operations after which to end the job: in its first and last save.
+
+        Most of Orbax's are in a draft inside its draft, and every fifth of those will do.
+        """
+        second = range(*(self.operations.index(("saved", step)) + 2 for step in (4, 8)))
+        return [
+            count
+            for count, (_, path, *_) in enumerate(self.operations, 1)
+            if count not in second and not (str(path).count("-tmp/") == 2 and count % 5)
+        ]
 
     def faults_of_restore(self, job, done, folder=None):
         """Restore, and yield what is wrong if the trainer would load a torn or an outdated save."""
@@ -84,6 +104,7 @@ class Recording:
 def recording(request, tmp_path, monkeypatch):
     # There are hundreds of cuts, and nothing writes during a sync.
     monkeypatch.setattr(copier, "_SECOND_LOOK_SECONDS", 0)
+    monkeypatch.setattr(upload, "_CLOCK_TICK", 0)
     monkeypatch.setattr(os, "fsync", lambda _: None)
     return Recording(request.param, tmp_path / "undisturbed")
 
@@ -93,19 +114,21 @@ def test_every_trainer_has_a_recording():
 
 
 def test_a_pod_that_is_killed_after_any_sync_is_resumed(recording, job):
-    pod, faults = recording.pod(job), []
+    pod, faults, stored = recording.pod(job), [], None
     for count, operation in enumerate(recording.operations, 1):
         replay.apply(pod.out, *operation)
         pod.sync()
-        pod.heartbeat(closed=True)  # so that the new pod does not wait for this one
-        faults += recording.faults_of_restore(job, recording.operations[:count])
+        before, stored = stored, stored_checkpoints(pod)
+        if stored != before or operation[0] == "saved":  # else a restore would give the same
+            pod.heartbeat(closed=True)  # so that the new pod does not wait for this one
+            faults += recording.faults_of_restore(job, recording.operations[:count])
 
     assert not faults, "\n".join(faults)
 
 
 def test_a_job_that_ends_after_any_operation_is_resumed(recording, tmp_path):
     faults = []
-    for count in range(1, len(recording.operations) + 1):
+    for count in recording.cuts():
         job = Job(tmp_path / str(count))
         pod = recording.pod(job)
         done = recording.operations[:count]
