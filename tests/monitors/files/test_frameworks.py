@@ -1,4 +1,4 @@
-"""Each trainer's recorded saves, cut between their file operations, with only --trainer --restore."""
+"""Each trainer's recorded saves, cut between file operations, with only --trainer --restore."""
 
 import os
 import re

@@ -11,8 +11,10 @@ class Model(lightning.LightningModule):
         super().__init__()
         self.layer = torch.nn.Linear(probe.WIDTH, probe.WIDTH)
 
-    def training_step(self, batch):
-        return torch.nn.functional.mse_loss(self.layer(batch[0]), batch[1])
+    def training_step(self, _):
+        # Lightning does not restore a plain DataLoader's position, so the step chooses the data.
+        inputs, targets = map(torch.from_numpy, probe.batch(self.global_step))
+        return torch.nn.functional.mse_loss(self.layer(inputs), targets)
 
     def configure_optimizers(self):
         return torch.optim.Adam(self.parameters())
@@ -20,24 +22,23 @@ class Model(lightning.LightningModule):
     def on_train_start(self):
         probe.resumed(self.global_step)
 
-    def on_train_batch_start(self, batch, index):
-        if self.global_step and index == 0:
-            probe.saved(self.global_step)
+    def on_before_optimizer_step(self, optimizer):
+        probe.trained(self.global_step + 1)
 
-    def on_train_batch_end(self, *_):
-        probe.trained(self.global_step)
+    def on_train_batch_end(self, *_):  # the callbacks have had their turn
+        if self.global_step % probe.SAVE_EVERY == 0:
+            probe.saved(self.global_step)
 
 
 lightning.seed_everything(0)
 model = Model()
-# It resumes exactly only at the end of an epoch, since a plain DataLoader has no state to save.
-epoch = [probe.batch(step) for step in range(probe.SAVE_EVERY)]
+saver = ModelCheckpoint("out/checkpoints", save_last=True, every_n_train_steps=probe.SAVE_EVERY)
 trainer = lightning.Trainer(
     default_root_dir="out",
     max_steps=probe.STEPS,
-    callbacks=[ModelCheckpoint("out/checkpoints", save_last=True)],
+    callbacks=[saver],
     accelerator="cpu",
     enable_progress_bar=False,
 )
-trainer.fit(model, torch.utils.data.DataLoader(epoch, batch_size=None), ckpt_path="last")
+trainer.fit(model, torch.utils.data.DataLoader(range(1000)), ckpt_path="last")
 probe.finished(model.state_dict().values())
