@@ -30,6 +30,14 @@ def test_the_files_of_one_save_have_one_key_and_one_name(name, siblings):
         ["epoch=0-step=5.ckpt", "epoch=0-step=10.ckpt", "epoch=0-step=10-v1.ckpt"],
         ["weights.01-0.52.h5", "weights.02-0.52.h5"],
         ["a1.pt", "a2.pt"],
+        ["model_ep1.pt", "model_ep2.pt"],
+        ["llama-7b_it1000.pt", "llama-7b_it2000.pt"],
+        ["model-0.91.pt", "model-0.92.pt"],
+        ["ckpt_20261227.103001.pt", "ckpt_20261227.103002.pt"],
+        ["resnet_50_e1.pth", "resnet_50_e2.pth"],
+        ["fold_0_steps100.pt", "fold_0_steps200.pt", "fold_1_steps200.pt"],
+        ["epoch3_200.pt", "epoch4_200.pt", "ep5_200.pt"],
+        ["ckpt5.pt", "ckpt6.pt", "best-6.pt"],
     ],
 )
 def test_different_saves_have_different_keys(names):

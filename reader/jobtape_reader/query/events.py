@@ -41,7 +41,6 @@ def events(run: RunRecord, objects: Objects) -> list[TimelineEvent]:
         )
         for event in objects.events.values()
     ]
-    found += [event for pod in run.pods for event in _seen_by_jobtape(pod)]
     found += [
         TimelineEvent(
             time=restore.time,
@@ -55,6 +54,7 @@ def events(run: RunRecord, objects: Objects) -> list[TimelineEvent]:
         )
         for restore in restores(run)
     ]
+    found += [event for pod in run.pods for event in _seen_by_jobtape(pod)]
     # Most times are whole seconds. Within one, the order in which they were stored says more.
     return sorted(found, key=lambda event: event.time.replace(microsecond=0))
 

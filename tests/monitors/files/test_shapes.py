@@ -61,7 +61,9 @@ def test_a_save_that_the_pointer_does_not_name_yet_is_not_published(job):
     pod.finish(failed=True)
 
     assert job.checkpoints() == ["global_step1"]
-    assert job.verify() == [f"{pod.info.name}: global_step2 is not stored: latest does not name it"]
+    assert job.verify() == [
+        f"{pod.info.name}: global_step2 is not stored: no latest beside it names it"
+    ]
 
 
 def test_a_pointer_that_comes_late_is_added_with_no_second_upload(job):
@@ -306,3 +308,93 @@ def test_a_marker_that_was_cut_as_it_was_written_proves_nothing(job, settings, c
     pod.finish(failed=True)
 
     assert job.checkpoints() == ["checkpoint-0", "checkpoint-1"]
+
+
+@pytest.mark.parametrize(
+    ("files", "age_of_each", "kept"),
+    [
+        (["ckpt_5_0.pt", "ckpt_5_1.pt"], [600, 599.5], 2),
+        (["actor.pt", "critic.pt", "settings.json"], [600, 599.5, 599], 3),
+        (["ckpt_5_0.pt", "ckpt_5_1.pt"], [600, 500], 1),
+        (["ckpt_5_100.pt", "ckpt_5_200.pt"], [600, 599.5], 1),
+        (["monday.pt", "tuesday.pt"], [600, 500], 1),
+    ],
+)
+def test_where_names_leave_it_open_files_are_one_save_if_written_together(
+    job, files, age_of_each, kept
+):
+    pod = job.pod(checkpoints="*", keep_checkpoints=1)
+    for name, age in zip(files, age_of_each, strict=True):
+        pod.write(name, "x", age)
+    pod.finish()
+
+    assert sorted(job.pull()) == sorted(restored(job, checkpoints="*")) == files[-kept:]
+
+
+@pytest.mark.parametrize(
+    ("pointer", "text"),
+    [("checkpoint", "checkpoint-{}"), ("latest", "{}"), ("latest.json", '{{"step": {}}}')],
+)
+def test_a_pointer_that_matches_the_glob_is_not_taken_for_a_save(job, pointer, text):
+    pod = job.pod(checkpoints="*", keep_checkpoints=1)
+    for step in (1, 2):
+        pod.save(f"checkpoint-{step}", {"weights": "x"}, age=600 - step)
+        pod.write(pointer, text.format(step), age=500)
+        pod.sync()
+
+    assert job.pull("latest") == {"checkpoint-2/weights": b"x", pointer: text.format(2).encode()}
+
+
+def test_a_pointer_may_be_a_list_that_is_appended_to(job):
+    pod = job.pod(checkpoints="step-*", checkpoint_pointer="saved.txt")
+    for step in (9, 10):
+        pod.save(f"step-{step}", {"weights": "x"})
+    pod.write("saved.txt", "step-9\nstep-10\n", age=0)
+    pod.finish(failed=True)
+
+    assert job.pull("latest") == {"step-10/weights": b"x", "saved.txt": b"step-9\nstep-10\n"}
+
+
+@pytest.mark.parametrize(
+    "folders", [("actor/", "critic/"), ("", "best/"), ("rank0/", "rank1/"), ("", "best-")]
+)
+def test_saves_that_do_not_replace_each_other_are_each_kept_and_restored(job, folders):
+    settings = {"checkpoints": "*step-*", "checkpoint_marker": "DONE", "keep_checkpoints": 1}
+    old = job.pod(**settings)
+    for step in (1, 2):
+        for folder in folders:
+            old.save(f"{folder}step-{step}", {"DONE": ""})
+            old.sync()
+    old.finish(failed=None)
+    assert job.checkpoints() == [f"{folder}step-2" for folder in folders]
+
+    pod = job.pod(restore=True, **settings)
+    pod.restore()
+    assert set(tree(pod.out)) == {f"{folder}step-2/DONE" for folder in folders}
+    pod.save(f"{folders[0]}step-3", {"DONE": ""})
+    pod.finish()
+    assert job.checkpoints() == [f"{folders[1]}step-2", f"{folders[0]}step-3"]
+    assert len(pod.keys("checkpoints")) == 1
+    assert job.verify() == []
+
+
+def test_folders_that_differ_in_a_number_replace_each_other(job):
+    pod = job.pod(trainer="lightning", keep_checkpoints=1)
+    for version in (0, 1):
+        pod.write(f"version_{version}/last.ckpt", zipped(b"x"), age=600 - version)
+        pod.sync()
+
+    assert job.checkpoints() == ["version_1/last.ckpt"]
+
+
+def test_manifests_do_not_grow_with_the_number_of_saves_on_disk(job):
+    pod = job.pod(checkpoints="step-*", checkpoint_marker="DONE")
+    for step in range(60):
+        pod.save(f"step-{step}", {"DONE": ""}, age=600 - step)
+    pod.sync()
+    pod.save("step-60", {"DONE": ""})
+    pod.finish()
+
+    sizes = sorted(path.stat().st_size for path in job.scratch.rglob("checkpoints/*.json"))
+    assert len(sizes) == 61
+    assert sizes[-2] < sizes[0] + 50

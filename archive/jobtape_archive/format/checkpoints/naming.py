@@ -2,30 +2,35 @@
 
 import re
 
+MOST_LINES = 8
+"""How many lines of saves are kept and restored. More would be folders with random names."""
+
 _NUMBER = re.compile(r"[0-9]{1,30}")
-_SHARD = re.compile(
-    r"\d+[-_]of[-_]\d+|(?<![a-z])(?:rank|shard|part|worker|node|host|proc|gpu|[tpdme]p|r)[-_=]?\d+"
-)
-_EXTENSIONS = re.compile(r"(?:\.[a-z_][\w-]*)+$")
-_SCORE = re.compile(r"\d+\.\d+(?:e-?\d+)?")
-_COPY = re.compile(r"-v\d+(?=\.|$)")  # Lightning's way round a name that is taken
-# The 50 of resnet50 counts nothing, but that of step50 does.
-_COUNTER = re.compile(r"(?:(?<![a-z0-9])|step|iter|iteration|epoch|ckpt|checkpoint)(\d{1,30})")
+# Which piece of a save it is: 00001-of-00004, rank3, tp0.
+_SHARD = re.compile(r"\d+[-_]of[-_]\d+|(?<![a-z])(?:rank|shard|worker|node|gpu|[tpdm]p)[-_=]?\d+")
 _ROLE = re.compile(
     r"(?<![a-z])(?:model|weights|params|net|opt|optim|optimizer|sched|scheduler|lr|scaler|ema|rng"
-    r"|state|states|dict|meta|metadata|trainer|training|loader|dataloader)(?![a-z])"
+    r"|state|states|dict|meta|metadata|trainer|training|loader|dataloader|config)(?![a-z])"
 )
+_EXTENSIONS = re.compile(r"(?:\.[a-z_][\w-]*)+$")
+# Numbers that count nothing if another does: the loss in 100-0.31, the model in resnet50-100.
+_SCORE = re.compile(r"(?<!\d)\d{1,3}\.\d+(?:e-?\d+)?")
+_MODEL = re.compile(r"(?<![a-z])(?!step|iter|epoch|round|stage|fold)[a-z]{3,}\d+(?=.*[-_=]\d)")
+_COPY = re.compile(r"-v\d+(?=\.|$)")  # Lightning's way round a name that is taken
+_BEST = re.compile(r"(?<![a-z])best(?![a-z])")
 
 
 def save_key(name: str) -> str:
     """Return what the files of one save have in common: `ckpt-2.index` and `optim_2.pt` give 2."""
-    plain = _SCORE.sub("", _SHARD.sub("", name.lower()))
+    plain = _SHARD.sub("", name.lower())
     stem = _EXTENSIONS.sub("", plain)
     # In model.ckpt-2.index, the count lies in what looks like an extension.
     counted = _COPY.sub("", stem if _NUMBER.search(stem) else re.sub(r"\.\w+$", "", plain))
-    if numbers := _COUNTER.findall(counted) or _NUMBER.findall(counted):
-        return "-".join([*(str(int(number)) for number in numbers), *_COPY.findall(stem)])
-    return "-".join(re.findall(r"[^\W_]+", _ROLE.sub("", stem)))
+    numbers = _NUMBER.findall(_MODEL.sub("", _SCORE.sub("", counted)))
+    words = [str(int(number)) for number in numbers] or _SCORE.findall(counted)
+    if not words:
+        return "-".join(re.findall(r"[^\W_]+", _ROLE.sub("", stem)))
+    return "-".join([*words, *_COPY.findall(stem), *_BEST.findall(stem)])
 
 
 def names_a_role(name: str) -> bool:
@@ -44,9 +49,8 @@ def common_name(names: list[str]) -> str:
 
 def counters(path: str) -> tuple[int, ...]:
     """Return the numbers in a checkpoint's own name that grow as training goes on."""
-    key = save_key(path.rpartition("/")[2])
-    counted = _COPY.sub("", key).rstrip("-")
-    return tuple(map(int, counted.split("-"))) if re.fullmatch(r"[0-9-]+", counted) else ()
+    counted = re.match(r"\d+(?:-\d+)*(?=-|$)", save_key(path.rpartition("/")[2]), re.ASCII)
+    return tuple(map(int, counted[0].split("-"))) if counted else ()
 
 
 def series(path: str) -> str:
@@ -57,3 +61,19 @@ def series(path: str) -> str:
 def is_further(path: str, other: str) -> bool:
     """Tell whether the names show that a save was made at a later step than another."""
     return series(path) == series(other) and counters(path) > counters(other)
+
+
+def line_of(path: str) -> str:
+    """Return what the saves share that take each other's place.
+
+    An actor's saves do not replace a critic's, nor does a copy of the best replace the last. But
+    those of version_1 do replace those of version_0.
+    """
+    folder = path.lower().rpartition("/")[0]
+    line = folder if _SHARD.search(folder) else series(folder)
+    return f"{line}/*best" if is_a_best(path) else f"{line}/*"
+
+
+def is_a_best(path: str) -> bool:
+    """Tell whether a save is called the best so far, which jobs do not resume from."""
+    return bool(_BEST.search(path.lower()))

@@ -100,14 +100,14 @@ async def load_parts(
     return sorted(parts, key=lambda part: (part.summary.generation, part.pod))
 
 
-async def delete_files(store: Store, pod: str, should_delete: Callable[[str], bool]) -> None:
-    """Delete the files of each generation that `should_delete` picks."""
+async def delete_files(store: Store, pod: str, should_delete: Callable[[str, str], bool]) -> None:
+    """Delete the files of each name and generation that `should_delete` picks."""
     folder = checkpoints_folder(pod)
     keys = [
         entry.key
         for entry in await store.walk(folder)
         if (generation := _GENERATION.search(entry.key, len(folder)))
-        and should_delete(generation[1])
+        and should_delete(entry.key[len(folder) + 1 : generation.start()], generation[1])
     ]
     await in_parallel(store.delete, keys)
 

@@ -28,7 +28,13 @@ class Restored(Document, kw_only=True):
     unfinished: dict[str, list[str]] = {}  # by id, the generations of what was not whole
     summary: RestoreSummary | None = None
     accessed_ns: int = 0  # the access time of its largest file, before the job began
+    others: list["Restored"] = []  # what was restored with it, as the newest of another line
     was_read: bool = False  # that time has moved since
+
+    @property
+    def all(self) -> list["Restored"]:
+        """Each checkpoint that was put in place."""
+        return [self, *self.others] if self.name else []
 
     @property
     def id(self) -> str:

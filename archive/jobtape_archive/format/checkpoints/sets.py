@@ -6,6 +6,7 @@ from datetime import datetime
 
 from jobtape_archive.common.names import natural_key
 from jobtape_archive.format.checkpoints import pairing
+from jobtape_archive.format.checkpoints.naming import MOST_LINES, line_of
 from jobtape_archive.format.checkpoints.parts import Part
 from jobtape_archive.format.files.manifest import FileEntry
 from jobtape_archive.format.files.summary import PartSummary
@@ -74,6 +75,14 @@ def assemble(parts: Iterable[Part]) -> list[Checkpoint]:
 
 def newest_whole(checkpoints: list[Checkpoint]) -> Checkpoint | None:
     return next((checkpoint for checkpoint in reversed(checkpoints) if checkpoint.whole), None)
+
+
+def lines_among(checkpoints: list[Checkpoint]) -> list[list[Checkpoint]]:
+    """Group those that take each other's place, with the line of the newest first."""
+    lines: dict[str, list[Checkpoint]] = {}
+    for checkpoint in reversed(checkpoints):
+        lines.setdefault(line_of(checkpoint.name), []).append(checkpoint)
+    return [line[::-1] for line in lines.values()][:MOST_LINES]
 
 
 def _group_by_save(replicas: list[list[Part]]) -> Iterable[list[Part]]:

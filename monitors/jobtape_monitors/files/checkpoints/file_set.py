@@ -19,7 +19,7 @@ class Pointer(NamedTuple):
     is_declared: bool  # the flags name it; else it only looks like a pointer
 
 
-@dataclass
+@dataclass(eq=False)
 class FileSet:
     """The files of one checkpoint."""
 

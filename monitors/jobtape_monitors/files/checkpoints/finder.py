@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from jobtape_archive.format.checkpoints.naming import common_name, names_a_role, save_key
 from jobtape_archive.format.files.paths import to_name, to_path
 from jobtape_archive.model.trainers import Layout
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.lookalikes import Lookalikes
-from jobtape_monitors.files.checkpoints.pointers import add_pointers
+from jobtape_monitors.files.checkpoints.pointers import add_pointers, may_be_a_pointer
+from jobtape_monitors.files.checkpoints.siblings import saves_among
 from jobtape_monitors.files.file_status import NOT_FOUND, Stat, unreadable
 from jobtape_monitors.files.folder_names import FolderNames
 from jobtape_monitors.files.selection import Globs, Root, Roots
@@ -36,24 +36,25 @@ class CheckpointFinder:
         self.unmarkable: str | None = None  # a file that matches, but cannot hold the marker
         self.empty_folders: deque[str] = deque(maxlen=100)  # where a save may have been begun
         self._excluded, self._is_store = excluded, is_store
+        self._pointers: set[str] = set()  # the paths that have been seen to name a checkpoint
         self._named = Globs([glob for glob in layout.names if glob[0] != "!"], roots)
         self._not_named = Globs([glob[1:] for glob in layout.names if glob[0] == "!"], roots)
         self._marks_folders = any("*" not in marker for marker in layout.markers)
 
     def claim(self, local: str, prefix: str, names: FolderNames, sets: list[FileSet]) -> set[str]:
         """Add a folder's checkpoints to `sets`, and return the names that they take."""
-        is_folder = self._candidates(local, prefix, names)
-        found = [
-            self.list_files(local, FileSet(to_path(prefix + name), members, group))
-            for name, members, group in self._saves(prefix, is_folder)
-        ]
-        claimed = {to_name(path)[len(prefix) :] for each in found for path in each.members}
+        entries = self._candidates(local, prefix, names)
+        # A glob such as checkpoint* also matches the pointer, which must not pass for a save.
+        unsure = {name for name in entries if may_be_a_pointer(name, entries[name])}
+        found = self._saves(local, prefix, names, {n: entries[n] for n in entries.keys() - unsure})
+        self._pointers.update(pointer.path for each in found for pointer in each.pointers)
+        if saves := {name for name in unsure if to_path(prefix + name) not in self._pointers}:
+            kept = entries.keys() - (unsure - saves)
+            found = self._saves(local, prefix, names, {name: entries[name] for name in kept})
+        claimed = _names_of(found, prefix)
         self._note_empty(prefix, names, found)
-        ordinary = names.without(claimed)
-        if found := [each for each in found if each.files or each.unreadable]:
-            add_pointers(local, prefix, ordinary, found, self.layout.pointer)
-        self.lookalikes.notice(prefix, ordinary)
-        sets += found
+        self.lookalikes.notice(prefix, names.without(claimed))
+        sets += (each for each in found if each.files or each.unreadable)
         return claimed
 
     def claim_root(self, root: Root, sets: list[FileSet]) -> bool:
@@ -88,9 +89,9 @@ class CheckpointFinder:
             empty.append(to_path(prefix[:-1]))
         self.empty_folders.extend(empty)
 
-    def _candidates(self, local: str, prefix: str, names: FolderNames) -> dict[str, bool]:
-        """Return the entries that belong to checkpoints, and whether each is a folder."""
-        layout, is_folder = self.layout, {}
+    def _candidates(self, local: str, prefix: str, names: FolderNames) -> dict[str, Stat]:
+        """Return the entries that may belong to checkpoints."""
+        layout, entries = self.layout, {}
         if layout.names:
             named: Iterable[str] = (n for n in names if self._named.match(f"{local}/{n}"))
         else:
@@ -103,15 +104,15 @@ class CheckpointFinder:
                 status = os.lstat(path)
                 mode = 0 if self._is_store(status) else status.st_mode
                 if stat.S_ISDIR(mode) and (not layout.contains or self._holds_a_save(path)):
-                    is_folder[name] = True
+                    entries[name] = Stat.of(status)
                 elif stat.S_ISREG(mode) and self._marks_folders:
                     # Else step-5.log would pass for the newest checkpoint.
                     self.unmarkable = to_path(prefix + name)
                 elif stat.S_ISREG(mode):
-                    is_folder[name] = False
-        if _any_match(is_folder, layout.preferred[:1]):
-            return {n: kind for n, kind in is_folder.items() if _any_match([n], layout.preferred)}
-        return is_folder
+                    entries[name] = Stat.of(status)
+        if _any_match(entries, layout.preferred[:1]):
+            return {n: entry for n, entry in entries.items() if _any_match([n], layout.preferred)}
+        return entries
 
     def _holds_a_save(self, folder: str) -> bool:
         """Tell whether a folder holds a file of `contains`, or is a step whose folders do."""
@@ -123,25 +124,23 @@ class CheckpointFinder:
         )
 
     def _saves(
-        self, prefix: str, is_folder: dict[str, bool]
-    ) -> Iterable[tuple[str, list[str], str]]:
-        """Yield each save's name, members and group. A folder that proves itself stands alone."""
-        by_key: dict[str, list[str]] = {}
-        for name in sorted(is_folder):
-            by_key.setdefault(save_key(name), []).append(name)
-        folders_join = not (self.layout.markers or self.layout.pointer or self.layout.contains)
-        for key, names in by_key.items():
-            alone = [n for n in names if is_folder[n] and not (folders_join and names_a_role(n))]
-            if folders_join and len(alone) == 1 and len(names) > 1:  # step-5/ and step-5.json
-                yield alone[0], [to_path(prefix + name) for name in names], ""
-                continue
-            yield from ((name, [to_path(prefix + name)], "") for name in alone)
-            siblings = [name for name in names if name not in alone]
-            if siblings and (
-                not self.layout.contains or _any_match(siblings, self.layout.contains)
-            ):
-                members = [to_path(prefix + name) for name in siblings]
-                yield common_name(siblings), members, to_path(f"{prefix}*{key}*")
+        self, local: str, prefix: str, names: FolderNames, entries: dict[str, Stat]
+    ) -> list[FileSet]:
+        """List the saves that these entries make, each with its pointers."""
+        found, contains = [], self.layout.contains
+        for name, members, key in saves_among(entries, self.layout):
+            if key is None or not contains or _any_match(members, contains):
+                paths = [to_path(prefix + member) for member in members]
+                group = "" if key is None else to_path(f"{prefix}*{key}*")
+                found.append(self.list_files(local, FileSet(to_path(prefix + name), paths, group)))
+        if begun := [each for each in found if each.files]:
+            beside = names.without(_names_of(found, prefix))
+            add_pointers(local, prefix, beside, begun, self.layout.pointer)
+        return found
+
+
+def _names_of(sets: list[FileSet], prefix: str) -> set[str]:
+    return {to_name(path)[len(prefix) :] for found in sets for path in found.members}
 
 
 def _subfolders(local: str) -> list[str]:

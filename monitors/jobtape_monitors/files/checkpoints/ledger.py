@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from jobtape_archive.format.checkpoints.naming import is_further
+from jobtape_archive.format.checkpoints.naming import is_further, line_of
 from jobtape_archive.format.checkpoints.parts import Part
 from jobtape_archive.format.checkpoints.restored import Restored
 from jobtape_archive.format.files.manifest import FileEntry
@@ -20,7 +20,10 @@ class Ledger:
         self.summaries: dict[str, PartSummary] = {}  # by generation
         self.latest: dict[str, Part] = {}  # by id; kept even after retention has deleted it
         self.restored: Restored | None = None
+        self.newest: PartSummary | None = None
         self.has_marked = False
+        self._given: list[Restored] = []
+        self._last_good: dict[str, PartSummary] = {}  # by id, and by line
         self._pod = pod
         self._last_files: list[FileEntry] = []
         self._foreign: dict[str, FileEntry] = {}
@@ -28,8 +31,8 @@ class Ledger:
     @property
     def started_over(self) -> str | None:
         """A warning, if the job's last save is of an earlier step than it was given."""
-        last = max(self.summaries.values(), key=lambda summary: summary.order, default=None)
-        given = self.restored
+        last = self.newest
+        given = self._restored_in(last.name) if last else None
         if not (last and given and given.saved and last.order > given.saved):
             return None
         return (
@@ -41,16 +44,21 @@ class Ledger:
         )
 
     def add_restored(self, restored: Restored) -> None:
-        foreign = set(restored.foreign)
-        self.restored = restored
+        self.restored, self._given = restored, restored.all
         self._last_files = self._last_files or restored.files
-        self._foreign = {entry.path: entry for entry in restored.files if entry.path in foreign}
+        for each in self._given:
+            foreign = set(each.foreign)
+            self._foreign |= {entry.path: entry for entry in each.files if entry.path in foreign}
 
     def add(self, part: Part) -> None:
-        self.summaries[part.summary.generation] = part.summary
-        self.latest[part.summary.id] = part
-        self.has_marked |= part.summary.basis == "marker"
+        summary = part.summary
+        self.summaries[summary.generation] = summary
+        self.latest[summary.id] = part
+        self.has_marked |= summary.basis == "marker"
         self._last_files = part.files
+        self.newest = _later(summary, self.newest)
+        for key in (summary.id, line_of(summary.name)) if summary.basis != "doubtful" else ():
+            self._last_good[key] = _later(summary, self._last_good.get(key))
 
     def remove(self, part: Part) -> None:
         if part.pod == self._pod:
@@ -86,8 +94,8 @@ class Ledger:
         same = {unchanged(file, files[path]) for path, file in found.files.items() if path in files}
         if same != {True}:
             return None
-        part = self.latest.get(found.id)
-        order = part.summary.order if part else self.restored.saved if self.restored else None
+        part, restored = self.latest.get(found.id), self._restored_as(found)
+        order = part.summary.order if part else restored.saved if restored else None
         # One that has gained a file comes just after its stored copy.
         return order if not order or self.has_stored(found) else order + datetime.resolution
 
@@ -110,14 +118,21 @@ class Ledger:
 
     def expected_totals(self, found: FileSet) -> Totals | None:
         """Return the totals that a new checkpoint should reach when it is finished."""
-        good = [s for s in self.summaries.values() if s.basis != "doubtful"]
-        if newest := max(good, key=lambda s: (s.id == found.id, s.order), default=None):
-            return Totals(newest.count, newest.size)
-        if (restored := self.restored) and restored.files:
+        if last := self._last_good.get(found.id) or self._last_good.get(line_of(found.name)):
+            return Totals(last.count, last.size)
+        if restored := self._restored_as(found) or self._restored_in(found.name):
             left_out = {*restored.foreign, *restored.pointers}
             own = [e for e in restored.files if e.path not in left_out and not e.folder]
             return Totals(len(own), sum(entry.size for entry in own))
         return None
 
     def _restored_as(self, found: FileSet) -> Restored | None:
-        return self.restored if self.restored and self.restored.id == found.id else None
+        return next((each for each in self._given if each.id == found.id), None)
+
+    def _restored_in(self, name: str) -> Restored | None:
+        """Return the restored checkpoint that a save of this name would replace."""
+        return next((each for each in self._given if line_of(each.name) == line_of(name)), None)
+
+
+def _later(one: PartSummary, other: PartSummary | None) -> PartSummary:
+    return other if other and other.order > one.order else one

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from jobtape_archive.common import clock
+from jobtape_archive.format.checkpoints.naming import MOST_LINES, line_of
 from jobtape_archive.format.checkpoints.parts import Part, generation_of
 from jobtape_archive.format.checkpoints.restored import Restored
 from jobtape_archive.format.files.summary import Basis, NotStored, PartSummary, waiting
@@ -30,7 +31,7 @@ class Save(NamedTuple):
 
     found: FileSet
     summary: PartSummary
-    older: list[FileSet]  # those on disk that were saved before it
+    on_disk: list[FileSet]  # all of them, in the order of saving
 
 
 class Plan(NamedTuple):
@@ -52,6 +53,7 @@ class Planner:
             leads=pod.replica == options.writers[0],
         )
         self.not_stored: dict[str, NotStored] = {}  # by name
+        self.limits: dict[str, datetime] = {}  # by line: what is older would be deleted again
         self.has_seen_any = False
         self.overdue: set[str] = set()  # long quiet, and still not ready: is the marker wrong?
         self._pod, self._options, self._ledger = pod, options, ledger
@@ -70,9 +72,10 @@ class Planner:
             self._earlier_shift = summary.seen_shift
 
     def learn_restored(self, restored: Restored) -> None:
-        if restored.saved:
-            self._order.learn(restored.name, "", restored.saved, restored.older)
-            self._order.knows_this_disk = True
+        for each in restored.all:
+            if each.saved:
+                self._order.learn(each.name, "", each.saved, restored.older)
+                self._order.knows_this_disk = True
 
     async def plan(
         self,
@@ -92,7 +95,7 @@ class Planner:
         for index in reversed(range(len(sets))):
             found, is_stored = sets[index], ledger.has_stored(sets[index])
             part = ledger.latest.get(found.id)
-            if self._is_left_by_another_pod(found) or (is_stored and not part):
+            if self._needs_nothing(found, part if is_stored else None, is_stored):
                 continue
             evidence = self._evidence(sets, index)
             if not is_stored:
@@ -105,9 +108,7 @@ class Planner:
                 verdict = verdict if is_better else part.summary.basis
             if not isinstance(verdict, NotStored):
                 summary = self._summary(evidence, verdict, scan, ending)
-                (plan.stored if is_stored else plan.ready).append(
-                    Save(found, summary, sets[:index])
-                )
+                (plan.stored if is_stored else plan.ready).append(Save(found, summary, sets))
                 verdict = waiting(found.name)
             elif evidence.quiet > _OVERDUE_SECONDS:
                 overdue.add(found.name)
@@ -115,6 +116,15 @@ class Planner:
                 not_stored[found.name] = verdict
         self.not_stored, self.overdue = dict(reversed(not_stored.items())), overdue
         return plan
+
+    def _needs_nothing(self, found: FileSet, part: Part | None, is_stored: bool) -> bool:
+        limit = self.limits.get(line_of(found.name))
+        if self._is_left_by_another_pod(found) or (limit and self._order.of(found) < limit):
+            return True
+        if not part:
+            return is_stored  # then it was restored
+        has_pointers = len(part.pointers) >= len(found.pointers)
+        return has_pointers and len(part.summary.writers) == 1 and part.summary.basis == "marker"
 
     def _evidence(self, sets: list[FileSet], index: int) -> Evidence:
         found, times, steady = sets[index], self._times, self._times.steady
@@ -124,7 +134,10 @@ class Planner:
             found.id, stamp, found.size, changed + times.shift_ns, clock.timestamp()
         )
         next_began = min(steady(file.mtime_ns) for file in sets[-1].files.values())
-        before = Totals.of(sets[index - 1]) if index else None
+        earlier = (sets[n] for n in reversed(range(max(index - MOST_LINES, 0), index)))
+        before = next(
+            (Totals.of(s) for s in earlier if line_of(s.name) == line_of(found.name)), None
+        )
         return Evidence(
             found=found,
             quiet=quiet,

@@ -4,7 +4,6 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from jobtape_archive.format.checkpoints.naming import counters, series
@@ -13,6 +12,8 @@ from jobtape_monitors.files.checkpoints.file_set import FileSet, Pointer
 from jobtape_monitors.files.file_status import Stat
 
 _USUAL_NAME = re.compile(r"(?:latest|last|newest|current)(?![a-z])|checkpoint$", re.IGNORECASE)
+_BARE_STEP = re.compile(r"\s*([0-9]{1,30})\s*")
+_LABELLED_STEP = re.compile(r"""(?:step|iter|iteration)["']?\s*[:=]\s*([0-9]{1,30})\b""")
 _LARGEST = 2**20  # bytes; TensorFlow's lists every checkpoint that it keeps
 _LARGEST_UNDECLARED = 1024  # so that last_run.log is not taken for one
 
@@ -23,6 +24,14 @@ class _Mention(NamedTuple):
     found: FileSet
 
 
+def may_be_a_pointer(name: str, status: Stat) -> bool:
+    """Tell whether a file that the flags do not name has the name and the size of a pointer."""
+    largest = _LARGEST if name == "checkpoint" else _LARGEST_UNDECLARED
+    return (
+        bool(_USUAL_NAME.match(name)) and status.size <= largest and not stat.S_ISDIR(status.mode)
+    )
+
+
 def add_pointers(
     local: str, prefix: str, names: Iterable[str], sets: list[FileSet], declared: str | None
 ) -> None:
@@ -31,16 +40,18 @@ def add_pointers(
         is_declared = name == declared
         if not (is_declared or _USUAL_NAME.match(name)):
             continue
-        with suppress(OSError, UnicodeDecodeError):  # then it is no pointer that we can follow
+        try:
             status = Stat.of(os.lstat(f"{local}/{name}"))
-            largest = _LARGEST if is_declared or name == "checkpoint" else _LARGEST_UNDECLARED
-            content = _read(f"{local}/{name}", status) if status.size <= largest else ""
-            mention = min(_mentions(content, sets), key=_first_and_longest, default=None)
-            for found in sets if mention else ():
-                if mention and (text := _naming(found, content, mention, is_declared)):
-                    is_exact = found is mention.found
-                    path = to_path(prefix + name)
-                    found.pointers.append(Pointer(path, status, text, is_exact, is_declared))
+            is_wanted = is_declared or may_be_a_pointer(name, status)
+            content = _read(f"{local}/{name}", status) if is_wanted else ""
+        except OSError:
+            continue  # the mirror names a file that cannot be read
+        if not (mention := _newest_mention(content, sets)):
+            continue
+        for found in sets:
+            if text := _naming(found, content, mention, is_declared):
+                is_exact, path = found is mention.found, to_path(prefix + name)
+                found.pointers.append(Pointer(path, status, text, is_exact, is_declared))
 
 
 def _read(local: str, status: Stat) -> str:
@@ -53,22 +64,28 @@ def _read(local: str, status: Stat) -> str:
     with open(os.open(local, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         content = file.read(_LARGEST)
         # Read in the middle of a rewrite, its text would be given the time of the one before.
-        return content.decode() if Stat.of(os.fstat(file.fileno())) == status else ""
+        return os.fsdecode(content) if Stat.of(os.fstat(file.fileno())) == status else ""
+
+
+def _newest_mention(content: str, sets: list[FileSet]) -> _Mention | None:
+    """Of a list, TensorFlow gives the newest first. Any other is taken to be appended to."""
+    mentions = _mentions(content, sets)
+    if content.startswith("model_checkpoint_path:"):
+        return min(mentions, key=lambda each: (each.start, -each.end), default=None)
+    return max(mentions, key=lambda each: (counters(each.found.name), each.end), default=None)
 
 
 def _mentions(content: str, sets: list[FileSet]) -> Iterator[_Mention]:
-    """Yield where a text names a checkpoint: by its name, or by nothing but its step."""
-    step = re.fullmatch(r"\s*([0-9]{1,30})\s*", content)
-    for found in sets:
-        if step and counters(found.name)[-1:] == (int(step[1]),):
-            yield _Mention(*step.span(1), found)
-        for name in filter(content.__contains__, _spellings(found)):
-            if named := re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", content):
-                yield _Mention(*named.span(), found)
-
-
-def _first_and_longest(mention: _Mention) -> tuple[int, int]:
-    return mention.start, -mention.end
+    """Yield where a text names a checkpoint: by its name, or else by its step."""
+    by_name = [
+        _Mention(*named.span(), found)
+        for found in sets
+        for name in filter(content.__contains__, _spellings(found))
+        if (named := re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", content))
+    ]
+    yield from by_name
+    if not by_name and (step := _BARE_STEP.fullmatch(content) or _LABELLED_STEP.search(content)):
+        yield from (_Mention(*step.span(1), f) for f in sets if _step(f) == (int(step[1]),))
 
 
 def _naming(found: FileSet, content: str, mention: _Mention, is_declared: bool) -> str | None:

@@ -1,6 +1,7 @@
 """Stores this replica's part of each checkpoint, and keeps its manifest up to date."""
 
 import hashlib
+import os
 import stat
 from datetime import timedelta
 from functools import partial
@@ -30,6 +31,7 @@ class CheckpointPublisher:
     def __init__(self, pod: str, ledger: Ledger, scanner: Scanner, uploader: Uploader) -> None:
         self.uploading: FileSet | None = None
         self._store, self._pod, self._ledger = uploader.store, pod, ledger
+        self._may_delete = bool(uploader.options.keep)
         self._new_upload = partial(CheckpointUpload, scanner, uploader)
         self._uploads: dict[str, CheckpointUpload] = {}  # begun and not published, by generation
         self._has_orphans = True  # the store may hold files that no manifest names
@@ -44,7 +46,7 @@ class CheckpointPublisher:
         try:
             files = await upload.run(key, earlier, marked=save.summary.basis == "marker")
             summary = replace(save.summary, size=sum(entry.size for entry in files))
-            part = Part(self._pod, summary, files, older=[each.version for each in save.older])
+            part = Part(self._pod, summary, files, older=self._older_versions(save))
             part = await self._with_pointers(part, found)
             await parts.publish(self._store, part)
         except UnreachableError:
@@ -99,8 +101,20 @@ class CheckpointPublisher:
             stored = await parts.load_parts(self._store, [self._pod], damaged)
             published = {part.summary.generation for part in stored}
             if not damaged:
-                await parts.delete_files(self._store, self._pod, lambda g: g not in published)
+                await parts.delete_files(self._store, self._pod, lambda _, g: g not in published)
             self._has_orphans = False
+
+    def _older_versions(self, save: Save) -> list[str]:
+        """List what a restarted sidecar must not take for newer. Only the newest part needs to."""
+        newest = self._ledger.newest
+        if newest and newest.order > save.summary.order:
+            return []
+        older = save.on_disk[: save.on_disk.index(save.found)]
+        return [
+            found.version
+            for found in older
+            if self._may_delete or not self._ledger.has_stored(found)
+        ]
 
     async def _with_pointers(self, part: Part, found: FileSet) -> Part:
         """Store the pointers that a part lacks, and return it with them."""
@@ -115,7 +129,7 @@ class CheckpointPublisher:
                 )
                 part = part._replace(pointers=[*part.pointers, entry])
             else:
-                data = pointer.content.encode(errors="surrogateescape")
+                data = os.fsencode(pointer.content)
                 digest = hashlib.sha256(data).hexdigest()
                 entry = FileEntry(
                     path=pointer.path, size=len(data), sha256=digest, mtime_ns=mtime_ns

@@ -134,7 +134,7 @@ def _with_a_pointer(
     evidence: Evidence, rules: Rules, ending: Ending, has_marked: bool
 ) -> Basis | NotStored:
     found, pointer = evidence.found, evidence.found.declared_pointer
-    not_named = _unfinished(found, f"{rules.layout.pointer} does not name it")
+    not_named = _unfinished(found, f"no {rules.layout.pointer} beside it names it")
     is_shard = rules.one_of_many and not has_marked
     if pointer and pointer.is_exact:
         verdict = _by_marker(evidence, rules.layout, pointer.path, pointer.status, ending)

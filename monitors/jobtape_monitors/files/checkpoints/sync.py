@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from jobtape_archive.common import clock
+from jobtape_archive.format.checkpoints.naming import line_of
 from jobtape_archive.format.checkpoints.parts import load_parts
 from jobtape_archive.format.checkpoints.restored import Restored, load_restored, save_restored
 from jobtape_archive.model.pods import PodInfo
@@ -64,7 +65,7 @@ class CheckpointSync:
             for save in plan.ready:
                 if self.stopping and ending == "running":
                     return
-                if self._too_old(save):
+                if self._too_old(save):  # since it was planned
                     del self.planner.not_stored[save.found.name]
                 elif save.found.id not in tried:
                     tried.add(save.found.id)
@@ -105,13 +106,14 @@ class CheckpointSync:
                 self.planner.learn_restored(note)
             self._versions_checked = versions
         restored = self.ledger.restored
-        if restored and not restored.was_read and self._retention and self.planner.rules.leads:
-            restored.was_read = await self._uploader.in_thread(partial(_was_read, restored, scan))
-            if restored.was_read:
-                await save_restored(self._store, self._pod.folder, restored)
+        if restored and self._retention and self.planner.rules.leads:
+            for each in (each for each in restored.all if not each.was_read):
+                each.was_read = await self._uploader.in_thread(partial(_was_read, each, scan))
+                if each.was_read:
+                    await save_restored(self._store, self._pod.folder, restored)
 
     def _too_old(self, save: Save) -> bool:
-        limit = self._retention.limits.get(self._pod.replica) if self._retention else None
+        limit = self.planner.limits.get(line_of(save.found.name))
         return limit is not None and save.summary.order < limit
 
     async def _apply_retention(self, ending: Ending) -> None:
@@ -122,8 +124,9 @@ class CheckpointSync:
         if ending == "running" and not (self.planner.rules.leads and now >= self._retention_due):
             return
         await retention.apply(self.ledger.remove)
-        newest = max(self.ledger.summaries, default=None)
-        is_whole = newest is None or newest in retention.whole_generations
+        self.planner.limits = retention.limits_of(self._pod.replica)
+        newest = self.ledger.newest
+        is_whole = newest is None or newest.generation in retention.whole_generations
         # While other replicas' parts are due, look again, each time after twice as long.
         self._retention_due = None if is_whole else now + (now - self._published_at)
 

@@ -1,5 +1,6 @@
 """Turns a stored checkpoint into the files that a reader is given, and notices lost ones."""
 
+from jobtape_archive.format.checkpoints.naming import MOST_LINES, line_of
 from jobtape_archive.format.checkpoints.parts import Part
 from jobtape_archive.format.checkpoints.sets import Checkpoint
 from jobtape_archive.format.files.paths import to_name, to_path
@@ -64,4 +65,6 @@ def _was_surplus(part: PartSummary, summary: OutputsSummary, whole: list[Checkpo
         same = [p.summary.order for p in checkpoint.parts if p.summary.replica == part.replica]
         return max([checkpoint.order, *same]) > part.order
 
-    return 0 < summary.keep <= sum(map(is_later, whole))
+    lines = [line_of(checkpoint.name) for checkpoint in whole if is_later(checkpoint)]
+    is_passed = lines.count(line_of(part.name)) >= summary.keep or len(set(lines)) >= MOST_LINES
+    return bool(summary.keep) and is_passed

@@ -3,6 +3,8 @@
 import logging
 from functools import partial
 
+from msgspec.structs import replace
+
 from jobtape.recorders.monitors import writers_of
 from jobtape.recorders.restore.leftovers import Leftovers
 from jobtape.recorders.restore.note import leave_note
@@ -13,9 +15,10 @@ from jobtape_archive.common import clock
 from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError
+from jobtape_archive.format.checkpoints.naming import counters, is_a_best, save_key
 from jobtape_archive.format.checkpoints.parts import Part, load_parts
 from jobtape_archive.format.checkpoints.restored import Restored
-from jobtape_archive.format.checkpoints.sets import Checkpoint, assemble
+from jobtape_archive.format.checkpoints.sets import Checkpoint, assemble, lines_among
 from jobtape_archive.format.files.summary import RestoreSummary
 from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.store.client import Store
@@ -28,6 +31,12 @@ log = logging.getLogger("jobtape.record.restore")
 
 _BACKOFF = Backoff(1, 30, jitter=True)
 _TRIES_IN_AN_OUTAGE = 7  # for each of --max-retries; with its default, about six minutes in all
+_CANNOT = "Cannot restore a checkpoint: {} To start without one, leave out --restore."
+
+
+class _ReplacedError(StoreError):
+    def __init__(self) -> None:
+        super().__init__("Each checkpoint was deleted for a newer one before it was downloaded.")
 
 
 async def restore(
@@ -65,10 +74,7 @@ async def _restore(config: SidecarConfig, store: Store, pod: PodInfo) -> None:
         if await search.restore_from(source):
             return
     if search.damage:
-        raise JobtapeError(
-            f"Cannot restore a checkpoint: {search.damage[0]} "
-            "To start without one, leave out --restore."
-        )
+        raise JobtapeError(_CANNOT.format(search.damage[0]))
     # With no stored checkpoint to vouch for the flags, only a known trainer's are trusted.
     if config.trainer and writers_of(config, pod.replica) == [pod.replica]:
         await Leftovers(scanner_for(config), None, shared=config.outputs_shared).clear_the_way()
@@ -92,6 +98,7 @@ class _Search:
         self.damage: list[str] = []
         self.unfinished: dict[str, list[str]] = {}  # the job may save these names again
         self._config, self._store, self._pod = config, store, pod
+        self._note: Restored | None = None
         self._records: list[PodRecord] = []  # of every source so far
 
     async def restore_from(self, source: Source) -> bool:
@@ -105,25 +112,46 @@ class _Search:
         for part in (p.summary for each in found if not each.whole for p in each.parts):
             if len(part.writers) > 1:
                 self.unfinished.setdefault(part.id, []).append(part.generation)
-        for checkpoint in reversed(found):
-            if not checkpoint.whole:
-                self.passed_over.append(checkpoint)
-                continue
+        lines = lines_among([checkpoint for checkpoint in found if checkpoint.whole])
+        lines.sort(key=lambda line: is_a_best(line[0].name))  # the first is the one on record
+        placed = [await self._restore_line(source, line) for line in lines]
+        needed = [c for c, line in zip(placed, lines, strict=True) if not is_a_best(line[0].name)]
+        if None in needed and any(placed):
+            raise JobtapeError(_CANNOT.format(self.damage[0]))
+        self.passed_over += (
+            checkpoint
+            for checkpoint in reversed(found)
+            if not checkpoint.whole and not any(c and c.order > checkpoint.order for c in placed)
+        )
+        if any(placed) and self.passed_over:
+            log.warning("Passed over what is not whole: %s.", _listed(self.passed_over))
+        return any(placed)
+
+    async def _restore_line(self, source: Source, line: list[Checkpoint]) -> Checkpoint | None:
+        """Restore the newest that is not damaged, and return it."""
+        for checkpoint in reversed(line):
             try:
-                placement = Placement(self._config, self._store, self._pod, checkpoint)
-                placed = await placement.run(self._summary(checkpoint, source), self.unfinished)
+                for each in (checkpoint, *_stored_apart(checkpoint, line)):
+                    placement = Placement(self._config, self._store, self._pod, each)
+                    if await placement.run(self._summary(each, source), self._take_note):
+                        name = one_line(each.name)
+                        log.info("Restored %s from %s%s.", name, source.name, guess_note(each))
             except DamagedCheckpointError as error:
                 if await self._was_replaced(checkpoint):
-                    return await self.restore_from(source)
+                    raise _ReplacedError() from error
                 self._note_damage(error)
-                continue
-            if self.passed_over:
-                log.warning("Passed over what is not whole: %s.", _listed(self.passed_over))
-            if placed:
-                name = one_line(checkpoint.name)
-                log.info("Restored %s from %s%s.", name, source.name, guess_note(checkpoint))
-            return True
-        return False
+            else:
+                return checkpoint
+        return None
+
+    async def _take_note(self, note: Restored) -> None:
+        if self._note:
+            later = set(self._note.older).symmetric_difference(note.older)
+            self._note.older = [version for version in note.older if version not in later]
+            self._note.others.append(replace(note, older=[]))
+        else:
+            self._note = replace(note, unfinished=self.unfinished, others=[])
+        await leave_note(self._store, self._pod, self._note)
 
     def _note_damage(self, problem: object) -> None:
         self.damage.append(one_line(str(problem)))
@@ -158,6 +186,18 @@ class _Search:
         began = (last.state and last.state.started) or last.info.created
         lost = (last.ended or last.last_heard) - max(began, checkpoint.modified)
         return max(round(lost.total_seconds(), 3), 0)
+
+
+def _stored_apart(checkpoint: Checkpoint, line: list[Checkpoint]) -> list[Checkpoint]:
+    """Return the rest of a save from a recorder that made each sibling file a checkpoint."""
+
+    def key(each: Checkpoint) -> tuple[str, str, str] | None:
+        part, (folder, _, name) = each.parts[0], each.name.rpartition("/")
+        is_a_lone_file = not part.summary.saved and [e.path for e in part.files] == [each.name]
+        return (part.pod, folder, save_key(name)) if is_a_lone_file and counters(name) else None
+
+    same = {each.name: each for each in line if key(checkpoint) and key(each) == key(checkpoint)}
+    return [each for name, each in same.items() if name != checkpoint.name]
 
 
 def _lost(source: Source, parts: list[Part], found: list[Checkpoint]) -> list[str]:

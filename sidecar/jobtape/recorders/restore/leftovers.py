@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line
-from jobtape_archive.format.checkpoints.naming import is_further, series
+from jobtape_archive.format.checkpoints.naming import is_further, line_of, series
 from jobtape_archive.format.checkpoints.sets import Checkpoint
 from jobtape_archive.format.files.paths import to_name
 from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX
@@ -38,12 +38,12 @@ class Leftovers:
 
     async def is_ahead(self) -> bool:
         """Tell whether the disk has a later save of the same name, which must not be replaced."""
-        restored = self._restored
-        for found in self._sets if restored else ():
-            if restored and found.id == restored.parts[0].summary.id:
+        if not (restored := self._restored):
+            return False
+        for found in self._sets:
+            if found.id == restored.parts[0].summary.id and found.modified > restored.modified:
                 is_usable = len(restored.parts) == 1 and self._is_finished(found)
-                is_newer = found.modified > restored.modified
-                return is_newer and (is_usable or await self._is_being_written(found))
+                return is_usable or await self._is_being_written(found)
         return False
 
     async def clear_the_way(self) -> list[FileSet]:
@@ -86,7 +86,9 @@ class Leftovers:
         if not (restored := self._restored):
             return found is max(self._sets, key=lambda each: each.mtime_ns)
         is_older = any(found.version in part.older for part in restored.parts)
-        is_beside = os.path.dirname(found.name) == os.path.dirname(restored.name)
+        is_beside = (
+            len({(os.path.dirname(n), line_of(n)) for n in (found.name, restored.name)}) == 1
+        )
         if is_older or not is_beside or found.id == restored.parts[0].summary.id:
             return False
         return found.modified > restored.modified or is_further(found.name, restored.name)

@@ -6,7 +6,7 @@ import filecmp
 import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from jobtape.recorders.monitors import writers_of
 from jobtape.recorders.restore.leftovers import Leftovers, set_aside
-from jobtape.recorders.restore.note import describe, leave_note
+from jobtape.recorders.restore.note import describe
 from jobtape.settings import SidecarConfig
 from jobtape.settings.checkpoints import layout_of
 from jobtape_archive.common import clock
@@ -38,6 +38,8 @@ from jobtape_reader.transfer.download import Download, stays_inside
 from jobtape_reader.transfer.pull import byte_counter, progress_lines
 
 log = logging.getLogger("jobtape.record.restore_files")
+
+NoteTaker = Callable[[Restored], Awaitable[None]]
 
 
 class DamagedCheckpointError(JobtapeError):
@@ -69,21 +71,21 @@ class Placement:
         self._folder = self._find_folder()
         self._staging = self._folder / f".restoring-{pod.replica}{TEMPORARY_SUFFIX}"
 
-    async def run(self, summary: RestoreSummary, unfinished: dict[str, list[str]]) -> bool:
+    async def run(self, summary: RestoreSummary, record: NoteTaker) -> bool:
         """Put it in place. Returns False if the disk has a later save of that name."""
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with ExitStack() as held:
                 if self._config.outputs_shared:
                     await asyncio.to_thread(held.enter_context, _volume_lock(self._folder))
-                return await self._place(summary, unfinished)
+                return await self._place(summary, record)
         except OSError as error:
             raise JobtapeError(
                 f"Cannot restore {one_line(self._checkpoint.name)} to {self._folder} "
                 f"({error.strerror}). The outputs must be writable, and have room for a checkpoint."
             ) from error
 
-    async def _place(self, summary: RestoreSummary, unfinished: dict[str, list[str]]) -> bool:
+    async def _place(self, summary: RestoreSummary, record: NoteTaker) -> bool:
         leftovers = Leftovers(self._scanner, self._checkpoint, shared=self._config.outputs_shared)
         if await leftovers.is_ahead():
             log.info(
@@ -98,13 +100,15 @@ class Placement:
             summary = replace(summary, lost_seconds=None)
         moving = self._what_to_move(later)
         note = self._note(summary, moving)
-        note.unfinished, note.older = unfinished, leftovers.older_versions
-        await leave_note(self._store, self._pod, note)
+        note.older = leftovers.older_versions
+        await record(note)  # first, or a native sidecar could take the files for a new save
         self._move_in(moving)
         shutil.rmtree(self._staging, ignore_errors=True)
         self._warn_of_broken_links()
         if (pointer := layout_of(self._config).pointer) and not self._pointers:
-            log.warning("It was saved with no %s, so the job must find it by its name.", pointer)
+            log.warning(
+                "It was stored without the file `%s`, so the job must find it by its name.", pointer
+            )
         return True
 
     def _find_folder(self) -> Path:

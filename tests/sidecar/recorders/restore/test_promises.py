@@ -1,8 +1,10 @@
 """A restore gives all that a manifest promised or says why not, and it shows in the record."""
 
+import hashlib
 import json
 import shutil
 import time
+from datetime import UTC, datetime
 from itertools import pairwise
 
 import pytest
@@ -10,6 +12,10 @@ import pytest
 from jobtape import Archive
 from jobtape.recorders.restore.choose import restore
 from jobtape_archive.errors import JobtapeError
+from jobtape_archive.format.checkpoints import parts
+from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.summary import PartSummary
+from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import UnreachableError
 from tests.support.outputs import tree, watched
@@ -152,3 +158,31 @@ def test_a_restore_shows_in_events_and_why_with_the_work_that_was_lost(job, side
     [restored] = answer["restores"]
     assert restored["checkpoint"] == "step1"
     assert 1.1 <= restored["lost_seconds"] <= (event.time - old.info.created).total_seconds()
+
+
+def test_siblings_that_format_1_first_stored_as_separate_checkpoints_come_back_together(job):
+    pod = job.pod()
+    names = [f"ckpt-{n}.{end}" for n in (1, 2) for end in ("data-00000-of-00001", "index")]
+    for second, name in enumerate(names):
+        written = datetime(2026, 1, 1, 0, 0, second, tzinfo=UTC)
+        generation = parts.generation_of(written, [(name, 1, 1)])
+        summary = PartSummary(
+            name=name,
+            generation=generation,
+            replica="main",
+            writers=["main"],
+            basis="settled",
+            modified=written,
+            seen=written,
+            size=1,
+            count=1,
+        )
+        entry = FileEntry(path=name, size=1, sha256=hashlib.sha256(b"x").hexdigest(), mtime_ns=1)
+        part = parts.Part(pod.info.folder, summary, [entry])
+        wait(job.store.put(part.key(entry), b"x"))
+        wait(parts.publish(job.store, part))
+    pod.finish()
+    again = job.pod(checkpoints="ckpt-*", restore=True)
+    again.restore()
+
+    assert sorted(tree(again.out)) == names[2:]
