@@ -119,9 +119,7 @@ def _checksum(manifest: PartManifest) -> str:
 
 
 def _is_intact(manifest: PartManifest) -> bool:
-    files = [entry for entry in manifest.files if not entry.folder]
-    totals = len(files), sum(entry.size for entry in files)
-    is_complete = totals == (manifest.summary.count, manifest.summary.size)
+    is_complete = sum(not entry.folder for entry in manifest.files) == manifest.summary.count
     return is_complete and manifest.checksum in ("", _checksum(manifest))
 
 
