@@ -311,3 +311,12 @@ def test_a_slow_large_file_does_not_hold_up_new_checkpoints(job):
     pod.sync()
 
     assert job.checkpoints() == ["step-1"]
+
+
+def test_a_rewrite_in_place_that_stalls_is_not_published_though_no_save_was_before_it(job):
+    pod = job.pod(**MARKED)
+    pod.save("last", step(1), age=600)
+    pod.write("last/model", "mod", age=100)
+    pod.sync()
+
+    assert job.checkpoints() == []

@@ -15,7 +15,7 @@ from jobtape_monitors.files.file_status import Stat
 from jobtape_monitors.files.settling import LONG_SETTLE_SECONDS, Ending
 
 _SAME_MOMENT_NS = 100_000_000  # a folder's time moves when the marker is put in it
-_WAIT_FOR_A_FIRST_POINTER = 300  # seconds; it may follow a barrier on the slowest rank
+_LONG_STALL = 300  # seconds for which a save may wait on its slowest rank
 
 
 class Totals(NamedTuple):
@@ -147,7 +147,7 @@ def _with_a_pointer(
     if not pointer and has_marked:  # it lies apart from the saves that the trainer resumes from
         return "doubtful" if ending == "succeeded" else not_named
     # Some jobs save with no pointer.
-    has_waited = ending == "running" and evidence.quiet >= _WAIT_FOR_A_FIRST_POINTER
+    has_waited = ending == "running" and evidence.quiet >= _LONG_STALL
     is_left = not pointer and (evidence.followed or has_waited)
     if (is_left or ending == "succeeded") and not is_smaller(found, evidence.expected):
         return "settled"
@@ -170,19 +170,35 @@ def _by_marker(
     found, earlier, steady = evidence.found, evidence.earlier, evidence.steady
     needed = {p: file for p, file in found.files.items() if not _may_follow(p, found, layout)}
     late = {path for path, file in needed.items() if steady(file.mtime_ns) > steady(mark.mtime_ns)}
-    was = earlier.get(marker)
-    rewriting = was is not None and any(
-        unchanged(mark, was) or (path in late and earlier[path].mtime_ns <= was.mtime_ns)
-        for path, file in needed.items()
-        if path in earlier and not unchanged(file, earlier[path])
-    )
+    rewriting = False
+    if was := earlier.get(marker):
+        changed = {p for p in needed.keys() & earlier if not unchanged(needed[p], earlier[p])}
+        vouched_for = {path for path in changed if earlier[path].mtime_ns <= was.mtime_ns}
+        rewriting = bool(changed if unchanged(mark, was) else late & vouched_for)
     is_empty = not mark.size and (layout.marker_has_content or evidence.markers_had_content)
     if not (late or rewriting or is_empty or _may_be_deleted(evidence, layout, mark)):
         return "marker"
-    if not rewriting and (evidence.quiet >= LONG_SETTLE_SECONDS or ending == "succeeded"):
+    wait = (
+        _LONG_STALL if not was and _may_be_rewritten(evidence, late, mark) else LONG_SETTLE_SECONDS
+    )
+    if not rewriting and (evidence.quiet >= wait or ending == "succeeded"):
         return "settled"
     why = "its marker is empty" if is_empty else "it was changed after its marker was written"
     return _unfinished(found, why)
+
+
+def _may_be_rewritten(evidence: Evidence, late: set[str], mark: Stat) -> bool:
+    """Tell, with no earlier save to go by, whether a name is being saved again in place.
+
+    A file that is added moves its folder's time too. One that is rewritten does not.
+    """
+    found, steady = evidence.found, evidence.steady
+    marked = steady(mark.mtime_ns) + _SAME_MOMENT_NS
+    parents = (
+        path.rpartition("/")[0] for path in late if steady(found.files[path].mtime_ns) > marked
+    )
+    folders = filter(None, map(found.folders.get, parents))
+    return not counters(found.name) and any(steady(each.mtime_ns) <= marked for each in folders)
 
 
 def _may_follow(path: str, found: FileSet, layout: Layout) -> bool:

@@ -63,7 +63,7 @@ def _was_surplus(part: PartSummary, summary: OutputsSummary, whole: list[Checkpo
 
     def is_later(checkpoint: Checkpoint) -> bool:
         same = [p.summary.order for p in checkpoint.parts if p.summary.replica == part.replica]
-        return max([checkpoint.order, *same]) > part.order
+        return max([checkpoint.order, *same]) >= part.order
 
     lines = [line_of(checkpoint.name) for checkpoint in whole if is_later(checkpoint)]
     is_passed = lines.count(line_of(part.name)) >= summary.keep or len(set(lines)) >= MOST_LINES

@@ -22,8 +22,7 @@ class Inheritance:
         self._blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [])
         ignored = {number for number in CATCHABLE if signal.getsignal(number) == signal.SIG_IGN}
         # Python has overwritten these as it started, but a shell passes on what it has itself.
-        parent = os.getppid()
-        by_shell = signals_of(parent, "SigIgn") if _status(parent, "Name") in _SHELLS else set()
+        by_shell = signals_of(os.getppid(), "SigIgn") if _parent_is_a_shell() else set()
         self._ignored = ignored - (_IGNORED_BY_PYTHON - by_shell)
 
     def ignores(self, number: int) -> bool:
@@ -50,15 +49,19 @@ def signals_of(process: int, field: str) -> set[int]:
 
 
 def exit_as(returncode: int) -> NoReturn:
-    """End as the command did, by its code or its signal, and wait for no thread."""
+    """End as the command did, and wait for no thread.
+
+    After signal N every caller sees 128+N. Only for a shell do we die of it: that shows the same
+    number, and needs the signal to break off a loop.
+    """
     with suppress(OSError, AttributeError):  # it may be closed
         sys.stderr.flush()
-    if returncode < 0:
+    if returncode < 0 and _parent_is_a_shell():
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ours would replace the command's
         if -returncode in CATCHABLE:
             signal.signal(-returncode, signal.SIG_DFL)
         os.kill(os.getpid(), -returncode)
-    os._exit(shell_code(returncode))  # the first process of a container outlives its own signal
+    os._exit(shell_code(returncode))
 
 
 def shell_code(returncode: int) -> int:
@@ -73,6 +76,10 @@ def _first_environment() -> dict[bytes, bytes]:
     except OSError:
         return dict(os.environb)
     return dict(entry.partition(b"=")[::2] for entry in entries if entry.find(b"=") > 0)
+
+
+def _parent_is_a_shell() -> bool:
+    return _status(os.getppid(), "Name") in _SHELLS
 
 
 def _status(process: int, field: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line
-from jobtape_archive.format.checkpoints.naming import is_further, line_of, series
+from jobtape_archive.format.checkpoints.naming import counters, is_further, line_of, series
 from jobtape_archive.format.checkpoints.sets import Checkpoint
 from jobtape_archive.format.files.paths import to_name
 from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX
@@ -48,7 +48,7 @@ class Leftovers:
 
     async def clear_the_way(self) -> list[FileSet]:
         """Set aside the later saves that the job would find and fail on; return those that stay."""
-        later = sorted(filter(self._is_later, self._sets), key=lambda found: found.mtime_ns)
+        later = sorted(filter(self._is_later, self._sets), key=_progress)
         staying: list[FileSet] = []
         for found in reversed(later):
             is_overtaken = any(map(self._is_finished, staying))
@@ -84,8 +84,9 @@ class Leftovers:
 
     def _is_later(self, found: FileSet) -> bool:
         if not (restored := self._restored):
-            return found is max(self._sets, key=lambda each: each.mtime_ns)
+            return found is max(self._sets, key=_progress)
         is_older = any(found.version in part.older for part in restored.parts)
+        is_older |= is_further(restored.name, found.name)
         is_beside = (
             len({(os.path.dirname(n), line_of(n)) for n in (found.name, restored.name)}) == 1
         )
@@ -142,6 +143,11 @@ class Leftovers:
 
     def _local(self, path: str) -> str:
         return local_path(self._scanner.roots.now(), to_name(path))
+
+
+def _progress(found: FileSet) -> tuple[tuple[int, ...], int]:
+    """Trainers choose by the step, which a clock cannot upset."""
+    return counters(found.name), found.mtime_ns
 
 
 def _is_empty(path: Path) -> bool:

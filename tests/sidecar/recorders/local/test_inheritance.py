@@ -39,16 +39,22 @@ def test_the_environment_limits_descriptors_and_signals_are_the_callers(recorded
 
 
 @pytest.mark.parametrize("name", ["KILL", "SEGV", "TERM", "INT"])
-def test_death_by_a_signal_shows_as_such_and_is_recorded_as_a_shell_shows_it(
-    record, recorded, name
-):
+def test_death_by_a_signal_is_given_and_recorded_as_a_shell_shows_it(record, recorded, name):
     number = signal.Signals[f"SIG{name}"]
 
     result = subprocess.run(recorded(["sh", "-c", f"ulimit -c 0; kill -{name} $$"]))
 
-    assert result.returncode == -number
+    assert result.returncode == 128 + number
     [state] = [writer["state"] for writer in record.closed_writers()]
     assert (state["status"], state["exit_code"]) == ("failed", 128 + number)
+
+
+def test_a_shell_sees_the_signal_itself(recorded):
+    command = recorded(["sh", "-c", "kill -KILL $$"])
+
+    result = subprocess.run(["bash", "-c", '"$@"; echo $?', "-", *command], capture_output=True)
+
+    assert (result.stdout, b"Killed" in result.stderr) == (b"137\n", True)
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def test_a_reader_that_leaves_ends_the_command_with_sigpipe(record, recorded, st
 
     process.stdout.close()
 
-    assert (process.wait(30), process.stderr.read()) == (-signal.SIGPIPE, b"")
+    assert (process.wait(30), process.stderr.read()) == (128 + signal.SIGPIPE, b"")
     assert record.is_whole("train")
 
 

@@ -38,7 +38,7 @@ def test_a_signal_that_ends_the_command_stops_the_run(record, recorded, start, s
 
     send(process.pid, signal.SIGTERM)
 
-    assert process.wait(30) == -signal.SIGTERM
+    assert process.wait(30) == 128 + signal.SIGTERM
     assert (record.statuses(), record.is_whole("train")) == ({"train": "stopped"}, True)
 
 
