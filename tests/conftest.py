@@ -1,4 +1,5 @@
 import asyncio
+import logging
 
 import pytest
 
@@ -18,6 +19,15 @@ def pytest_configure(config):
 def pytest_asyncio_loop_factories(config, item):
     is_virtual = "virtual_clock" in item.fixturenames
     return {"loop": VirtualTimeLoop if is_virtual else asyncio.new_event_loop}
+
+
+@pytest.fixture(autouse=True)
+def _logging_as_it_was():
+    """A command that runs in this process turns our loggers up, which later tests would hear."""
+    yield
+    for name in list(logging.root.manager.loggerDict):
+        if name.startswith("jobtape") and "." not in name:
+            logging.getLogger(name).setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

@@ -65,7 +65,7 @@ def test_the_command_has_a_terminal_with_its_size_and_its_order(shell, record, r
 print([os.isatty(n) for n in range(3)], *os.get_terminal_size())
 print(input().upper())
 signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b'%d %d\\n' % os.get_terminal_size()))
-print('ready'); wait_for('go')
+os.write(1, b'ready\\n'); wait_for('go')
 for n in range(200): os.write(1 + n % 2, b'%d\\n' % n)
 """
     shell.run(recorded(script))
@@ -87,9 +87,9 @@ def test_ctrl_c_arrives_once_and_stops_the_run(shell, record, recorded, leave):
     script = f"""
 {leave}
 signal.signal(signal.SIGINT, lambda *_: os.write(1, b'interrupted\\n'))
-print('ready'); wait_for('next')
+os.write(1, b'ready\\n'); wait_for('next')
 signal.signal(signal.SIGINT, signal.SIG_DFL)
-print('again'); wait_for('go')
+os.write(1, b'again\\n'); wait_for('go')
 """
     shell.run(recorded(script))
     shell.read_until("ready")
