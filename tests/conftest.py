@@ -1,5 +1,6 @@
 import asyncio
 import logging
+import signal
 
 import pytest
 
@@ -19,6 +20,14 @@ def pytest_configure(config):
 def pytest_asyncio_loop_factories(config, item):
     is_virtual = "virtual_clock" in item.fixturenames
     return {"loop": VirtualTimeLoop if is_virtual else asyncio.new_event_loop}
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _children_hear_signals():
+    """Under `&` or nohup some signals are ignored. Children inherit that, but not a handler."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
