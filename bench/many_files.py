@@ -20,8 +20,8 @@ MANY = 300_000
 LIMIT = OutputOptions((), ()).most_files
 STEADY_SECONDS = 30
 
-# To send every file to MinIO would take an hour. This reads, hashes and enters them all, and sends
-# every manifest, but only one small file in a hundred.
+# To send all that a sidecar keeps would take over half an hour. This reads, hashes and enters every
+# file, and sends every manifest, but only one small file in a hundred.
 SENDS_A_SAMPLE = """
 from jobtape.cli.main import main
 from jobtape_archive.store.client import Store
@@ -36,10 +36,11 @@ main()
 
 
 def measure():
-    rows = in_a_folder()
-    for count, bound in ((MANY, 160), (LIMIT + 100_000, 256)):
-        rows += on_minio(count, bound)
-    return rows
+    return [
+        *in_a_folder(),
+        *on_minio([JOBTAPE], MANY, 160),
+        *on_minio([sys.executable, "-c", SENDS_A_SAMPLE], LIMIT + 100_000, 256),
+    ]
 
 
 def in_a_folder():
@@ -47,10 +48,9 @@ def in_a_folder():
         return asyncio.run(life([JOBTAPE], Path(name, "job"), f"{name}/store", MANY, 160))
 
 
-def on_minio(count, bound):
+def on_minio(program, count, bound):
     with tempfile.TemporaryDirectory() as name, Minio(Path(name, "minio")) as minio:
         os.environ |= minio.env
-        program = [sys.executable, "-c", SENDS_A_SAMPLE]
         return asyncio.run(life(program, Path(name, "job"), minio.url, count, bound))
 
 
