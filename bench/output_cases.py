@@ -43,9 +43,7 @@ def measure():
                 finally:
                     shutil.rmtree(scratch, ignore_errors=True)
 
-        with ThreadPoolExecutor(3) as threads:
-            rows = list(threads.map(run, (slow_link, bursts, killed_in_a_rewrite)))
-        return [*rows, run(large_and_many)]
+        return [run(case) for case in (slow_link, bursts, killed_in_a_rewrite, large_and_many)]
 
 
 def slow_link(work, scratch):
