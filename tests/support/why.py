@@ -24,6 +24,8 @@ def collecting(namespace, folder):
     arguments = ("collect", "-n", namespace.name, "--store", record.store, "--sync-interval", 2)
     with log.open("wb") as output, background(*arguments, stdout=output, stderr=output) as process:
         try:
+            # A pod's status holds only its last two instances, so a late collector misses exits.
+            eventually(lambda: "Recording to" in log.read_text(), pause=0.1)
             yield record
             process.terminate()
             assert process.wait(60) == 0
