@@ -23,7 +23,8 @@ SHOW = (
 )
 def test_the_environment_limits_descriptors_and_signals_are_the_callers(recorded, setup, command):
     def seen_by(words):
-        script = f'{setup}\nenv -u _ "$@" 7>&1; echo "exit $?"'
+        # A file of its own: on stdout's pipe, descriptor 7 could overtake the relayed output.
+        script = f'{setup}\nenv -u _ "$@" 7>seven; code=$?; cat seven; echo "exit $code"'
         return subprocess.run(
             ["bash", "-c", script, "bash", *words],
             input=b"typed\n",
