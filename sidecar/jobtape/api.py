@@ -80,6 +80,9 @@ class Run:
         until: str | datetime | timedelta | None = None,
         tail: int | None = None,
         grep: str | None = None,
+        before: int | None = None,
+        after: int | None = None,
+        context: int | None = None,
     ) -> Iterator[LogLine]:
         """Return the lines, merged by time and fetched as they are used, as by `jobtape logs`.
 
@@ -93,6 +96,9 @@ class Run:
             until=until,
             tail=tail,
             grep=grep,
+            before=before,
+            after=after,
+            context=context,
         )
         batches = merge_logs(read_logs(self._record, query), _log_lines)
         return (line for batch in batches for line in batch)

@@ -19,6 +19,10 @@ def _names_option(kind: str, *short: str, note: str = "") -> Any:
     return typer.Option(f"--{kind}", *short, metavar="NAME", help=text)
 
 
+def _context_option(name: str, short: str, where: str) -> Any:
+    return typer.Option(name, short, metavar="N", help=f"With --grep: also N lines {where}.")
+
+
 def command(
     run: options.RunArgument,
     store: options.StoreOption = options.DEFAULT_STORE,
@@ -39,6 +43,15 @@ def command(
     ] = None,
     grep: Annotated[
         str | None, typer.Option(metavar="REGEX", help="Only the lines that match.")
+    ] = None,
+    after: Annotated[
+        int | None, _context_option("--after-context", "-A", "after each match")
+    ] = None,
+    before: Annotated[
+        int | None, _context_option("--before-context", "-B", "before each match")
+    ] = None,
+    context: Annotated[
+        int | None, _context_option("--context", "-C", "on each side, unless -A or -B differs")
     ] = None,
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Show new lines until the run ends.")
@@ -70,6 +83,9 @@ def command(
         since=since,
         until=until,
         grep=grep,
+        before=before,
+        after=after,
+        context=context,
         tail=tail,
     )
     found = options.open_run(store, run, namespace)

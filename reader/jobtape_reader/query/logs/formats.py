@@ -83,6 +83,7 @@ class TextFormat:
         self._width = max(map(len, labels), default=0)
         self._colours: dict[str, str] = {}
         self._begun: set[tuple[str, str, int]] = set()
+        self._with_lines: set[tuple[str, str, int]] = set()
         for label in labels:
             self._colour_of(label)
 
@@ -93,6 +94,7 @@ class TextFormat:
 
     def _render(self, item: LogItem) -> Stamped[str]:
         origin = item.origin
+        key = (origin.pod.info.uid, origin.container, origin.instance)
         if isinstance(item, LogProblem):
             stamps, shown = [problem_stamp(item)], [self._own_line(origin, str(item), "31")]
         else:
@@ -101,7 +103,11 @@ class TextFormat:
             if self._timestamps:
                 texts = list(map(" ".join, zip(stamps, texts, strict=True)))
             shown = [prefix + text for text in texts]
-        key = (origin.pod.info.uid, origin.container, origin.instance)
+            separator = self._own_line(origin, "--", "2") if item.breaks else ""
+            for index in item.breaks:
+                if index or key in self._with_lines:
+                    shown[index] = f"{separator}\n{shown[index]}"
+            self._with_lines.add(key)
         if shown and key not in self._begun and (text := heading(origin)):
             self._begun.add(key)
             shown[0] = f"{self._own_line(origin, text, '2')}\n{shown[0]}"

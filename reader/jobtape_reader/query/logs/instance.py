@@ -8,8 +8,9 @@ from jobtape_archive.common.tasks import one_ahead
 from jobtape_archive.format.logs.links import END, Link
 from jobtape_archive.format.logs.splice import LogCursor, StoredLog
 from jobtape_archive.store.client import Store
+from jobtape_reader.query.logs.context import ContextFilter
 from jobtape_reader.query.logs.items import Lines, LineSplitter, LogItem, LogOrigin, LogProblem
-from jobtape_reader.query.logs.query import Query
+from jobtape_reader.query.logs.query import Context, Query
 
 _KEPT_BYTES = 4 * 2**20  # a larger tail is counted first, and then read again
 _WIDENING = 16
@@ -32,7 +33,7 @@ class StoredLogReader:
         items = self._splitter.split(one_ahead(self._cursor.read(log, links, recording=recording)))
         if last or any(link.end == END for link in links):
             items = chain(items, self._splitter.flush())
-        return self._query.filtered(self._counted(items))
+        return self._filter.filtered(self._counted(items))
 
     def read_tail(
         self, count: int, log: StoredLog, links: list[Link], *, recording: bool, last: bool
@@ -43,11 +44,13 @@ class StoredLogReader:
             self._rewind(lines)
             return self.read(log, links, recording=recording, last=last)
 
-        reach = count
+        before, after = self._query.context or Context(0, 0)
+        reach = count + before + after
         while True:
             kept, found = _keep(read_last(reach))
             # One line more than is wanted, since the first may have begun in an earlier segment.
-            if found > count or count == 0 or self._lines_read <= reach:
+            # More with context, since the first few may follow a match in an earlier segment.
+            if found > count + after or count == 0 or self._lines_read <= reach:
                 break
             reach *= _WIDENING  # the filters left too few
         items = read_last(reach) if kept is None else kept
@@ -62,6 +65,8 @@ class StoredLogReader:
             tail=tail,
         )
         self._splitter = LineSplitter(self._origin)
+        context = self._query.context
+        self._filter = ContextFilter(self._query, context) if context else self._query
         self._counting = tail is not None
         self._lines_read = 0
 
@@ -103,4 +108,6 @@ def _skip(items: Iterable[LogItem], lines: int) -> Iterator[LogItem]:
             lines -= held
         else:
             skipping = False
-            yield Lines(item.origin, item.data.split(b"\n", lines + item.continued)[-1])
+            first = lines + item.continued
+            breaks = tuple(index - first for index in item.breaks if index > first)
+            yield Lines(item.origin, item.data.split(b"\n", first)[-1], breaks=breaks)

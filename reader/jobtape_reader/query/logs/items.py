@@ -30,6 +30,7 @@ class Lines(NamedTuple):
     origin: LogOrigin
     data: bytes  # stamped lines; the last has no newline if it is a part or the log's end
     continued: bool = False  # the first is a later part of a long line, stamped again
+    breaks: tuple[int, ...] = ()  # with context: the indexes of the lines that begin a new group
 
 
 class LogProblem(NamedTuple):

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from io import BytesIO
-from typing import SupportsIndex
+from itertools import compress, count
+from operator import itemgetter
+from typing import NamedTuple, SupportsIndex
 
 from jobtape_archive.common.names import close_names
 from jobtape_archive.common.printable import one_line
@@ -17,6 +19,14 @@ from jobtape_reader.query.pods import PodRecord
 from jobtape_reader.query.times import Moment, to_stamp
 
 _NAMES_SHOWN = 8
+_TEXT = itemgetter(slice(PREFIX, None))
+
+
+class Context(NamedTuple):
+    """How many lines to keep on each side of a match."""
+
+    before: int
+    after: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +39,7 @@ class Query:
     since: str | None = None  # stamps; both ends are included
     until: str | None = None
     grep: re.Pattern[str] | None = None
+    context: Context | None = None  # ContextFilter applies it
     tail: int | None = None  # for each container, after the other filters
 
     def wants_pod(self, pod: PodRecord) -> bool:
@@ -47,18 +58,27 @@ class Query:
             elif data := b"".join(self._wanted_lines(BytesIO(item.data).readlines())):
                 yield item._replace(data=data)
 
-    def _wanted_lines(self, lines: list[bytes]) -> list[bytes]:
-        if self.since or self.until:
-            since, until = (self.since or "").encode(), (self.until or "~").encode()
-            lines = [line for line in lines if since <= line[:STAMP] <= until]
-        if self.grep:
-            search = self.grep.search
-            lines = [
-                line
-                for line in lines
-                if search(line[PREFIX:].decode("utf-8", "replace").removesuffix("\n"))
-            ]
-        return lines
+    def in_time(self, lines: list[bytes]) -> list[bytes]:
+        """Return the lines whose stamps are in the wanted range."""
+        if not (self.since or self.until):
+            return lines
+        since, until = (self.since or "").encode(), (self.until or "~").encode()
+        return [line for line in lines if since <= line[:STAMP] <= until]
+
+    def matches(self, lines: list[bytes]) -> Iterable[int]:
+        """Return the indexes of the lines that have the wanted text."""
+        if not self.grep:
+            return range(len(lines))
+        return compress(count(), map(self.grep.search, _texts(lines)))
+
+    def _wanted_lines(self, lines: list[bytes]) -> Iterable[bytes]:
+        lines = self.in_time(lines)
+        return compress(lines, map(self.grep.search, _texts(lines))) if self.grep else lines
+
+
+def _texts(lines: list[bytes]) -> list[str]:
+    """Return each line without its stamp and its newline."""
+    return b"".join(map(_TEXT, lines)).decode("utf-8", "replace").split("\n")[: len(lines)]
 
 
 def make_query(
@@ -69,6 +89,9 @@ def make_query(
     since: Moment | None = None,
     until: Moment | None = None,
     grep: str | None = None,
+    before: int | None = None,
+    after: int | None = None,
+    context: int | None = None,
     tail: int | None = None,
 ) -> Query:
     """Build a query from what a person typed. A tail of -1 means all lines, as for kubectl."""
@@ -91,8 +114,26 @@ def make_query(
         since=first,
         until=last,
         grep=pattern,
+        context=_context(grep, before, after, context),
         tail=None if tail == -1 else tail,
     )
+
+
+def _context(
+    grep: str | None, before: int | None, after: int | None, both: int | None
+) -> Context | None:
+    given = [lines for lines in (before, after, both) if lines is not None]
+    if not given:
+        return None
+    for lines in given:
+        if not isinstance(lines, SupportsIndex) or lines < 0:
+            raise UsageError(f"The context of a match cannot be {lines!r} lines. Give 0 or more.")
+    if grep is None:
+        raise UsageError(
+            "Context is the lines around a match, and there is no pattern to match. "
+            "Give one with --grep, or with `grep=` in Python."
+        )
+    return Context(*(int((both or 0) if lines is None else lines) for lines in (before, after)))
 
 
 def require(kind: str, patterns: Sequence[str], names: Iterable[str]) -> None:
