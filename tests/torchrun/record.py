@@ -1,0 +1,157 @@
+"""Records a real torchrun job of three replicas on the test cluster, once for each scenario.
+
+`make record-torchrun` runs this. Give the names of some scenarios to record only those. The tests
+read the archives, and so need neither PyTorch nor a cluster.
+"""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from s3fs import S3FileSystem
+
+from tests.support.cluster import Namespace, job, kubectl
+from tests.support.environment import ON_CLUSTER, ROOT, isolate
+from tests.support.minio import PASSWORD, USER, Minio
+from tests.support.processes import eventually
+from tests.support.why import collecting, inject
+from tests.torchrun.scenarios import MEASURED, NAMESPACE, SCENARIOS, STORE
+
+REPLICAS, TIMEOUT, SILENCE = 3, 25, 75
+LAST_STEP = b" step 11/"
+PACKAGES = "lib/python3.11/site-packages"
+# The cluster has no DNS, so the master's address comes through an annotation.
+LAUNCH = f"""until [ -s /etc/job/master ]; do sleep 0.5; done
+exec torchrun --nnodes {REPLICAS} --nproc-per-node 1 --node-rank "$JOB_COMPLETION_INDEX" \\
+  --master-addr "$(cat /etc/job/master)" --master-port 29500 train.py """
+
+
+class FixedNamespace(Namespace):
+    def __enter__(self):
+        self.name = NAMESPACE
+        kubectl("create", "namespace", self.name)
+        eventually(lambda: self.get("serviceaccount", "default"), pause=0.1)
+        return self
+
+
+def build_image():
+    """PyTorch needs libstdc++. The base image has neither it nor apt, so copy the host's."""
+    known = subprocess.check_output(["ldconfig", "-p"], text=True)
+    library = re.search(r"=> (\S+/libstdc\+\+\.so\.6)", known)[1]
+    with tempfile.TemporaryDirectory() as folder:
+        for file in (library, STORE.with_name("Dockerfile"), STORE.with_name("train.py")):
+            shutil.copy(file, folder)
+        subprocess.run([ROOT / "tools/cluster", "build", "trainer", folder], check=True)
+
+
+def manifest(name, scenario):
+    fault = "hang" if scenario.kind in ("timeout", "deleted") else scenario.kind
+    flags = f"--fault {fault} --fault-rank {scenario.rank}"
+    flags += f" --timeout {TIMEOUT}" * (scenario.kind == "timeout")
+    flags += " --log-all-ranks" * scenario.all_print
+    main = {
+        "name": "trainer",
+        "image": "localhost/trainer:latest",
+        "imagePullPolicy": "Never",
+        "command": ["sh", "-c", LAUNCH + flags],
+        "env": [{"name": "OMP_NUM_THREADS", "value": "1"}],
+        "resources": {"limits": {"memory": "1Gi"}},
+        "volumeMounts": [
+            {"name": "packages", "mountPath": f"/opt/venv/{PACKAGES}", "readOnly": True},
+            {"name": "job", "mountPath": "/etc/job"},
+        ],
+    }
+    master = {"path": "master", "fieldRef": {"fieldPath": "metadata.annotations['master']"}}
+    volumes = [
+        # A hostPath would put this machine's folders in the archive.
+        {"name": "packages", "persistentVolumeClaim": {"claimName": "packages"}},
+        {"name": "job", "downwardAPI": {"items": [master]}},
+    ]
+    spec = {"containers": [main], "volumes": volumes, "dnsPolicy": "Default"}
+    return job(name, "", spec, completionMode="Indexed", completions=REPLICAS, parallelism=REPLICAS)
+
+
+@contextmanager
+def submitted(namespace, name, scenario, folder):
+    """Submit the Job under its recorder. Afterwards the archive is in `folder`/store."""
+    if scenario.recorder == "collector":
+        with collecting(namespace, folder) as record:
+            namespace.apply(manifest(name, scenario))
+            yield record
+        return
+    with Minio(folder / "minio") as minio:
+        yield inject(namespace, minio, manifest(name, scenario))
+        bucket = S3FileSystem(key=USER, secret=PASSWORD, endpoint_url=minio.env["AWS_ENDPOINT_URL"])
+        bucket.get("runs", str(folder / "store"), recursive=True)
+
+
+def announce_master(namespace, name):
+    """Tell each pod the address of the first, and return that pod's name."""
+
+    def started():
+        pods = namespace.get("pods", "-l", f"job-name={name}")["items"]
+        return sum(pod["status"]["phase"] == "Running" for pod in pods) == REPLICAS and pods
+
+    first = min(eventually(started, timeout=180), key=lambda pod: pod["metadata"]["name"])
+    time.sleep(3)  # the kubelet may take a minute over an annotation that comes as a pod starts
+    address = first["status"]["podIP"]
+    namespace.kubectl("annotate", "pods", "-l", f"job-name={name}", f"master={address}")
+    return first["metadata"]["name"]
+
+
+def time_of_last_step(namespace, pod):
+    def printed():
+        lines = namespace.kubectl("logs", pod, "-c", "trainer", "--timestamps").splitlines()
+        return next((line for line in lines if LAST_STEP in line), None)
+
+    line = eventually(printed, timeout=240, pause=3)
+    return datetime.fromisoformat(line.split()[0].decode()).timestamp()
+
+
+def has_failed(namespace, name):
+    conditions = namespace.get("job", name)["status"].get("conditions", [])
+    return any(condition["type"] == "Failed" for condition in conditions)
+
+
+def record_run(namespace, name, scenario, folder):
+    with submitted(namespace, name, scenario, folder) as record:
+        first = announce_master(namespace, name)
+        if scenario.kind == "deleted":
+            last_step = time_of_last_step(namespace, first)
+            time.sleep(last_step + SILENCE - time.time())
+            measured = {name: {"silent_seconds": round(time.time() - last_step, 1)}}
+            MEASURED.write_text(json.dumps(measured, indent=2) + "\n")
+        else:
+            eventually(lambda: has_failed(namespace, name), timeout=300)
+        namespace.kubectl("delete", "job", name)
+        eventually(lambda: not namespace.get("pods")["items"])
+        if scenario.recorder == "collector":  # a sidecar has closed its record before its pod goes
+            record.wait_until_closed(REPLICAS)
+        assert LAST_STEP.strip().decode() in record.log(name), record.log(name)
+    shutil.rmtree(STORE / NAMESPACE / name, ignore_errors=True)
+    shutil.copytree(folder / "store", STORE, dirs_exist_ok=True)
+
+
+def main(names):
+    if not ON_CLUSTER:
+        sys.exit("This needs the test cluster. Run `make record-torchrun`.")
+    isolate()
+    scenarios = {name: SCENARIOS[name] for name in names or SCENARIOS}
+    build_image()
+    with FixedNamespace() as namespace:
+        namespace.claim("packages", ROOT / ".venv-trainers" / PACKAGES)
+        for name, scenario in scenarios.items():
+            with tempfile.TemporaryDirectory() as folder:
+                record_run(namespace, name, scenario, Path(folder))
+            print(f"Recorded {name}.", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
