@@ -4,7 +4,7 @@ BIN := .venv/bin
 export UV_SYSTEM_CERTS := true
 
 .PHONY: demo test lint test-local test-cluster test-pods test-rotating test-servers \
-	test-trainers record-trainers in-spare-time bench reference lock
+	test-trainers record-trainers record-torchrun in-spare-time bench reference lock
 
 demo: .venv/ready
 	@$(BIN)/python tools/demo.py
@@ -51,6 +51,9 @@ test-trainers: .venv/ready .venv-trainers/ready
 record-trainers: .venv/ready .venv-trainers/ready
 	$(TRAINERS) $(BIN)/python -m tests.trainers.record
 TRAINERS := TRAINERS_PYTHON=.venv-trainers/bin/python
+
+record-torchrun: .venv/ready .venv-trainers/ready
+	tools/with-cluster --image $(BIN)/python -m tests.torchrun.record
 
 bench: .venv/ready
 	tools/cluster install
