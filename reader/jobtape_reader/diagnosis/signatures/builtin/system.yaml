@@ -275,6 +275,7 @@
   category: crash
   confidence: medium
   pattern: '(^|\d\s+)Aborted(\s+\(core dumped\)|\s{2,}|$)|\bSIGABRT\b|signal: aborted'
+  unless: '(?i)(install|register)\w* .*handler'
   meaning: The process aborted.
   remedy: Read what it printed just before, which usually gives the reason.
   sample: Aborted (core dumped)
