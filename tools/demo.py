@@ -7,6 +7,7 @@ With Linux, root and micromamba the job is a Job on a throwaway Kubernetes. Else
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -22,20 +23,7 @@ from tests.support.minio import Minio  # noqa: E402
 from tests.support.processes import JOBTAPE, eventually  # noqa: E402
 
 ARCHIVE = Path(".jobtape")
-TRAINING = """
-for step in 1 2 3 4 5 6; do
-  echo "step $step loss 0.$((100 - step * step))" | tee -a outputs/metrics.txt
-  if [ $((step % 3)) = 0 ]; then
-    mkdir outputs/step-$step
-    echo "weights after step $step" >outputs/step-$step/model.bin
-    touch outputs/step-$step/done
-  fi
-  sleep 1
-done
-sleep 2
-echo "ValueError: the loss is NaN at step 7" >&2
-exit 1
-"""
+TRAINING = ROOT / "tools/demo_train.py"
 OUTPUT_FLAGS = ["--outputs=outputs", "--checkpoints=step-*", "--checkpoint-marker=done"]
 
 
@@ -52,14 +40,23 @@ def show(*command, expect=0, **options):
     return result.stdout
 
 
+def training_job():
+    """It borrows jobtape's image, which is the only one here with a Python."""
+    main = {"name": "main", "image": IMAGE, "imagePullPolicy": "Never", "workingDir": "/"}
+    main["command"] = ["python", "/app/train.py"]
+    main["volumeMounts"] = [{"name": "code", "mountPath": "/app"}]
+    volumes = [{"name": "code", "configMap": {"name": "code"}}]
+    user = {"runAsUser": 1000}
+    return job("train", "", {"containers": [main], "volumes": volumes, "securityContext": user})
+
+
 def on_the_cluster(scratch):
     with Minio(scratch / "minio") as minio:
         os.environ.update(minio.env, JOBTAPE_STORE=minio.url, JOBTAPE_IMAGE=IMAGE)
         keys = (f"--from-literal={name}={value}" for name, value in minio.env.items())
         kubectl("create", "secret", "generic", "store", *keys)
-        manifest = job("train", TRAINING, {"securityContext": {"runAsUser": 1000}})
-        manifest["spec"]["template"]["spec"]["containers"][0]["workingDir"] = "/"
-        (scratch / "job.json").write_text(json.dumps(manifest))
+        kubectl("create", "configmap", "code", f"--from-file=train.py={TRAINING}")
+        (scratch / "job.json").write_text(json.dumps(training_job()))
 
         say(f"Add the sidecar to a Job, and submit it. The store is a MinIO bucket, {minio.url}.")
         inject = ["jobtape", "inject", "job.json", "--store-secret=store", *OUTPUT_FLAGS]
@@ -84,8 +81,8 @@ def in_a_local_process(scratch):
     say("No cluster is used: it needs Linux, root and micromamba. This records a local process.")
     os.environ["JOBTAPE_STORE"] = str(ARCHIVE.resolve())
     (scratch / "job/outputs").mkdir(parents=True)
-    (scratch / "job/train.sh").write_text(TRAINING)
-    run = ["jobtape", "run", "--run=train", *OUTPUT_FLAGS, "--", "sh", "train.sh"]
+    shutil.copy(TRAINING, scratch / "job/train.py")
+    run = ["jobtape", "run", "--run=train", *OUTPUT_FLAGS, "--", "python3", "train.py"]
     show(*run, cwd=scratch / "job", expect=1)
     say("It has died. Its files are deleted too.")
     show("rm", "-r", "job", cwd=scratch)

@@ -22,6 +22,8 @@ syncInterval: 60
 
 # A Secret whose key `url` is the webhook that is told of each change of a run's status.
 notifySecret: ""
+# A ConfigMap whose key `rules.yaml` has your own signatures, for the diagnosis in notifications.
+rulesConfigMap: ""
 metricsPort: 9090
 
 # The owners of pods that may be read and stored, by API group. Add those of your operators:

@@ -15,6 +15,7 @@ from jobtape.settings import DEFAULT_STORE
 from jobtape_archive.format.logs.stamps import PREFIX
 from jobtape_archive.store.client import open_store
 from jobtape_reader.diagnosis.answer import why
+from jobtape_reader.diagnosis.signatures.loading import load_signatures
 from jobtape_reader.query import events, spec, summary
 from jobtape_reader.query.catalog import RunRecord, find_run, list_runs
 from jobtape_reader.query.damage import warn_of_damage
@@ -129,9 +130,12 @@ class Run:
         found = events.events(self._record, self._objects())
         return [_public(Event, asdict(event)) for event in found]
 
-    def why(self) -> Verdict:
-        """Return why the run ended as it did, as `jobtape why` says it."""
-        return _public(Verdict, asdict(why(self._record)))
+    def why(self, *, rules: str | os.PathLike[str] | None = None) -> Verdict:
+        """Return why the run ended as it did, as `jobtape why` says it.
+
+        `rules` is a file of your own signatures. The default is JOBTAPE_RULES.
+        """
+        return _public(Verdict, asdict(why(self._record, load_signatures(rules))))
 
     def pull(
         self, dest: str | os.PathLike[str], *, checkpoint: str | None = None, pod: str | None = None

@@ -1,6 +1,6 @@
 """What the Python API returns. These names and fields are public; later releases only add."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 
@@ -77,3 +77,12 @@ class Verdict:
     evidence: list[str]
     last_lines: list[str]
     remedy: str
+    category: str = "unknown"
+    confidence: str = "low"  # or "medium", or "high"
+    key_line: str | None = None
+    frames: list[str] = field(default_factory=list)  # the user's own, the innermost last
+    replica: str | None = None
+    rank: int | None = None
+    domain: str = "unknown"  # or "job", or "infrastructure"
+    retry: bool | None = None
+    fingerprint: str | None = None

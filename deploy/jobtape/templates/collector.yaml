@@ -67,6 +67,9 @@ spec:
             {{- with .Values.selector }}
             - {{ include "jobtape.literal" (print "--selector=" .) }}
             {{- end }}
+            {{- if .Values.rulesConfigMap }}
+            - --rules=/etc/jobtape/rules.yaml
+            {{- end }}
             {{- if $sharded }}
             - --shard=$(SHARD)/{{ .Values.shards }}
             {{- else }}
@@ -114,7 +117,13 @@ spec:
             {{- if .Values.storeClaim }}
             - {name: store, mountPath: /store}
             {{- end }}
+            {{- if .Values.rulesConfigMap }}
+            - {name: rules, mountPath: /etc/jobtape, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with .Values.rulesConfigMap }}
+        - {name: rules, configMap: {name: {{ quote . }}}}
+        {{- end }}
         - {name: spool, emptyDir: {}}
         {{- if not $sharded }}
         - {name: logs, hostPath: {path: {{ quote .Values.logDir }}, type: Directory}}

@@ -1,27 +1,28 @@
-"""Puts the answer together."""
+"""Puts the answer together, from the pods' states, their logs and their events."""
 
-from collections.abc import Iterable
-from datetime import datetime
-from functools import cache
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 
 import msgspec
 
 from jobtape_archive.common import clock
-from jobtape_archive.model.causes import Cause
-from jobtape_archive.model.containers import KILLED
+from jobtape_archive.model.causes import Cause, Diagnosis
 from jobtape_archive.model.pods import PodInfo, PodState, Status
 from jobtape_archive.model.redaction import Redactor
 from jobtape_archive.model.runs import run_status
-from jobtape_reader.diagnosis import evidence
-from jobtape_reader.diagnosis.blame import Suspect, culprit, suspects
-from jobtape_reader.diagnosis.last_words import last_words
-from jobtape_reader.diagnosis.tails import Tail, read_tail
-from jobtape_reader.diagnosis.wording import exit_code, in_words
+from jobtape_reader.diagnosis import evidence, wording
+from jobtape_reader.diagnosis.blame import OPEN_CAUSES, Blame, assign_blame
+from jobtape_reader.diagnosis.categories import Category, Confidence, Domain
+from jobtape_reader.diagnosis.conclusion import conclude
+from jobtape_reader.diagnosis.logs.reading import Reading
+from jobtape_reader.diagnosis.signatures.loading import load_signatures
+from jobtape_reader.diagnosis.signatures.signature import SignatureSet
+from jobtape_reader.diagnosis.suspects import NO_FAULT_OF_ITS_OWN, Suspect, contemporaries, suspects
+from jobtape_reader.diagnosis.tails import Tail
+from jobtape_reader.diagnosis.witnesses import Witness, ending_of, read_witnesses
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.restores import Restore, restores
 from jobtape_reader.query.spec import Objects, read_objects
-
-_LINES_SHOWN = 20
 
 
 class Failure(msgspec.Struct, kw_only=True, frozen=True):
@@ -37,6 +38,15 @@ class Why(msgspec.Struct, kw_only=True):
 
     status: Status
     cause: Cause
+    category: Category = "none"
+    confidence: Confidence = "high"
+    key_line: str | None = None
+    frames: list[str] = []  # the user's own, the innermost last
+    replica: str | None = None
+    rank: int | None = None
+    domain: Domain = "unknown"
+    retry: bool | None = None
+    fingerprint: str | None = None
     pod: str | None = None
     container: str | None = None
     exit_code: int | None = None
@@ -49,45 +59,37 @@ class Why(msgspec.Struct, kw_only=True):
     restores: list[Restore] = []  # pods that were started from a checkpoint
     remedy: str = ""
 
+    @property
+    def in_a_word(self) -> str:
+        """The category, or the cause where that is all that is known."""
+        return self.cause if self.category == "unknown" else self.category
 
-def verdict(pods: Iterable[tuple[PodInfo, PodState]]) -> Why:
-    """Return what the states of one attempt's pods say, with no look at the store."""
-    ranked = suspects((info, state, clock.now()) for info, state in pods)
-    answer = _from_states(run_status(suspect.state for suspect in ranked), ranked, ranked[0])
-    if answer.cause != "none" and (retries := evidence.retries(ranked[0], ranked, Objects())):
-        answer.summary += f" {retries}"
-    return answer
+    @property
+    def assessment(self) -> str:
+        """How sure the diagnosis is, and what it means for a retry."""
+        retry = {
+            True: " Running it again may help.",
+            False: " Running it again unchanged will not help.",
+        }
+        return f"Confidence: {self.confidence}.{'' if self.retry is None else retry[self.retry]}"
 
 
-def why(run: RunRecord) -> Why:
-    """Return why a run died. It reads one pod's objects and log, and more only to tell which."""
-    records = {pod.info.uid: pod for pod in run.pods}
+def why(run: RunRecord, signatures: SignatureSet | None = None) -> Why:
+    """Return why a run died. By default it knows the built-in signatures and $JOBTAPE_RULES."""
     ranked = suspects((pod.info, pod.current_state, pod.last_heard) for pod in run.pods)
-
-    @cache
-    def tail(uid: str, container: str | None, instance: int | None) -> Tail:
-        return read_tail(run.store, records[uid], container, instance)
-
-    def tail_of(suspect: Suspect) -> Tail:
-        jobs = (c for c in suspect.state.containers if c.role == "job")
-        container, exit = suspect.diagnosis.container or next(jobs, None), suspect.diagnosis.exit
-        name, instance = container.name if container else None, exit.instance if exit else None
-        return tail(suspect.info.uid, name, instance)
-
-    lead = ranked[0] if run.status == "succeeded" else culprit(ranked, tail_of)
-    answer = _from_states(run.status, ranked, lead)
-    if answer.cause != "none":
-        objects = read_objects(run.store, [records[lead.info.uid]])
-        _add_last_lines(answer, lead, tail_of(lead))
-        if retries := evidence.retries(lead, ranked, objects):
-            answer.summary += f" {retries}"
-        answer.evidence += [
-            *evidence.from_events(objects, answer.evidence),
-            *map(str, objects.damaged),
-        ]
-        if lead.diagnosis.cause == "unknown":
-            writers = records[lead.info.uid].writers
-            answer.evidence += sorted({problem for each in writers for problem in each.problems})
+    answer = _if_nothing_failed(run.status, ranked)
+    if not answer:
+        involved = (
+            contemporaries(ranked) if ranked[0].diagnosis.cause in OPEN_CAUSES else ranked[:1]
+        )
+        witnesses = read_witnesses(run, involved, signatures or load_signatures())
+        blame = assign_blame(witnesses)
+        [pod] = [pod for pod in run.pods if pod.info is blame.witness.suspect.info]
+        answer = _of_failure(run.status, ranked, witnesses, blame, read_objects(run.store, [pod]))
+        if answer.cause == "unknown":
+            answer.evidence += sorted(
+                {problem for each in pod.writers for problem in each.problems}
+            )
     answer.restores = restores(run)
     if answer.restores:
         answer.evidence.append(f"{answer.restores[-1].pod}: {answer.restores[-1]}")
@@ -95,36 +97,90 @@ def why(run: RunRecord) -> Why:
     return answer
 
 
-def _from_states(status: Status, ranked: list[Suspect], lead: Suspect) -> Why:
-    others = sorted(
-        (suspect for suspect in ranked if suspect.diagnosis.cause != "none"),
-        key=lambda suspect: suspect.time,
+def verdict(pods: Iterable[tuple[PodInfo, PodState]]) -> Why:
+    """Return what the states of one attempt's pods say, for when the store cannot be read."""
+    ranked = suspects((info, state, clock.now()) for info, state in pods)
+    status = run_status(suspect.state for suspect in ranked)
+    unread = [Witness(ranked[0], ending_of(ranked[0]), Reading(), Tail([], is_cut_off=True))]
+    return _if_nothing_failed(status, ranked) or _of_failure(
+        status, ranked, unread, assign_blame(unread), Objects()
     )
-    if status == "succeeded" or lead.diagnosis.cause == "none" or _is_overcome(lead, ranked):
-        retried = [_failure(suspect) for suspect in others if suspect.was_retried]
-        going_on = f"Nothing has failed {'since the last retry' if retried else 'so far'}."
-        return Why(
-            status=status,
-            cause="none",
-            exit_code=0 if status == "succeeded" else None,
-            summary="The run succeeded." if status == "succeeded" else going_on,
-            retried=retried,
-        )
-    others = [suspect for suspect in others if suspect.info.uid != lead.info.uid]
-    summary, remedy = in_words(lead)
+
+
+def _if_nothing_failed(status: Status, ranked: list[Suspect]) -> Why | None:
+    if status != "succeeded" and not all(
+        s.was_retried or s.diagnosis.cause == "none" for s in ranked
+    ):
+        return None
+    retried = [_failure(suspect) for suspect in _failed(ranked) if suspect.was_retried]
+    going_on = f"Nothing has failed {'since the last retry' if retried else 'so far'}."
+    return Why(
+        status=status,
+        cause="none",
+        exit_code=0 if status == "succeeded" else None,
+        summary="The run succeeded." if status == "succeeded" else going_on,
+        retried=retried,
+    )
+
+
+def _of_failure(
+    status: Status,
+    ranked: list[Suspect],
+    witnesses: Sequence[Witness],
+    blame: Blame,
+    objects: Objects,
+) -> Why:
+    conclusion, lead, tail = conclude(blame), _lead(blame), blame.witness.tail
+    uses_nccl = any(witness.reading.uses_nccl for witness in witnesses)
+    summary, remedy = wording.in_words(blame, conclusion, uses_nccl=uses_nccl)
+    facts = [*wording.facts(blame, conclusion), *evidence.from_state(lead)]
+    facts += evidence.from_tail(tail, lead)
+    others = [suspect for suspect in _failed(ranked) if suspect.info.uid != lead.info.uid]
+    # Logs are stored as printed, but this answer gets pasted into tickets.
+    redact = Redactor().text
+    last_lines = redact("\n".join(line.text for line in tail.lines)).splitlines()
+    key_line = redact(conclusion.finding.line.text.strip()) if conclusion.finding else None
     return Why(
         status=status,
         **msgspec.structs.asdict(_failure(lead)),
-        summary=summary,
-        evidence=list(evidence.from_state(lead)),
+        category=conclusion.category,
+        confidence=conclusion.confidence,
+        key_line=key_line,
+        frames=[redact(wording.frame_text(frame)) for frame in conclusion.frames],
+        replica=lead.info.replica if blame.is_replica_known else None,
+        rank=blame.rank,
+        **conclusion.outlook._asdict(),
+        fingerprint=conclusion.fingerprint,
+        summary=" ".join(filter(None, [redact(summary), evidence.retries(lead, ranked, objects)])),
+        evidence=[
+            *map(redact, facts),
+            *evidence.from_events(objects, facts),
+            *map(str, objects.damaged),
+        ],
+        last_lines=last_lines,
         later=[_failure(suspect) for suspect in others if not suspect.was_retried],
         retried=[_failure(suspect) for suspect in others if suspect.was_retried],
-        remedy=remedy,
+        remedy=redact(remedy),
     )
 
 
-def _is_overcome(lead: Suspect, ranked: list[Suspect]) -> bool:
-    return lead.was_retried and all(s.was_retried or s.diagnosis.cause == "none" for s in ranked)
+def _lead(blame: Blame) -> Suspect:
+    """Return the pod to blame. If it had not failed by then, Kubernetes gave no cause for that."""
+    suspect, last_output = blame.witness.suspect, blame.witness.reading.last_output
+    is_stopped_after = (
+        blame.shown_by == "complaints" and suspect.diagnosis.cause in NO_FAULT_OF_ITS_OWN
+    )
+    if not (is_stopped_after or suspect.diagnosis.cause == "none"):
+        return suspect
+    time = datetime.fromtimestamp(last_output, UTC) if last_output else suspect.time
+    return suspect._replace(
+        diagnosis=Diagnosis("unknown", time, suspect.diagnosis.container), time=time
+    )
+
+
+def _failed(ranked: list[Suspect]) -> list[Suspect]:
+    failed = (suspect for suspect in ranked if suspect.diagnosis.cause != "none")
+    return sorted(failed, key=lambda suspect: suspect.time)
 
 
 def _failure(suspect: Suspect) -> Failure:
@@ -134,30 +190,6 @@ def _failure(suspect: Suspect) -> Failure:
         pod=suspect.info.name,
         container=container.name if container else "main" if is_process else None,
         cause=suspect.diagnosis.cause,
-        exit_code=exit_code(suspect),
+        exit_code=suspect.exit_code,
         time=suspect.time,
     )
-
-
-def _add_last_lines(answer: Why, lead: Suspect, tail: Tail) -> None:
-    # Logs are stored as printed, but this answer gets pasted into tickets.
-    lines = Redactor().text("\n".join(tail.lines)).split("\n") if tail.lines else []
-    answer.last_lines = [line for line in lines if line][-_LINES_SHOWN:]
-    if lead.fell_silent:
-        answer.evidence.insert(0, f"Its last line was printed at {lead.time:%F %T} UTC.")
-    if tail.is_cut_off:
-        answer.evidence.append("The end of its log is missing from the record.")
-    answer.evidence += map(str, tail.damaged)
-    if not lines and answer.cause == "error":
-        answer.evidence.append("The record has no line of its log.")
-    if words := last_words(lines):
-        answer.evidence.append(f"Its log says: {words.line}")
-        is_traceback = words.kind == "traceback"
-        was_survived = is_traceback and answer.exit_code in KILLED  # no exception ends in a kill
-        if lead.diagnosis.cause == "error" and not was_survived:
-            answer.summary += (
-                f" It raised {words.line[:200].rstrip('.')}."
-                if is_traceback
-                else f" {words.meaning}"
-            )
-            answer.remedy = words.remedy

@@ -1,110 +1,172 @@
-"""Which of a run's pods went wrong first. The others were most likely taken down by it."""
+"""Which pod and rank went wrong first, and which only felt it. No I/O."""
 
-from collections.abc import Callable, Iterable
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from collections.abc import Sequence
+from math import inf
+from typing import Literal, NamedTuple
 
-from jobtape_archive.common.tasks import in_threads
-from jobtape_archive.model.causes import Diagnosis, diagnose
-from jobtape_archive.model.pods import PodInfo, PodState
-from jobtape_archive.model.replicas import by_replica, current_pods
-from jobtape_reader.diagnosis.last_words import last_words
-from jobtape_reader.diagnosis.tails import Tail
+from jobtape_archive.model.causes import Cause
+from jobtape_reader.diagnosis import hangs
+from jobtape_reader.diagnosis.logs.finding import Finding, Weight
+from jobtape_reader.diagnosis.logs.launchers import FAULT_SIGNALS
+from jobtape_reader.diagnosis.logs.reading import SLOW_TEARDOWN
+from jobtape_reader.diagnosis.suspects import NO_FAULT_OF_ITS_OWN
+from jobtape_reader.diagnosis.witnesses import Witness
 
-_NO_FAULT_OF_ITS_OWN = ("none", "deleted", "unknown")
-_KNOCK_ON = timedelta(seconds=60)
-
-
-class Suspect(NamedTuple):
-    """A pod that may be to blame."""
-
-    info: PodInfo
-    state: PodState
-    diagnosis: Diagnosis
-    time: datetime  # of the diagnosis
-    was_retried: bool
-    replica: int  # the same for the pods that held one replica in turn
-    fell_silent: bool = False  # it is blamed for that alone
+# How a pod can end when the fault is in its log, or in another pod's.
+OPEN_CAUSES: tuple[Cause, ...] = (
+    "error",
+    "deleted",
+    "deadline-exceeded",
+    "probe-failed",
+    "unknown",
+)
+_KNOCK_ON = 60  # seconds in which one pod's end may bring down another that says nothing of it
+_STATUS_LAG = 5  # seconds from a kill to the container's end, as when a launcher tidies up
+_TIMED_OUT = 124  # the exit code of timeout(1)
 
 
-def suspects(pods: Iterable[tuple[PodInfo, PodState, datetime]]) -> list[Suspect]:
-    """Rank the pods, the likeliest first. Each comes with the time when it was last heard from."""
-    pods = list(pods)
-    current = {id(state) for state in current_pods(state for _, state, _ in pods)}
-    found = []
-    for replica, holders in enumerate(by_replica(pods, lambda pod: pod[1])):
-        for info, state, last_heard in holders:
-            diagnosis = diagnose(state)
-            time = diagnosis.time or last_heard
-            found.append(Suspect(info, state, diagnosis, time, id(state) not in current, replica))
-    return sorted(found, key=_likelihood)
+class Complaint(NamedTuple):
+    witness: Witness
+    finding: Finding
 
 
-def culprit(ranked: list[Suspect], tail_of: Callable[[Suspect], Tail]) -> Suspect:
-    """Return the pod to blame. Logs tell whether a plain error only echoes another's failure."""
-    first = ranked[0]
-    began = first.state.started or first.info.created
-    others = [s for s in ranked[1:] if s.state.status != "succeeded" and _overlaps(s, began, first)]
-    if first.diagnosis.cause != "error" or not others:
-        return first
-    words = last_words(tail_of(first).lines)
-    if words and words.kind == "lost-peer":
-        return _the_one_waited_for(first, others, tail_of)
-    if words:
-        return first
-    before = [s for s in others if _ended_shortly_before(s, first)]
-    if before:
-        return min(before, key=lambda suspect: suspect.time)
-    # Exit times are whole seconds, and the logs' stamps are finer.
-    tied = [s for s in (first, *others) if (s.time, s.diagnosis.cause) == (first.time, "error")]
-    return _the_one_waited_for(first, tied, tail_of)
+class Blame(NamedTuple):
+    """Who is at fault, and what shows it."""
+
+    witness: Witness  # the pod to blame; failing that, the first that failed
+    shown_by: Literal["its-end", "its-log", "complaints", "silence"]
+    is_replica_known: bool = True
+    rank: int | None = None
+    finding: Finding | None = None
+    complaints: Sequence[Complaint] = ()  # the earliest first
+    silence: hangs.Silence | None = None
+    fell_behind: bool = False  # its steps ended sooner than the others'
 
 
-def _likelihood(suspect: Suspect) -> tuple[object, ...]:
-    cause = suspect.diagnosis.cause
+def assign_blame(witnesses: Sequence[Witness]) -> Blame:
+    """Weigh all the logs. The first witness is the pod that the states alone would blame."""
+    complaints = _complaints(witnesses)
+    times = ((_time_of_fault(each, witnesses[0], complaints), each) for each in witnesses)
+    time, culprit = min(times, key=lambda pair: pair[0])
+    if time < inf and (blame := _for_its_fault(culprit, witnesses, complaints)):
+        return blame
+    if complaints:
+        return _for_keeping_them_waiting(witnesses, complaints)
     return (
-        cause == "none" or suspect.was_retried,
-        cause in _NO_FAULT_OF_ITS_OWN,
-        suspect.time.replace(microsecond=0),
-        cause == "error",
-        suspect.info.name,
+        _for_silence(culprit, witnesses)
+        or _for_never_meeting(culprit, witnesses)
+        or _for_its_end(culprit, witnesses)
     )
 
 
-def _overlaps(suspect: Suspect, began: datetime, first: Suspect) -> bool:
-    is_own_predecessor = suspect.was_retried and suspect.replica == first.replica
-    return not is_own_predecessor and suspect.time >= began and suspect.info.created <= first.time
+def _complaints(witnesses: Sequence[Witness]) -> list[Complaint]:
+    """Return them all, unless they began only once their pods were being stopped."""
+    complaints = [Complaint(each, x) for each in witnesses for x in each.reading.complaints]
+    if not any(x.line.time < (witness.ending.stopped or inf) for witness, x in complaints):
+        return []
+    return sorted(complaints, key=lambda x: (x.finding.is_mild, x.finding.line.time))
 
 
-def _ended_shortly_before(suspect: Suspect, first: Suspect) -> bool:
-    return suspect.diagnosis.cause != "none" and first.time - _KNOCK_ON <= suspect.time < first.time
-
-
-def _the_one_waited_for(
-    first: Suspect, others: list[Suspect], tail_of: Callable[[Suspect], Tail]
-) -> Suspect:
-    signs = in_threads(lambda other: _last_sign(other, first, tail_of(other)), others)
-    ordered = sorted((sign, index) for index, sign in enumerate(signs) if sign)
-    if not ordered:
-        return first
-    (has_no_fault, time), index = ordered[0]
-    found = others[index]
-    if not has_no_fault:
-        return found
-    # Its deletion, if any, came after the failure: all that is known is that it stopped logging.
-    diagnosis = Diagnosis("unknown", time, found.diagnosis.container)
-    return found._replace(diagnosis=diagnosis, time=time, fell_silent=True)
-
-
-def _last_sign(suspect: Suspect, first: Suspect, tail: Tail) -> tuple[bool, datetime] | None:
-    """Return a key that sorts the likeliest first, or None for a pod that was only waiting."""
-    words = last_words(tail.lines)
-    if words and words.kind == "lost-peer":
+def _own_finding(witness: Witness) -> Finding | None:
+    """Return the log's likeliest cause. Of a pod that did not fail, only a fatal one counts."""
+    finding = witness.reading.cause
+    if not finding or witness.suspect.state.status == "succeeded":
         return None
-    cause = suspect.diagnosis.cause
-    if cause not in _NO_FAULT_OF_ITS_OWN or (cause != "none" and suspect.time < first.time):
-        is_finer = tail.last_time and tail.last_time >= suspect.time - timedelta(seconds=1)
-        return False, tail.last_time if tail.last_time and is_finer else suspect.time
-    if tail.last_time and tail.last_time < first.time:
-        return True, tail.last_time
-    return None
+    is_fatal = finding.weight in (Weight.UNCAUGHT, Weight.SIGNAL) or finding.is_teams
+    return finding if is_fatal or witness.ending.code is not None else None
+
+
+def _time_of_fault(witness: Witness, first: Witness, complaints: Sequence[Complaint]) -> float:
+    """Return when a pod went wrong: never, if that was too late to have caused the complaints."""
+    cause, ended = witness.suspect.diagnosis.cause, witness.suspect.time.timestamp()
+    finding, sooner_by = _own_finding(witness), first.suspect.time.timestamp() - ended
+    if finding and (finding.weight >= Weight.KNOWN_ERROR or finding.is_teams):
+        time = finding.line.time
+    elif cause not in ("none", "error", "deleted", "deadline-exceeded", "unknown"):
+        time = ended - _STATUS_LAG
+    elif cause == "error" and (finding or not witness.reading.complaints):
+        time = max(ended, witness.reading.last_time or 0)  # an exit's time is in whole seconds
+    elif cause in ("deleted", "unknown") and 0 < sooner_by <= (inf if complaints else _KNOCK_ON):
+        time = ended + 1  # the end of that second
+    else:
+        return inf
+    if not complaints:
+        return time
+    earliest = complaints[0].finding
+    # Peers notice a closed connection at once, and the pod that closed it may take long to end.
+    grace = 0 if earliest.category == "hang" else SLOW_TEARDOWN
+    return time if time <= earliest.line.time + grace else inf
+
+
+def _for_its_fault(
+    culprit: Witness, witnesses: Sequence[Witness], complaints: Sequence[Complaint]
+) -> Blame | None:
+    finding, cause = _own_finding(culprit), culprit.suspect.diagnosis.cause
+    rank = finding.rank if finding else None
+    if rank is None and (complaints or culprit.reading.ranks):
+        rank = _failed_rank(culprit, witnesses)
+    if cause not in (*OPEN_CAUSES, "none"):
+        return Blame(culprit, "its-end", True, rank, finding, complaints)
+    if finding and (finding.weight > Weight.DOUBTFUL or finding.match or not complaints):
+        return Blame(culprit, "its-log", True, rank, finding, complaints)
+    if not complaints:
+        return None
+    if cause in ("deleted", "probe-failed") or culprit.ending.signal in FAULT_SIGNALS:
+        return Blame(culprit, "its-end", True, rank, None, complaints)
+    return Blame(culprit, "complaints", True, rank, complaints[0].finding, complaints)
+
+
+def _for_keeping_them_waiting(
+    witnesses: Sequence[Witness], complaints: Sequence[Complaint]
+) -> Blame:
+    first, finding = complaints[0]
+    # The first victim's timeout tells most, though its neighbour may print a disconnect sooner.
+    timeouts = (x.finding for x in complaints if x.finding.category == "hang")
+    finding = next((x for x in timeouts if x.line.time <= finding.line.time + 1), finding)
+    if member := hangs.waited_for(witnesses, finding):
+        return Blame(member.witness, "complaints", True, member.rank, finding, complaints)
+    is_within_one_pod = len(witnesses) == 1 and len(first.reading.ranks) > 1
+    lead = witnesses[0] if witnesses[0].reading.complaints else first
+    is_known = is_within_one_pod and finding.category == "hang"
+    return Blame(lead, "complaints", is_known, None, finding, complaints)
+
+
+def _for_silence(lead: Witness, witnesses: Sequence[Witness]) -> Blame | None:
+    ending = lead.ending
+    was_told_to_end = ending.signal in ("SIGTERM", "SIGINT") or ending.code == _TIMED_OUT
+    until = ending.stopped or (ending.time if was_told_to_end else None)
+    if not (until and (silence := hangs.silence_before(until, witnesses))):
+        return None
+    behind = hangs.fell_behind(witnesses)
+    witness, rank = behind or (lead, None)
+    is_known = behind is not None or len(witnesses) == 1
+    return Blame(
+        witness, "silence", is_known, rank, witness.reading.cause, (), silence, bool(behind)
+    )
+
+
+def _for_never_meeting(lead: Witness, witnesses: Sequence[Witness]) -> Blame | None:
+    """Where only launchers complain, the ranks never got to work."""
+    finding = lead.reading.launchers_complaint
+    if not finding or lead.ending.code is None:
+        return None
+    found = ((each, each.reading.launchers_complaint) for each in witnesses)
+    complaints = [Complaint(each, complaint) for each, complaint in found if complaint]
+    quiet = [each for each in witnesses if not each.reading.launchers_complaint]
+    is_known = len(quiet) == 1 and len(complaints) > 1
+    return Blame(quiet[0] if is_known else lead, "complaints", is_known, None, finding, complaints)
+
+
+def _for_its_end(lead: Witness, witnesses: Sequence[Witness]) -> Blame:
+    cause = lead.suspect.diagnosis.cause
+    alike = sum(each.suspect.diagnosis.cause == cause for each in witnesses)
+    befell_them_all = alike > 1 and cause in (*NO_FAULT_OF_ITS_OWN, "deadline-exceeded")
+    rank = _failed_rank(lead, witnesses) if cause == "error" else None
+    return Blame(lead, "its-end", not befell_them_all, rank)
+
+
+def _failed_rank(witness: Witness, witnesses: Sequence[Witness]) -> int | None:
+    """Return the one rank that failed without a complaint, or else the pod's only rank."""
+    failed = {worker.rank for worker in witness.reading.workers if not worker.was_stopped}
+    failed -= {complaint.rank for complaint in witness.reading.complaints}
+    return failed.pop() if len(failed) == 1 else hangs.only_rank_of(witness, witnesses)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from jobtape_archive.model.fields import LONGEST_MESSAGE, dig
 from jobtape_archive.model.notes import note_of
 from jobtape_archive.model.pods import Exit
-from jobtape_reader.diagnosis.blame import Suspect
+from jobtape_reader.diagnosis.suspects import Suspect
+from jobtape_reader.diagnosis.tails import Tail
 from jobtape_reader.query.spec import Objects
 
 _EXITS_SHOWN = 5
@@ -31,6 +32,15 @@ def from_state(suspect: Suspect) -> Iterator[str]:
         yield "The pod was removed from the cluster while no recorder was watching it."
     elif state.status == "unknown":
         yield f"Its recorder was last heard from at {suspect.time:%F %T} UTC."
+
+
+def from_tail(tail: Tail, suspect: Suspect) -> Iterator[str]:
+    """Yield what the record lacks of the end of the pod's log."""
+    if tail.is_cut_off:
+        yield "The end of its log is missing from the record."
+    yield from map(str, tail.damaged)
+    if not tail.lines and suspect.diagnosis.cause == "error":
+        yield "The record has no line of its log."
 
 
 def from_events(objects: Objects, said: list[str]) -> Iterator[str]:

@@ -1,34 +1,44 @@
-"""The last lines of a log, in bounded memory however long they are."""
+"""Fetches the end of a log, in bounded time and memory however long it and its lines are."""
 
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
 from typing import NamedTuple
 
 from jobtape_archive.common.printable import printable
 from jobtape_archive.format.logs.links import Link
 from jobtape_archive.format.logs.splice import LogCursor, list_logs
-from jobtape_archive.format.logs.stamps import PREFIX, STAMP
+from jobtape_archive.format.logs.stamps import PREFIX, STAMP, epoch
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError
+from jobtape_reader.diagnosis.logs.lines import Printed, shortened
 from jobtape_reader.query.catalog import PodRecord
 
-_LINES = 200
-_KEPT_AT_EACH_END = 500  # bytes of a long line
+MOST_LINES = 5000
+
+_BYTES_FOR_EACH_LINE = 400
+_KEPT_AT_EACH_END = 2**15  # bytes of a long line: enough for a traceback in a JSON record
+_LINES_SHOWN = 20
 
 
 class Tail(NamedTuple):
     """The last lines of one log, and what is known of its end."""
 
-    lines: list[str]  # fit for a terminal
-    last_time: datetime | None = None
+    lines: list[Printed]
     is_cut_off: bool = False  # the log's real end may be missing
     damaged: tuple[DamagedObjectError, ...] = ()
 
+    def only_the_end(self) -> "Tail":
+        """Keep the few lines that are shown, and make them fit for a terminal."""
+        ends = self.lines[-10 * _LINES_SHOWN :]
+        shown = (Printed(time, shortened(printable(text).rstrip())) for time, text in ends)
+        return self._replace(lines=[line for line in shown if line.text][-_LINES_SHOWN:])
 
-def read_tail(store: Store, pod: PodRecord, container: str | None, instance: int | None) -> Tail:
+
+def read_tail(
+    store: Store, pod: PodRecord, container: str | None, instance: int | None, most_lines: int
+) -> Tail:
     """Read the end of a log: by default the pod's first container, and its newest instance."""
     logs = wait(list_logs(store, pod.info.folder))
     container = container or next((log.container for log in logs), None)
@@ -36,18 +46,22 @@ def read_tail(store: Store, pod: PodRecord, container: str | None, instance: int
     if not logs:
         return Tail([])
     log = max(logs, key=lambda log: log.instance)
-    links = pod.links(log.container, log.instance)
-    return tail_of(LogCursor(store, tail=_LINES).read(log, links, recording=pod.recording))
+    cursor = LogCursor(store, tail=most_lines, tail_bytes=most_lines * _BYTES_FOR_EACH_LINE)
+    items = cursor.read(log, pod.links(log.container, log.instance), recording=pod.recording)
+    return tail_of(items, most_lines)
 
 
-def tail_of(items: Iterable[bytes | Link | DamagedObjectError]) -> Tail:
-    lines: deque[bytes] = deque(maxlen=_LINES)
+def tail_of(
+    items: Iterable[bytes | Link | DamagedObjectError], most_lines: int = MOST_LINES
+) -> Tail:
+    """Return the last of the stamped lines, which come in chunks that may end anywhere."""
+    lines: deque[bytes] = deque(maxlen=most_lines)
     open_line, is_cut_off, damaged = b"", False, []
     for item in items:
         if isinstance(item, bytes):
-            *whole, rest = (open_line + item).rsplit(b"\n", _LINES + 1)
-            lines.extend(map(_shortened, whole))
-            open_line, is_cut_off = _shortened(rest), False
+            *whole, rest = (open_line + item).rsplit(b"\n", most_lines + 1)
+            lines.extend(map(_both_ends, whole))
+            open_line, is_cut_off = _both_ends(rest), False
         elif isinstance(item, DamagedObjectError):
             damaged.append(item)
             is_cut_off = True
@@ -55,21 +69,20 @@ def tail_of(items: Iterable[bytes | Link | DamagedObjectError]) -> Tail:
             is_cut_off = True
     if open_line[PREFIX:]:
         lines.append(open_line)
-    last_time = None
-    with suppress(IndexError, ValueError):
-        last_time = datetime.fromisoformat(lines[-1][:STAMP].decode())
-    texts = [printable(line[PREFIX:]).rstrip() for line in lines]
-    return Tail(texts, last_time, is_cut_off, tuple(damaged))
+    return Tail(_decoded(lines), is_cut_off, tuple(damaged))
 
 
-def _shortened(line: bytes) -> bytes:
-    """Both ends: a message's start says what it is, and a progress bar's end is its last state."""
+def _both_ends(line: bytes) -> bytes:
+    """A message's start says what it is, and a progress bar's end is its last state."""
     if len(line) <= 3 * _KEPT_AT_EACH_END:
         return line
-    # The last state may begin in the middle, which is about to go.
-    redrawn = line.rfind(b"\r", 0, len(line) - _KEPT_AT_EACH_END)
-    start = max(redrawn + 1, PREFIX)
-    if len(line) - start <= 2 * _KEPT_AT_EACH_END:
-        return line[:PREFIX] + line[start:]
-    head = line[:PREFIX] + line[start : start + _KEPT_AT_EACH_END]
-    return head + b" [...] " + line[-_KEPT_AT_EACH_END:]
+    return line[:_KEPT_AT_EACH_END] + b" [...] " + line[-_KEPT_AT_EACH_END:]
+
+
+def _decoded(lines: Iterable[bytes]) -> list[Printed]:
+    printed, time = [], 0.0
+    for line in lines:
+        with suppress(ValueError):  # after a gap, a line may lack its start
+            time = epoch(line[:STAMP].decode())
+        printed.append(Printed(time, line[PREFIX:].decode(errors="replace")))
+    return printed

@@ -1,4 +1,4 @@
-"""Prints the answer of `why` for a person to read."""
+"""Prints the answer of `why` for a person to read. The diagnosis comes first."""
 
 from jobtape_archive.common.printable import one_line
 from jobtape_reader.diagnosis.answer import Failure, Why
@@ -7,19 +7,25 @@ _PODS_SHOWN = 10
 
 
 def as_text(run_name: str, answer: Why) -> str:
-    cause = "" if answer.cause == "none" else f" ({answer.cause})"
+    # A key line takes the place of the last lines, which a launcher's summary often fills.
+    has_own_words = answer.key_line and answer.category not in ("unknown", "hang", "peer-lost")
     sections = {
+        "Key line": [*answer.frames, answer.key_line] if answer.key_line else [],
+        "Remedy": [answer.remedy] if answer.remedy else [],
         "Evidence": answer.evidence,
-        "Last lines": [line.expandtabs() for line in answer.last_lines],
+        "Last lines": [] if has_own_words else [line.expandtabs() for line in answer.last_lines],
         "Later failures": _listed(answer.later),
         "Earlier pods, which were retried": _listed(answer.retried),
         "Earlier restores": [f"{each.pod}: {each}" for each in answer.restores[-_PODS_SHOWN:-1]],
-        "Remedy": [answer.remedy] if answer.remedy else [],
     }
-    lines = [f"{run_name}: {answer.status}{cause}", answer.summary]
+    lines = [f"{run_name}: {answer.status}", answer.summary]
+    if answer.cause != "none":
+        lines = [f"{lines[0]} ({answer.in_a_word})", answer.summary, answer.assessment]
     for title, section in sections.items():
         if section:
             lines += ["", title, *(f"  {one_line(line)}" for line in section)]
+    if answer.fingerprint:
+        lines += ["", f"Cause: {answer.cause}. Fingerprint: {answer.fingerprint}."]
     return "\n".join(map(one_line, lines))
 
 

@@ -20,6 +20,7 @@ from jobtape_archive.common.names import natural_key
 from jobtape_archive.common.printable import printable
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.diagnosis.answer import Why, why
+from jobtape_reader.diagnosis.signatures.signature import SignatureSet
 from jobtape_reader.query import summary
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.events import events
@@ -37,9 +38,9 @@ LONGEST_TEXT = 2000
 _HUES = (205, 145, 285, 28, 175, 325, 235, 75)
 
 
-def report(run: RunRecord) -> tuple[str, list[DamagedObjectError]]:
+def report(run: RunRecord, signatures: SignatureSet | None = None) -> tuple[str, list[DamagedObjectError]]:
     """Render the page of a run, and list the damaged objects that it met."""
-    verdict = why(run)
+    verdict = why(run, signatures)
     pods = _pods_to_show(run, verdict)
     shown = replace(run, pods=pods)
     objects = read_objects(run.store, pods)

@@ -44,6 +44,7 @@ def command(
             metavar="URL", envvar="JOBTAPE_NOTIFY", help="POST each change of a run's status here."
         ),
     ] = None,
+    rules: options.RulesOption = None,
     metrics_port: Annotated[
         int | None,
         typer.Option(metavar="PORT", min=1, max=65535, help="Serve /metrics and /healthz here."),
@@ -71,5 +72,5 @@ def command(
     if log_source == "files" and not os.path.isdir(log_dir):
         raise UsageError(f"There is no folder {log_dir}. Give --log-dir the node's pod logs.")
     selection = PodSelection.parse(None if everywhere else namespaces or [], selector, node, shard)
-    wanted = CollectOptions(selection, once, notify, metrics_port, kubeconfig, context)
+    wanted = CollectOptions(selection, once, notify, metrics_port, kubeconfig, context, rules)
     loop.run(collect(config, wanted))

@@ -69,6 +69,15 @@ RunArgument = Annotated[
         autocompletion=complete_run,
     ),
 ]
+RulesOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--rules",
+        envvar="JOBTAPE_RULES",
+        metavar="FILE",
+        help="Your own signatures for the diagnosis, which are tried first.",
+    ),
+]
 KubeconfigOption = Annotated[
     Path | None,
     typer.Option("--kubeconfig", metavar="FILE", help="The kubeconfig, as for kubectl."),

@@ -24,17 +24,20 @@ def command(
     ] = None,
     store: options.StoreOption = options.DEFAULT_STORE,
     namespace: options.RunNamespaceOption = None,
+    rules: options.RulesOption = None,
 ) -> None:
     """Write one HTML page about a run: the verdict, a timeline, logs, specs and files.
 
     Example: jobtape report ml/train -o train.html
     """
+    from jobtape_reader.diagnosis.signatures.loading import load_signatures
     from jobtape_reader.query.damage import raise_if_damaged
     from jobtape_reader.terminal.stdout import show
     from jobtape_reader.web.page import report
 
+    signatures = load_signatures(rules)
     found = options.open_run(store, run, namespace)
-    html, damaged = report(found)
+    html, damaged = report(found, signatures)
     path = output or Path(f"{found.name}.html")
     if path == Path("-"):
         show(html)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import dropwhile, groupby
+from math import inf
 from typing import NamedTuple
 
 from jobtape_archive.format import layout
@@ -38,6 +39,7 @@ class LogCursor:
     """Reads a log as it grows: each read gives what the ones before it did not.
 
     `since`, `until` and `tail` only choose the segments, so more may come than was asked for.
+    `tail_bytes` cuts a tail of long lines short.
     """
 
     def __init__(
@@ -47,11 +49,12 @@ class LogCursor:
         since: datetime | None = None,
         until: datetime | None = None,
         tail: int | None = None,
+        tail_bytes: float = inf,
     ) -> None:
         self._store = store
         self._since = since and since.replace(microsecond=0)
         self._until = until
-        self._tail = tail
+        self._tail, self._tail_bytes = tail, tail_bytes
         self._merge = LogMerger()
         self._listed: dict[str, int] = {}  # for each writer, the first segment not yet seen
         self._damaged: list[DamagedObjectError] = []
@@ -94,8 +97,8 @@ class LogCursor:
         return chain if self._tail is None else self._last_lines(chain, self._tail)
 
     def _last_lines(self, chain: list[SegmentName], wanted: int) -> list[SegmentName]:
-        first, lines = len(chain), 0
-        while first and lines <= wanted:
+        first, lines, size = len(chain), 0, 0
+        while first and lines <= wanted and size < self._tail_bytes:
             first -= 1
             name = chain[first]
             with suppress(DamagedObjectError):  # it is named when its turn comes
@@ -103,7 +106,8 @@ class LogCursor:
                 if len(self._fetched) < _KEPT_FOR_TAIL:
                     self._fetched[name.key] = blob
                 if not self._until or name.latest + timedelta(seconds=1) <= self._until:
-                    lines += open_segment(name.key, blob).header.lines
+                    header = open_segment(name.key, blob).header
+                    lines, size = lines + header.lines, size + header.size
         return chain[first:]
 
     def _segments(self, chain: list[SegmentName]) -> Iterator[Segment]:

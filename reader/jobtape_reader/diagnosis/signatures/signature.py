@@ -86,7 +86,8 @@ class SignatureSet:
             if signature.near and not compiled(signature.near).search(surroundings()):
                 continue
             found = self._filter.re(index).search(line)
-            match = Match(signature, found.groupdict(""), *found.span(), index < self._teams)
+            start, end = found.span()
+            match = Match(signature, found.groupdict(""), start, end, index < self._teams)
             if match.is_teams:
                 return match
             matches.append(match)

@@ -18,6 +18,8 @@ from jobtape_monitors.kube.paths import checked_name
 from jobtape_monitors.objects.related import RelatedObjectCache
 from jobtape_monitors.objects.watched import WatchedObjectCache
 
+_DRAIN_ONCE, _DRAIN_AT_SIGTERM = 120, 4  # seconds; the second fits the rest of the grace period
+
 
 class CollectOptions(NamedTuple):
     """What a collector is told, beyond the settings that it shares with a sidecar."""
@@ -28,6 +30,7 @@ class CollectOptions(NamedTuple):
     metrics_port: int | None = None
     kubeconfig: Path | None = None
     context: str | None = None
+    rules: Path | None = None
 
 
 async def collect(
@@ -36,9 +39,12 @@ async def collect(
     """Record the selected pods until SIGTERM, or once."""
     selection, notifier = options.selection, None
     if options.notify:  # it and the metrics are imported only where they are used, to save memory
+        from jobtape.recorders.collector.diagnoser import Diagnoser
         from jobtape.recorders.collector.notifier import Notifier
+        from jobtape_reader.diagnosis.signatures.loading import load_signatures
 
-        notifier = Notifier(options.notify, selection.node)
+        diagnoser = Diagnoser(config.store, load_signatures(options.rules))
+        notifier = Notifier(options.notify, selection.node, diagnoser)
     store = open_store(config.store)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(store.close)
@@ -61,7 +67,7 @@ async def collect(
         collector = Collector(kube, recording, selection, runs, reads_node_files=reads_files)
         if notifier:
             await stack.enter_async_context(background_tasks(notifier.deliver()))
-            stack.push_async_callback(notifier.drain)
+            stack.push_async_callback(notifier.drain, _DRAIN_ONCE if options.once else _DRAIN_AT_SIGTERM)
         if options.metrics_port:
             from jobtape.recorders.collector.metrics import Metrics
 

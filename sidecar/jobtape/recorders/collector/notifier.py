@@ -4,17 +4,19 @@ import asyncio
 import html
 import logging
 from contextlib import suppress
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 import aiohttp
 from yarl import URL
 
+from jobtape.recorders.collector.diagnoser import Diagnoser
 from jobtape.recorders.collector.run_changes import Pods
 from jobtape_archive.common import clock
 from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.pods import Status
-from jobtape_reader.diagnosis.answer import verdict
+from jobtape_reader.diagnosis.answer import Why
 
 log = logging.getLogger("jobtape.record.notifier")
 
@@ -22,34 +24,45 @@ _WAITING = 1000
 _BACKOFF, _TRIES = Backoff(1, 5, factor=5), 3
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _DRAIN_SECONDS = 2
+_DIAGNOSED = ("failed", "stopped", "unschedulable")
+_OF_THE_DIAGNOSIS = (
+    *("cause", "pod", "container", "exit_code", "category", "confidence", "key_line", "replica"),
+    *("rank", "domain", "retry", "fingerprint", "summary", "remedy"),
+)
 
 
-def message(before: Status | None, after: Status, pods: Pods, node: str | None) -> dict[str, Any]:
+class Change(NamedTuple):
+    before: Status | None
+    after: Status
+    pods: Pods
+    time: datetime
+
+
+def message(change: Change, node: str | None, why: Why | None) -> dict[str, Any]:
     """Return the JSON body for one change of a run's status."""
-    info = pods[0][0]
+    info = change.pods[0][0]
     where = f" on node {node}" if node else ""
-    body: dict[str, Any] = {
-        "text": f"{info.namespace}/{info.run}{where}: {after}",
+    text = f"{info.namespace}/{info.run}{where}: {change.after}"
+    if why:
+        key_line = why.key_line if why.key_line and why.key_line not in why.summary else None
+        lines = [f"{text} ({why.in_a_word}). {why.summary}", key_line, why.remedy]
+        text = "\n".join(filter(None, lines))
+    return {
+        "text": html.escape(text, quote=False),  # to Slack, <!channel> is a command
         "namespace": info.namespace,
         "run": info.run,
-        "status": after,
-        "previous": before,
-        "time": f"{clock.now():%Y-%m-%dT%H:%M:%SZ}",
+        "status": change.after,
+        "previous": change.before,
+        "time": f"{change.time:%Y-%m-%dT%H:%M:%SZ}",
         "node": node,
-        **dict.fromkeys(("cause", "pod", "container", "exit_code")),
+        **{field: why and getattr(why, field) for field in _OF_THE_DIAGNOSIS},
     }
-    if after in ("failed", "stopped", "unschedulable"):
-        why = verdict(pods)
-        body.update(cause=why.cause, pod=why.pod, container=why.container, exit_code=why.exit_code)
-        body["text"] += f" ({why.cause}). {why.summary}"
-    body["text"] = html.escape(body["text"], quote=False)  # to Slack, <!channel> is a command
-    return body
 
 
 class Notifier:
     """Queues messages, and posts them. The URL is a credential, so only its host is logged."""
 
-    def __init__(self, url: str, node: str | None, backoff: Backoff = _BACKOFF) -> None:
+    def __init__(self, url: str, node: str | None, diagnoser: Diagnoser, backoff: Backoff = _BACKOFF) -> None:
         try:
             self._url = URL(url.strip())
         except ValueError:
@@ -58,8 +71,8 @@ class Notifier:
             raise UsageError(
                 "--notify is not a URL. Give one that begins with https:// or http://."
             )
-        self._node, self._backoff = node, backoff
-        self._queue: asyncio.Queue[dict[str, Any]] = asyncio.Queue(_WAITING)
+        self._node, self._diagnoser, self._backoff = node, diagnoser, backoff
+        self._queue: asyncio.Queue[Change] = asyncio.Queue(_WAITING)
         self.sent = self.dropped = 0
 
     def tell(self, before: Status | None, after: Status, pods: Pods) -> None:
@@ -68,17 +81,22 @@ class Notifier:
             self._queue.get_nowait()
             self._queue.task_done()
             self.dropped += 1
-        self._queue.put_nowait(message(before, after, pods, self._node))
+        self._queue.put_nowait(Change(before, after, pods, clock.now()))
 
     async def deliver(self) -> None:
         """Post the messages in order, for ever."""
         async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
             while True:
-                await self._deliver(session, await self._queue.get())
+                change, why = await self._queue.get(), None
+                if change.after in _DIAGNOSED:
+                    why = await self._diagnoser.diagnose(change.pods, change.time)
+                await self._deliver(session, message(change, self._node, why))
                 self._queue.task_done()
 
-    async def drain(self, timeout: float = _DRAIN_SECONDS) -> None:
-        """Give the messages that wait a moment to go out."""
+    async def drain(self, longest: float) -> None:
+        """Give the messages that wait a moment to go out: a second more for each, up to a limit."""
+        self._diagnoser.hurry()
+        timeout = min(_DRAIN_SECONDS + 1 + self._queue.qsize(), longest)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._queue.join(), timeout)
 

@@ -1,0 +1,151 @@
+"""Who the others were waiting for, and whether a run that was stopped had hung. No I/O."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jobtape_archive.model.replicas import Role, role_of
+from jobtape_reader.diagnosis.logs.finding import Finding
+from jobtape_reader.diagnosis.logs.rhythm import LastStep
+from jobtape_reader.diagnosis.witnesses import Witness
+
+_RUN_NO_RANK = (Role.LAUNCHER, Role.SCHEDULER, Role.AUXILIARY)
+_SERVICES = ("ReplicaSet", "DaemonSet")  # a service is silent whenever nobody calls it
+_CLEARLY_SOONER = 0.6  # of the usual pause between steps
+
+
+class Member(NamedTuple):
+    """A rank, or a whole pod where the record cannot tell its ranks apart."""
+
+    witness: Witness
+    rank: int | None = None
+
+
+class Silence(NamedTuple):
+    since: float
+    seconds: float
+    usual_pause: float
+
+
+def waited_for(witnesses: Sequence[Witness], complaint: Finding) -> Member | None:
+    """Return the one that did not complain as the others did, if there is just one."""
+    if complaint.match and (named := complaint.match.groups.get("waited_for", "")).isdecimal():
+        holders = [each for each in witnesses if int(named[:9]) in _ranks_of(each, witnesses)]
+        if len(holders) == 1:
+            return Member(holders[0], int(named))
+    if all(_role(each) is Role.LAUNCHER for each in witnesses if each.reading.complaints):
+        witnesses = [each for each in witnesses if each.reading.complaints]  # it prints for all
+    else:
+        witnesses = [each for each in witnesses if _role(each) not in _RUN_NO_RANK]
+    # A victim may see its neighbour leave before its own time is up, so any complaint clears it.
+    # But if all complained, the one that never timed out had been late, and found the rest gone.
+    for kind in (None, complaint.category):
+        if quiet := _quiet(witnesses, kind):
+            return _with_rank(_one_of(quiet), witnesses)
+    return None
+
+
+def fell_behind(witnesses: Sequence[Witness]) -> Member | None:
+    """Return the rank whose steps end sooner than all the others', if there is one."""
+    members = [Member(each, rank) for each in witnesses for rank in each.reading.last_steps]
+    ranked = [member for member in members if member.rank is not None]
+    return _with_rank(_furthest_behind(ranked if len(ranked) > 1 else members), witnesses)
+
+
+def silence_before(until: float, witnesses: Sequence[Witness]) -> Silence | None:
+    """Return the whole run's silence up to a time, if its own rhythm cannot explain that."""
+    readings = [each.reading for each in witnesses]
+    rhythms = [reading.rhythm for reading in readings if reading.rhythm]
+    printing = [each for each in witnesses if each.reading.last_output]
+    if not rhythms or any(
+        each.tail.is_cut_off or each.suspect.state.controller in _SERVICES for each in printing
+    ):
+        return None
+    since = max(reading.last_output or 0 for reading in readings)
+    if until - since < max(rhythm.too_long for rhythm in rhythms):
+        return None
+    return Silence(since, until - since, min(rhythm.usual for rhythm in rhythms))
+
+
+def only_rank_of(witness: Witness, witnesses: Sequence[Witness]) -> int | None:
+    ranks = _ranks_of(witness, witnesses)
+    return ranks.pop() if len(ranks) == 1 else None
+
+
+def _with_rank(member: Member | None, witnesses: Sequence[Witness]) -> Member | None:
+    if member and member.rank is None:
+        return member._replace(rank=only_rank_of(member.witness, witnesses))
+    return member
+
+
+def _role(witness: Witness) -> Role:
+    return role_of(witness.suspect.info.replica)
+
+
+def _ranks_of(witness: Witness, witnesses: Sequence[Witness]) -> set[int]:
+    """Return the ranks that a pod ran, with those that only the gaps in the numbering show."""
+    if own := witness.reading.ranks:
+        is_whole_job = len(witnesses) == 1 and len(own) > 1
+        return {*own, *range(0 if is_whole_job else min(own), min(max(own), min(own) + 64))}
+    others = [each.reading.ranks for each in witnesses if each is not witness]
+    missing = set(range(len(witnesses))).difference(*others)
+    return (
+        missing
+        if all(len(ranks) == 1 for ranks in others) and others and len(missing) == 1
+        else set()
+    )
+
+
+def _quiet(witnesses: Sequence[Witness], kind: str | None) -> list[Member]:
+    """Return the pods that made no such complaint, or else the ranks that made none."""
+
+    def complainers(witness: Witness) -> set[int | None]:
+        return {x.rank for x in witness.reading.complaints if kind in (None, x.category)}
+
+    if pods := [each for each in witnesses if not complainers(each)]:
+        at_work = [each for each in pods if each.suspect.state.status != "succeeded"] or pods
+        if len(at_work) > 1:
+            return [Member(each) for each in at_work]
+        return [Member(at_work[0], x) for x in _ranks_of(at_work[0], witnesses)] or [
+            Member(at_work[0])
+        ]
+    quiet = []
+    for witness in witnesses:
+        cleared = complainers(witness)
+        ranks = _ranks_of(witness, witnesses) if witness.reading.ranks else set()
+        if None in cleared:  # those that the launcher had to stop had not failed by themselves
+            ranks = {
+                x.rank for x in witness.reading.workers if x.was_stopped and x.rank is not None
+            }
+        elif kind is None:
+            cleared |= {x.rank for x in witness.reading.workers if x.code > 0}
+        quiet += [Member(witness, rank) for rank in ranks - cleared]
+    return quiet
+
+
+def _one_of(members: list[Member]) -> Member | None:
+    if len(members) == 1:
+        return members[0]
+    if behind := _furthest_behind(members):
+        return behind
+    first = members[0].witness
+    return Member(first) if all(member.witness is first for member in members) else None
+
+
+def _furthest_behind(members: Sequence[Member]) -> Member | None:
+    steps = [(step, member) for member in members if (step := _last_step(member))]
+    if len(steps) < max(len(members), 2):
+        return None
+    if all(step.number is not None for step, _ in steps):
+        (least, member), (next_least, _) = sorted(steps, key=lambda pair: pair[0].number or 0)[:2]
+        return member if least.number != next_least.number else None
+    (least, member), (next_least, _) = sorted(steps, key=lambda pair: pair[0].time)[:2]
+    rhythm = member.witness.reading.rhythm
+    margin = _CLEARLY_SOONER * rhythm.usual if rhythm else 1
+    return member if next_least.time - least.time >= margin else None
+
+
+def _last_step(member: Member) -> LastStep | None:
+    steps = member.witness.reading.last_steps
+    if member.rank is not None:
+        return steps.get(member.rank)
+    return max(steps.values(), key=lambda step: step.time, default=None)

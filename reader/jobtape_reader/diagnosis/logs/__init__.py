@@ -1,0 +1,1 @@
+"""What one log shows. Pure stages: lines, then tracebacks, then findings, then their ranking."""

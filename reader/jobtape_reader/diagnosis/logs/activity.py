@@ -1,0 +1,84 @@
+"""What a job did between its errors: the lines that show it at work, or shutting down."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from heapq import merge
+from typing import NamedTuple
+
+from jobtape_reader.diagnosis.logs import vocabulary
+from jobtape_reader.diagnosis.logs.finding import Finding
+from jobtape_reader.diagnosis.logs.lines import Line
+
+_LOOKED_AT = 12  # lines after each finding; with the log's last, they tell what came of it
+_RECURRING = 3
+
+
+class Aftermath(NamedTuple):
+    """The ordinary lines that followed a finding, from its own rank or from none."""
+
+    lines: list[Line]
+    progress: list[Line]  # steps of a loop
+    moved_on: int  # how many say that something else was begun
+    is_shutdown: bool
+
+
+class Activity:
+    """The lines of a log that are neither findings nor warnings."""
+
+    def __init__(self, lines: Sequence[Line], findings: Sequence[Finding]) -> None:
+        taken = {finding.line.number for finding in findings}
+        taken |= {x.number for each in findings if each.traceback for x in each.traceback.lines}
+        self.lines = [
+            line
+            for line in lines
+            if line.level in ("", "info") and line.number not in taken and line.text.strip()
+        ]
+        self._shapes = {line.number: vocabulary.shape_of(line.text) for line in self.lines}
+        self._counts = Counter(self._shapes.values())
+        self._first_seen = {shape: number for number, shape in reversed(self._shapes.items())}
+        self._by_rank: dict[int | None, list[Line]] = defaultdict(list)
+        for line in self.lines:
+            self._by_rank[line.rank].append(line)
+        self._kinds: dict[int, tuple[bool, bool, bool]] = {}
+
+    def shape_of(self, line: Line) -> str:
+        return self._shapes[line.number]
+
+    def recurs(self, line: Line) -> bool:
+        shape = self.shape_of(line)
+        return len(shape) > 1 and self._counts[shape] >= _RECURRING
+
+    def after(self, finding: Finding) -> Aftermath:
+        lines = self._following(finding)
+        progress: list[Line] = []
+        moved_on, is_shutdown = 0, False
+        for line in lines:
+            says_shutdown, says_progress, says_moving_on = self._kind_of(line)
+            is_resumed = self._first_seen[self.shape_of(line)] < finding.first
+            is_new_loop = not (is_shutdown or says_shutdown or line.is_indented)
+            is_shutdown = is_shutdown or (says_shutdown and not is_resumed and not progress)
+            if (says_progress and not says_shutdown) or (
+                self.recurs(line) and (is_resumed or (is_new_loop and says_moving_on))
+            ):
+                progress.append(line)
+            moved_on += is_new_loop and says_moving_on
+        return Aftermath(lines, progress, moved_on, is_shutdown)
+
+    def _following(self, finding: Finding) -> list[Line]:
+        ranks = [self._by_rank[None], self._by_rank[finding.rank]]
+        parts = []
+        for lines in [self.lines] if finding.rank is None else ranks:
+            start = bisect_right(lines, finding.last, key=lambda line: line.number)
+            rest = start + _LOOKED_AT
+            parts.append(lines[start:rest] + lines[max(rest, len(lines) - _LOOKED_AT) :])
+        return list(merge(*parts))
+
+    def _kind_of(self, line: Line) -> tuple[bool, bool, bool]:
+        if line.number not in self._kinds:
+            shutdown, progress, moving_on = (
+                bool(words.search(line.text[:300]))
+                for words in (vocabulary.SHUTDOWN, vocabulary.PROGRESS, vocabulary.MOVING_ON)
+            )
+            self._kinds[line.number] = shutdown, progress, moving_on
+        return self._kinds[line.number]

@@ -1,0 +1,199 @@
+"""Makes a finding of each traceback, and of each other line that a signature or its words mark."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import takewhile
+from typing import NamedTuple
+
+from jobtape_reader.diagnosis.categories import CONFIDENCES
+from jobtape_reader.diagnosis.logs import vocabulary
+from jobtape_reader.diagnosis.logs.finding import ABOUT_PEERS, Finding, Role, Weight
+from jobtape_reader.diagnosis.logs.lines import Line
+from jobtape_reader.diagnosis.logs.tracebacks.traceback import Error, Fate, Traceback
+from jobtape_reader.diagnosis.signatures.signature import Match, SignatureSet
+
+_NEAR = 4  # lines on each side
+_NEAR_IN_A_TRACEBACK = 400
+_LOOK_UP = re.compile(
+    r"(?:Key|Index|Attribute|Import|ModuleNotFound|FileNotFound|\S*Cancelled)Error"
+    r"|StopIteration|_?queue\.Empty"
+)
+# A handler that gets the value in another way. One that cleans up or reports does not assign.
+_FALLBACK = re.compile(r"return |import |from |[\w.,\[\]\"' ]{1,80} = ")
+_LAUNCHERS_FRAME = re.compile(r"torch/distributed/(?:run|launch|launcher/api)\.py")
+_LAUNCHERS_LINE = re.compile(r"torch/distributed/elastic/|TCPStore\.cpp|socket\.cpp")
+_NATIVE_FRAME = re.compile(
+    r"frame #\d|Exception raised from |\s*#\d+ +0x|\[[\w.-]+:\d+\] \[ ?\d+\]"
+)
+
+
+class _Choice(NamedTuple):
+    error: Error
+    line: Line
+    match: Match | None
+
+    @property
+    def role(self) -> str:
+        return self.match.signature.role if self.match else "cause"
+
+    @property
+    def category(self) -> str | None:
+        return self.match.signature.category if self.match else None
+
+
+def detect(
+    lines: Sequence[Line], tracebacks: Sequence[Traceback], signatures: SignatureSet
+) -> list[Finding]:
+    """Return the findings in the log's order. Whether the job outlived them is yet to be seen."""
+    taken = {line.number for traceback in tracebacks for line in traceback.lines}
+    findings = [_of_traceback(traceback, lines, signatures) for traceback in tracebacks]
+    for line in lines:
+        if line.text and line.number not in taken and (found := _of_line(line, lines, signatures)):
+            findings.append(found)
+    return sorted(findings, key=lambda finding: finding.first)
+
+
+def last_line_finding(line: Line, lines: Sequence[Line], signatures: SignatureSet) -> Finding:
+    """Return a finding for a line that is suspect only for being the last."""
+    match = signatures.match(line.text.strip(), partial(_around, lines, line))
+    return _line_finding(line, Weight.LAST_LINE, match)
+
+
+def _of_line(line: Line, lines: Sequence[Line], signatures: SignatureSet) -> Finding | None:
+    match = signatures.match(line.text.strip(), partial(_around, lines, line))
+    if match and (match.is_teams or match.signature.role in ("teardown", "harmless")):
+        return _line_finding(line, Weight.KNOWN_ERROR, match)
+    if line.level == "info":
+        return None
+    if _NATIVE_FRAME.match(line.text):
+        return replace(_line_finding(line, Weight.NOISE, None), role="teardown")
+    is_known = match is not None and match.signature.confidence != "low"
+    if line.level == "warning":
+        return _line_finding(line, Weight.WARNING, match) if is_known else None
+    if not (is_known or line.level or _has_words_of_error(line)):
+        return None
+    if not match and vocabulary.VAGUE.search(line.text[-200:]):
+        return _line_finding(line, Weight.VAGUE, None)
+    if line.level == "fatal":
+        return _line_finding(line, Weight.FATAL_LINE, match)
+    is_known = is_known or bool(vocabulary.EXCEPTION.match(line.text))
+    return _line_finding(line, Weight.KNOWN_ERROR if is_known else Weight.ERROR, match)
+
+
+def _has_words_of_error(line: Line) -> bool:
+    # What is indented is mostly source code, or a dump of settings.
+    return not line.is_indented and bool(vocabulary.ERROR.search(line.text))
+
+
+def _line_finding(line: Line, weight: Weight, match: Match | None) -> Finding:
+    return Finding(
+        role=_role_of(match),
+        weight=weight,
+        line=line,
+        match=match,
+        is_launchers=line.rank is None and bool(_LAUNCHERS_LINE.search(line.text)),
+        first=line.number,
+        last=line.number,
+        rank=line.rank,
+    )
+
+
+def _role_of(match: Match | None) -> Role:
+    role = match.signature.role if match else "cause"
+    return "survived" if role == "harmless" else role
+
+
+def _of_traceback(traceback: Traceback, lines: Sequence[Line], signatures: SignatureSet) -> Finding:
+    first, last = traceback.lines[0], traceback.lines[-1]
+
+    @cache
+    def surroundings() -> str:
+        own = (line.text for line in traceback.lines[-_NEAR_IN_A_TRACEBACK:])
+        ends = (_around(lines, end) for end in (first, last))
+        return "\n".join([*own, *ends])
+
+    def matches_in(message: list[Line]) -> list[tuple[Line, Match]]:
+        found = ((line, signatures.match(line.text.strip(), surroundings)) for line in message)
+        return [(line, match) for line, match in found if match]
+
+    def choice_of(error: Error) -> _Choice:
+        return _telling_line(error, matches_in(error.message) or _detail(matches_in(error.below)))
+
+    chosen = _telling_error([choice_of(error) for error in traceback.errors])
+    weight = Weight.UNCAUGHT if traceback.fate >= Fate.LIKELY_FATAL else Weight.KNOWN_ERROR
+    if not chosen.match and vocabulary.VAGUE.search(chosen.line.text[-200:]):
+        weight = Weight.VAGUE
+    frames = (frame for error in traceback.errors for frame in error.frames)
+    return Finding(
+        role="survived" if traceback.fate is Fate.IGNORED else _role_of(chosen.match),
+        weight=weight,
+        line=chosen.line,
+        first=first.number,
+        last=last.number,
+        rank=next((line.rank for line in (first, chosen.line) if line.rank is not None), None),
+        match=chosen.match,
+        traceback=traceback,
+        error=chosen.error,
+        is_launchers=any(_LAUNCHERS_FRAME.search(frame.place) for frame in frames),
+    )
+
+
+def _detail(matches: list[tuple[Line, Match]]) -> list[tuple[Line, Match]]:
+    """Of the lines below an exception, keep those that can be the rest of its message."""
+    return [
+        (line, match)
+        for line, match in matches
+        if match.signature.confidence != "low"
+        and match.signature.category not in ("crash", "out-of-memory")  # a shell's notices
+    ]
+
+
+def _telling_line(error: Error, matches: list[tuple[Line, Match]]) -> _Choice:
+    """Choose among the lines of one message. Its head may only announce what follows."""
+    head, *rest = error.message
+    for role in ("cause", "echo"):
+        if of_role := [pair for pair in matches if pair[1].signature.role == role]:
+            line, match = max(of_role, key=lambda pair: _sureness(pair[1]))
+            if line is head and head.text.endswith(":") and rest:
+                line = next((x for x, other in of_role if x is not head), head)
+            return _Choice(error, line, match)
+    if matches and matches[0][0] is head and matches[0][1].signature.role == "teardown":
+        return _Choice(error, *matches[0])
+    said = (line for line in rest if re.search(r"\w", line.text) and not line.text.endswith(":"))
+    return _Choice(error, next(said, head) if head.text.endswith(":") else head, None)
+
+
+def _telling_error(chain: list[_Choice]) -> _Choice:
+    """Choose among chained errors: the root, unless an error that wraps it says more."""
+    root, *later = chain
+    if later and _only_steered(root, later[0]):
+        root, *later = later
+    wrappers = list(takewhile(lambda choice: not choice.error.is_separate, later))
+    telling = [
+        (choice, choice.match)
+        for choice in (root, *wrappers)
+        if choice.match and (choice.role == "cause" or choice.category in ABOUT_PEERS)
+    ]
+    return max(telling, key=lambda pair: _sureness(pair[1]))[0] if telling else root
+
+
+def _only_steered(root: _Choice, following: _Choice) -> bool:
+    """Tell whether the root is a failed look-up, which the program expected and acted on."""
+    frames = root.error.frames
+    if not (frames and _LOOK_UP.match(root.line.text)):
+        return False
+    handler = (x.code for x in following.error.frames if x.function == frames[0].function)
+    if following.error.is_separate:
+        return bool(_FALLBACK.match(next(handler, "")))
+    return not root.match and not any(frame.is_users for frame in frames)
+
+
+def _sureness(match: Match) -> tuple[bool, int]:
+    return match.is_teams, CONFIDENCES.index(match.signature.confidence)
+
+
+def _around(lines: Sequence[Line], line: Line) -> str:
+    near = lines[max(line.number - _NEAR, 0) : line.number + _NEAR + 1]
+    return "\n".join(each.text for each in near)

@@ -1,0 +1,86 @@
+"""How often a log's loop prints, by which a silence is judged."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from jobtape_reader.diagnosis.logs import vocabulary
+from jobtape_reader.diagnosis.logs.activity import Activity
+from jobtape_reader.diagnosis.logs.lines import Line
+
+SHORTEST_HANG = 59  # seconds: a minute, by clocks that count whole seconds
+
+_FEWEST_BEATS = 4
+_ONE_BEAT = 0.05  # seconds; lines that are closer were printed together
+_TIMES_THE_USUAL, _TIMES_THE_LONGEST = 4, 1.5
+_MOST_LINES_SINCE = 20
+_STEP = re.compile(r"(?i)(?:\b|_)(?:step|iter(?:ation)?|batch)\W{0,4}(\d{1,12})")
+
+
+class Rhythm(NamedTuple):
+    """The pauses of a loop that was still printing near the log's end, in seconds."""
+
+    usual: float
+    longest: float
+
+    @property
+    def too_long(self) -> float:
+        """The silence that this loop cannot explain."""
+        usual, longest = self.usual * _TIMES_THE_USUAL, self.longest * _TIMES_THE_LONGEST
+        return max(SHORTEST_HANG, usual, longest)
+
+
+class LastStep(NamedTuple):
+    """The last line of its loop that a rank printed."""
+
+    time: float
+    number: int | None
+
+
+def rhythm_of(activity: Activity, until: float) -> Rhythm | None:
+    """Return the rhythm before a time. None if there is no loop, or a silence would mean nothing."""
+    before = [line for line in activity.lines if line.time < until]
+    counts = Counter(activity.shape_of(line) for line in before)
+    recent = {activity.shape_of(line) for line in before[-_MOST_LINES_SINCE:]}
+    if not recent or vocabulary.FINISHED.search(before[-1].text):
+        return None
+    loop = max(sorted(recent), key=counts.__getitem__)
+    steps = [line for line in before if activity.shape_of(line) == loop]
+    pauses = [pause for pause in _pauses(steps) if pause >= _ONE_BEAT] or _chatter(steps)
+    if len(pauses) < _FEWEST_BEATS - 1 or _was_at_work(activity, before, loop):
+        return None
+    return Rhythm(median(pauses), max(_pauses([x for x in before if x.number >= steps[0].number])))
+
+
+def last_steps(activity: Activity, until: float) -> dict[int | None, LastStep]:
+    """Return, by rank, the last step that was printed before a time."""
+    steps = (line for line in activity.lines if line.time < until and activity.recurs(line))
+    last = {line.rank: line for line in steps}
+    return {rank: LastStep(line.time, _step_number(line)) for rank, line in last.items()}
+
+
+def _step_number(line: Line) -> int | None:
+    return int(found[1]) if (found := _STEP.search(line.text)) else None
+
+
+def _pauses(lines: Sequence[Line]) -> list[float]:
+    return [later.time - earlier.time for earlier, later in pairwise(lines)]
+
+
+def _chatter(steps: Sequence[Line]) -> list[float]:
+    """Return the pauses of a loop that prints without rest, if it kept that up for a second."""
+    return _pauses(steps) if steps[-1].time - steps[0].time >= 1 else []
+
+
+def _was_at_work(activity: Activity, before: list[Line], loop: str) -> bool:
+    """Tell whether output was only held back: in a buffer, or as a bar that ends no line."""
+    most_redraws = max(line.redraws for line in before[:-1])
+    return any(
+        line.redraws > 2 * most_redraws + 2
+        or (line is not before[-1] and not line.redraws and activity.shape_of(line) == loop)
+        for line in activity.lines
+        if line.number >= before[-1].number
+    )

@@ -1,0 +1,1 @@
+"""Finds the tracebacks of any language, each as one unit."""

@@ -1,0 +1,64 @@
+"""A run's pods, ranked by what their states say. The first failed first, by its own fault."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from jobtape_archive.model.causes import Diagnosis, diagnose
+from jobtape_archive.model.pods import PodInfo, PodState
+from jobtape_archive.model.replicas import by_replica, current_pods
+
+NO_FAULT_OF_ITS_OWN = ("none", "deleted", "unknown")
+
+
+class Suspect(NamedTuple):
+    """A pod that may be to blame."""
+
+    info: PodInfo
+    state: PodState
+    diagnosis: Diagnosis
+    time: datetime  # of the diagnosis
+    was_retried: bool
+    replica: int  # the same for the pods that held one replica in turn
+
+    @property
+    def exit_code(self) -> int | None:
+        if not self.state.containers:
+            return self.state.exit_code
+        return self.diagnosis.exit.code if self.diagnosis.exit else None
+
+
+def suspects(pods: Iterable[tuple[PodInfo, PodState, datetime]]) -> list[Suspect]:
+    """Rank the pods, the likeliest first. Each comes with the time when it was last heard from."""
+    pods = list(pods)
+    current = {id(state) for state in current_pods(state for _, state, _ in pods)}
+    found = []
+    for replica, holders in enumerate(by_replica(pods, lambda pod: pod[1])):
+        for info, state, last_heard in holders:
+            diagnosis = diagnose(state)
+            time = diagnosis.time or last_heard
+            found.append(Suspect(info, state, diagnosis, time, id(state) not in current, replica))
+    return sorted(found, key=_likelihood)
+
+
+def contemporaries(ranked: list[Suspect]) -> list[Suspect]:
+    """Return the first suspect, and the others that ran beside it."""
+    first = ranked[0]
+    began = first.state.started or first.info.created
+    return [first, *(suspect for suspect in ranked[1:] if _overlaps(suspect, began, first))]
+
+
+def _likelihood(suspect: Suspect) -> tuple[object, ...]:
+    cause = suspect.diagnosis.cause
+    return (
+        cause == "none" or suspect.was_retried,
+        cause in NO_FAULT_OF_ITS_OWN,
+        suspect.time.replace(microsecond=0),
+        cause == "error",
+        suspect.info.name,
+    )
+
+
+def _overlaps(suspect: Suspect, began: datetime, first: Suspect) -> bool:
+    is_own_predecessor = suspect.was_retried and suspect.replica == first.replica
+    return not is_own_predecessor and suspect.time >= began and suspect.info.created <= first.time

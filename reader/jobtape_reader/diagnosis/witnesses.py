@@ -1,0 +1,56 @@
+"""Each suspect with what its log shows. This is where a diagnosis reads the logs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jobtape_archive.common.tasks import in_threads
+from jobtape_reader.diagnosis.logs.launchers import SIGNALS
+from jobtape_reader.diagnosis.logs.reading import Reading, read_log
+from jobtape_reader.diagnosis.logs.survival import Ending
+from jobtape_reader.diagnosis.signatures.signature import SignatureSet
+from jobtape_reader.diagnosis.suspects import Suspect
+from jobtape_reader.diagnosis.tails import MOST_LINES, Tail, read_tail
+from jobtape_reader.query.catalog import PodRecord, RunRecord
+
+_LINES_OF_ALL_PODS = 100_000
+_FEWEST_LINES = 500
+
+
+class Witness(NamedTuple):
+    suspect: Suspect
+    ending: Ending
+    reading: Reading
+    tail: Tail  # only the lines that are shown
+
+
+def read_witnesses(
+    run: RunRecord, suspects: Sequence[Suspect], signatures: SignatureSet
+) -> list[Witness]:
+    """Read the end of each one's log. The more there are, the less is read of all but the first."""
+    pods = {pod.info.uid: pod for pod in run.pods}
+    share = min(max(_LINES_OF_ALL_PODS // len(suspects), _FEWEST_LINES), MOST_LINES)
+
+    def read(suspect: Suspect) -> Witness:
+        most_lines = MOST_LINES if suspect is suspects[0] else share
+        tail, ending = _tail(run, pods[suspect.info.uid], suspect, most_lines), ending_of(suspect)
+        reading = read_log(tail.lines, ending, signatures)
+        return Witness(suspect, ending, reading, tail.only_the_end())
+
+    return in_threads(read, suspects)
+
+
+def ending_of(suspect: Suspect) -> Ending:
+    """Return how the container at work ended, or from when it was being stopped."""
+    cause, code, time = suspect.diagnosis.cause, suspect.exit_code, suspect.time.timestamp()
+    if cause == "oom-killed":
+        return Ending(code, "SIGKILL", time)
+    if cause == "error":
+        return Ending(code, SIGNALS.get((code or 0) - 128), time)
+    return Ending() if cause in ("none", "unknown") else Ending(stopped=time)
+
+
+def _tail(run: RunRecord, pod: PodRecord, suspect: Suspect, most_lines: int) -> Tail:
+    jobs = (container for container in suspect.state.containers if container.role == "job")
+    container, exit = suspect.diagnosis.container or next(jobs, None), suspect.diagnosis.exit
+    name, instance = container.name if container else None, exit.instance if exit else None
+    return read_tail(run.store, pod, name, instance, most_lines)

@@ -1,0 +1,76 @@
+"""Gets the answer of `why` for a notification, once the store has the end of the run."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from jobtape.recorders.collector.run_changes import Pods
+from jobtape_archive.common import clock
+from jobtape_archive.errors import JobtapeError
+from jobtape_archive.model.runs import run_status
+from jobtape_archive.store.blocking import wait
+from jobtape_archive.store.client import open_store
+from jobtape_reader.diagnosis.answer import Why, verdict, why
+from jobtape_reader.diagnosis.signatures.signature import SignatureSet
+from jobtape_reader.query.catalog import RunRecord, load_attempts
+
+log = logging.getLogger("jobtape.record.notifier")
+
+_LONGEST_WAIT = timedelta(seconds=20)
+_PODS_READ_IN_A_SECOND = 50
+
+
+class Diagnoser:
+    """Reads the archive as `why` does, in a thread, so that recording goes on meanwhile."""
+
+    def __init__(self, store_url: str, signatures: SignatureSet) -> None:
+        self._store = open_store(store_url)  # its own, since readers run on another event loop
+        self._signatures = signatures
+        self._may_wait = True
+
+    def hurry(self) -> None:
+        """Wait for no more records to close."""
+        self._may_wait = False
+
+    async def diagnose(self, pods: Pods, since: datetime) -> Why:
+        """Return why these pods ended at that time. Without the store, their states must do."""
+        try:
+            run = await self._once_stored(pods, since)
+            answer = run and await asyncio.to_thread(why, run, self._signatures)
+        except Exception as error:  # the notification matters more than its detail
+            name = f"{pods[0][0].namespace}/{pods[0][0].run}"
+            is_expected = isinstance(error, JobtapeError)
+            log.warning("%s is told of without its logs. %s", name, error, exc_info=not is_expected)
+            answer = None
+        return answer if answer and answer.cause != "none" else verdict(pods)
+
+    async def _once_stored(self, pods: Pods, since: datetime) -> RunRecord | None:
+        while True:
+            run = await asyncio.to_thread(self._as_of, pods, since)
+            is_late = not self._may_wait or clock.now() > since + _LONGEST_WAIT
+            if is_late or (run and _has_the_end(run, pods)):
+                return run
+            await asyncio.sleep(max(1, len(pods) / _PODS_READ_IN_A_SECOND))
+
+    def _as_of(self, pods: Pods, since: datetime) -> RunRecord | None:
+        """Return the attempt of these pods, without the retries that have come since."""
+        first, uids = pods[0][0], {info.uid for info, _ in pods}
+        for run in wait(load_attempts(self._store, first.namespace, first.run, brief=True)):
+            if any(pod.info.uid in uids for pod in run.pods):
+                kept = [
+                    pod
+                    for pod in run.pods
+                    if pod.info.uid in uids or pod.info.created < since.replace(microsecond=0)
+                ]
+                return replace(run, pods=kept, status=run_status(x.current_state for x in kept))
+        return None
+
+
+def _has_the_end(run: RunRecord, pods: Pods) -> bool:
+    stored = {pod.info.uid: pod for pod in run.pods}
+    return all(
+        (pod := stored.get(info.uid))
+        and (not pod.recording if pod.has_ended else pod.status == state.status)
+        for info, state in pods
+    )
