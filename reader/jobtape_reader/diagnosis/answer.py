@@ -69,7 +69,7 @@ class Why(msgspec.Struct, kw_only=True):
         """How sure the diagnosis is, and what it means for a retry."""
         retry = {
             True: " Running it again may help.",
-            False: " Running it again unchanged will not help.",
+            False: " Running it again unchanged is unlikely to help.",
         }
         return f"Confidence: {self.confidence}.{'' if self.retry is None else retry[self.retry]}"
 
@@ -138,7 +138,7 @@ def _of_failure(
     others = [suspect for suspect in _failed(ranked) if suspect.info.uid != lead.info.uid]
     # Logs are stored as printed, but this answer gets pasted into tickets.
     redact = Redactor().text
-    last_lines = redact("\n".join(line.text for line in tail.lines)).splitlines()
+    last_lines = list(filter(None, redact("\n".join(line.text for line in tail.lines)).split("\n")))
     key_line = redact(conclusion.finding.line.text.strip()) if conclusion.finding else None
     return Why(
         status=status,
@@ -172,7 +172,7 @@ def _lead(blame: Blame) -> Suspect:
     )
     if not (is_stopped_after or suspect.diagnosis.cause == "none"):
         return suspect
-    time = datetime.fromtimestamp(last_output, UTC) if last_output else suspect.time
+    time = datetime.fromtimestamp(last_output.time, UTC) if last_output else suspect.time
     return suspect._replace(
         diagnosis=Diagnosis("unknown", time, suspect.diagnosis.container), time=time
     )

@@ -120,11 +120,13 @@ def _for_keeping_them_waiting(
     witnesses: Sequence[Witness], complaints: Sequence[Complaint]
 ) -> Blame:
     first, finding = complaints[0]
-    # The first victim's timeout tells most, though its neighbour may print a disconnect sooner.
-    timeouts = (x.finding for x in complaints if x.finding.category == "hang")
-    finding = next((x for x in timeouts if x.line.time <= finding.line.time + 1), finding)
+    # A timeout tells most, though a neighbour may print its disconnect a moment sooner.
+    timeouts = [x.finding for x in complaints if x.finding.category == "hang"]
+    together = [x for x in timeouts if x.line.time <= finding.line.time + 1]
+    finding = next(iter([x for x in timeouts if x.waited_for is not None] or together), finding)
     if member := hangs.waited_for(witnesses, finding):
-        return Blame(member.witness, "complaints", True, member.rank, finding, complaints)
+        witness, rank, fell_behind = member
+        return Blame(witness, "complaints", True, rank, finding, complaints, None, fell_behind)
     is_within_one_pod = len(witnesses) == 1 and len(first.reading.ranks) > 1
     lead = witnesses[0] if witnesses[0].reading.complaints else first
     is_known = is_within_one_pod and finding.category == "hang"
@@ -137,24 +139,23 @@ def _for_silence(lead: Witness, witnesses: Sequence[Witness]) -> Blame | None:
     until = ending.stopped or (ending.time if was_told_to_end else None)
     if not (until and (silence := hangs.silence_before(until, witnesses))):
         return None
-    behind = hangs.fell_behind(witnesses)
-    witness, rank = behind or (lead, None)
-    is_known = behind is not None or len(witnesses) == 1
-    return Blame(
-        witness, "silence", is_known, rank, witness.reading.cause, (), silence, bool(behind)
-    )
+    witness, rank, fell_behind = hangs.fell_behind(witnesses) or hangs.Member(lead)
+    is_known = fell_behind or len(witnesses) == 1
+    finding = witness.reading.cause
+    return Blame(witness, "silence", is_known, rank, finding, (), silence, fell_behind)
 
 
 def _for_never_meeting(lead: Witness, witnesses: Sequence[Witness]) -> Blame | None:
     """Where only launchers complain, the ranks never got to work."""
-    finding = lead.reading.launchers_complaint
-    if not finding or lead.ending.code is None:
+    if not lead.reading.launchers_complaint or lead.ending.code is None:
         return None
     found = ((each, each.reading.launchers_complaint) for each in witnesses)
     complaints = [Complaint(each, complaint) for each, complaint in found if complaint]
+    complaints.sort(key=lambda complaint: complaint.finding.line.time)
+    first, finding = complaints[0]
     quiet = [each for each in witnesses if not each.reading.launchers_complaint]
     is_known = len(quiet) == 1 and len(complaints) > 1
-    return Blame(quiet[0] if is_known else lead, "complaints", is_known, None, finding, complaints)
+    return Blame(quiet[0] if is_known else first, "complaints", is_known, None, finding, complaints)
 
 
 def _for_its_end(lead: Witness, witnesses: Sequence[Witness]) -> Blame:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from jobtape_archive.model.replicas import Role, role_of
 from jobtape_reader.diagnosis.logs.finding import Finding
+from jobtape_reader.diagnosis.logs.lines import Line
 from jobtape_reader.diagnosis.logs.rhythm import LastStep
 from jobtape_reader.diagnosis.witnesses import Witness
 
@@ -18,20 +19,21 @@ class Member(NamedTuple):
 
     witness: Witness
     rank: int | None = None
+    fell_behind: bool = False  # it is known by its steps, which end sooner than the others'
 
 
 class Silence(NamedTuple):
-    since: float
+    last_line: Line
     seconds: float
     usual_pause: float
 
 
 def waited_for(witnesses: Sequence[Witness], complaint: Finding) -> Member | None:
     """Return the one that did not complain as the others did, if there is just one."""
-    if complaint.match and (named := complaint.match.groups.get("waited_for", "")).isdecimal():
-        holders = [each for each in witnesses if int(named[:9]) in _ranks_of(each, witnesses)]
-        if len(holders) == 1:
-            return Member(holders[0], int(named))
+    if (named := complaint.waited_for) is not None:
+        holders = [each for each in witnesses if named in each.reading.ranks]
+        if len(holders) == 1 or len(witnesses) == 1:
+            return Member((holders or witnesses)[0], named)
     if all(_role(each) is Role.LAUNCHER for each in witnesses if each.reading.complaints):
         witnesses = [each for each in witnesses if each.reading.complaints]  # it prints for all
     else:
@@ -60,10 +62,10 @@ def silence_before(until: float, witnesses: Sequence[Witness]) -> Silence | None
         each.tail.is_cut_off or each.suspect.state.controller in _SERVICES for each in printing
     ):
         return None
-    since = max(reading.last_output or 0 for reading in readings)
-    if until - since < max(rhythm.too_long for rhythm in rhythms):
+    last = max(filter(None, (x.last_output for x in readings)), key=lambda line: line.time)
+    if until - last.time < max(rhythm.too_long for rhythm in rhythms):
         return None
-    return Silence(since, until - since, min(rhythm.usual for rhythm in rhythms))
+    return Silence(last, until - last.time, min(rhythm.usual for rhythm in rhythms))
 
 
 def only_rank_of(witness: Witness, witnesses: Sequence[Witness]) -> int | None:
@@ -137,11 +139,11 @@ def _furthest_behind(members: Sequence[Member]) -> Member | None:
         return None
     if all(step.number is not None for step, _ in steps):
         (least, member), (next_least, _) = sorted(steps, key=lambda pair: pair[0].number or 0)[:2]
-        return member if least.number != next_least.number else None
+        return member._replace(fell_behind=True) if least.number != next_least.number else None
     (least, member), (next_least, _) = sorted(steps, key=lambda pair: pair[0].time)[:2]
     rhythm = member.witness.reading.rhythm
     margin = _CLEARLY_SOONER * rhythm.usual if rhythm else 1
-    return member if next_least.time - least.time >= margin else None
+    return member._replace(fell_behind=True) if next_least.time - least.time >= margin else None
 
 
 def _last_step(member: Member) -> LastStep | None:

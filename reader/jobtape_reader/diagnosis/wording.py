@@ -6,11 +6,15 @@ from datetime import UTC, datetime, timedelta
 
 from jobtape_archive.common.durations import format_duration
 from jobtape_archive.model.pods import LOCAL_NAMESPACE
+from jobtape_archive.model.redaction import Redactor
 from jobtape_reader.diagnosis import cause_wording
 from jobtape_reader.diagnosis.blame import Blame
 from jobtape_reader.diagnosis.conclusion import Conclusion
+from jobtape_reader.diagnosis.hangs import Silence
 from jobtape_reader.diagnosis.logs.finding import Finding
+from jobtape_reader.diagnosis.logs.lines import Line
 from jobtape_reader.diagnosis.logs.tracebacks.traceback import Frame
+from jobtape_reader.diagnosis.signatures.signature import Match
 from jobtape_reader.diagnosis.witnesses import Witness
 
 _QUOTED = 200  # characters of a line
@@ -18,12 +22,16 @@ _NAMES_SHOWN = 4
 _EXCEPTION_TYPE = re.compile(r"\b([A-Z]\w*(?:Error|Exception))\b")
 
 _FIND_THE_CRASH = (
-    "The fault is in native code. Run it with PYTHONFAULTHANDLER=1, or under a debugger, to see "
-    "where, and check that the image's compiled libraries were built for each other and this CPU."
+    "The fault is in native code. To see where, use a debugger, or PYTHONFAULTHANDLER=1 for "
+    "Python. Check that the image's compiled libraries were built for each other and this CPU."
+)
+_FIND_THE_MESSAGE = (
+    "Search the source of the program and its libraries for that message, to see which check "
+    "failed. `jobtape logs --grep TEXT -B 20` shows what led to it."
 )
 # Where no signature has spoken: what happened, and the remedy.
 _BY_CATEGORY = {
-    "crash": ("The program crashed{of_signal}.", _FIND_THE_CRASH),
+    "crash": ("The program crashed ({signal}).", _FIND_THE_CRASH),
     "out-of-memory": (
         "A worker was killed (SIGKILL), most likely by the kernel for lack of memory.",
         "Raise resources.limits.memory, or run fewer workers in each pod, or load less at a time.",
@@ -41,91 +49,93 @@ _BY_CATEGORY = {
 
 def in_words(blame: Blame, conclusion: Conclusion, *, uses_nccl: bool) -> tuple[str, str]:
     """Return a summary, which leads with what was wrong, and a remedy."""
-    ended, remedy = cause_wording.in_words(blame.witness.suspect)
-    finding = conclusion.finding
-    if conclusion.category == "hang" and blame.shown_by != "its-log":
-        return _of_hang(blame, ended), _remedy_for_hang(blame, uses_nccl)
-    if finding and finding.match and blame.shown_by == "complaints":
-        return _of_complaints(blame, conclusion), _remedy_for_complaints(blame, conclusion)
-    if blame.witness.suspect.diagnosis.cause == "oom-killed":
-        return ended, remedy
-    if words := _of_fault(blame, conclusion):
-        what, remedy = words
-        where = f" It happened in rank {blame.rank}." if blame.rank is not None else ""
-        is_ended = blame.witness.suspect.diagnosis.cause != "none"
-        return f"{what}{where}{f' {ended}' * is_ended}", remedy
-    if conclusion.category == "unknown" and blame.witness.ending.code is not None:
-        ended = f"The record does not say what was wrong. {ended}"
-    return ended, remedy
+    suspect, finding = blame.witness.suspect, conclusion.finding
+    has_failed = suspect.diagnosis.cause != "none"
+    ended, remedy = cause_wording.in_words(suspect) if has_failed else ("", "")
+    if blame.silence:
+        return f"{_of_silence(blame, blame.silence)} {ended}", _remedy_for_hang(blame, uses_nccl)
+    if blame.shown_by == "complaints" and conclusion.category == "hang":
+        return _of_timeout(blame), _remedy_for_hang(blame, uses_nccl)
+    if blame.shown_by == "complaints" and finding and finding.match:
+        return _of_absence(blame, conclusion, finding.match)
+    where = f"It happened in {_who(blame)}." if blame.rank is not None else ""
+    if suspect.diagnosis.cause == "oom-killed":
+        parts = [ended, where]
+    elif words := _of_fault(blame, conclusion):
+        parts, remedy = [words[0], where, ended], words[1]
+    elif conclusion.category == "unknown" and blame.witness.ending.code is not None:
+        parts = ["The record does not say what was wrong.", ended]
+    else:
+        parts = [ended]
+    return " ".join(filter(None, parts)), remedy
 
 
 def facts(blame: Blame, conclusion: Conclusion) -> Iterator[str]:
     """Yield what the logs add to the evidence."""
-    reading = blame.witness.reading
-    if blame.silence:
-        yield f"The run's last output was at {_time(blame.silence.since)}."
-    elif blame.shown_by == "complaints" and blame.is_replica_known and reading.last_output:
-        yield f"The last output of {_who(blame)} before that was at {_time(reading.last_output)}."
-    if blame.complaints:
-        names = list(dict.fromkeys(_name(x.witness, x.finding.rank) for x in blame.complaints))
-        first = blame.complaints[0].finding
-        if first is conclusion.finding:
-            yield f"Complaints came from {_listed(names)}, the first at {_time(first.line.time)}."
-        else:
-            yield f"An echo from {_listed(names)}: {_quoted(first)}"
+    reading, complaints = blame.witness.reading, blame.complaints
+    names = _listed(list(dict.fromkeys(_name(x.witness, x.finding.rank) for x in complaints)))
+    if quoted := next((x for x in complaints if x.finding is conclusion.finding), None):
+        victim = _name(quoted.witness, quoted.finding.rank)
+        yield f"The key line is from {victim}, at {_time(quoted.finding.line)}."
+        if len(complaints) > 1:
+            yield f"Those that complained: {names}."
+    elif complaints:
+        yield f"An echo from {names}: {_quoted(complaints[0].finding.line)}"
+    if last := blame.silence and blame.silence.last_line:
+        yield f"The run's last output, at {_time(last)}: {_quoted(last)}"
+    elif quoted and blame.is_replica_known and (last := reading.last_output):
+        yield f"The last output of {_name(blame.witness, None)}, at {_time(last)}: {_quoted(last)}"
     for finding in reading.survived:
-        yield f"It outlived an error at {_time(finding.line.time)}: {_quoted(finding)}"
+        yield f"It outlived an error at {_time(finding.line)}: {_quoted(finding.line)}"
 
 
 def frame_text(frame: Frame) -> str:
     function = f", in {frame.function}" if frame.function else ""
-    return f"{frame.place}{function}{f': {frame.code[:_QUOTED]}' if frame.code else ''}"
+    return f"{frame.place}{function}{f': {_cut(frame.code)}' if frame.code else ''}"
 
 
 def _of_fault(blame: Blame, conclusion: Conclusion) -> tuple[str, str] | None:
-    finding, frames = conclusion.finding, conclusion.frames
-    place = f"{frames[-1].place}" if frames else ""
+    finding = conclusion.finding
     if finding and finding.match and finding.category:
-        signature = finding.match.signature
-        meaning = signature.meaning or f"Its log says: {_quoted(finding).rstrip('.')}."
-        return finding.match.filled(meaning), finding.match.filled(signature.remedy)
+        match = finding.match
+        meaning = match.filled(match.signature.meaning) or _sentence("Its log says:", finding.line)
+        return meaning, match.filled(match.signature.remedy)
     if conclusion.category in _BY_CATEGORY:
         what, remedy = _BY_CATEGORY[conclusion.category]
         signal = (finding and finding.signal) or blame.witness.ending.signal
-        return what.format(of_signal=f" ({signal})" if signal else ""), remedy
-    if not finding or conclusion.category != "program-error":
-        return None
+        return what.format(signal=signal), remedy
+    if finding and conclusion.category == "program-error":
+        return _of_unknown_error(finding, conclusion.frames)
+    return None
+
+
+def _of_unknown_error(finding: Finding, frames: Sequence[Frame]) -> tuple[str, str]:
     if not finding.traceback:
-        return (
-            f"The program reported an error: {_quoted(finding).rstrip('.')}.",
-            "Search the program's source for that message, to see which check failed. "
-            "`jobtape logs --grep` with -B shows what led to it.",
-        )
-    is_panic = finding.traceback.language in ("Go", "Rust")
-    kind = _EXCEPTION_TYPE.search(finding.line.text)
-    name = kind[1] if kind else "panic" if is_panic else "error"
-    what = f"The program {'failed with' if is_panic else 'raised'} {_quoted(finding).rstrip('.')}."
+        return _sentence("The program reported an error:", finding.line), _FIND_THE_MESSAGE
+    named = _EXCEPTION_TYPE.search(finding.line.text)
+    what = _sentence("The program raised" if named else "The program failed with:", finding.line)
+    name = named[1] if named else "error"
     if not frames:
-        return (
-            what,
-            f"No frame of the {name} is in your code. Check what the job passes to the library that raised it, and that library's version.",
-        )
-    function = f", in {frames[-1].function}" if frames[-1].function else ""
-    code = f" Check the values that reach `{frames[-1].code[:_QUOTED]}`." if frames[-1].code else ""
-    return what, f"Fix the {name} at {place}{function}.{code}"
+        return what, _FIND_THE_MESSAGE
+    frame = frames[-1]
+    function = f", in {frame.function}" if frame.function else ""
+    code = f" Check the values that reach `{_cut(frame.code)}`." if frame.code else ""
+    return what, f"Fix the {name} at {frame.place}{function}.{code}"
 
 
-def _of_hang(blame: Blame, ended: str) -> str:
-    if silence := blame.silence:
-        length = format_duration(timedelta(seconds=silence.seconds))
-        pause = (
-            f"every {silence.usual_pause:.0f} s" if silence.usual_pause >= 1 else "without pause"
-        )
-        behind = f" {_who(blame).capitalize()} fell silent first." if blame.fell_behind else ""
-        return f"The job hung: it printed nothing for {length}, after printing {pause}.{behind} {ended}"
+def _of_silence(blame: Blame, silence: Silence) -> str:
+    length = format_duration(timedelta(seconds=silence.seconds))
+    usual = max(1, round(silence.usual_pause))
+    rhythm = f"about every {usual} s" if usual > 1 else "every second"
+    behind = f" {_capital(_who(blame))} fell silent first." if blame.fell_behind else ""
+    return f"The job hung: it printed nothing for {length}, after printing {rhythm}.{behind}"
+
+
+def _of_timeout(blame: Blame) -> str:
     if blame.is_replica_known and (blame.rank is not None or not blame.witness.reading.complaints):
-        return f"{_who(blame).capitalize()} hung, and the others timed out waiting for it."
-    return "The job hung: its ranks timed out in a collective, and the record does not show whom they were waiting for."
+        first = "fell silent first" if blame.fell_behind else "hung"
+        return f"{_capital(_who(blame))} {first}, and the others timed out waiting for it."
+    return "The job hung until a rank timed out. The record does not show whom it waited for."
 
 
 def _remedy_for_hang(blame: Blame, uses_nccl: bool) -> str:
@@ -142,36 +152,25 @@ def _remedy_for_hang(blame: Blame, uses_nccl: bool) -> str:
     return remedy
 
 
-def _of_complaints(blame: Blame, conclusion: Conclusion) -> str:
-    finding = conclusion.finding
-    meaning = (
-        finding.match.filled(finding.match.signature.meaning) if finding and finding.match else ""
-    )
+def _of_absence(blame: Blame, conclusion: Conclusion, match: Match) -> tuple[str, str]:
+    """Word the complaints of a peer that went away, or never came."""
+    meaning, remedy = match.filled(match.signature.meaning), match.filled(match.signature.remedy)
+    who, state = _who(blame), blame.witness.suspect.state
     if not blame.is_replica_known:
-        return f"{meaning} The record does not show which peer was missing, or why."
+        return f"{meaning} The record does not show which peer was at fault, or why.", remedy
     if conclusion.category == "rendezvous":
-        return f"{meaning} Only {_who(blame)} did not complain, so it most likely never came."
-    suspect = blame.witness.suspect
-    has_left = suspect.state.status == "succeeded"
-    how = (
-        "It exited with code 0 while they were still at work."
-        if has_left
-        else "The record does not show why."
-    )
-    return (
-        f"{_who(blame).capitalize()} went away, and the others lost their connection to it. {how}"
-    )
-
-
-def _remedy_for_complaints(blame: Blame, conclusion: Conclusion) -> str:
-    finding, suspect = conclusion.finding, blame.witness.suspect
-    if blame.is_replica_known and conclusion.category == "peer-lost":
-        node = f", and at its node {suspect.state.node}" if suspect.state.node else ""
+        return f"{meaning} Only {who} did not complain, so it most likely never came.", remedy
+    if state.status == "succeeded":
         return (
-            f"Look at the last lines of {_who(blame)}{node}. If it left by itself, make every rank "
-            "run the same number of steps."
+            f"{_capital(who)} exited with code 0 while the others were still at work.",
+            "Make every rank run the same number of steps: give them shards of one length, or "
+            "use DistributedDataParallel's join().",
         )
-    return finding.match.filled(finding.match.signature.remedy) if finding and finding.match else ""
+    node = f", and at its node {state.node}" if state.node else ""
+    return (
+        f"{_capital(who)} went away, and the others lost it. The record does not show why.",
+        f"Look at the end of the log of {who}{node}. It ended, or was cut off, without a word.",
+    )
 
 
 def _who(blame: Blame) -> str:
@@ -187,14 +186,26 @@ def _name(witness: Witness, rank: int | None) -> str:
 
 def _listed(names: Sequence[str]) -> str:
     more = len(names) - _NAMES_SHOWN
-    *most, last = [*names[:_NAMES_SHOWN], f"{more} more"] if more > 0 else names
-    return f"{', '.join(most)} and {last}" if most else last
+    shown = [*names[:_NAMES_SHOWN], f"{more} more"] if more > 0 else names
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def _quoted(finding: Finding) -> str:
-    text = finding.line.text.strip()
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _sentence(lead: str, line: Line) -> str:
+    return f"{lead} {_quoted(line).rstrip('.')}."
+
+
+def _quoted(line: Line) -> str:
+    return _cut(line.text.strip())
+
+
+def _cut(text: str) -> str:
+    text = Redactor().text(text)  # first, since half a credential may no longer look like one
     return text if len(text) <= _QUOTED else f"{text[:_QUOTED]} [...]"
 
 
-def _time(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%F %T} UTC"
+def _time(line: Line) -> str:
+    return f"{datetime.fromtimestamp(line.time, UTC):%F %T} UTC"

@@ -7,13 +7,15 @@ _PODS_SHOWN = 10
 
 
 def as_text(run_name: str, answer: Why) -> str:
-    # A key line takes the place of the last lines, which a launcher's summary often fills.
-    has_own_words = answer.key_line and answer.category not in ("unknown", "hang", "peer-lost")
+    # The last lines are often a launcher's, so they are shown only where there is nothing better.
+    is_told = (
+        answer.frames or answer.category == "hang" or (answer.key_line and answer.rank is not None)
+    )
     sections = {
         "Key line": [*answer.frames, answer.key_line] if answer.key_line else [],
         "Remedy": [answer.remedy] if answer.remedy else [],
         "Evidence": answer.evidence,
-        "Last lines": [] if has_own_words else [line.expandtabs() for line in answer.last_lines],
+        "Last lines": [] if is_told else [line.expandtabs() for line in answer.last_lines],
         "Later failures": _listed(answer.later),
         "Earlier pods, which were retried": _listed(answer.retried),
         "Earlier restores": [f"{each.pod}: {each}" for each in answer.restores[-_PODS_SHOWN:-1]],

@@ -38,7 +38,9 @@ LONGEST_TEXT = 2000
 _HUES = (205, 145, 285, 28, 175, 325, 235, 75)
 
 
-def report(run: RunRecord, signatures: SignatureSet | None = None) -> tuple[str, list[DamagedObjectError]]:
+def report(
+    run: RunRecord, signatures: SignatureSet | None = None
+) -> tuple[str, list[DamagedObjectError]]:
     """Render the page of a run, and list the damaged objects that it met."""
     verdict = why(run, signatures)
     pods = _pods_to_show(run, verdict)

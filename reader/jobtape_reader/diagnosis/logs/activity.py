@@ -1,5 +1,6 @@
 """What a job did between its errors: the lines that show it at work, or shutting down."""
 
+import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from jobtape_reader.diagnosis.logs.lines import Line
 
 _LOOKED_AT = 12  # lines after each finding; with the log's last, they tell what came of it
 _RECURRING = 3
+_LETTER = re.compile(r"[^\W\d_]|\d[%/]")  # a rule of dashes says nothing
 
 
 class Aftermath(NamedTuple):
@@ -32,7 +34,7 @@ class Activity:
         self.lines = [
             line
             for line in lines
-            if line.level in ("", "info") and line.number not in taken and line.text.strip()
+            if line.level in ("", "info") and line.number not in taken and _LETTER.search(line.text)
         ]
         self._shapes = {line.number: vocabulary.shape_of(line.text) for line in self.lines}
         self._counts = Counter(self._shapes.values())
@@ -48,6 +50,9 @@ class Activity:
     def recurs(self, line: Line) -> bool:
         shape = self.shape_of(line)
         return len(shape) > 1 and self._counts[shape] >= _RECURRING
+
+    def is_step(self, line: Line) -> bool:
+        return self.recurs(line) or self._kind_of(line)[1]
 
     def after(self, finding: Finding) -> Aftermath:
         lines = self._following(finding)

@@ -22,7 +22,7 @@ _LOOK_UP = re.compile(
 )
 # A handler that gets the value in another way. One that cleans up or reports does not assign.
 _FALLBACK = re.compile(r"return |import |from |[\w.,\[\]\"' ]{1,80} = ")
-_LAUNCHERS_FRAME = re.compile(r"torch/distributed/(?:run|launch|launcher/api)\.py")
+_LAUNCHERS_FRAME = re.compile(r"torch/distributed/(?:run\.py|launch\.py|launcher/|elastic/agent/)")
 _LAUNCHERS_LINE = re.compile(r"torch/distributed/elastic/|TCPStore\.cpp|socket\.cpp")
 _NATIVE_FRAME = re.compile(
     r"frame #\d|Exception raised from |\s*#\d+ +0x|\[[\w.-]+:\d+\] \[ ?\d+\]"
@@ -125,6 +125,9 @@ def _of_traceback(traceback: Traceback, lines: Sequence[Line], signatures: Signa
     weight = Weight.UNCAUGHT if traceback.fate >= Fate.LIKELY_FATAL else Weight.KNOWN_ERROR
     if not chosen.match and vocabulary.VAGUE.search(chosen.line.text[-200:]):
         weight = Weight.VAGUE
+    logged_by = [
+        x for x in lines[max(first.number - 1, 0) : first.number] if x.level not in ("", "info")
+    ]
     frames = (frame for error in traceback.errors for frame in error.frames)
     return Finding(
         role="survived" if traceback.fate is Fate.IGNORED else _role_of(chosen.match),
@@ -132,7 +135,9 @@ def _of_traceback(traceback: Traceback, lines: Sequence[Line], signatures: Signa
         line=chosen.line,
         first=first.number,
         last=last.number,
-        rank=next((line.rank for line in (first, chosen.line) if line.rank is not None), None),
+        rank=next(
+            (line.rank for line in (first, chosen.line, *logged_by) if line.rank is not None), None
+        ),
         match=chosen.match,
         traceback=traceback,
         error=chosen.error,

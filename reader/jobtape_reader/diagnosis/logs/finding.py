@@ -54,6 +54,12 @@ class Finding:
         return self.role == "echo" and self.category in ABOUT_PEERS
 
     @property
+    def waited_for(self) -> int | None:
+        """The rank that a complaint names."""
+        named = self.match.groups.get("waited_for", "") if self.match else ""
+        return int(named[:9]) if named.isdecimal() else None
+
+    @property
     def is_mild(self) -> bool:
         return self.weight <= Weight.WARNING
 

@@ -69,7 +69,7 @@ _HEAD = 100  # characters in which a logger's level and rank are looked for
 _END_OF_A_BAR = re.compile(r"\[[\d:]{4,9}(?:<[\d:?]{1,9})?, [^\]]{1,200}\] *")
 _GLUED_ERROR = re.compile(
     r"(?<=[\w%\].)])(?:\[rank\d+\]: ?)?(?:Traceback \(most recent|Fatal Python error)"
-    r"|(?<=[\d%\]])(?:ERROR|FATAL|Error|error:|panic:|Killed|Segmentation fault|[A-Z]\w{1,40}Error:)"
+    r"|(?<=[\d%\]])(?:ERROR|FATAL|Error|error:|panic:|Killed|Segmentation|[A-Z]\w{1,40}Error:)"
 )
 _BOX_SIDE = re.compile(r"^(?: {2,8}[|+] | {2,8}\|$|│)")
 _BOX_EDGE = re.compile(r"^(?:[╭╰][─ ]*| {2,8}\+[-+]+(?: [\d.]+ -+)?$)")

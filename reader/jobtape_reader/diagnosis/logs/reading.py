@@ -31,7 +31,7 @@ class Reading:
     ranks: frozenset[int] = frozenset()
     rhythm: Rhythm | None = None
     last_steps: dict[int | None, LastStep] = field(default_factory=dict)
-    last_output: float | None = None  # its last ordinary line before any complaint or stop
+    last_output: Line | None = None  # its last ordinary line before any complaint or stop
     last_time: float | None = None
     uses_nccl: bool = False
 
@@ -64,7 +64,7 @@ def read_log(printed: Iterable[Printed], ending: Ending, signatures: SignatureSe
         ranks=frozenset(rank for rank in ranks if rank is not None),
         rhythm=rhythm_of(activity, until),
         last_steps=last_steps(activity, until),
-        last_output=max((x.time for x in activity.lines if x.time < until), default=None),
+        last_output=next((line for line in reversed(activity.lines) if line.time < until), None),
         last_time=lines[-1].time if lines else None,
         uses_nccl=any("nccl" in line.text.lower() for line in lines),
     )

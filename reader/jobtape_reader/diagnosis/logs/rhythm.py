@@ -41,7 +41,7 @@ class LastStep(NamedTuple):
 
 
 def rhythm_of(activity: Activity, until: float) -> Rhythm | None:
-    """Return the rhythm before a time. None if there is no loop, or a silence would mean nothing."""
+    """Return the rhythm before a time: None without a loop, or if a silence would mean nothing."""
     before = [line for line in activity.lines if line.time < until]
     counts = Counter(activity.shape_of(line) for line in before)
     recent = {activity.shape_of(line) for line in before[-_MOST_LINES_SINCE:]}
@@ -57,7 +57,7 @@ def rhythm_of(activity: Activity, until: float) -> Rhythm | None:
 
 def last_steps(activity: Activity, until: float) -> dict[int | None, LastStep]:
     """Return, by rank, the last step that was printed before a time."""
-    steps = (line for line in activity.lines if line.time < until and activity.recurs(line))
+    steps = (line for line in activity.lines if line.time < until and activity.is_step(line))
     last = {line.rank: line for line in steps}
     return {rank: LastStep(line.time, _step_number(line)) for rank, line in last.items()}
 

@@ -53,7 +53,7 @@ def judge(
     """Yield each finding with its role and weight as the rest of the log shows them."""
     open_ones = [each for each in findings if each.role in ("cause", "echo")]
     alike = Counter(vocabulary.shape_of(each.line.text) for each in open_ones)
-    uncaught = (x.first for x in open_ones if x.weight is Weight.UNCAUGHT and x.role == "cause")
+    uncaught = (each.first for each in open_ones if _is_another_death(each))
     last_uncaught = max(uncaught, default=-1)
     signals = {worker.rank: worker.signal for worker in workers if not worker.was_stopped}
     only_signal = ending.signal or (next(iter(signals.values())) if len(signals) == 1 else None)
@@ -80,6 +80,13 @@ def judge(
             weight = _weight(finding, after, ending, is_excused=is_excused, is_noise=is_noise)
             is_shutting_down |= weight >= Weight.ERROR and _shutdown_follows(finding, lines)
             yield replace(finding, weight=weight)
+
+
+def _is_another_death(finding: Finding) -> bool:
+    """Tell whether an earlier traceback, with progress since, cannot be what this one came of."""
+    if finding.role == "cause":
+        return finding.weight is Weight.UNCAUGHT
+    return finding.traceback is not None and "[rank" in finding.line.stream
 
 
 def _looks_uncaught(finding: Finding, ending: Ending) -> bool:
@@ -114,14 +121,18 @@ def _outlived_uncaught(
     progress = after.progress
     if len(progress) < 2:
         return False
-    if progress[1].number < last_uncaught or progress[-1].time - finding.line.time > _LONG_AFTER:
+    # A rank that dies leaves the others a step or two, unless a launcher starts them all anew.
+    is_its_own = finding.rank is None or len(progress) > 4 or progress[0].rank == finding.rank
+    if (is_its_own and progress[1].number < last_uncaught) or progress[
+        -1
+    ].time - finding.line.time > _LONG_AFTER:
         return True
-    if has_launcher or (finding.traceback and finding.traceback.fate is Fate.FATAL):
+    if finding.traceback and finding.traceback.fate is Fate.FATAL:
         return False
     is_one_write = progress[-1].time - progress[0].time < _ONE_WRITE * (
         progress[-1].number - progress[0].number
     )
-    return is_excused or not is_one_write
+    return is_excused or not (is_one_write or has_launcher)
 
 
 def _outlived(finding: Finding, after: Aftermath, is_excused: bool, ending: Ending) -> bool:

@@ -14,7 +14,8 @@ VAGUE = re.compile(
     r"(?i)\b(?:(?:job|run|train\w*|task|stage|step|pipeline|command|process|script|worker|build"
     r"|execution|application|program|main|operation|attempts?)\b.{0,30}\b(?:failed|aborted|crashed)"
     r"|(?:an?|fatal|unexpected|unhandled|uncaught|unrecoverable|unknown) (?:error|exception)"
-    r"(?: occurred)?|giving up|aborting|exiting|cannot continue|exit(?:ed)?(?: with)? (?:code|status))"
+    r"(?: occurred)?|giving up|aborting|exiting|cannot continue"
+    r"|exit(?:ed)?(?: with)? (?:code|status))"
     r"(?:\W{1,3}(?:with|exit|code|status|after|in|at|on|now|\w{0,9}\d\w{0,9}|attempts?|retries)){0,6}"
     r"\W{0,4}$"
     r"|\bsee (?:\w+ ){0,3}(?:above|logs?)\b|\bcheck (?:\w+ ){0,3}(?:above|logs?)\b"
@@ -33,13 +34,13 @@ RECOVERY = re.compile(
     r"|not fatal|optional|reconnecting|instead\W*$)"
 )
 SHUTDOWN = re.compile(
-    r"(?i)shut(?:ting)? ?down|clean(?:ing|ed)? ?up|tear(?:ing)? ?down|atexit|wandb:|\b(?:clos(?:ing|ed)"
-    r"|stopp(?:ing|ed)|terminat(?:ing|ed)|releas(?:ing|ed)|flush(?:ing|ed)|drain(?:ing|ed)"
-    r"|cancell?(?:ing|ed)|killing|destroy(?:ing|ed)|dispos(?:ing|ed)|(?:de|un)register\w*"
-    r"|delet(?:ing|ed)|remov(?:ing|ed)|finaliz(?:ing|ed)|exit(?:ing|ed)|SIGTERM)\b"
+    r"(?i)shut(?:ting)? ?down|clean(?:ing|ed)? ?up|tear(?:ing)? ?down|atexit|wandb:|SIGTERM"
+    r"|\b(?:clos|stopp|terminat|releas|flush|drain|cancell?|kill|destroy|dispos|(?:de|un)register"
+    r"|delet|remov|finaliz|exit)(?:ing|ed)\b"
 )
 FINISHED = re.compile(
-    r"(?i)^\W*(?:all )?done\W*$|\b(?:training|job|run|all \w+) (?:is |has )?(?:complete|finish|done)"
+    r"(?i)^\W*(?:all )?done\W*$|\b(?:training|job|run|all \w+) (?:is |has )?"
+    r"(?:complete|finish|done)"
     r"|\b(?:finished|completed?|done) training|\bsleeping\b|\bidle\b|waiting for (?:work|requests)"
 )
 

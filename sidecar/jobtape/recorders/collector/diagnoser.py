@@ -37,7 +37,7 @@ class Diagnoser:
         """Return why these pods ended at that time. Without the store, their states must do."""
         try:
             run = await self._once_stored(pods, since)
-            answer = run and await asyncio.to_thread(why, run, self._signatures)
+            answer = await asyncio.to_thread(why, run, self._signatures) if run else None
         except Exception as error:  # the notification matters more than its detail
             name = f"{pods[0][0].namespace}/{pods[0][0].run}"
             is_expected = isinstance(error, JobtapeError)

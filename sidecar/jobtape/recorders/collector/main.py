@@ -67,7 +67,9 @@ async def collect(
         collector = Collector(kube, recording, selection, runs, reads_node_files=reads_files)
         if notifier:
             await stack.enter_async_context(background_tasks(notifier.deliver()))
-            stack.push_async_callback(notifier.drain, _DRAIN_ONCE if options.once else _DRAIN_AT_SIGTERM)
+            stack.push_async_callback(
+                notifier.drain, _DRAIN_ONCE if options.once else _DRAIN_AT_SIGTERM
+            )
         if options.metrics_port:
             from jobtape.recorders.collector.metrics import Metrics
 

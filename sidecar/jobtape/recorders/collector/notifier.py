@@ -62,7 +62,9 @@ def message(change: Change, node: str | None, why: Why | None) -> dict[str, Any]
 class Notifier:
     """Queues messages, and posts them. The URL is a credential, so only its host is logged."""
 
-    def __init__(self, url: str, node: str | None, diagnoser: Diagnoser, backoff: Backoff = _BACKOFF) -> None:
+    def __init__(
+        self, url: str, node: str | None, diagnoser: Diagnoser, backoff: Backoff = _BACKOFF
+    ) -> None:
         try:
             self._url = URL(url.strip())
         except ValueError:
