@@ -135,6 +135,8 @@ def record_run(namespace, name, scenario, folder):
         if scenario.recorder == "collector":  # a sidecar has closed its record before its pod goes
             record.wait_until_closed(REPLICAS)
         assert LAST_STEP.strip().decode() in record.log(name), record.log(name)
+        # A collector can miss the end of a pod that the Job deletes.
+        assert record.is_whole(name), f"The archive of {name} has a gap. Record it again."
     shutil.rmtree(STORE / NAMESPACE / name, ignore_errors=True)
     shutil.copytree(folder / "store", STORE, dirs_exist_ok=True)
 
