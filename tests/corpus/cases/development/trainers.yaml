@@ -110,9 +110,12 @@
           def train_dataloader(self):
               return torch.utils.data.DataLoader(torch.randn(96, 16), batch_size=8)
     train.py: |
+      import logging
+
       import lightning
       from model import Regressor
 
+      logging.disable(logging.INFO)
       stop = lightning.pytorch.callbacks.EarlyStopping(monitor="val_loss")
       cluster = lightning.fabric.plugins.environments.LightningEnvironment()
       lightning.Trainer(max_epochs=3, callbacks=[stop], plugins=[cluster], logger=False).fit(Regressor())
