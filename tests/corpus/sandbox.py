@@ -30,6 +30,7 @@ OFFLINE = {
     "CARGO_NET_OFFLINE": "true",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_OFFLINE": "1",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps Ray on the loopback address
     "RAY_USAGE_STATS_ENABLED": "0",
     "WANDB_ERROR_REPORTING": "false",
     "WANDB_MODE": "disabled",
@@ -77,6 +78,8 @@ def enter(root, folders):
         subprocess.run(["mount", "--bind", root / name, root / "etc" / name], check=True)
     for folder in ("app", "home/user", "tmp", "var/tmp"):
         (root / folder).mkdir(parents=True, exist_ok=True)
+    # Or Ray would ask the metadata servers which cloud this is.
+    (root / "home/user/ray_bootstrap_config.yaml").write_text("provider: {type: local}")
     os.chroot(root)
     os.chdir("/app")
 
@@ -97,6 +100,7 @@ def main(root):
 
     for neutral, folder in installed.items():
         recording = recording.replace(bytes(folder), neutral.encode())
+    recording = recording.replace(b"huggingface.co", b"hub.example.com")
     sys.stdout.buffer.write(recording.replace(b"/tmp/", b"/scratch/"))
 
 

@@ -169,6 +169,7 @@ def test_the_replica_that_fell_silent_leads_those_that_timed_out_on_it(store):
     found = answer(store)
 
     assert (found.cause, found.pod, found.last_lines) == ("unknown", "p2", ["step 8"])
+    assert (found.category, found.replica) == ("hang", "main-2")
     assert "fell silent first" in found.summary
     assert [failure.pod for failure in found.later] == ["p0", "p1"]
 

@@ -15,7 +15,7 @@ _FRAMES_SHOWN = 5
 _VARYING = re.compile(
     r"(?<=/)tmp[\w-]{6,10}\b"  # a temporary name
     r"|(?<=-)[bcdfghj-np-tv-xz2-9]{5}\b"  # a pod's suffix
-    r"|(?:0x)?[0-9a-fA-F-]{0,36}\d[0-9a-fA-F-]*(?: ?[KMGT]i?B\b| bytes\b)?"
+    r"|0x[0-9a-fA-F]+|[0-9a-fA-F-]{0,36}\d[0-9a-fA-F-]*(?: ?[KMGT]i?B\b| bytes\b)?"
     r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
     r"|\[rank\d+\]|\W+"
 )

@@ -15,11 +15,16 @@ from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.diagnosis.logs.lines import Printed, shortened
 from jobtape_reader.query.catalog import PodRecord
 
-MOST_LINES = 5000
-
 _BYTES_FOR_EACH_LINE = 400
 _KEPT_AT_EACH_END = 2**15  # bytes of a long line: enough for a traceback in a JSON record
 _LINES_SHOWN = 20
+
+
+class Reach(NamedTuple):
+    """How far back a log is read. Each segment costs a request."""
+
+    lines: int
+    segments: int
 
 
 class Tail(NamedTuple):
@@ -28,6 +33,7 @@ class Tail(NamedTuple):
     lines: list[Printed]
     is_cut_off: bool = False  # the log's real end may be missing
     damaged: tuple[DamagedObjectError, ...] = ()
+    has_more: bool = False  # earlier lines may have been left unread
 
     def only_the_end(self) -> "Tail":
         """Keep the few lines that are shown, and make them fit for a terminal."""
@@ -37,7 +43,7 @@ class Tail(NamedTuple):
 
 
 def read_tail(
-    store: Store, pod: PodRecord, container: str | None, instance: int | None, most_lines: int
+    store: Store, pod: PodRecord, container: str | None, instance: int | None, reach: Reach
 ) -> Tail:
     """Read the end of a log: by default the pod's first container, and its newest instance."""
     logs = wait(list_logs(store, pod.info.folder))
@@ -46,14 +52,17 @@ def read_tail(
     if not logs:
         return Tail([])
     log = max(logs, key=lambda log: log.instance)
-    cursor = LogCursor(store, tail=most_lines, tail_bytes=most_lines * _BYTES_FOR_EACH_LINE)
+    most_bytes = reach.lines * _BYTES_FOR_EACH_LINE
+    cursor = LogCursor(store, tail=reach.lines, tail_bytes=most_bytes, tail_segments=reach.segments)
     items = cursor.read(log, pod.links(log.container, log.instance), recording=pod.recording)
-    return tail_of(items, most_lines)
+    tail = tail_of(items, reach.lines)
+    has_more = len(tail.lines) == reach.lines or len(log.segments) > reach.segments
+    return tail._replace(
+        has_more=has_more or sum(len(x.text) for x in tail.lines) > most_bytes // 2
+    )
 
 
-def tail_of(
-    items: Iterable[bytes | Link | DamagedObjectError], most_lines: int = MOST_LINES
-) -> Tail:
+def tail_of(items: Iterable[bytes | Link | DamagedObjectError], most_lines: int) -> Tail:
     """Return the last of the stamped lines, which come in chunks that may end anywhere."""
     lines: deque[bytes] = deque(maxlen=most_lines)
     open_line, is_cut_off, damaged = b"", False, []

@@ -9,11 +9,13 @@ from jobtape_reader.diagnosis.logs.reading import Reading, read_log
 from jobtape_reader.diagnosis.logs.survival import Ending
 from jobtape_reader.diagnosis.signatures.signature import SignatureSet
 from jobtape_reader.diagnosis.suspects import Suspect
-from jobtape_reader.diagnosis.tails import MOST_LINES, Tail, read_tail
+from jobtape_reader.diagnosis.tails import Reach, Tail, read_tail
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 
 _LINES_OF_ALL_PODS = 100_000
-_FEWEST_LINES = 500
+_MOST_LINES, _FEWEST_LINES = 1000, 250
+_SEGMENTS = 24
+_WIDENING = 8
 
 
 class Witness(NamedTuple):
@@ -28,12 +30,15 @@ def read_witnesses(
 ) -> list[Witness]:
     """Read the end of each one's log. The more there are, the less is read of all but the first."""
     pods = {pod.info.uid: pod for pod in run.pods}
-    share = min(max(_LINES_OF_ALL_PODS // len(suspects), _FEWEST_LINES), MOST_LINES)
+    share = min(max(_LINES_OF_ALL_PODS // len(suspects), _FEWEST_LINES), _MOST_LINES)
 
     def read(suspect: Suspect) -> Witness:
-        most_lines = MOST_LINES if suspect is suspects[0] else share
-        tail, ending = _tail(run, pods[suspect.info.uid], suspect, most_lines), ending_of(suspect)
-        reading = read_log(tail.lines, ending, signatures)
+        lines, ending = _MOST_LINES if suspect is suspects[0] else share, ending_of(suspect)
+        for reach in (Reach(lines, _SEGMENTS), Reach(lines * _WIDENING, _SEGMENTS * _WIDENING)):
+            tail = _tail(run, pods[suspect.info.uid], suspect, reach)
+            reading = read_log(tail.lines, ending, signatures)
+            if not (tail.has_more and reading.is_all_aftermath):
+                break
         return Witness(suspect, ending, reading, tail.only_the_end())
 
     return in_threads(read, suspects)
@@ -49,8 +54,8 @@ def ending_of(suspect: Suspect) -> Ending:
     return Ending() if cause in ("none", "unknown") else Ending(stopped=time)
 
 
-def _tail(run: RunRecord, pod: PodRecord, suspect: Suspect, most_lines: int) -> Tail:
+def _tail(run: RunRecord, pod: PodRecord, suspect: Suspect, reach: Reach) -> Tail:
     jobs = (container for container in suspect.state.containers if container.role == "job")
     container, exit = suspect.diagnosis.container or next(jobs, None), suspect.diagnosis.exit
     name, instance = container.name if container else None, exit.instance if exit else None
-    return read_tail(run.store, pod, name, instance, most_lines)
+    return read_tail(run.store, pod, name, instance, reach)

@@ -51,3 +51,14 @@ def test_a_metrics_port_that_is_taken_is_named(no_cluster):
         result = jobtape("collect", "--metrics-port", port, env=no_cluster, check=False)
 
     assert (result.returncode, f"port {port}".encode() in result.stderr) == (1, True)
+
+
+def test_recording_loads_no_part_of_the_diagnosis(tmp_path):
+    profiled = {"PYTHONPROFILEIMPORTTIME": "1"}
+
+    result = jobtape(
+        "run", "--run=a", "--store", tmp_path, "--", "false", env=profiled, check=False
+    )
+
+    assert b"jobtape.recorders.pod" in result.stderr
+    assert b"diagnosis" not in result.stderr

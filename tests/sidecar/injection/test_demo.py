@@ -11,5 +11,10 @@ def test_the_demo_without_a_cluster_says_so_and_prints_the_record(tmp_path):
 
     story, record = printed.split("The record is still there")
     assert "records a local process" in story
-    for words in ("failed", "step 6 loss 0.64", "the loss is NaN", "pulled/metrics.txt"):
+    for words in (
+        "step 6 loss 0.68",
+        "failed (bad-data)",
+        "train.py:17, in parse",
+        "pulled/metrics.txt",
+    ):
         assert words in record

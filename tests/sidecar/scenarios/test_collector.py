@@ -82,6 +82,20 @@ async def test_an_end_is_stored_at_once_and_told_once_with_its_cause(
     assert b"\njobtape_log_lines_total 1.0\n" in metrics
 
 
+async def test_a_notification_gives_the_answer_of_why(api_server, recorders, record, webhook):
+    async with recorders.collecting(sync_interval=600, notify=webhook.url):
+        pod = api_server.create_pod("train").start()
+        await asyncio.sleep(3)
+        pod.print("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB").exit(1)
+        await until(lambda: "failed" in webhook.told("train"))
+
+    told, why = webhook.bodies[-1], record.json("why", "train")
+    shared = (told.keys() & why.keys()) - {"time"}
+    assert shared >= {"category", "key_line", "replica", "rank", "fingerprint", "summary", "remedy"}
+    assert {field: told[field] for field in shared} == {field: why[field] for field in shared}
+    assert told["text"].startswith("ml/train: failed (gpu-out-of-memory). ")
+
+
 async def test_sigterm_flushes_and_a_later_collector_closes_the_record_of_a_pod_that_went(
     api_server, recorders, record, webhook
 ):

@@ -39,7 +39,7 @@ class LogCursor:
     """Reads a log as it grows: each read gives what the ones before it did not.
 
     `since`, `until` and `tail` only choose the segments, so more may come than was asked for.
-    `tail_bytes` cuts a tail of long lines short.
+    `tail_bytes` and `tail_segments` cut a tail short, where its lines are long or came slowly.
     """
 
     def __init__(
@@ -50,11 +50,12 @@ class LogCursor:
         until: datetime | None = None,
         tail: int | None = None,
         tail_bytes: float = inf,
+        tail_segments: float = inf,
     ) -> None:
         self._store = store
         self._since = since and since.replace(microsecond=0)
         self._until = until
-        self._tail, self._tail_bytes = tail, tail_bytes
+        self._tail, self._tail_bytes, self._tail_segments = tail, tail_bytes, tail_segments
         self._merge = LogMerger()
         self._listed: dict[str, int] = {}  # for each writer, the first segment not yet seen
         self._damaged: list[DamagedObjectError] = []
@@ -98,7 +99,8 @@ class LogCursor:
 
     def _last_lines(self, chain: list[SegmentName], wanted: int) -> list[SegmentName]:
         first, lines, size = len(chain), 0, 0
-        while first and lines <= wanted and size < self._tail_bytes:
+        floor = max(len(chain) - self._tail_segments, 0)
+        while first > floor and lines <= wanted and size < self._tail_bytes:
             first -= 1
             name = chain[first]
             with suppress(DamagedObjectError):  # it is named when its turn comes

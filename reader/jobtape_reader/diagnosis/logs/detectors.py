@@ -158,16 +158,23 @@ def _detail(matches: list[tuple[Line, Match]]) -> list[tuple[Line, Match]]:
 def _telling_line(error: Error, matches: list[tuple[Line, Match]]) -> _Choice:
     """Choose among the lines of one message. Its head may only announce what follows."""
     head, *rest = error.message
-    for role in ("cause", "echo"):
-        if of_role := [pair for pair in matches if pair[1].signature.role == role]:
-            line, match = max(of_role, key=lambda pair: _sureness(pair[1]))
-            if line is head and head.text.endswith(":") and rest:
-                line = next((x for x, other in of_role if x is not head), head)
-            return _Choice(error, line, match)
-    if matches and matches[0][0] is head and matches[0][1].signature.role == "teardown":
-        return _Choice(error, *matches[0])
     said = (line for line in rest if re.search(r"\w", line.text) and not line.text.endswith(":"))
-    return _Choice(error, next(said, head) if head.text.endswith(":") else head, None)
+    opening = next(said, head) if head.text.endswith(":") else head
+    # What is harmless as a line of its own is not so once it is raised, unless a team says so.
+    telling = [
+        (line, match)
+        for line, match in matches
+        if match.is_teams
+        or match.signature.role in ("cause", "echo")
+        or (match.signature.role == "teardown" and line is head)
+    ]
+    if not telling:
+        return _Choice(error, opening, None)
+    line, match = max(
+        telling,
+        key=lambda pair: (pair[1].is_teams, pair[1].signature.role == "cause", _sureness(pair[1])),
+    )
+    return _Choice(error, opening if line is head else line, match)
 
 
 def _telling_error(chain: list[_Choice]) -> _Choice:

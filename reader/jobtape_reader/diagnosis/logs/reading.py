@@ -16,6 +16,8 @@ from jobtape_reader.diagnosis.logs.tracebacks.finder import find_tracebacks
 from jobtape_reader.diagnosis.signatures.signature import SignatureSet
 
 SLOW_TEARDOWN = 60  # seconds by which a rank may tell of its failure after its peers noticed
+_MOST_COMPLAINTS = 256
+_A_BURST = 3  # seconds
 _ENDS_A_WORKER = ("out-of-memory", "gpu-hardware")
 
 
@@ -34,6 +36,7 @@ class Reading:
     last_output: Line | None = None  # its last ordinary line before any complaint or stop
     last_time: float | None = None
     uses_nccl: bool = False
+    is_all_aftermath: bool = False  # the failure may be further back than these lines
 
 
 def read_log(printed: Iterable[Printed], ending: Ending, signatures: SignatureSet) -> Reading:
@@ -66,6 +69,7 @@ def read_log(printed: Iterable[Printed], ending: Ending, signatures: SignatureSe
         last_steps=last_steps(activity, until),
         last_output=next((line for line in reversed(activity.lines) if line.time < until), None),
         last_time=lines[-1].time if lines else None,
+        is_all_aftermath=_is_all_aftermath(lines, judged),
         uses_nccl=any("nccl" in line.text.lower() for line in lines),
     )
 
@@ -95,7 +99,7 @@ def _first_of_each_rank(complaints: Iterable[Finding]) -> list[Finding]:
         key = complaint.rank, complaint.category
         if key not in first or (first[key].is_mild and not complaint.is_mild):
             first[key] = complaint
-    return list(first.values())
+    return list(first.values())[:_MOST_COMPLAINTS]
 
 
 def _signals(workers: Sequence[WorkerExit], findings: Sequence[Finding]) -> Iterable[Finding]:
@@ -177,6 +181,21 @@ def _odd_last_line(activity: Activity) -> Line | None:
         if len(line.text.split()) > 1:
             return None if vocabulary.MOVING_ON.match(line.text) else line
     return None
+
+
+def _is_all_aftermath(lines: Sequence[Line], findings: Sequence[Finding]) -> bool:
+    """Tell whether the lines begin with errors, a shutdown or a burst, and not with work."""
+    opening = lines[: len(lines) // 4 + 1]
+    if not lines or any(
+        vocabulary.PROGRESS.search(x.text) and not vocabulary.SHUTDOWN.search(x.text)
+        for x in opening
+    ):
+        return False
+    return (
+        lines[-1].time - lines[0].time < _A_BURST
+        or any(each.role != "survived" and each.first < len(opening) for each in findings)
+        or any(line.is_indented or vocabulary.SHUTDOWN.search(line.text) for line in opening)
+    )
 
 
 def _might_mislead(finding: Finding) -> bool:

@@ -269,12 +269,6 @@
 - name: ray-task-raises
   files:
     local.py: &ray |
-      import os
-
-      os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # keeps Ray on the loopback address
-      with open(os.path.expanduser("~/ray_bootstrap_config.yaml"), "w") as file:
-          file.write("provider: {type: local}")  # or Ray asks metadata servers which cloud this is
-
       import ray
 
 

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import takewhile
+from itertools import islice
 
 from jobtape_reader.diagnosis.logs.lines import Line
 from jobtape_reader.diagnosis.logs.tracebacks.traceback import Error, Fate, Frame, Parsed, Traceback
@@ -74,9 +73,6 @@ class _Parser:
             return line._replace(text=line.text[width:], level="")
         return line
 
-    def _next(self, count: int) -> Iterator[Line]:
-        return filter(None, map(self._peek, range(count)))
-
     def _take(self, count: int = 1) -> None:
         self.taken += self._lines[self.index : self.index + count]
         self.index += count
@@ -108,22 +104,28 @@ class _Parser:
 
     def _rest_of_message(self, error: Error, margin: int) -> None:
         head = error.message[0].text
-        is_open = bool(_GOES_ON.search(head))
         if "ChildFailedError" in head:  # torchrun's summary follows, which is read apart
             return
-        for _ in range(_MOST_MESSAGE_LINES):
-            line = self._peek()
-            if not line or line.level or _begins_another(line.text):
-                return
-            is_indented = line.text[: margin + 1].isspace()
-            if not (is_open or is_indented):
-                error.below = list(
-                    takewhile(partial(_is_beside, line=error.message[0]), self._next(_REACH))
-                )
+        is_open, following = bool(_GOES_ON.search(head)), self._printed_along()
+        for line in following:
+            if not (is_open or line.text[: margin + 1].isspace()):
+                error.below = [line, *islice(following, _REACH)]
                 return
             self._take()
             if line.text.strip():
                 error.message.append(line)
+
+    def _printed_along(self) -> Iterator[Line]:
+        """Return the lines that came right after the last one taken, with no head of their own."""
+        last = self.taken[-1].time
+        pause = max(_ONE_WRITE, 3 * (last - self.taken[-2:][0].time))
+        lines = []
+        for line in filter(None, map(self._peek, range(_MOST_MESSAGE_LINES))):
+            if line.level or line.time - last > pause or _begins_another(line.text):
+                break
+            lines.append(line)
+            last = line.time
+        return iter(lines)
 
     def _nested(self, wrapper: Error) -> list[Error]:
         """Read the tracebacks that a worker sent to its parent, or that a group holds."""
@@ -156,10 +158,6 @@ class _Parser:
                 self._take(ahead + 1)
                 return chained
         return None
-
-
-def _is_beside(other: Line, line: Line) -> bool:
-    return other.time - line.time < _ONE_WRITE and not (other.level or _begins_another(other.text))
 
 
 def _is_exception(text: str, has_header: bool) -> bool:

@@ -1,0 +1,47 @@
+"""`why` on real torchrun jobs of three replicas, which were deleted before it was asked."""
+
+import re
+
+import pytest
+
+from jobtape import Archive
+from jobtape_archive.common.durations import parse_duration
+from tests.torchrun.scenarios import SCENARIOS, STORE, silent_seconds
+
+ANSWERS = {
+    "exception": ("bad-data", "ValueError: could not convert string to float"),
+    "memory": ("out-of-memory", "SIGKILL"),
+    "timeout": ("hang", "Timed out waiting"),
+}
+
+
+def why(name):
+    return Archive(STORE).run(name).why()
+
+
+@pytest.mark.parametrize("name", [name for name in SCENARIOS if name != "deleted"])
+def test_the_culprit_is_named_whoever_prints(name):
+    scenario, found = SCENARIOS[name], why(name)
+    category, key_line = ANSWERS[scenario.kind]
+
+    assert (found.category, found.replica, found.rank) == (
+        category,
+        scenario.replica,
+        scenario.rank,
+    )
+    assert found.pod.startswith(f"{name}-{scenario.rank}-")
+    assert key_line in found.key_line
+    assert "NCCL" not in found.remedy
+
+
+@pytest.mark.parametrize("kind", ANSWERS)
+def test_one_failure_in_two_ranks_has_one_fingerprint(kind):
+    assert why(f"{kind}-all").fingerprint == why(f"{kind}-rank0").fingerprint
+
+
+def test_a_hang_that_ended_in_deletion_is_told_with_its_length():
+    found = why("deleted")
+
+    said = re.match(r"The job hung: it printed nothing for (\w+)", found.summary)[1]
+    assert (found.status, found.cause, found.category) == ("stopped", "deleted", "hang")
+    assert parse_duration(said) == pytest.approx(silent_seconds("deleted"), abs=2)
