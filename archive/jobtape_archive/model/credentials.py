@@ -22,8 +22,8 @@ _HARMLESS_ENDING = re.compile(
 )
 _HARMLESS_PAIR = re.compile(
     r"\b((pad|eos|bos|unk|mask|sep|cls|per|max) token"
-    r"|(public|sort|cache|partition|primary|topology|label|job|group|text|input|output|such)"
-    r" keys?)\b"
+    r"|(public|sort|cache|partition|primary|topology|label|job|group|text|input|output"
+    r"|such|full|missing|unexpected) keys?)\b"
 )
 # A switch, a reference to a variable, or a path.
 _HARMLESS_VALUE = re.compile(

@@ -151,7 +151,7 @@ def _of_failure(
         rank=blame.rank,
         **conclusion.outlook._asdict(),
         fingerprint=conclusion.fingerprint,
-        summary=" ".join(filter(None, [redact(summary), evidence.retries(lead, ranked, objects)])),
+        summary=" ".join(filter(None, [summary, evidence.retries(lead, ranked, objects)])),
         evidence=[
             *map(redact, facts),
             *evidence.from_events(objects, facts),
@@ -160,7 +160,7 @@ def _of_failure(
         last_lines=last_lines,
         later=[_failure(suspect) for suspect in others if not suspect.was_retried],
         retried=[_failure(suspect) for suspect in others if suspect.was_retried],
-        remedy=redact(remedy),
+        remedy=remedy,
     )
 
 

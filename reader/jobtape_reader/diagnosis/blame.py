@@ -8,8 +8,8 @@ from jobtape_archive.model.causes import Cause
 from jobtape_reader.diagnosis import hangs
 from jobtape_reader.diagnosis.logs.finding import Finding, Weight
 from jobtape_reader.diagnosis.logs.launchers import FAULT_SIGNALS
-from jobtape_reader.diagnosis.logs.reading import SLOW_TEARDOWN
-from jobtape_reader.diagnosis.suspects import NO_FAULT_OF_ITS_OWN
+from jobtape_reader.diagnosis.logs.ranking import SLOW_TEARDOWN
+from jobtape_reader.diagnosis.suspects import NO_FAULT_OF_ITS_OWN, TIMED_OUT
 from jobtape_reader.diagnosis.witnesses import Witness
 
 # How a pod can end when the fault is in its log, or in another pod's.
@@ -22,7 +22,6 @@ OPEN_CAUSES: tuple[Cause, ...] = (
 )
 _KNOCK_ON = 60  # seconds in which one pod's end may bring down another that says nothing of it
 _STATUS_LAG = 5  # seconds from a kill to the container's end, as when a launcher tidies up
-_TIMED_OUT = 124  # the exit code of timeout(1)
 
 
 class Complaint(NamedTuple):
@@ -135,7 +134,7 @@ def _for_keeping_them_waiting(
 
 def _for_silence(lead: Witness, witnesses: Sequence[Witness]) -> Blame | None:
     ending = lead.ending
-    was_told_to_end = ending.signal in ("SIGTERM", "SIGINT") or ending.code == _TIMED_OUT
+    was_told_to_end = ending.signal in ("SIGTERM", "SIGINT") or ending.code == TIMED_OUT
     until = ending.stopped or (ending.time if was_told_to_end else None)
     if not (until and (silence := hangs.silence_before(until, witnesses))):
         return None

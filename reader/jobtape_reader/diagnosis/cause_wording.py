@@ -5,7 +5,7 @@ import signal
 from jobtape_archive.model.causes import Cause
 from jobtape_archive.model.containers import KILLED
 from jobtape_archive.model.pods import LOCAL_NAMESPACE, RESTORE
-from jobtape_reader.diagnosis.suspects import Suspect
+from jobtape_reader.diagnosis.suspects import TIMED_OUT, Suspect
 
 # What happened, and the remedy. {who} is a container where one is to blame, and else the pod.
 _WORDS: dict[Cause, tuple[str, str]] = {
@@ -58,7 +58,7 @@ _WORDS: dict[Cause, tuple[str, str]] = {
     ),
     "deleted": (
         "{pod} was deleted before it had ended.",
-        "Nothing in the job failed. The cluster's audit log says who deleted it.",
+        "The record shows no failure in the job. The cluster's audit log says who deleted it.",
     ),
     "node-lost": (
         "{pod} was lost with its node{node}.",
@@ -127,6 +127,8 @@ def in_words(suspect: Suspect) -> tuple[str, str]:
         probe = "a failed probe, " if container and container.probed else ""
         remedy = f"It was killed, and the record does not say by what: {probe}the kernel for lack "
         remedy += "of memory, or another process."
+    if diagnosis.cause == "error" and suspect.exit_code == TIMED_OUT:
+        remedy = "That is the code of `timeout`. If the command runs under it, raise its limit."
     return summary.format_map(facts), remedy.format_map(facts)
 
 

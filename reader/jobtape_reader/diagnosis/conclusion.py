@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from itertools import groupby
 from typing import NamedTuple
 
 from jobtape_reader.diagnosis.blame import Blame
@@ -25,6 +26,7 @@ class Conclusion(NamedTuple):
     category: Category
     confidence: Confidence
     finding: Finding | None = None  # the one whose line is the key line
+    exit: str = ""  # the exit code, where that is all that there is to go by
 
     @property
     def outlook(self) -> Outlook:
@@ -44,15 +46,18 @@ class Conclusion(NamedTuple):
             return []
         errors = [self.finding.error, *self.finding.traceback.errors]
         frames = ([frame for frame in error.frames if frame.is_users] for error in errors)
-        return next(filter(None, frames), [])[-_FRAMES_SHOWN:]
+        own = next(filter(None, frames), [])
+        return [frame for frame, _ in groupby(own)][-_FRAMES_SHOWN:]  # a recursion shows once
 
     @property
     def fingerprint(self) -> str:
         """What stays of the failure once its numbers, addresses and times are taken out."""
-        parts = [self.category, ""]
+        parts, finding = [self.category, self.exit], self.finding
         # Which call of a collective timed out, or in what words a peer was missed, is chance.
-        if self.finding and not self.finding.is_complaint and self.category != "hang":
-            parts[1] = self.finding.signal or _VARYING.sub("", _first_sentence(self.finding))
+        if finding and finding.is_complaint and self.category != "rendezvous":
+            parts[1] = "complaint"
+        elif finding:
+            parts[1] = finding.signal or _VARYING.sub("", _first_sentence(finding))
         if self.category == "program-error" and self.frames:
             parts.append(self.frames[-1].function)
         return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:12]
@@ -106,12 +111,10 @@ def _of_finding(finding: Finding, signal: str | None, code: int | None) -> Concl
 
 def _of_exit(signal: str | None, code: int | None) -> Conclusion:
     if signal in FAULT_SIGNALS:
-        return Conclusion("crash", "high")
-    return (
-        Conclusion(_OF_THE_SHELL[code], "medium")
-        if code in _OF_THE_SHELL
-        else Conclusion("unknown", "low")
-    )
+        return Conclusion("crash", "high", exit=str(code))
+    if code in _OF_THE_SHELL:
+        return Conclusion(_OF_THE_SHELL[code], "medium")
+    return Conclusion("unknown", "low", exit=str(code))
 
 
 def _by_weight(finding: Finding) -> Confidence:

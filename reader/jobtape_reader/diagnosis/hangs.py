@@ -38,9 +38,14 @@ def waited_for(witnesses: Sequence[Witness], complaint: Finding) -> Member | Non
         witnesses = [each for each in witnesses if each.reading.complaints]  # it prints for all
     else:
         witnesses = [each for each in witnesses if _role(each) not in _RUN_NO_RANK]
+    left = [Member(x, rank) for x in witnesses for rank in x.reading.left_without_complaint]
+    if complaint.category == "peer-lost" and len(left) == 1:
+        return left[0]
+    if complaint.category == "rendezvous":
+        witnesses = [each for each in witnesses if not each.reading.launchers_complaint]
     # A victim may see its neighbour leave before its own time is up, so any complaint clears it.
     # But if all complained, the one that never timed out had been late, and found the rest gone.
-    for kind in (None, complaint.category):
+    for kind in (None, "hang") if complaint.category == "hang" else (None,):
         if quiet := _quiet(witnesses, kind):
             return _with_rank(_one_of(quiet), witnesses)
     return None

@@ -9,6 +9,7 @@ from jobtape_archive.model.pods import PodInfo, PodState
 from jobtape_archive.model.replicas import by_replica, current_pods
 
 NO_FAULT_OF_ITS_OWN = ("none", "deleted", "unknown")
+TIMED_OUT = 124  # the exit code of timeout(1)
 
 
 class Suspect(NamedTuple):

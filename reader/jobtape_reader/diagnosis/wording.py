@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 from jobtape_archive.common.durations import format_duration
+from jobtape_archive.model.credentials import REDACTED
 from jobtape_archive.model.pods import LOCAL_NAMESPACE
 from jobtape_archive.model.redaction import Redactor
+from jobtape_archive.model.replicas import Role, role_of
 from jobtape_reader.diagnosis import cause_wording
-from jobtape_reader.diagnosis.blame import Blame
+from jobtape_reader.diagnosis.blame import Blame, Complaint
 from jobtape_reader.diagnosis.conclusion import Conclusion
 from jobtape_reader.diagnosis.hangs import Silence
 from jobtape_reader.diagnosis.logs.finding import Finding
@@ -57,7 +59,7 @@ def in_words(blame: Blame, conclusion: Conclusion, *, uses_nccl: bool) -> tuple[
     if blame.shown_by == "complaints" and conclusion.category == "hang":
         return _of_timeout(blame), _remedy_for_hang(blame, uses_nccl)
     if blame.shown_by == "complaints" and finding and finding.match:
-        return _of_absence(blame, conclusion, finding.match)
+        return _of_absence(blame, conclusion, _of_signature(finding.match, finding.line), ended)
     where = f"It happened in {_who(blame)}." if blame.rank is not None else ""
     if suspect.diagnosis.cause == "oom-killed":
         parts = [ended, where]
@@ -73,7 +75,9 @@ def in_words(blame: Blame, conclusion: Conclusion, *, uses_nccl: bool) -> tuple[
 def facts(blame: Blame, conclusion: Conclusion) -> Iterator[str]:
     """Yield what the logs add to the evidence."""
     reading, complaints = blame.witness.reading, blame.complaints
-    names = _listed(list(dict.fromkeys(_name(x.witness, x.finding.rank) for x in complaints)))
+    names = _complainers(complaints)
+    if rest := _rest_of_message(conclusion.finding):
+        yield f"The message goes on: {_cut(rest)}"
     if quoted := next((x for x in complaints if x.finding is conclusion.finding), None):
         victim = _name(quoted.witness, quoted.finding.rank)
         yield f"The key line is from {victim}, at {_time(quoted.finding.line)}."
@@ -89,6 +93,13 @@ def facts(blame: Blame, conclusion: Conclusion) -> Iterator[str]:
         yield f"It outlived an error at {_time(finding.line)}: {_quoted(finding.line)}"
 
 
+def _rest_of_message(finding: Finding | None) -> str:
+    if not (finding and finding.error):
+        return ""
+    below = [x.text.strip() for x in finding.error.message if x.number > finding.line.number]
+    return " / ".join(below[:3])
+
+
 def frame_text(frame: Frame) -> str:
     function = f", in {frame.function}" if frame.function else ""
     return f"{frame.place}{function}{f': {_cut(frame.code)}' if frame.code else ''}"
@@ -97,23 +108,33 @@ def frame_text(frame: Frame) -> str:
 def _of_fault(blame: Blame, conclusion: Conclusion) -> tuple[str, str] | None:
     finding = conclusion.finding
     if finding and finding.match and finding.category:
-        match = finding.match
-        meaning = match.filled(match.signature.meaning) or _sentence("Its log says:", finding.line)
-        return meaning, match.filled(match.signature.remedy)
+        meaning, remedy = _of_signature(finding.match, finding.line)
+        return meaning or _sentence("Its log says:", finding.line), remedy
     if conclusion.category in _BY_CATEGORY:
         what, remedy = _BY_CATEGORY[conclusion.category]
         signal = (finding and finding.signal) or blame.witness.ending.signal
-        return what.format(signal=signal), remedy
+        has_message = finding and not finding.signal and finding.role == "cause" and signal
+        return what.format(signal=signal), _FIND_THE_MESSAGE if has_message else remedy
     if finding and conclusion.category == "program-error":
         return _of_unknown_error(finding, conclusion.frames)
     return None
+
+
+def _of_signature(match: Match, line: Line) -> tuple[str, str]:
+    shown = Redactor().text(line.text)
+    groups = {name: text if text in shown else REDACTED for name, text in match.groups.items()}
+    match = match._replace(groups=groups)
+    return match.filled(match.signature.meaning), match.filled(match.signature.remedy)
 
 
 def _of_unknown_error(finding: Finding, frames: Sequence[Frame]) -> tuple[str, str]:
     if not finding.traceback:
         return _sentence("The program reported an error:", finding.line), _FIND_THE_MESSAGE
     named = _EXCEPTION_TYPE.search(finding.line.text)
-    what = _sentence("The program raised" if named else "The program failed with:", finding.line)
+    begins_with_it = named and " " not in finding.line.text[: named.start()]
+    what = _sentence(
+        "The program raised" if begins_with_it else "The program failed:", finding.line
+    )
     name = named[1] if named else "error"
     if not frames:
         return what, _FIND_THE_MESSAGE
@@ -139,22 +160,25 @@ def _of_timeout(blame: Blame) -> str:
 
 
 def _remedy_for_hang(blame: Blame, uses_nccl: bool) -> str:
-    who = _who(blame) if blame.is_replica_known else "each rank"
+    is_alone = blame.is_replica_known and blame.rank is None and not blame.complaints
+    who = "the job" if is_alone else _who(blame) if blame.is_replica_known else "each rank"
     remedy = (
-        f"Find where {who} stops: call faulthandler.dump_traceback_later() at each step, or run "
-        "`py-spy dump` while it hangs. Look for a data loader or a read that blocks, and for a "
-        "collective that only some ranks call."
+        f"Find where {who} stops, by dumping its stacks while it hangs (`py-spy dump` for Python). "
+        "Look for a read, a lock or a data loader that blocks"
     )
+    remedy += "." if is_alone else ", and for a collective that only some ranks call."
     if uses_nccl:
         remedy += " TORCH_NCCL_TRACE_BUFFER_SIZE=2000 records each rank's last collectives."
     if blame.complaints:
-        remedy += " If it was only slow, raise the process group's timeout."
+        remedy += " If it was only slow, raise the timeout that the key line names."
     return remedy
 
 
-def _of_absence(blame: Blame, conclusion: Conclusion, match: Match) -> tuple[str, str]:
+def _of_absence(
+    blame: Blame, conclusion: Conclusion, words: tuple[str, str], ended: str
+) -> tuple[str, str]:
     """Word the complaints of a peer that went away, or never came."""
-    meaning, remedy = match.filled(match.signature.meaning), match.filled(match.signature.remedy)
+    meaning, remedy = words
     who, state = _who(blame), blame.witness.suspect.state
     if not blame.is_replica_known:
         return f"{meaning} The record does not show which peer was at fault, or why.", remedy
@@ -168,9 +192,15 @@ def _of_absence(blame: Blame, conclusion: Conclusion, match: Match) -> tuple[str
         )
     node = f", and at its node {state.node}" if state.node else ""
     return (
-        f"{_capital(who)} went away, and the others lost it. The record does not show why.",
-        f"Look at the end of the log of {who}{node}. It ended, or was cut off, without a word.",
+        f"{_capital(who)} went away, and the others lost it. The record does not show why. {ended}",
+        f"Look at the end of the log of {who}{node}.",
     )
+
+
+def _complainers(complaints: Sequence[Complaint]) -> str:
+    with_ranks = {id(witness) for witness, finding in complaints if finding.rank is not None}
+    named = (x for x in complaints if x.finding.rank is not None or id(x.witness) not in with_ranks)
+    return _listed(list(dict.fromkeys(_name(witness, finding.rank) for witness, finding in named)))
 
 
 def _who(blame: Blame) -> str:
@@ -181,6 +211,8 @@ def _name(witness: Witness, rank: int | None) -> str:
     info = witness.suspect.info
     if info.namespace == LOCAL_NAMESPACE:
         return "the process" if rank is None else f"rank {rank}"
+    if rank is not None and role_of(info.replica) is Role.LAUNCHER:  # the rank ran elsewhere
+        return f"rank {rank}"
     return f"replica {info.replica}" if rank is None else f"rank {rank} ({info.replica})"
 
 

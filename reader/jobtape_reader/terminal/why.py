@@ -8,9 +8,7 @@ _PODS_SHOWN = 10
 
 def as_text(run_name: str, answer: Why) -> str:
     # The last lines are often a launcher's, so they are shown only where there is nothing better.
-    is_told = (
-        answer.frames or answer.category == "hang" or (answer.key_line and answer.rank is not None)
-    )
+    is_told = answer.category == "hang" or (answer.key_line and answer.confidence != "low")
     sections = {
         "Key line": [*answer.frames, answer.key_line] if answer.key_line else [],
         "Remedy": [answer.remedy] if answer.remedy else [],

@@ -12,7 +12,8 @@ from jobtape_reader.diagnosis.logs.finding import Finding
 from jobtape_reader.diagnosis.logs.lines import Line
 
 _LOOKED_AT = 12  # lines after each finding; with the log's last, they tell what came of it
-_RECURRING = 3
+_WORDS_OF_A_NOTICE = 9
+_RECURRING, _NOISY = 3, 100
 _LETTER = re.compile(r"[^\W\d_]|\d[%/]")  # a rule of dashes says nothing
 
 
@@ -21,8 +22,14 @@ class Aftermath(NamedTuple):
 
     lines: list[Line]
     progress: list[Line]  # steps of a loop
-    moved_on: int  # how many say that something else was begun
+    moved_on: int  # how many say that something else was begun, or belong to a new loop
     is_shutdown: bool
+
+
+class _Kind(NamedTuple):
+    says_shutdown: bool
+    says_progress: bool
+    says_moving_on: bool
 
 
 class Activity:
@@ -42,7 +49,7 @@ class Activity:
         self._by_rank: dict[int | None, list[Line]] = defaultdict(list)
         for line in self.lines:
             self._by_rank[line.rank].append(line)
-        self._kinds: dict[int, tuple[bool, bool, bool]] = {}
+        self._kinds: dict[int, _Kind] = {}
 
     def shape_of(self, line: Line) -> str:
         return self._shapes[line.number]
@@ -51,8 +58,8 @@ class Activity:
         shape = self.shape_of(line)
         return len(shape) > 1 and self._counts[shape] >= _RECURRING
 
-    def is_step(self, line: Line) -> bool:
-        return self.recurs(line) or self._kind_of(line)[1]
+    def is_progress(self, line: Line) -> bool:
+        return self._kind_of(line).says_progress
 
     def after(self, finding: Finding) -> Aftermath:
         lines = self._following(finding)
@@ -67,8 +74,12 @@ class Activity:
                 self.recurs(line) and (is_resumed or (is_new_loop and says_moving_on))
             ):
                 progress.append(line)
-            moved_on += is_new_loop and says_moving_on
+            moved_on += is_new_loop and (says_moving_on or self._is_short_loop(line))
         return Aftermath(lines, progress, moved_on, is_shutdown)
+
+    def _is_short_loop(self, line: Line) -> bool:
+        """Hundreds of like lines are more likely the noise of a shutdown."""
+        return self.recurs(line) and self._counts[self.shape_of(line)] < _NOISY
 
     def _following(self, finding: Finding) -> list[Line]:
         ranks = [self._by_rank[None], self._by_rank[finding.rank]]
@@ -79,11 +90,16 @@ class Activity:
             parts.append(lines[start:rest] + lines[max(rest, len(lines) - _LOOKED_AT) :])
         return list(merge(*parts))
 
-    def _kind_of(self, line: Line) -> tuple[bool, bool, bool]:
+    def _kind_of(self, line: Line) -> _Kind:
         if line.number not in self._kinds:
-            shutdown, progress, moving_on = (
-                bool(words.search(line.text[:300]))
-                for words in (vocabulary.SHUTDOWN, vocabulary.PROGRESS, vocabulary.MOVING_ON)
+            text = line.text[:300]
+            is_prose = (
+                not line.level and len(text.split()) > _WORDS_OF_A_NOTICE
+            )  # explains an error
+            moves_on = vocabulary.MOVING_ON.search(text) or vocabulary.BEGINNING.match(text)
+            self._kinds[line.number] = _Kind(
+                says_shutdown=bool(vocabulary.SHUTDOWN.search(text)),
+                says_progress=bool(vocabulary.PROGRESS.search(text)),
+                says_moving_on=bool(moves_on) and not is_prose,
             )
-            self._kinds[line.number] = shutdown, progress, moving_on
         return self._kinds[line.number]

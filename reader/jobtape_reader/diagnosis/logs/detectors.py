@@ -22,10 +22,12 @@ _LOOK_UP = re.compile(
 )
 # A handler that gets the value in another way. One that cleans up or reports does not assign.
 _FALLBACK = re.compile(r"return |import |from |[\w.,\[\]\"' ]{1,80} = ")
+_ONE_LINE_EXCEPTION = re.compile(r"(?:ZeroDivision|Key|Index|Type|Attribute|Name)Error")
+_FROM_A_SHELL = re.compile(r"(?:[a-z]{1,12}|\S{1,80}\.sh): |Killed|Segmentation|Aborted|Bus error")
 _LAUNCHERS_FRAME = re.compile(r"torch/distributed/(?:run\.py|launch\.py|launcher/|elastic/agent/)")
 _LAUNCHERS_LINE = re.compile(r"torch/distributed/elastic/|TCPStore\.cpp|socket\.cpp")
 _NATIVE_FRAME = re.compile(
-    r"frame #\d|Exception raised from |\s*#\d+ +0x|\[[\w.-]+:\d+\] \[ ?\d+\]"
+    r"frame #\d|goroutine \d|Exception raised from |\s*#\d+ +0x|\[[\w.-]+:\d+\] \[ ?\d+\]"
 )
 
 
@@ -55,39 +57,41 @@ def detect(
     return sorted(findings, key=lambda finding: finding.first)
 
 
-def last_line_finding(line: Line, lines: Sequence[Line], signatures: SignatureSet) -> Finding:
-    """Return a finding for a line that is suspect only for being the last."""
-    match = signatures.match(line.text.strip(), partial(_around, lines, line))
-    return _line_finding(line, Weight.LAST_LINE, match)
+def match_in(line: Line, lines: Sequence[Line], signatures: SignatureSet) -> Match | None:
+    return signatures.match(line.text.strip(), partial(_around, lines, line))
 
 
 def _of_line(line: Line, lines: Sequence[Line], signatures: SignatureSet) -> Finding | None:
-    match = signatures.match(line.text.strip(), partial(_around, lines, line))
+    match = match_in(line, lines, signatures)
     if match and (match.is_teams or match.signature.role in ("teardown", "harmless")):
-        return _line_finding(line, Weight.KNOWN_ERROR, match)
-    if line.level == "info":
+        return line_finding(line, Weight.KNOWN_ERROR, match)
+    if line.level != "info" and _NATIVE_FRAME.match(line.text):
+        return replace(line_finding(line, Weight.NOISE, None), role="teardown")
+    weight = _weight_of(line, match)
+    return line_finding(line, weight, match) if weight else None
+
+
+def _weight_of(line: Line, match: Match | None) -> Weight | None:
+    confidence = match.signature.confidence if match else "low"
+    is_known = confidence != "low"
+    if line.level == "info" or line.text.startswith(("+ ", "++ ")):  # or a command, by set -x
         return None
-    if _NATIVE_FRAME.match(line.text):
-        return replace(_line_finding(line, Weight.NOISE, None), role="teardown")
-    is_known = match is not None and match.signature.confidence != "low"
     if line.level == "warning":
-        return _line_finding(line, Weight.WARNING, match) if is_known else None
-    if not (is_known or line.level or _has_words_of_error(line)):
+        return Weight.WARNING if is_known else None
+    if not line.level and line.is_indented:  # mostly source code, settings or a command's help
+        return {"high": Weight.KNOWN_ERROR, "medium": Weight.DOUBTFUL}.get(confidence)
+    is_error = line.level or is_known or vocabulary.ERROR.search(line.text)
+    place = match.start if match and is_known else None
+    if not is_error or (not line.level and vocabulary.is_quoting(line.text, place)):
         return None
-    if not match and vocabulary.VAGUE.search(line.text[-200:]):
-        return _line_finding(line, Weight.VAGUE, None)
+    if not match and vocabulary.is_vague(line.text):
+        return Weight.VAGUE
     if line.level == "fatal":
-        return _line_finding(line, Weight.FATAL_LINE, match)
-    is_known = is_known or bool(vocabulary.EXCEPTION.match(line.text))
-    return _line_finding(line, Weight.KNOWN_ERROR if is_known else Weight.ERROR, match)
+        return Weight.FATAL_LINE
+    return Weight.KNOWN_ERROR if is_known or vocabulary.EXCEPTION.match(line.text) else Weight.ERROR
 
 
-def _has_words_of_error(line: Line) -> bool:
-    # What is indented is mostly source code, or a dump of settings.
-    return not line.is_indented and bool(vocabulary.ERROR.search(line.text))
-
-
-def _line_finding(line: Line, weight: Weight, match: Match | None) -> Finding:
+def line_finding(line: Line, weight: Weight, match: Match | None) -> Finding:
     return Finding(
         role=_role_of(match),
         weight=weight,
@@ -119,15 +123,17 @@ def _of_traceback(traceback: Traceback, lines: Sequence[Line], signatures: Signa
         return [(line, match) for line, match in found if match]
 
     def choice_of(error: Error) -> _Choice:
-        return _telling_line(error, matches_in(error.message) or _detail(matches_in(error.below)))
+        return _telling_line(
+            error, matches_in(error.message) or _detail(error, matches_in(error.below))
+        )
 
     chosen = _telling_error([choice_of(error) for error in traceback.errors])
     weight = Weight.UNCAUGHT if traceback.fate >= Fate.LIKELY_FATAL else Weight.KNOWN_ERROR
-    if not chosen.match and vocabulary.VAGUE.search(chosen.line.text[-200:]):
+    if not chosen.match and vocabulary.is_vague(chosen.line.text):
         weight = Weight.VAGUE
-    logged_by = [
-        x for x in lines[max(first.number - 1, 0) : first.number] if x.level not in ("", "info")
-    ]
+    above = lines[max(first.number - 1, 0) : first.number]
+    logged_by = (line for line in above if line.level not in ("", "info"))
+    ranks = (line.rank for line in (first, chosen.line, *logged_by) if line.rank is not None)
     frames = (frame for error in traceback.errors for frame in error.frames)
     return Finding(
         role="survived" if traceback.fate is Fate.IGNORED else _role_of(chosen.match),
@@ -135,9 +141,7 @@ def _of_traceback(traceback: Traceback, lines: Sequence[Line], signatures: Signa
         line=chosen.line,
         first=first.number,
         last=last.number,
-        rank=next(
-            (line.rank for line in (first, chosen.line, *logged_by) if line.rank is not None), None
-        ),
+        rank=next(ranks, None),
         match=chosen.match,
         traceback=traceback,
         error=chosen.error,
@@ -145,21 +149,20 @@ def _of_traceback(traceback: Traceback, lines: Sequence[Line], signatures: Signa
     )
 
 
-def _detail(matches: list[tuple[Line, Match]]) -> list[tuple[Line, Match]]:
+def _detail(error: Error, matches: list[tuple[Line, Match]]) -> list[tuple[Line, Match]]:
     """Of the lines below an exception, keep those that can be the rest of its message."""
+    if _ONE_LINE_EXCEPTION.match(error.message[0].text):
+        return []
     return [
         (line, match)
         for line, match in matches
-        if match.signature.confidence != "low"
-        and match.signature.category not in ("crash", "out-of-memory")  # a shell's notices
+        if match.signature.confidence != "low" and not _FROM_A_SHELL.match(line.text)
     ]
 
 
 def _telling_line(error: Error, matches: list[tuple[Line, Match]]) -> _Choice:
     """Choose among the lines of one message. Its head may only announce what follows."""
-    head, *rest = error.message
-    said = (line for line in rest if re.search(r"\w", line.text) and not line.text.endswith(":"))
-    opening = next(said, head) if head.text.endswith(":") else head
+    head, opening = error.message[0], _opening(error.message)
     # What is harmless as a line of its own is not so once it is raised, unless a team says so.
     telling = [
         (line, match)
@@ -175,6 +178,17 @@ def _telling_line(error: Error, matches: list[tuple[Line, Match]]) -> _Choice:
         key=lambda pair: (pair[1].is_teams, pair[1].signature.role == "cause", _sureness(pair[1])),
     )
     return _Choice(error, opening if line is head else line, match)
+
+
+def _opening(message: list[Line]) -> Line:
+    """Return a message's first line, or the one below if that only announces it."""
+    head, *rest = message
+    said = (line for line in rest if re.search(r"\w", line.text) and not line.text.endswith(":"))
+    below = next(said, None) if head.text.endswith(":") else None
+    if not below:
+        return head
+    says_enough = len(head.text.split()) > 5 and len(below.text.split()) < 4
+    return head if says_enough else below
 
 
 def _telling_error(chain: list[_Choice]) -> _Choice:

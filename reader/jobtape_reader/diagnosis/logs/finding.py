@@ -60,6 +60,10 @@ class Finding:
         return int(named[:9]) if named.isdecimal() else None
 
     @property
+    def is_sure(self) -> bool:
+        return self.match is not None and self.match.signature.confidence == "high"
+
+    @property
     def is_mild(self) -> bool:
         return self.weight <= Weight.WARNING
 

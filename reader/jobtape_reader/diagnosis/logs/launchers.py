@@ -58,9 +58,9 @@ def worker_exits(lines: Sequence[Line]) -> list[WorkerExit]:
     """Return the exits that torchrun, DeepSpeed, torch's spawn or Open MPI reported last."""
     if summary := list(_torchrun_summary(lines)):
         return list({exit.rank: exit for exit in summary}.values())
-    hinted = (line for line in reversed(lines) if _HINT.search(line.text))
+    hinted = (line for line in lines if _HINT.search(line.text))
     reports = (_short_report(line, lines[line.number : line.number + 2]) for line in hinted)
-    return [last] if (last := next(filter(None, reports), None)) else []
+    return list({report.line.stream: report for report in reports if report}.values())  # by node
 
 
 def _torchrun_summary(lines: Sequence[Line]) -> Iterator[WorkerExit]:

@@ -144,7 +144,10 @@ def _rank_in(text: str) -> int | None:
 
 def _level_in(text: str) -> Level:
     found = _LEVEL.search(text[:_HEAD])
-    return _LEVELS[found[found.lastgroup][0].upper()] if found and found.lastgroup else ""
+    if not (found and found.lastgroup):
+        return ""
+    is_gits = found[0] == "fatal:"  # which ends only one command of a script
+    return "error" if is_gits else _LEVELS[found[found.lastgroup][0].upper()]
 
 
 def _of_record(line: Line) -> list[Line] | None:

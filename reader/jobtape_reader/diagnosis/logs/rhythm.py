@@ -40,9 +40,23 @@ class LastStep(NamedTuple):
     number: int | None
 
 
-def rhythm_of(activity: Activity, until: float) -> Rhythm | None:
-    """Return the rhythm before a time: None without a loop, or if a silence would mean nothing."""
+def work_before(activity: Activity, until: float) -> list[Line]:
+    """Return the lines before a time, without those of a monitor that prints beside the steps."""
     before = [line for line in activity.lines if line.time < until]
+    steps = (x for x in reversed(before) if activity.recurs(x) and activity.is_progress(x))
+    if not (last_step := next(steps, None)):
+        return before
+    earlier = (line for line in before if line.number < last_step.number)
+    beside = Counter(activity.shape_of(line) for line in earlier if not activity.is_progress(line))
+    monitors = {
+        activity.shape_of(x) for x in before if x.number > last_step.number and activity.recurs(x)
+    }
+    monitors = {shape for shape in monitors if beside[shape]}
+    return [line for line in before if activity.shape_of(line) not in monitors]
+
+
+def rhythm_of(activity: Activity, before: list[Line]) -> Rhythm | None:
+    """Return the rhythm of these lines: None without a loop, or if a silence would mean nothing."""
     counts = Counter(activity.shape_of(line) for line in before)
     recent = {activity.shape_of(line) for line in before[-_MOST_LINES_SINCE:]}
     if not recent or vocabulary.FINISHED.search(before[-1].text):
@@ -55,9 +69,9 @@ def rhythm_of(activity: Activity, until: float) -> Rhythm | None:
     return Rhythm(median(pauses), max(_pauses([x for x in before if x.number >= steps[0].number])))
 
 
-def last_steps(activity: Activity, until: float) -> dict[int | None, LastStep]:
-    """Return, by rank, the last step that was printed before a time."""
-    steps = (line for line in activity.lines if line.time < until and activity.is_step(line))
+def last_steps(activity: Activity, work: list[Line]) -> dict[int | None, LastStep]:
+    """Return, by rank, the last step that was printed."""
+    steps = (line for line in work if activity.recurs(line) or activity.is_progress(line))
     last = {line.rank: line for line in steps}
     return {rank: LastStep(line.time, _step_number(line)) for rank, line in last.items()}
 

@@ -19,14 +19,8 @@ _ONE_WRITE = 0.002  # seconds between lines that left a buffer together
 _MANY_ALIKE = 5
 
 _OF_MEMORY: set[LogCategory] = {"out-of-memory", "shared-memory"}
-_OF_A_FAULT: set[LogCategory] = {
-    *_OF_MEMORY,
-    "crash",
-    "gpu-hardware",
-    "gpu-kernel",
-    "gpu-setup",
-    "gpu-out-of-memory",
-}
+_OF_THE_GPU: set[LogCategory] = {"gpu-hardware", "gpu-kernel", "gpu-setup", "gpu-out-of-memory"}
+_OF_A_FAULT: set[LogCategory] = {"crash", *_OF_MEMORY, *_OF_THE_GPU}
 # What can end in each signal. Any other error was outlived. An abort can follow anything.
 _LEADS_TO: dict[str | None, set[LogCategory]] = {
     **dict.fromkeys(("SIGKILL", "SIGTERM"), _OF_MEMORY),
@@ -51,35 +45,116 @@ def judge(
     workers: Sequence[WorkerExit],
 ) -> Iterator[Finding]:
     """Yield each finding with its role and weight as the rest of the log shows them."""
-    open_ones = [each for each in findings if each.role in ("cause", "echo")]
-    alike = Counter(vocabulary.shape_of(each.line.text) for each in open_ones)
-    uncaught = (each.first for each in open_ones if _is_another_death(each))
-    last_uncaught = max(uncaught, default=-1)
-    signals = {worker.rank: worker.signal for worker in workers if not worker.was_stopped}
-    only_signal = ending.signal or (next(iter(signals.values())) if len(signals) == 1 else None)
+    log = _Log(findings, lines, ending, workers)
     is_shutting_down = False
     for finding in findings:
         if finding.role not in ("cause", "echo"):
             yield finding
-            continue
-        signal = only_signal if finding.rank is None else signals.get(finding.rank, ending.signal)
-        after, is_excused = activity.after(finding), _is_excused(finding, lines)
-        if finding.role == "cause" and ending.stopped and finding.line.time >= ending.stopped + 1:
+        elif log.came_of_the_stop(finding):
             yield replace(finding, role="teardown")
-        elif _cannot_end_in(signal, finding) or (
-            _outlived_uncaught(finding, after, is_excused, last_uncaught, bool(workers))
-            if _looks_uncaught(finding, ending)
-            else _outlived(finding, after, is_excused, ending)
-        ):
+        elif log.outlived(finding, after := activity.after(finding)):
             is_shutting_down = False
             yield replace(finding, role="survived")
         else:
-            is_noise = is_shutting_down or (
-                not finding.match and alike[vocabulary.shape_of(finding.line.text)] >= _MANY_ALIKE
-            )
-            weight = _weight(finding, after, ending, is_excused=is_excused, is_noise=is_noise)
-            is_shutting_down |= weight >= Weight.ERROR and _shutdown_follows(finding, lines)
+            weight = log.weight_of(finding, after, is_shutting_down=is_shutting_down)
+            is_shutting_down |= weight >= Weight.ERROR and log.shuts_down_after(finding)
             yield replace(finding, weight=weight)
+
+
+class _Log:
+    """What each finding is judged against."""
+
+    def __init__(
+        self,
+        findings: Sequence[Finding],
+        lines: Sequence[Line],
+        ending: Ending,
+        workers: Sequence[WorkerExit],
+    ) -> None:
+        self._lines, self._ending, self._has_launcher = lines, ending, bool(workers)
+        open_ones = [each for each in findings if each.role in ("cause", "echo")]
+        self._alike = Counter(vocabulary.shape_of(each.line.text) for each in open_ones)
+        self._last_death = max((x.first for x in open_ones if _is_another_death(x)), default=-1)
+        errors = (x.first for x in open_ones if x.role == "cause" and x.weight >= Weight.ERROR)
+        self._last_error = max(errors, default=-1)
+        self._signals = {each.rank: each.signal for each in workers if not each.was_stopped}
+
+    def came_of_the_stop(self, finding: Finding) -> bool:
+        stopped = self._ending.stopped  # in whole seconds
+        return finding.role == "cause" and stopped is not None and finding.line.time >= stopped + 1
+
+    def outlived(self, finding: Finding, after: Aftermath) -> bool:
+        if _cannot_end_in(self._signal_of(finding), finding):
+            return True
+        if self._looks_uncaught(finding):
+            return self._outlived_uncaught(finding, after)
+        is_mild = finding.weight is Weight.WARNING or self._is_excused(finding)
+        moved_on = 0 if finding.weight is Weight.FATAL_LINE else after.moved_on
+        if len(after.progress) + moved_on >= (1 if is_mild else 2):
+            return True
+        waited = (self._ending.time or 0) - finding.line.time if self._ending.code else 0
+        is_slight = finding.weight < Weight.KNOWN_ERROR and not finding.is_complaint
+        return is_slight and waited > _LONG_BEFORE
+
+    def weight_of(self, finding: Finding, after: Aftermath, *, is_shutting_down: bool) -> Weight:
+        if finding.role == "echo" and not finding.is_complaint:
+            return min(finding.weight, Weight.VAGUE)
+        if self._looks_uncaught(finding) or finding.weight <= Weight.VAGUE:
+            return finding.weight
+        alike = 0 if finding.match else self._alike[vocabulary.shape_of(finding.line.text)]
+        if is_shutting_down or alike >= _MANY_ALIKE:
+            return Weight.NOISE
+        printed = sum(not line.is_indented for line in after.lines)
+        went_on = not after.is_shutdown and (printed >= 3 or after.moved_on > 0)
+        if self._is_excused(finding) or (went_on and finding.weight <= Weight.KNOWN_ERROR):
+            return Weight.DOUBTFUL
+        return min(finding.weight, Weight.FATAL_LINE)
+
+    def shuts_down_after(self, finding: Finding) -> bool:
+        following = self._lines[finding.last + 1 : finding.last + 4]
+        return any(
+            x.level in ("", "info") and vocabulary.SHUTDOWN.search(x.text) for x in following
+        )
+
+    def _signal_of(self, finding: Finding) -> str | None:
+        if finding.rank is None and len(self._signals) == 1:
+            return self._ending.signal or next(iter(self._signals.values()))
+        return self._signals.get(finding.rank, self._ending.signal)
+
+    def _looks_uncaught(self, finding: Finding) -> bool:
+        if not (traceback := finding.traceback):
+            return False
+        fits_the_exit = self._ending.code in (None, 1) or traceback.language != "Python"
+        return _is_fatal(finding) or (traceback.fate is Fate.LIKELY_FATAL and fits_the_exit)
+
+    def _is_excused(self, finding: Finding) -> bool:
+        """Tell whether the program said, at the error or around it, that it would go on."""
+        if not finding.traceback:
+            return bool(vocabulary.RECOVERY.search(finding.line.text))
+        above = self._lines[max(finding.first - 1, 0) : finding.first]
+        below = self._lines[finding.last + 1 : finding.last + 2]
+        is_a_warning = any(line.level == "warning" for line in above)
+        return is_a_warning or any(vocabulary.RECOVERY.search(x.text) for x in (*above, *below))
+
+    def _outlived_uncaught(self, finding: Finding, after: Aftermath) -> bool:
+        """Other ranks go on for a moment, and buffered output comes last, so more is needed."""
+        progress = after.progress
+        if len(progress) >= 2:
+            # A rank that dies leaves the others a step or two, unless all are started anew.
+            is_its_own = finding.rank in (None, progress[0].rank) or len(progress) > 4
+            died_later = is_its_own and progress[1].number < self._last_death
+            if died_later or progress[-1].time - finding.line.time > _LONG_AFTER:
+                return True
+        if _is_fatal(finding):
+            return False
+        if self._is_excused(finding) and len(progress) + after.moved_on >= 2:
+            return True
+        if self._has_launcher:
+            return False
+        if len(progress) >= 2 and not _is_one_write(progress):
+            return True
+        failed_later = not after.is_shutdown and self._last_error > finding.last + 1
+        return failed_later and after.moved_on > 0 and not progress
 
 
 def _is_another_death(finding: Finding) -> bool:
@@ -89,77 +164,15 @@ def _is_another_death(finding: Finding) -> bool:
     return finding.traceback is not None and "[rank" in finding.line.stream
 
 
-def _looks_uncaught(finding: Finding, ending: Ending) -> bool:
-    if not (traceback := finding.traceback):
-        return False
-    is_pythons_code = ending.code in (None, 1) or traceback.language != "Python"
-    return traceback.fate is Fate.FATAL or (traceback.fate is Fate.LIKELY_FATAL and is_pythons_code)
+def _is_fatal(finding: Finding) -> bool:
+    return finding.traceback is not None and finding.traceback.fate is Fate.FATAL
 
 
 def _cannot_end_in(signal: str | None, finding: Finding) -> bool:
-    is_fatal = finding.traceback is not None and finding.traceback.fate is Fate.FATAL
-    if signal not in _LEADS_TO or is_fatal or finding.is_complaint or finding.is_teams:
+    if signal not in _LEADS_TO or _is_fatal(finding) or finding.is_complaint or finding.is_teams:
         return False
     return finding.category not in _LEADS_TO[signal]
 
 
-def _is_excused(finding: Finding, lines: Sequence[Line]) -> bool:
-    """Tell whether the program said, at the error or around its traceback, that it would go on."""
-    if not finding.traceback:
-        return bool(vocabulary.RECOVERY.search(finding.line.text))
-    above = lines[max(finding.first - 1, 0) : finding.first]
-    below = lines[finding.last + 1 : finding.last + 2]
-    return any(line.level == "warning" for line in above) or any(
-        vocabulary.RECOVERY.search(line.text) for line in (*above, *below)
-    )
-
-
-def _outlived_uncaught(
-    finding: Finding, after: Aftermath, is_excused: bool, last_uncaught: int, has_launcher: bool
-) -> bool:
-    """Other ranks go on for a moment, and buffered output comes out last, so more is needed."""
-    progress = after.progress
-    if len(progress) < 2:
-        return False
-    # A rank that dies leaves the others a step or two, unless a launcher starts them all anew.
-    is_its_own = finding.rank is None or len(progress) > 4 or progress[0].rank == finding.rank
-    if (is_its_own and progress[1].number < last_uncaught) or progress[
-        -1
-    ].time - finding.line.time > _LONG_AFTER:
-        return True
-    if finding.traceback and finding.traceback.fate is Fate.FATAL:
-        return False
-    is_one_write = progress[-1].time - progress[0].time < _ONE_WRITE * (
-        progress[-1].number - progress[0].number
-    )
-    return is_excused or not (is_one_write or has_launcher)
-
-
-def _outlived(finding: Finding, after: Aftermath, is_excused: bool, ending: Ending) -> bool:
-    is_mild = is_excused or finding.weight is Weight.WARNING
-    if len(after.progress) + after.moved_on >= (1 if is_mild else 2):
-        return True
-    if finding.is_complaint:  # a rank that has timed out may take long to end
-        return False
-    waited = (ending.time or 0) - finding.line.time if ending.code else 0
-    return waited > _LONG_BEFORE and finding.weight < Weight.KNOWN_ERROR
-
-
-def _weight(
-    finding: Finding, after: Aftermath, ending: Ending, *, is_excused: bool, is_noise: bool
-) -> Weight:
-    if finding.role == "echo" and not finding.is_complaint:
-        return min(finding.weight, Weight.VAGUE)
-    if _looks_uncaught(finding, ending) or finding.weight in (Weight.VAGUE, Weight.WARNING):
-        return finding.weight
-    if is_noise:
-        return Weight.NOISE
-    went_on = not after.is_shutdown and sum(not x.is_indented for x in after.lines) >= 3
-    if is_excused or (went_on and finding.weight <= Weight.KNOWN_ERROR):
-        return Weight.DOUBTFUL
-    return min(finding.weight, Weight.FATAL_LINE)
-
-
-def _shutdown_follows(finding: Finding, lines: Sequence[Line]) -> bool:
-    following = lines[finding.last + 1 : finding.last + 4]
-    return any(x.level in ("", "info") and vocabulary.SHUTDOWN.search(x.text) for x in following)
+def _is_one_write(lines: Sequence[Line]) -> bool:
+    return lines[-1].time - lines[0].time < _ONE_WRITE * (lines[-1].number - lines[0].number)

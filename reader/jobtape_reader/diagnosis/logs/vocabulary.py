@@ -7,31 +7,45 @@ ERROR = re.compile(
     r"|exception|abort(?:ed|ing)?|panic(?:ked)?|denied|refus(?:ed|ing)|not found|no such|missing"
     r"|unsupported|unexpected|mismatch|corrupt(?:ed)?|giving up|gave up|assertion)\b)"
     r"(?![=_/]|\W{1,3}(?:rate|0\b|\d*\.\d|None|null))(?<!\b0 failed)(?<!\b[Nn]o error)"
-    r"|[a-z](?:Error|Exception)\b"
+    r"|[a-z](?:Error|Exception)\b| at \S{1,200} line \d+\.$"
 )
 EXCEPTION = re.compile(r"(?:Uncaught )?[\w.$]{0,200}[a-z](?:Error|Exception)(?::|$)")
-VAGUE = re.compile(
+OBJECTION = re.compile(
+    r"(?i)\b(?:not|no|never|nothing|none of|only|too|below|exceeds?|must|needs?|requires?|expected"
+    r"|rejected|empty|wrong|bad|stale|already|still|timed out|diverged|violat\w+|refus\w+)\b"
+    r"|n't\b|[✗✘✖❌]|^ ?\*\*\* \w|^!+ "
+)
+_VAGUE_ENDING = re.compile(
     r"(?i)\b(?:(?:job|run|train\w*|task|stage|step|pipeline|command|process|script|worker|build"
-    r"|execution|application|program|main|operation|attempts?)\b.{0,30}\b(?:failed|aborted|crashed)"
+    r"|execution|application|program|main|operation|compilation|attempts?)\b.{0,30}"
+    r"\b(?:failed|aborted|crashed)|giving up|aborting|exiting|cannot continue"
     r"|(?:an?|fatal|unexpected|unhandled|uncaught|unrecoverable|unknown) (?:error|exception)"
-    r"(?: occurred)?|giving up|aborting|exiting|cannot continue"
-    r"|exit(?:ed)?(?: with)? (?:code|status))"
+    r"(?: occurred)?|exit(?:ed)?(?: with)? (?:code|status))"
     r"(?:\W{1,3}(?:with|exit|code|status|after|in|at|on|now|\w{0,9}\d\w{0,9}|attempts?|retries)){0,6}"
     r"\W{0,4}$"
-    r"|\bsee (?:\w+ ){0,3}(?:above|logs?)\b|\bcheck (?:\w+ ){0,3}(?:above|logs?)\b"
 )
+_POINTS_ELSEWHERE = re.compile(
+    r"(?i)\b(?:see|check) (?:\w+ ){0,3}(?:above|logs?)\b|^(?:Runtime|Value)?(?:Error|Exception):?$"
+)
+_LOGGERS_HEAD = re.compile(r".*(?::|[\]|]| -|[A-Z]{4,8}) ")
+_QUOTED = re.compile(r"""(?<![\w=])(?:"[^"]{15,500}"|'[^']{15,500}')""")
 PROGRESS = re.compile(
     r"(?i)(?:\b|_)(?:steps?|epoch|iter(?:ation)?|loss|processed|progress)\W{0,4}\d|\d%\||\dit/s"
+)
+BEGINNING = re.compile(  # a step that is announced, but none that follows a failure
+    r"(?i)(?!sav|send|notif|upload|sync|dump|report|collect|writ|wait|giv|warn|miss|noth|refus|dur)"
+    r"[a-z]{3,20}ing |\++ (?!exit|rm|echo|cleanup|kill|trap|\[|\w+=)"
 )
 MOVING_ON = re.compile(
     r"(?i)\b(?:start(?:ed|ing)|load(?:ed|ing)|training|running|processing|initiali[sz]\w+"
     r"|connected|using|ready|reading|download(?:ed|ing)|computing|evaluating|building|resum\w+"
-    r"|succeeded|successful\w*|recovered|fetched|listening|writing|wrote|ok)\b"
+    r"|succeeded|successful\w*|recovered|fetched|listening|wrote)\b|^[a-z]{3,20}ed \d"
 )
 RECOVERY = re.compile(
     r"(?i)\b(?:retry(?:ing)?\b(?! limit)|(?:try|trying) again|fall(?:ing)? ?back|continuing"
     r"|carrying on|going on|ignor(?:ed|ing)|skipp(?:ed|ing)|disabl(?:ed|ing)|non-?fatal"
-    r"|not fatal|optional|reconnecting|instead\W*$)"
+    r"|not fatal|recovered|(?:connected|succeeded) (?:on|after)"
+    r"|optional|reconnecting|instead\W*$)"
 )
 SHUTDOWN = re.compile(
     r"(?i)shut(?:ting)? ?down|clean(?:ing|ed)? ?up|tear(?:ing)? ?down|atexit|wandb:|SIGTERM"
@@ -42,9 +56,29 @@ FINISHED = re.compile(
     r"(?i)^\W*(?:all )?done\W*$|\b(?:training|job|run|all \w+) (?:is |has )?"
     r"(?:complete|finish|done)"
     r"|\b(?:finished|completed?|done) training|\bsleeping\b|\bidle\b|waiting for (?:work|requests)"
+    r"|\b(?:listening|running|serving) (?:on|at)\b|ready to (?:accept|serve)"
 )
 
 _NUMBERS = re.compile(r"[-+]?\d[\d.,e+-]*|[^\w\s]{2,}| +")
+
+
+def is_vague(text: str) -> bool:
+    """Tell whether a message says that something failed, and not what."""
+    text = text[-200:]
+    if _POINTS_ELSEWHERE.search(text):
+        return True
+    if not (ending := _VAGUE_ENDING.search(text)):
+        return False
+    own_words = re.findall(r"\b[A-Za-z]{3,}\b", _LOGGERS_HEAD.sub("", text[: ending.start()], 1))
+    return len(own_words) < 3
+
+
+def is_quoting(text: str, place: int | None = None) -> bool:
+    """Tell whether a line only shows some data, such as a prompt, at this place or at any."""
+    quotes = [found for found in _QUOTED.finditer(text) if found[0].count(" ") > 3]
+    if not any(place is None or found.start() < place < found.end() for found in quotes):
+        return False
+    return not ERROR.search(_QUOTED.sub("", text))
 
 
 def shape_of(text: str) -> str:

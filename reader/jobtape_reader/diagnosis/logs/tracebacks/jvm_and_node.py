@@ -14,8 +14,9 @@ _CAUSE = re.compile(r"\s*(?:Caused by|\[cause\]): ")
 _LIBRARY = re.compile(
     r"^(?:\w+//)?(?:javax?|jdk|sun|scala|kotlin|py4j|akka|reactor|io\.(?:netty|grpc)"
     r"|org\.(?:apache|springframework|postgresql|sparkproject)|software\.amazon"
-    r"|com\.(?:sun|google|amazonaws|fasterxml|azure))\.|\bnode:|node_modules|<anonymous>$"
+    r"|com\.(?:sun|google|amazonaws|fasterxml|azure))\.|\bnode:|node_modules|^<anonymous>$"
 )
+_FATAL = re.compile(r'in thread "main"|^Unhandled [Ee]xception')  # the second is .NET's
 _NODE_PLACE = re.compile(r"\.[cm]?[jt]s:\d|^node:")
 _MOST_MESSAGE_LINES = 12
 
@@ -45,7 +46,7 @@ def parse_jvm_or_node(lines: Sequence[Line], start: int, floor: int) -> Parsed:
     is_node = any(_NODE_PLACE.search(frame.place) for frame in errors[0].frames)
     for error in errors:
         error.frames.reverse()
-    is_fatal = 'in thread "main"' in lines[first].text or any(
+    is_fatal = _FATAL.search(lines[first].text) or any(
         line.text.startswith("Node.js v") for line in lines[end : end + 2]
     )
     fate = Fate.FATAL if is_fatal else Fate.CAUGHT

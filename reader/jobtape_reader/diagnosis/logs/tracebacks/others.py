@@ -62,7 +62,10 @@ def _r_or_anyhow_error(lines: Sequence[Line], start: int) -> Parsed:
     message = [
         line for line in body[:-1] if line.text.strip() and not line.text.startswith("Calls")
     ]
-    return Traceback("R", [Error(message)], body, Fate.FATAL), start + length + 1
+    roots = [
+        line for line in message if line.text.startswith("! ")
+    ]  # rlang's; the last is the root
+    return Traceback("R", [Error(roots[-1:] or message)], body, Fate.FATAL), start + length + 1
 
 
 def _cpp_exception(lines: Sequence[Line], start: int) -> Parsed:

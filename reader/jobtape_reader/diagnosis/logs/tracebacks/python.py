@@ -10,7 +10,9 @@ from jobtape_reader.diagnosis.logs.tracebacks.traceback import Error, Fate, Fram
 HEADER = "Traceback (most recent call last)"
 FRAME = re.compile(r'[ >\t]+File "?(?P<file>[^",]+)"?, line (?P<line>\d+)(?:,? in (?P<in>.+))?')
 _RICH_FRAME = re.compile(r"  (?P<file>[^\s:]+):(?P<line>\d+) in (?P<in>\S+)")
-_LIBRARY = re.compile(r"-packages/|/lib/python\d|^<(?!string|stdin)|/bin/[\w-]+$|\.(?:pyx|zip/)")
+_LIBRARY = re.compile(
+    r"-packages/|/lib/python\d|^<(?!string|stdin)|/bin/[\w-]+$|\.(?:px[id]|pyx|zip/)"
+)
 _EXCEPTION = re.compile(r"(?:[\w<>]+\.)*+(?:_?[A-Z]\w*[a-z]\w*|(?<=\.)\w+)(?:\(\w+\))?(?::|$)")
 _NAMED_AS_ERROR = re.compile(r"[\w.]*(?:Error|Exception)\b")
 _CHAINED = re.compile(r"(?P<during>During handling of the above)|The above exception was the")

@@ -15,7 +15,7 @@
   confidence: low
   pattern: 'terminate called after throwing an instance of|terminating (with|due to) uncaught exception'
   meaning: A C++ exception was not caught, so the process aborted.
-  remedy: Read the what() line below, and catch or prevent that error.
+  remedy: Read the what() line in the log, and catch or prevent that error.
   sample: terminate called after throwing an instance of 'std::out_of_range'
   source: GCC, the messages of libstdc++
 
@@ -58,7 +58,7 @@
   pattern: '(ERROR|SUMMARY): (Address|Memory|Thread|HWAddress)Sanitizer: '
   unless: 'leaked in'
   meaning: A sanitizer caught the program misusing memory.
-  remedy: Look at the first frames of the report below this line.
+  remedy: Look at the first frames of the report in the log.
   sample: '==7==ERROR: AddressSanitizer: heap-use-after-free on address 0x602000000010'
   source: GCC, the messages of libasan
 

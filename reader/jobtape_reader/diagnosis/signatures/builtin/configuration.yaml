@@ -125,7 +125,7 @@
   pattern: 'validation errors? for \w*(Settings|Config|Configuration|Args|Arguments|Options|Params)\b|error parsing value for field "'
   meaning: The program's settings did not pass validation.
   remedy: >-
-    Set or correct the fields that are listed below this line, in the container's `env` or the
+    Set or correct the fields that are listed in the log, in the container's `env` or the
     configuration file.
   sample: 'pydantic_core._pydantic_core.ValidationError: 1 validation error for JobSettings'
   source: pydantic-settings, pydantic_settings/sources/base.py

@@ -69,7 +69,7 @@
   pattern: 'managed by the executor was unexpectedly terminated'
   meaning: A joblib worker died without raising an exception.
   remedy: >-
-    Lower n_jobs or raise the memory limit. The exit codes below show a kill (-9) or a crash (-11).
+    Lower n_jobs or raise the memory limit. The exit codes in the log show a kill (-9) or a crash (-11).
   sample: >-
     TerminatedWorkerError: A worker process managed by the executor was unexpectedly terminated.
   source: joblib, joblib/externals/loky/process_executor.py
@@ -226,7 +226,7 @@
   confidence: low
   pattern: '\d+ validation errors? for \w+'
   meaning: A record did not pass validation.
-  remedy: Look at the fields that are listed below this line, and correct the record or its model.
+  remedy: Look at the fields that are listed in the log, and correct the record or its model.
   sample: 'pydantic_core._pydantic_core.ValidationError: 2 validation errors for Order'
   source: pydantic, the messages of pydantic_core
 

@@ -145,7 +145,7 @@
 - id: generic-file-missing
   category: missing-file
   confidence: low
-  pattern: '(?i)\b(file|directory|dir|folder|path|dataset|shard|manifest|checkpoint|bucket|blob|input|weights|artifact|partition)s?\b.{0,100}\b(not found|(does|do) not exist|doesn''t exist|(is|are) missing)|(^|[\s''"])(\w+:/)?/[\w./=*-]+[''"]?:? (was |is )?(not found|does not exist|doesn''t exist|missing|not mounted)|\bno (\S+ ){0,2}(files?|shards?|checkpoints?|objects?|images?|data|inputs?) (were |was )?(found|match\w*|in|under|at)\b|\bmatched no files|\b(cannot|can''t|could not|couldn''t|unable to|failed to) (find|locate) (the |any )?(\S+ )?(file|directory|path|dataset|checkpoint|shard|manifest|input)|\bmissing (input|file|shard|directory|partition)|\bno such (file|path|directory|bucket|object)|\bdoes not exist'
+  pattern: '(?i)\b(file|directory|dir|folder|path|dataset|shard|manifest|checkpoint|bucket|blob|input|weights|artifact|partition)s?\b.{0,100}\b(not found|(does|do) not exist|doesn''t exist|(is|are) missing)|(^|[\s''"])(\w+:/)?/[\w./=*-]+[''"]?:? (was |is )?(not found|does not exist|doesn''t exist|missing|not mounted)|\bno (\S+ ){0,2}(files?|shards?|checkpoints?|objects?|images?|data|inputs?) (were |was )?(found|match\w*|in|under|at)\b|\bmatched no files|\b(cannot|can''t|could not|couldn''t|unable to|failed to) (find|locate) (the |any )?(\S+ )?(file|directory|path|dataset|checkpoint|shard|manifest|input)|\bmissing (input|file|shard|directory|partition)|\bno such (file|path|directory|bucket|object)|\bdoes not exist|\bnot found (in|at|under) /'
   meaning: A file or folder that the program needs does not exist.
   remedy: >-
     Check the path, and that its volume is mounted in the pod and was filled before the job began.
@@ -155,7 +155,7 @@
 - id: generic-dependency-missing
   category: missing-dependency
   confidence: low
-  pattern: '(?i)\b(is |are )?not installed|\b(please|must|need to) install|\bpip3? install\b|\brequires? (\S+ )?(version|>=?|==) ?v?\d|\b(version )?v?\d+(\.\d+)+\+? (or (newer|later|higher|above) )?is required|\b(unsupported|incompatible) (\S+ )?version|\bversion mismatch|\bis too old|\bnot (found )?(in|on) (the )?\$?PATH\b|\b(executable|binary|library|package|module|plugin|command|tool)\b.{0,40}\b(not found|is missing|is required)|\bmissing (required )?(dependenc|librar|package|module|tool)|\b(compiled|built) without'
+  pattern: '(?i)\b(is |are )?not installed|\b(please|must|need to) install|\bpip3? install\b|\brequires? (\S+ )?(version|>=?|==) ?v?\d|\b(version )?v?\d+(\.\d+)+\+? (or (newer|later|higher|above) )?is required|\b(unsupported|incompatible) (\S+ )?version|\bversion mismatch|\bis too old|\bnot (found )?(in|on) (the )?\$?PATH\b|\b(executable|binary|library|package|module|plugin|command|tool)\b.{0,40}\b(not found|is missing|is required)|\bmissing (required )?(dependenc|librar|package|module|tool)|\b(compiled|built) without|can''t locate \S+\.pm in @INC|cannot load such file --'
   unless: '(?i)checkpoint|ckpt|schema'
   meaning: The image lacks something that the program needs, or has the wrong version of it.
   remedy: Install what the message names in the image, in the version that it asks for.
@@ -272,7 +272,7 @@
 - id: generic-cannot-connect
   category: network
   confidence: low
-  pattern: '(?i)\b(failed to|cannot|can''t|could not|couldn''t|unable to) (connect|reach|dial|resolve host)|time(d )?out (while )?connecting|\bconnection ?(error|failed|failure|lost|closed|timeout)|\b(is |host )?unreachable$|\bis unreachable|\b(network|dns|tls) (error|failure)|\b(server|service|upstream|endpoint|database|broker)\b.{0,40}\b(unavailable|not responding|did not respond|timed out)|\b(request|download|upload|fetch|query)\b.{0,60}\btimed out'
+  pattern: '(?i)\b(failed to|cannot|can''t|could not|couldn''t|unable to) (connect|reach|dial|resolve host)|time(d )?out (while )?connecting|\bconnection ?(error|failed|failure|lost|closed|timeout)|\b(is |host )?unreachable$|\b(is un|(not|never became) )reachable|\b(network|dns|tls) (error|failure)|\b(server|service|upstream|endpoint|database|broker)\b.{0,40}\b(unavailable|not responding|did not respond|timed out)|\b(request|download|upload|fetch|query)\b.{0,60}\btimed out'
   meaning: The program could not reach a service, or got no answer in time.
   remedy: >-
     Check the address, that the service is up, and that no NetworkPolicy or proxy blocks the pod.

@@ -14,7 +14,7 @@
   pattern: 'all goroutines are asleep - deadlock'
   meaning: Every goroutine was waiting for another.
   remedy: >-
-    Read the stacks below this line for a channel that nobody closes or a lock that nobody releases.
+    Read the stacks in the log for a channel that nobody closes or a lock that nobody releases.
   domain: job
   retry: false
   sample: 'fatal error: all goroutines are asleep - deadlock!'

@@ -62,7 +62,7 @@
   pattern: 'Barrier timed out|Termination timeout for `.*` of \d+ seconds exceeded|GetKeyValue\(\)
     timed out'
   near: 'Barrier|Termination timeout|GetKeyValue'
-  unless: '(?i)Wait_?For_?All_?Tasks|register_barrier|cluster_register|Shutdown'
+  unless: '(?i)Wait_?For_?All_?Tasks|register_barrier|cluster_register|PjRT_Client_Connect|Shutdown'
   meaning: Some process did not reach a barrier or a collective in time.
   remedy: >-
     Look at what the tasks that it names as timed out were doing, and check that all processes run
@@ -75,7 +75,7 @@
   role: echo
   category: rendezvous
   pattern: 'Barrier timed
-    out.*(?i:Wait_?For_?All_?Tasks|register_barrier|cluster_register)|CoordinationService/RegisterTask|Timed
+    out.*(?i:Wait_?For_?All_?Tasks|register_barrier|cluster_register|PjRT_Client_Connect)|CoordinationService/RegisterTask|Timed
     out waiting for all tasks to register|Failed to connect to distributed JAX controller'
   near: 'Barrier|Coordination|register|JAX'
   meaning: Not all processes reached the coordinator at start-up.

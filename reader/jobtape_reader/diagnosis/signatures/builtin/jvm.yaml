@@ -35,10 +35,27 @@
   pattern: 'A fatal error has been detected by the Java Runtime'
   meaning: The JVM crashed in native code.
   remedy: >-
-    Look at the "Problematic frame" below. Keep the hs_err file by pointing -XX:ErrorFile at a
+    Look at the "Problematic frame" in the log. Keep the hs_err file by pointing -XX:ErrorFile at a
     volume.
   sample: '# A fatal error has been detected by the Java Runtime Environment:'
   source: OpenJDK 17, the messages of libjvm
+
+- id: jvm-native-signal
+  category: crash
+  pattern: '^#\s+(?P<signal>SIG[A-Z]+) \(0x[0-9a-f]+\) at pc='
+  meaning: The JVM crashed in native code ({signal}).
+  remedy: >-
+    Look at the "Problematic frame" in the log. Keep the hs_err file by pointing -XX:ErrorFile at a
+    volume.
+  sample: '#  SIGSEGV (0xb) at pc=0x00007f0000001234, pid=7, tid=8'
+  source: OpenJDK 17, the output of a crash
+
+- id: jvm-crash-report
+  role: teardown
+  pattern: '^# (An error report file|No core dump|Core dump will|JRE version|Java VM|Problematic
+    frame|[CVJj]  |/\S+\.log$|If you would like to submit|  https?://|The crash happened|See problem)'
+  sample: '# An error report file with more information is saved as:'
+  source: OpenJDK 17, the output of a crash
 
 - id: jvm-class-missing
   category: missing-dependency
@@ -126,7 +143,7 @@
   category: hang
   pattern: 'Found (one|\d+) Java-level deadlock'
   meaning: Threads of the JVM wait for each other's locks.
-  remedy: Read the stacks below this line, and take those locks in the same order everywhere.
+  remedy: Read the stacks in the log, and take those locks in the same order everywhere.
   sample: 'Found one Java-level deadlock:'
   source: OpenJDK 17, the messages of libjvm
 

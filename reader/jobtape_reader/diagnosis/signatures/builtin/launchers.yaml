@@ -61,7 +61,7 @@
   confidence: medium
   pattern: 'process \d+ terminated with (?:exit code \d+|signal SIGTERM)'
   meaning: A worker process ended early.
-  remedy: Read that worker's own output, above this line.
+  remedy: Read that worker's own output, earlier in the log.
   sample: >-
     torch.multiprocessing.spawn.ProcessExitedException: process 2 terminated with exit code 1
   source: PyTorch, torch/multiprocessing/spawn.py

@@ -4,7 +4,7 @@
   role: teardown
   pattern: 'Primary job +terminated normally|a non-zero exit code\.* Per user-direction|noticed that
     process rank \d+|detected that one or more processes exited with non-zero|MPI_ABORT was invoked
-    on rank|invoking MPI_ABORT causes Open MPI to kill|application called MPI_Abort|BAD TERMINATION
+    on rank|invoking MPI_ABORT causes Open MPI to kill|application called MPI_Abort|^with errorcode |BAD TERMINATION
     OF ONE OF YOUR APPLICATION|YOUR APPLICATION TERMINATED WITH THE EXIT STRING|MPI_ERRORS_ARE_FATAL
     \(processes'
   near: '(?i)mpi|prte|horovod|process|job|APPLICATION'
@@ -92,7 +92,7 @@
     \(\d+\)|Caught signal (?:4|8|11) \('
   meaning: A rank crashed in native code.
   remedy: >-
-    Read the backtrace below this line to find the library, and check that it was built against the
+    Read the backtrace in the log to find the library, and check that it was built against the
     image's MPI.
   sample: '[worker-1:00057] Signal: Segmentation fault (11)'
   source: Open MPI, opal/util/stacktrace.c; UCX, src/ucs/debug/debug.c
@@ -113,7 +113,7 @@
   pattern: 'are waiting for remainder of ranks for more than|is stalled for longer than \d+ seconds'
   meaning: Some ranks did not submit a tensor that the others wait for.
   remedy: >-
-    Look at what the missing ranks, listed below, were doing, and give all ranks equally many steps.
+    Look at what the missing ranks, listed in the log, were doing, and give all ranks equally many steps.
   sample: >-
     One or more tensors were submitted to be reduced by subset of ranks and are waiting for
     remainder of ranks for more than 60 seconds.

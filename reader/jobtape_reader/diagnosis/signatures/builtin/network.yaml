@@ -86,8 +86,8 @@
   pattern: '(?i)certificate[_ ]verify[_ ]failed|x509: certificate|PKIX path (building|validation) failed|unable to get local issuer certificate|self[- ]signed certificate( in certificate chain|$)|SSL certificate problem|certificate has expired|unable to verify the first certificate|server certificate verification failed|invalid peer certificate'
   meaning: The server's TLS certificate is not trusted, has expired or is for another name.
   remedy: >-
-    Install ca-certificates or your own CA in the image (SSL_CERT_FILE, REQUESTS_CA_BUNDLE), or
-    renew the certificate.
+    Install ca-certificates or your own CA in the image (SSL_CERT_FILE, REQUESTS_CA_BUNDLE,
+    NODE_EXTRA_CA_CERTS or the JVM's trust store), or renew the certificate.
   retry: false
   sample: 'ssl.SSLCertVerificationError: [SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed'
   source: CPython 3.11, the messages of ssl; Go, src/crypto/x509/verify.go

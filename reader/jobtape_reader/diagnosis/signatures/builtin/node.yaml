@@ -66,7 +66,7 @@
 
 - id: node-closing
   role: teardown
-  pattern: '^Node\.js v\d+\.\d+|^npm (ERR!|error) (code (\d|ELIFECYCLE)|errno \d|path |command |A complete log|Lifecycle script|workspace |location |Exit status|Failed at|This is probably not|signal SIGTERM)|ELIFECYCLE|^error Command failed with exit code'
+  pattern: '^Node\.js v\d+\.\d+|^\(Use `node --trace-|^npm (ERR!|error) (code (\d|ELIFECYCLE)|errno \d|path |command |A complete log|Lifecycle script|workspace |location |Exit status|Failed at|This is probably not|signal SIGTERM)|ELIFECYCLE|^error Command failed with exit code'
   sample: Node.js v20.11.0
   source: Node.js, the messages of the node binary
 

@@ -299,7 +299,7 @@
   confidence: medium
   pattern: '^Timeout \(\d+:\d\d:\d\d[\d.]*\)!'
   meaning: The program ran past the time that it gave to faulthandler's watchdog.
-  remedy: Read the stacks below this line to see what each thread was waiting for.
+  remedy: Read the stacks in the log to see what each thread was waiting for.
   sample: Timeout (0:10:00)!
   source: CPython 3.11, the messages of faulthandler
 

@@ -52,7 +52,7 @@
   pattern: '\*\*\* caught (segfault|illegal operation|bus error) \*\*\*'
   meaning: Compiled code crashed inside R.
   remedy: >-
-    Look at the first call of the traceback below, and reinstall its package for this version of R.
+    Look at the first call of the traceback in the log, and reinstall its package for this version of R.
   sample: '*** caught segfault ***'
   source: R 4.2, the messages of libR
 

@@ -104,7 +104,7 @@
   pattern: 'RuntimeEnvSetupError|Failed to set up runtime environment|runtime_env setup failed'
   meaning: Ray could not build the job's runtime environment.
   remedy: >-
-    Read the installer's error below and correct runtime_env, or put the packages in the image.
+    Read the installer's error in the log, and correct runtime_env, or put the packages in the image.
   sample: 'ray.exceptions.RuntimeEnvSetupError: Failed to set up runtime environment.'
   source: Ray, exceptions.py
 

@@ -12,7 +12,7 @@
   category: crash
   pattern: 'has overflowed its stack|fatal runtime error: stack overflow'
   meaning: A thread overflowed its stack.
-  remedy: Look for unbounded recursion or large local arrays, or raise RUST_MIN_STACK.
+  remedy: Look for unbounded recursion or large local arrays, or give the thread more stack.
   sample: 'fatal runtime error: stack overflow'
   source: Rust, the output of a program that uses std
 

@@ -82,7 +82,7 @@
   confidence: low
   pattern: 'make(\[\d+\])?: \*\*\* .*Error \d+|subprocess-exited-with-error|Child returned status \d+'
   meaning: A command that a build tool ran has failed.
-  remedy: Read that command's own output, above this line.
+  remedy: Read that command's own output, earlier in the log.
   sample: 'make: *** [Makefile:12: train] Error 1'
   source: the output of make
 

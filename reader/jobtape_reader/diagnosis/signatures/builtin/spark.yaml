@@ -18,7 +18,7 @@
   confidence: low
   pattern: 'An error occurred while calling [\w:.]+'
   meaning: A call from Python into Spark's JVM failed.
-  remedy: Read the Java exception below this line, and its last "Caused by".
+  remedy: Read the Java exception in the log, and its last "Caused by".
   sample: 'py4j.protocol.Py4JJavaError: An error occurred while calling o61.parquet.'
   source: Py4J, py4j/protocol.py
 
