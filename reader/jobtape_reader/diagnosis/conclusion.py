@@ -97,8 +97,9 @@ def _of_finding(finding: Finding, signal: str | None, code: int | None) -> Concl
         is_kill = finding.signal == "SIGKILL"
         return Conclusion(*(("out-of-memory", "medium") if is_kill else ("crash", "high")), finding)
     if finding.match and finding.category:
-        confidence = least(finding.match.signature.confidence, _by_weight(finding))
-        return Conclusion(finding.category, "high" if finding.is_teams else confidence, finding)
+        own = finding.match.signature.confidence
+        confidence = least(own, _by_weight(finding))
+        return Conclusion(finding.category, own if finding.is_teams else confidence, finding)
     if finding.traceback:
         return Conclusion("program-error", _by_weight(finding), finding)
     by_exit = _of_exit(signal, code)

@@ -88,6 +88,7 @@ def test_a_file_as_people_save_it_gives_the_same_rules(rules, data):
         (RULE + "  sample: all is well\n", 1, "does not match its own sample"),
         (RULE + "  pattern: again\n", 5, "pattern twice"),
         (RULE + "\tmeaning: x\n", 5, "not valid YAML"),
+        (RULE + "- pattern: a\xa0b\n", 5, "no-break space"),
         (RULE + "- only words\n", 5, "not a rule"),
         (RULE + "- pattern: \x00\n", 5, "cannot be read as text"),
         ("[" * 5000, 1, "nested too deeply"),

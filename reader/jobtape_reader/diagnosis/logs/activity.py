@@ -24,6 +24,7 @@ class Aftermath(NamedTuple):
     progress: list[Line]  # steps of a loop
     moved_on: int  # how many say that something else was begun, or belong to a new loop
     is_shutdown: bool
+    is_prompt: bool  # no other error came between the finding and these lines
 
 
 class _Kind(NamedTuple):
@@ -38,6 +39,7 @@ class Activity:
     def __init__(self, lines: Sequence[Line], findings: Sequence[Finding]) -> None:
         taken = {finding.line.number for finding in findings}
         taken |= {x.number for each in findings if each.traceback for x in each.traceback.lines}
+        self._all = lines
         self.lines = [
             line
             for line in lines
@@ -65,17 +67,24 @@ class Activity:
         lines = self._following(finding)
         progress: list[Line] = []
         moved_on, is_shutdown = 0, False
+        is_prompt = bool(lines) and self._is_next(lines[0], finding)
         for line in lines:
-            says_shutdown, says_progress, says_moving_on = self._kind_of(line)
-            is_resumed = self._first_seen[self.shape_of(line)] < finding.first
-            is_new_loop = not (is_shutdown or says_shutdown or line.is_indented)
-            is_shutdown = is_shutdown or (says_shutdown and not is_resumed and not progress)
-            if (says_progress and not says_shutdown) or (
-                self.recurs(line) and (is_resumed or (is_new_loop and says_moving_on))
-            ):
+            kind, is_resumed = self._kind_of(line), self._began_before(line, finding)
+            is_new = not (is_shutdown or kind.says_shutdown or line.is_indented)
+            is_shutdown |= kind.says_shutdown and not is_resumed and not progress
+            is_step = kind.says_progress and not kind.says_shutdown
+            is_new_work = is_new and is_prompt and kind.says_moving_on
+            if is_step or (self.recurs(line) and (is_resumed or is_new_work)):
                 progress.append(line)
-            moved_on += is_new_loop and (says_moving_on or self._is_short_loop(line))
-        return Aftermath(lines, progress, moved_on, is_shutdown)
+            moved_on += is_new and (kind.says_moving_on or self._is_short_loop(line))
+        return Aftermath(lines, progress, moved_on, is_shutdown, is_prompt)
+
+    def _is_next(self, line: Line, finding: Finding) -> bool:
+        between = self._all[finding.last + 1 : min(line.number, finding.last + _LOOKED_AT)]
+        return not any(_LETTER.search(each.text) and each.level != "warning" for each in between)
+
+    def _began_before(self, line: Line, finding: Finding) -> bool:
+        return self._first_seen[self.shape_of(line)] < finding.first
 
     def _is_short_loop(self, line: Line) -> bool:
         """Hundreds of like lines are more likely the noise of a shutdown."""

@@ -154,7 +154,7 @@ class _Log:
         if len(progress) >= 2 and not _is_one_write(progress):
             return True
         failed_later = not after.is_shutdown and self._last_error > finding.last + 1
-        return failed_later and after.moved_on > 0 and not progress
+        return failed_later and after.is_prompt and after.moved_on > 0 and not progress
 
 
 def _is_another_death(finding: Finding) -> bool:

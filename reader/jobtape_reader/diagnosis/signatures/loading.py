@@ -141,6 +141,8 @@ _VALUES = {
 
 
 def _check_pattern(name: str, pattern: str, line: int) -> None:
+    if "\xa0" in pattern:  # as pasted from a web page; it would silently match nothing
+        raise _BadRuleError(line, f"{name} has a no-break space. Use a plain one, or write \\xa0.")
     try:
         matches_anything = compiled(pattern).search("")
     except re2.error as error:
