@@ -20,6 +20,8 @@ class Replica(NamedTuple):
     ended: float | None = None  # by default, just after its last line
     deleted: float | None = None
     reason: str | None = None
+    retries: tuple | None = None  # the index that it takes over, and the second of its creation
+    status: dict = {}  # more fields of the pod's status
 
 
 def traceback(exception, prefix="", top="<module>", code="step(batch)"):
@@ -40,24 +42,35 @@ def steps(first, last, prefix="", every=2):
     return [each for pair in pairs for each in pair]
 
 
+def stamped_log(lines):
+    """Return the stamped bytes of a Replica's `lines`, and the second at which they end."""
+    log, second = b"", 1.0
+    for line in lines:
+        if isinstance(line, str):
+            log += stamped([line.encode()], at(second).timestamp())
+        second = second + 0.001 if isinstance(line, str) else line
+    return log, second
+
+
+def indexed_pod(index, *statuses, **fields):
+    labels = {BATCH + "job-name": "train", BATCH + "controller-uid": "1"}
+    labels[BATCH + "job-completion-index"] = str(index)
+    fields = {"name": f"p{index}", **fields}
+    return api_pod(*statuses, labels=labels, controller=owner("Job", "train"), **fields)
+
+
 def write_replicas(store, *replicas):
     for index, replica in enumerate(replicas):
-        log, second = b"", 1.0
-        for line in replica.lines:
-            if isinstance(line, str):
-                log += stamped([line.encode()], at(second).timestamp())
-            second = second + 0.001 if isinstance(line, str) else line
-        labels = {BATCH + "job-name": "train", BATCH + "controller-uid": "1"}
-        labels[BATCH + "job-completion-index"] = str(index)
+        log, second = stamped_log(replica.lines)
         ended = replica.ended or (replica.deleted + 1 if replica.deleted else second + 0.1)
-        pod = api_pod(
-            exited(replica.code, ended, replica.reason),
-            name=f"p{index}",
-            labels=labels,
-            controller=owner("Job", "train"),
-            deleted=replica.deleted,
+        fields = {"deleted": replica.deleted, **replica.status}
+        if replica.retries:
+            index, created = replica.retries
+            fields |= {"name": f"retry{index}", "created": created}
+        state = exited(replica.code, ended, replica.reason, fields.get("created", 0) + 1)
+        record(
+            store, indexed_pod(index, state, **fields), logs=[log] * bool(log), monitor_spec=False
         )
-        record(store, pod, logs=[log] if log else [], monitor_spec=False)
 
 
 def diagnose(*replicas):

@@ -41,6 +41,7 @@ _NAMED = [
         (rf"(?:(?=-)|(?<=\bset )){_NAME} +(?:\\\n\s*)?", r"[^\s-]\S*"),
         # YAML, JSON and headers, but not prose such as "failed to get token: timeout".
         (rf"""(?<!\w ){_NAME}\\?["']?: *""", r"""(?<= )[^\s"'][^\n"']*"""),
+        (rf"""(?=--){_NAME}["'], """, r"(?!)"),  # a list of arguments, as Python prints one
         (rf"(?<=-H ){_NAME}:", r"\S+"),
         (rf"""name["']?: *["']?{_NAME}["']?,?\s+["']?value["']?: *""", r".+"),
     )

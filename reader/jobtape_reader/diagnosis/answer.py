@@ -15,6 +15,7 @@ from jobtape_reader.diagnosis.blame import OPEN_CAUSES, Blame, assign_blame
 from jobtape_reader.diagnosis.categories import Category, Confidence, Domain
 from jobtape_reader.diagnosis.conclusion import conclude
 from jobtape_reader.diagnosis.logs.reading import Reading
+from jobtape_reader.diagnosis.relevance import still_relevant
 from jobtape_reader.diagnosis.signatures.loading import load_signatures
 from jobtape_reader.diagnosis.signatures.signature import SignatureSet
 from jobtape_reader.diagnosis.suspects import NO_FAULT_OF_ITS_OWN, Suspect, contemporaries, suspects
@@ -77,19 +78,7 @@ class Why(msgspec.Struct, kw_only=True):
 def why(run: RunRecord, signatures: SignatureSet | None = None) -> Why:
     """Return why a run died. By default it knows the built-in signatures and $JOBTAPE_RULES."""
     ranked = suspects((pod.info, pod.current_state, pod.last_heard) for pod in run.pods)
-    answer = _if_nothing_failed(run.status, ranked)
-    if not answer:
-        involved = (
-            contemporaries(ranked) if ranked[0].diagnosis.cause in OPEN_CAUSES else ranked[:1]
-        )
-        witnesses = read_witnesses(run, involved, signatures or load_signatures())
-        blame = assign_blame(witnesses)
-        [pod] = [pod for pod in run.pods if pod.info is blame.witness.suspect.info]
-        answer = _of_failure(run.status, ranked, witnesses, blame, read_objects(run.store, [pod]))
-        if answer.cause == "unknown":
-            answer.evidence += sorted(
-                {problem for each in pod.writers for problem in each.problems}
-            )
+    answer = _if_nothing_failed(run.status, ranked) or _from_the_record(run, ranked, signatures)
     answer.restores = restores(run)
     if answer.restores:
         answer.evidence.append(f"{answer.restores[-1].pod}: {answer.restores[-1]}")
@@ -105,6 +94,18 @@ def verdict(pods: Iterable[tuple[PodInfo, PodState]]) -> Why:
     return _if_nothing_failed(status, ranked) or _of_failure(
         status, ranked, unread, assign_blame(unread), Objects()
     )
+
+
+def _from_the_record(run: RunRecord, ranked: list[Suspect], signatures: SignatureSet | None) -> Why:
+    is_open = ranked[0].diagnosis.cause in OPEN_CAUSES
+    involved = contemporaries(ranked) if is_open else ranked[:1]
+    witnesses = still_relevant(read_witnesses(run, involved, signatures or load_signatures()))
+    blame = assign_blame(witnesses)
+    [pod] = [pod for pod in run.pods if pod.info is blame.witness.suspect.info]
+    answer = _of_failure(run.status, ranked, witnesses, blame, read_objects(run.store, [pod]))
+    if answer.cause == "unknown":
+        answer.evidence += sorted({problem for each in pod.writers for problem in each.problems})
+    return answer
 
 
 def _if_nothing_failed(status: Status, ranked: list[Suspect]) -> Why | None:

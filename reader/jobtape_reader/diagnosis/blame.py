@@ -9,6 +9,7 @@ from jobtape_reader.diagnosis import hangs
 from jobtape_reader.diagnosis.logs.finding import Finding, Weight
 from jobtape_reader.diagnosis.logs.launchers import FAULT_SIGNALS
 from jobtape_reader.diagnosis.logs.ranking import SLOW_TEARDOWN
+from jobtape_reader.diagnosis.relevance import KNOCK_ON
 from jobtape_reader.diagnosis.suspects import NO_FAULT_OF_ITS_OWN, TIMED_OUT
 from jobtape_reader.diagnosis.witnesses import Witness
 
@@ -20,7 +21,7 @@ OPEN_CAUSES: tuple[Cause, ...] = (
     "probe-failed",
     "unknown",
 )
-_KNOCK_ON = 60  # seconds in which one pod's end may bring down another that says nothing of it
+_SIGNAL_TO_EXIT = 30  # seconds; a local process's record has only the time of its exit
 _STATUS_LAG = 5  # seconds from a kill to the container's end, as when a launcher tidies up
 
 
@@ -59,9 +60,18 @@ def assign_blame(witnesses: Sequence[Witness]) -> Blame:
 
 
 def _complaints(witnesses: Sequence[Witness]) -> list[Complaint]:
-    """Return them all, unless they began only once their pods were being stopped."""
+    """Return them all, unless they came only of the run's being stopped, one pod after another."""
     complaints = [Complaint(each, x) for each in witnesses for x in each.reading.complaints]
-    if not any(x.line.time < (witness.ending.stopped or inf) for witness, x in complaints):
+    first_stop = min(each.ending.stopped or inf for each in witnesses)
+    if not witnesses[0].suspect.state.containers:
+        first_stop -= _SIGNAL_TO_EXIT
+
+    def came_of_the_stop(witness: Witness, finding: Finding) -> bool:
+        own_stop = witness.ending.stopped
+        since = own_stop if finding.category == "hang" else own_stop and first_stop
+        return since is not None and finding.line.time >= since
+
+    if all(came_of_the_stop(*complaint) for complaint in complaints):
         return []
     return sorted(complaints, key=lambda x: (x.finding.is_mild, x.finding.line.time))
 
@@ -79,22 +89,32 @@ def _time_of_fault(witness: Witness, first: Witness, complaints: Sequence[Compla
     """Return when a pod went wrong: never, if that was too late to have caused the complaints."""
     cause, ended = witness.suspect.diagnosis.cause, witness.suspect.time.timestamp()
     finding, sooner_by = _own_finding(witness), first.suspect.time.timestamp() - ended
+    latest = _latest_cause_of(complaints[0].finding) if complaints else inf
     if finding and (finding.weight >= Weight.KNOWN_ERROR or finding.is_teams):
         time = finding.line.time
+        if not complaints and time >= (witness.ending.stopped or inf):  # its answer to SIGTERM
+            return inf
     elif cause not in ("none", "error", "deleted", "deadline-exceeded", "unknown"):
-        time = ended - _STATUS_LAG
+        time = ended - _STATUS_LAG if sooner_by >= -1 else ended
+        if not witness.reading.complaints:  # Kubernetes may take minutes to report a lost node
+            time = min(time, latest)
     elif cause == "error" and (finding or not witness.reading.complaints):
-        time = max(ended, witness.reading.last_time or 0)  # an exit's time is in whole seconds
-    elif cause in ("deleted", "unknown") and 0 < sooner_by <= (inf if complaints else _KNOCK_ON):
+        # An exit's time is in whole seconds, and the log's last line is finer.
+        time = ended + 1 if witness.tail.is_cut_off else max(ended, witness.reading.last_time or 0)
+    elif cause == "unknown" and witness.suspect.state.status == "unknown" and complaints:
+        return inf  # perhaps only its recorder stopped, so it is one of those that kept quiet
+    elif cause in ("deleted", "unknown") and 0 < sooner_by <= (inf if complaints else KNOCK_ON):
         time = ended + 1  # the end of that second
+    elif cause == "deadline-exceeded" and complaints and ended <= complaints[0].finding.line.time:
+        time = ended
     else:
         return inf
-    if not complaints:
-        return time
-    earliest = complaints[0].finding
-    # Peers notice a closed connection at once, and the pod that closed it may take long to end.
-    grace = 0 if earliest.category == "hang" else SLOW_TEARDOWN
-    return time if time <= earliest.line.time + grace else inf
+    return time if time <= latest else inf
+
+
+def _latest_cause_of(complaint: Finding) -> float:
+    """Peers notice a closed connection at once, and the pod that closed it may take long to end."""
+    return complaint.line.time + (0 if complaint.category == "hang" else SLOW_TEARDOWN)
 
 
 def _for_its_fault(
@@ -110,7 +130,10 @@ def _for_its_fault(
         return Blame(culprit, "its-log", True, rank, finding, complaints)
     if not complaints:
         return None
-    if cause in ("deleted", "probe-failed") or culprit.ending.signal in FAULT_SIGNALS:
+    if (
+        cause in ("deleted", "deadline-exceeded", "probe-failed")
+        or culprit.ending.signal in FAULT_SIGNALS
+    ):
         return Blame(culprit, "its-end", True, rank, None, complaints)
     return Blame(culprit, "complaints", True, rank, complaints[0].finding, complaints)
 

@@ -100,7 +100,10 @@ _RESTORE = (
     "{pod} never started: its checkpoint could not be restored.",
     "Try the store with `jobtape check`, or submit the job without --restore to start afresh.",
 )
-_INTERRUPTED = ("The process was stopped by a signal.", "Nothing in the job failed. Run it again.")
+_INTERRUPTED = (
+    "The process was stopped by a signal.",
+    "The record shows no failure. Run it again.",
+)
 
 
 def in_words(suspect: Suspect) -> tuple[str, str]:

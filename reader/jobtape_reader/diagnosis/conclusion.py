@@ -87,8 +87,9 @@ def _of_complaint(blame: Blame, finding: Finding) -> Conclusion:
     if category == "network":  # a launcher's, of the store through which the ranks meet
         category = "rendezvous"
     confidence = finding.match.signature.confidence if finding.match else "low"
-    if category == "hang" and blame.witness.suspect.diagnosis.cause == "unknown":
-        confidence = least(confidence, "medium")  # it may as well be gone
+    is_unheard = blame.witness.suspect.diagnosis.cause == "unknown" or blame.witness.tail.is_cut_off
+    if category == "hang" and is_unheard:
+        confidence = least(confidence, "medium")  # it may be gone, or may have complained
     return Conclusion(category, least(confidence, _by_weight(finding)), finding)
 
 

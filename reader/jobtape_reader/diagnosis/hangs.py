@@ -11,6 +11,7 @@ from jobtape_reader.diagnosis.witnesses import Witness
 
 _RUN_NO_RANK = (Role.LAUNCHER, Role.SCHEDULER, Role.AUXILIARY)
 _SERVICES = ("ReplicaSet", "DaemonSet")  # a service is silent whenever nobody calls it
+_MOST_RANKS_IN_A_POD = 64
 _CLEARLY_SOONER = 0.6  # of the usual pause between steps
 
 
@@ -53,7 +54,8 @@ def waited_for(witnesses: Sequence[Witness], complaint: Finding) -> Member | Non
 
 def fell_behind(witnesses: Sequence[Witness]) -> Member | None:
     """Return the rank whose steps end sooner than all the others', if there is one."""
-    members = [Member(each, rank) for each in witnesses for rank in each.reading.last_steps]
+    at_work = (each for each in witnesses if each.suspect.state.status != "succeeded")
+    members = [Member(each, rank) for each in at_work for rank in each.reading.last_steps]
     ranked = [member for member in members if member.rank is not None]
     return _with_rank(_furthest_behind(ranked if len(ranked) > 1 else members), witnesses)
 
@@ -92,41 +94,45 @@ def _ranks_of(witness: Witness, witnesses: Sequence[Witness]) -> set[int]:
     """Return the ranks that a pod ran, with those that only the gaps in the numbering show."""
     if own := witness.reading.ranks:
         is_whole_job = len(witnesses) == 1 and len(own) > 1
-        return {*own, *range(0 if is_whole_job else min(own), min(max(own), min(own) + 64))}
+        return {
+            *own,
+            *range(0 if is_whole_job else min(own), min(max(own), min(own) + _MOST_RANKS_IN_A_POD)),
+        }
     others = [each.reading.ranks for each in witnesses if each is not witness]
+    has_one_each = bool(others) and all(len(ranks) == 1 for ranks in others)
     missing = set(range(len(witnesses))).difference(*others)
-    return (
-        missing
-        if all(len(ranks) == 1 for ranks in others) and others and len(missing) == 1
-        else set()
-    )
+    return missing if has_one_each and len(missing) == 1 else set()
 
 
 def _quiet(witnesses: Sequence[Witness], kind: str | None) -> list[Member]:
     """Return the pods that made no such complaint, or else the ranks that made none."""
+    pods = [x for x in witnesses if not (_complainers(x, kind) or _may_have_complained(x))]
+    pods = [each for each in pods if each.suspect.state.status != "succeeded"] or pods
+    if len(pods) == 1 and (ranks := _ranks_of(pods[0], witnesses)):
+        return [Member(pods[0], rank) for rank in ranks]
+    return [Member(each) for each in pods] or [
+        Member(each, rank) for each in witnesses for rank in _quiet_ranks(each, witnesses, kind)
+    ]
 
-    def complainers(witness: Witness) -> set[int | None]:
-        return {x.rank for x in witness.reading.complaints if kind in (None, x.category)}
 
-    if pods := [each for each in witnesses if not complainers(each)]:
-        at_work = [each for each in pods if each.suspect.state.status != "succeeded"] or pods
-        if len(at_work) > 1:
-            return [Member(each) for each in at_work]
-        return [Member(at_work[0], x) for x in _ranks_of(at_work[0], witnesses)] or [
-            Member(at_work[0])
-        ]
-    quiet = []
-    for witness in witnesses:
-        cleared = complainers(witness)
-        ranks = _ranks_of(witness, witnesses) if witness.reading.ranks else set()
-        if None in cleared:  # those that the launcher had to stop had not failed by themselves
-            ranks = {
-                x.rank for x in witness.reading.workers if x.was_stopped and x.rank is not None
-            }
-        elif kind is None:
-            cleared |= {x.rank for x in witness.reading.workers if x.code > 0}
-        quiet += [Member(witness, rank) for rank in ranks - cleared]
-    return quiet
+def _quiet_ranks(witness: Witness, witnesses: Sequence[Witness], kind: str | None) -> set[int]:
+    cleared, workers = _complainers(witness, kind), witness.reading.workers
+    if not (cleared and witness.reading.ranks):
+        return set()
+    if None in cleared:  # those that the launcher had to stop had not failed by themselves
+        return {each.rank for each in workers if each.was_stopped and each.rank is not None}
+    if kind is None:
+        cleared |= {each.rank for each in workers if each.code > 0}
+    return {rank for rank in _ranks_of(witness, witnesses) if rank not in cleared}
+
+
+def _complainers(witness: Witness, kind: str | None) -> set[int | None]:
+    return {each.rank for each in witness.reading.complaints if kind in (None, each.category)}
+
+
+def _may_have_complained(witness: Witness) -> bool:
+    """It failed by itself, and its last words are not in the record."""
+    return witness.tail.is_cut_off and witness.ending.code is not None
 
 
 def _one_of(members: list[Member]) -> Member | None:
@@ -153,6 +159,8 @@ def _furthest_behind(members: Sequence[Member]) -> Member | None:
 
 def _last_step(member: Member) -> LastStep | None:
     steps = member.witness.reading.last_steps
+    if member.witness.suspect.state.status == "unknown":  # its recorder may have missed the last
+        return None
     if member.rank is not None:
         return steps.get(member.rank)
     return max(steps.values(), key=lambda step: step.time, default=None)

@@ -1,15 +1,17 @@
 """A run's pods, ranked by what their states say. The first failed first, by its own fault."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from jobtape_archive.model.causes import Diagnosis, diagnose
-from jobtape_archive.model.pods import PodInfo, PodState
+from jobtape_archive.model.causes import Cause, Diagnosis, diagnose
+from jobtape_archive.model.pods import ContainerState, PodInfo, PodState
 from jobtape_archive.model.replicas import by_replica, current_pods
 
 NO_FAULT_OF_ITS_OWN = ("none", "deleted", "unknown")
 TIMED_OUT = 124  # the exit code of timeout(1)
+_HELPERS_NAME = re.compile(r"proxy|envoy|sidecar|exporter|vault-agent|fluent|otel|tensorboard")
 
 
 class Suspect(NamedTuple):
@@ -21,6 +23,11 @@ class Suspect(NamedTuple):
     time: datetime  # of the diagnosis
     was_retried: bool
     replica: int  # the same for the pods that held one replica in turn
+
+    @property
+    def container(self) -> ContainerState | None:
+        """The one that failed, or else the one that does the job's work."""
+        return self.diagnosis.container or _main_container(self.state)
 
     @property
     def exit_code(self) -> int | None:
@@ -36,7 +43,7 @@ def suspects(pods: Iterable[tuple[PodInfo, PodState, datetime]]) -> list[Suspect
     found = []
     for replica, holders in enumerate(by_replica(pods, lambda pod: pod[1])):
         for info, state, last_heard in holders:
-            diagnosis = diagnose(state)
+            diagnosis = _of_the_main_container(diagnose(state), state)
             time = diagnosis.time or last_heard
             found.append(Suspect(info, state, diagnosis, time, id(state) not in current, replica))
     return sorted(found, key=_likelihood)
@@ -47,6 +54,33 @@ def contemporaries(ranked: list[Suspect]) -> list[Suspect]:
     first = ranked[0]
     began = first.state.started or first.info.created
     return [first, *(suspect for suspect in ranked[1:] if _overlaps(suspect, began, first))]
+
+
+def before_restart(suspect: Suspect) -> Suspect | None:
+    """Return a pod that has not failed since, as it was when its container last did."""
+    container = suspect.container
+    if not container or suspect.diagnosis.cause not in NO_FAULT_OF_ITS_OWN:
+        return None
+    failed = [x for x in container.exits if x.code and x.instance < container.restarts]
+    if not (failed and (time := failed[-1].finished)):
+        return None
+    cause: Cause = "oom-killed" if failed[-1].reason == "OOMKilled" else "error"
+    return suspect._replace(diagnosis=Diagnosis(cause, time, container, failed[-1]), time=time)
+
+
+def _main_container(state: PodState) -> ContainerState | None:
+    jobs = [container for container in state.containers if container.role == "job"]
+    return min(jobs, key=lambda job: bool(_HELPERS_NAME.search(job.name)), default=None)
+
+
+def _of_the_main_container(diagnosis: Diagnosis, state: PodState) -> Diagnosis:
+    """What stops a whole pod is told of its first container, which may be a service mesh's."""
+    named, main = diagnosis.container, _main_container(state)
+    is_helper = named and named.role == "job" and _HELPERS_NAME.search(named.name)
+    if not (is_helper and main and diagnosis.cause in ("deleted", "deadline-exceeded")):
+        return diagnosis
+    exit = main.exits[-1] if main.exits and not main.running_since else None
+    return diagnosis._replace(container=main, exit=exit)
 
 
 def _likelihood(suspect: Suspect) -> tuple[object, ...]:

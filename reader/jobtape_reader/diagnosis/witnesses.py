@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jobtape_archive.common.tasks import in_threads
-from jobtape_reader.diagnosis.logs.launchers import SIGNALS
+from jobtape_reader.diagnosis.logs.launchers import SIGNALS, time_of_stop
 from jobtape_reader.diagnosis.logs.reading import Reading, read_log
 from jobtape_reader.diagnosis.logs.survival import Ending
 from jobtape_reader.diagnosis.signatures.signature import SignatureSet
-from jobtape_reader.diagnosis.suspects import Suspect
+from jobtape_reader.diagnosis.suspects import Suspect, before_restart
 from jobtape_reader.diagnosis.tails import Reach, Tail, read_tail
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 
@@ -36,12 +36,22 @@ def read_witnesses(
         lines, ending = _MOST_LINES if suspect is suspects[0] else share, ending_of(suspect)
         for reach in (Reach(lines, _SEGMENTS), Reach(lines * _WIDENING, _SEGMENTS * _WIDENING)):
             tail = _tail(run, pods[suspect.info.uid], suspect, reach)
+            if suspect.diagnosis.cause == "error" and (stop := time_of_stop(tail.lines)):
+                ending = Ending(stopped=stop)
             reading = read_log(tail.lines, ending, signatures)
             if not (tail.has_more and reading.is_all_aftermath):
                 break
         return Witness(suspect, ending, reading, tail.only_the_end())
 
-    return in_threads(read, suspects)
+    def before_its_restart(witness: Witness) -> Witness:
+        earlier = None if witness.reading.last_steps else before_restart(witness.suspect)
+        return read(earlier) if earlier else witness
+
+    witnesses = in_threads(read, suspects)
+    # A container that was restarted and never got back to work may be what the others missed.
+    if any(witness.reading.complaints for witness in witnesses):
+        return in_threads(before_its_restart, witnesses)
+    return witnesses
 
 
 def ending_of(suspect: Suspect) -> Ending:
@@ -55,7 +65,6 @@ def ending_of(suspect: Suspect) -> Ending:
 
 
 def _tail(run: RunRecord, pod: PodRecord, suspect: Suspect, reach: Reach) -> Tail:
-    jobs = (container for container in suspect.state.containers if container.role == "job")
-    container, exit = suspect.diagnosis.container or next(jobs, None), suspect.diagnosis.exit
+    container, exit = suspect.container, suspect.diagnosis.exit
     name, instance = container.name if container else None, exit.instance if exit else None
     return read_tail(run.store, pod, name, instance, reach)

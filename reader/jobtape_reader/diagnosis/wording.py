@@ -57,6 +57,8 @@ def in_words(blame: Blame, conclusion: Conclusion, *, uses_nccl: bool) -> tuple[
     if blame.silence:
         return f"{_of_silence(blame, blame.silence)} {ended}", _remedy_for_hang(blame, uses_nccl)
     if blame.shown_by == "complaints" and conclusion.category == "hang":
+        if finding and finding.match and finding.is_teams:
+            return _of_timeout(blame), _of_signature(finding.match, finding.line)[1]
         return _of_timeout(blame), _remedy_for_hang(blame, uses_nccl)
     if blame.shown_by == "complaints" and finding and finding.match:
         return _of_absence(blame, conclusion, _of_signature(finding.match, finding.line), ended)

@@ -17,6 +17,7 @@ MISSING = "FileNotFoundError: [Errno 2] No such file or directory: 'cache.json'"
 DURING = ["", "During handling of the above exception, another exception occurred:", ""]
 BECAUSE = ["", "The above exception was the direct cause of the following exception:", ""]
 NOISE = [f"ERROR exporter {n}: could not flush: channel is closed" for n in range(3000)]
+ASSERT = "Indexing.cu:9: select: block: [6,0,0], thread: [5,0,0] Assertion `index < size` failed."
 ECC = "CUDA error: uncorrectable ECC error encountered"
 BAR = "\r 10%|#  | 1/10 [00:01<00:09, 1.0it/s]\r 20%|## | 2/10 [00:02<00:08, 1.0it/s]"
 
@@ -107,6 +108,23 @@ SHAPES = {
         [*steps(1, 5), "the ledger is off by 3 cents"],
         *("unknown", "the ledger is off by 3 cents"),
     ),
+    "last words after a harmless error, and before a footer": (
+        [
+            "ERROR: No matching distribution found for x",
+            "checking",
+            "only 2 of 9 sums agree",
+            "bye",
+        ],
+        *("program-error", "only 2 of 9 sums agree"),
+    ),
+    "an error's words in the data": (
+        [*steps(1, 5), 'INFO sample: "x"', 'answer 6: "try No space left on device again"'],
+        *("unknown", None),
+    ),
+    "a device-side assert spoils the next call": (
+        [ASSERT, *traceback("RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED")],
+        *("gpu-kernel", ASSERT),
+    ),
     "no cause at all": (steps(1, 5), "unknown", None),
     "settings that sound bad": (
         ["NCCL_TIMEOUT=30", "on_error=skip", *steps(1, 5), "INFO val error: 0.03, 0 failed"],
@@ -180,6 +198,21 @@ def test_a_credential_in_the_key_line_is_in_no_field():
 
     assert "[redacted]" in found.key_line
     assert "made-up" not in repr(found)
+
+
+def test_a_password_among_a_commands_arguments_is_not_in_the_key_line():
+    error = "CalledProcessError: Command '['mysql', '--password', 'made-up']' returned non-zero"
+
+    assert "'--password', '[redacted]']" in diagnose(traceback(error)).key_line
+
+
+def test_a_remedy_that_names_a_credential_is_not_redacted():
+    found = diagnose(
+        traceback("botocore.exceptions.NoCredentialsError: Unable to locate credentials")
+    )
+
+    assert "AWS_SECRET_ACCESS_KEY" in found.remedy
+    assert "redacted" not in found.remedy
 
 
 def test_the_name_of_a_missing_key_is_no_credential():

@@ -1,3 +1,6 @@
+import asyncio
+import threading
+
 import pytest
 
 from jobtape.recorders.collector.diagnoser import Diagnoser
@@ -98,3 +101,22 @@ async def test_without_the_store_a_failure_is_told_from_the_pods_state(
 
     assert (answer.cause, answer.category) == ("oom-killed", "out-of-memory")
     assert caplog.messages == ["ml/train is told of without its logs. The store is down."]
+
+
+async def test_a_store_that_hangs_costs_no_message_at_the_end(diagnoser, monkeypatch):
+    released = threading.Event()
+
+    async def hang(store, key):
+        await asyncio.to_thread(released.wait, 60)
+        return []
+
+    monkeypatch.setattr(Store, "children", hang)
+    with Receiver() as receiver:
+        notifier = Notifier(receiver.url, None, diagnoser)
+        async with background_tasks(notifier.deliver()):
+            notifier.tell("running", "failed", pods(exited(1)))
+            diagnoser.hurry(0.1)
+            await notifier.drain(60)
+            released.set()
+
+    assert [body["cause"] for body in receiver.bodies] == ["error"]

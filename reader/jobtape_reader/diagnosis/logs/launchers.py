@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from jobtape_reader.diagnosis.logs.lines import Line
+from jobtape_reader.diagnosis.logs.lines import Line, Printed
 
 # By Linux's numbers, whatever system reads the record.
 SIGNALS = {2: "SIGINT", 4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL"}
@@ -56,24 +56,47 @@ _HINT = re.compile(r"exitcode|return code|terminated with|process rank|Process n
 
 def worker_exits(lines: Sequence[Line]) -> list[WorkerExit]:
     """Return the exits that torchrun, DeepSpeed, torch's spawn or Open MPI reported last."""
-    if summary := list(_torchrun_summary(lines)):
-        return list({exit.rank: exit for exit in summary}.values())
+    if summary := _torchrun_summary(lines):
+        return summary
     hinted = (line for line in lines if _HINT.search(line.text))
     reports = (_short_report(line, lines[line.number : line.number + 2]) for line in hinted)
     return list({report.line.stream: report for report in reports if report}.values())  # by node
 
 
-def _torchrun_summary(lines: Sequence[Line]) -> Iterator[WorkerExit]:
+def time_of_stop(printed: Sequence[Printed]) -> float | None:
+    """Return when torchrun was told to stop. It then exits with 1, as if it had failed."""
+    return next((time for time, text in printed if "death signal, shutting down" in text), None)
+
+
+def _torchrun_summary(lines: Sequence[Line]) -> list[WorkerExit]:
+    listed: dict[str, WorkerExit] = {}  # by process id
     stopped: set[str] = set()
+    has_reported = False
     for index, line in enumerate(lines):
         if " process " in line.text and (stopping := _STOPPING.search(line.text)):
+            stopped = set() if has_reported else stopped  # those were the workers before a restart
             stopped.add(stopping[1] or stopping[2])
+            has_reported = False
+        has_reported |= "failed (exitcode" in line.text
         code = _ENTRY_CODE.match(line.text) if index and line.is_indented else None
         if code and (ranks := _ENTRY_RANK.match(lines[index - 1].text)):
             said = next((x for x in lines[index : index + 3] if _ENTRY_SIGNAL.match(x.text)), line)
             # A worker that is dumping core is still there to be sent SIGTERM.
             was_stopped = code[1] == "-15" or (code[1] == "-9" and code[2] in stopped)
-            yield WorkerExit(said, int(code[1]), int(ranks[1]), int(ranks[2]), was_stopped)
+            rank, local_rank = map(int, ranks.groups())
+            listed[code[2]] = WorkerExit(said, int(code[1]), rank, local_rank, was_stopped)
+    exits = list({exit.rank: exit for exit in listed.values()}.values())
+    return exits and [*exits, *_unlisted(exits, len(stopped - listed.keys()))]
+
+
+def _unlisted(listed: list[WorkerExit], count: int) -> Iterator[WorkerExit]:
+    """Yield the workers that torchrun stopped. Its older releases leave them out of the summary."""
+    first = listed[0]
+    offset = (first.rank or 0) - (first.local_rank or 0)
+    local_ranks = {exit.local_rank for exit in listed}
+    missing = [rank for rank in range(len(listed) + count) if rank not in local_ranks]
+    for local_rank in missing if len(missing) == count else ():
+        yield WorkerExit(first.line, -15, offset + local_rank, local_rank, was_stopped=True)
 
 
 def _short_report(line: Line, wrapped: Sequence[Line]) -> WorkerExit | None:

@@ -76,7 +76,7 @@ _BOX_EDGE = re.compile(r"^(?:[╭╰][─ ]*| {2,8}\+[-+]+(?: [\d.]+ -+)?$)")
 
 _LEVEL_FIELDS = ("level", "levelname", "severity", "lvl", "log.level")
 _MESSAGE_FIELDS = ("message", "msg", "event", "log", "text")
-_ERROR_FIELD = re.compile(r"(?i)err|exc|stack|trace(?!_?id)|cause|reason")
+_ERROR_FIELD = re.compile(r"(?i)err|exc|stack|trace(?!_?id)|cause|reason|code|detail")
 _NUMBERED_LEVELS = {10: "DEBUG", 20: "DEBUG", 30: "INFO", 40: "WARNING", 50: "ERROR", 60: "FATAL"}
 
 

@@ -19,6 +19,7 @@ from jobtape_reader.diagnosis.logs.ranking import (
 from jobtape_reader.diagnosis.logs.rhythm import (
     LastStep,
     Rhythm,
+    last_output,
     last_steps,
     rhythm_of,
     work_before,
@@ -79,7 +80,7 @@ def read_log(printed: Iterable[Printed], ending: Ending, signatures: SignatureSe
         ranks=frozenset(rank for rank in ranks if rank is not None),
         rhythm=rhythm_of(activity, work),
         last_steps=last_steps(activity, work),
-        last_output=work[-1] if work else None,
+        last_output=last_output(work),
         last_time=lines[-1].time if lines else None,
         is_all_aftermath=_is_all_aftermath(lines, judged),
         uses_nccl=any("nccl" in line.text.lower() for line in lines),

@@ -17,6 +17,7 @@ _FEWEST_BEATS = 4
 _ONE_BEAT = 0.05  # seconds; lines that are closer were printed together
 _TIMES_THE_USUAL, _TIMES_THE_LONGEST = 4, 1.5
 _MOST_LINES_SINCE = 20
+_ELAPSED = re.compile(r"\[(?:(\d{1,4}):)?(\d\d):(\d\d)<")
 _STEP = re.compile(r"(?i)(?:\b|_)(?:step|iter(?:ation)?|batch)\W{0,4}(\d{1,12})")
 
 
@@ -57,6 +58,8 @@ def work_before(activity: Activity, until: float) -> list[Line]:
 
 def rhythm_of(activity: Activity, before: list[Line]) -> Rhythm | None:
     """Return the rhythm of these lines: None without a loop, or if a silence would mean nothing."""
+    if before and (length := _length_of_open_bar(before[-1])):
+        return Rhythm(length / before[-1].redraws, length / before[-1].redraws)
     counts = Counter(activity.shape_of(line) for line in before)
     recent = {activity.shape_of(line) for line in before[-_MOST_LINES_SINCE:]}
     if not recent or vocabulary.FINISHED.search(before[-1].text):
@@ -69,11 +72,25 @@ def rhythm_of(activity: Activity, before: list[Line]) -> Rhythm | None:
     return Rhythm(median(pauses), max(_pauses([x for x in before if x.number >= steps[0].number])))
 
 
+def last_output(work: list[Line]) -> Line | None:
+    """Return the last line. A bar was stamped no sooner than it began, and says how long it ran."""
+    return work[-1]._replace(time=work[-1].time + _length_of_open_bar(work[-1])) if work else None
+
+
 def last_steps(activity: Activity, work: list[Line]) -> dict[int | None, LastStep]:
     """Return, by rank, the last step that was printed."""
     steps = (line for line in work if activity.recurs(line) or activity.is_progress(line))
     last = {line.rank: line for line in steps}
     return {rank: LastStep(line.time, _step_number(line)) for rank, line in last.items()}
+
+
+def _length_of_open_bar(line: Line) -> int:
+    """Return the seconds that an unfinished bar shows, or 0 for any other line."""
+    elapsed = _ELAPSED.search(line.text) if line.redraws >= _FEWEST_BEATS else None
+    if not elapsed or "100%" in line.text:
+        return 0
+    hours, minutes, seconds = map(int, elapsed.groups("0"))
+    return hours * 3600 + minutes * 60 + seconds
 
 
 def _step_number(line: Line) -> int | None:

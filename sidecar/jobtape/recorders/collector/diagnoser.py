@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from jobtape.recorders.collector.run_changes import Pods
 from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import first_of
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.model.runs import run_status
 from jobtape_archive.store.blocking import wait
@@ -18,6 +20,7 @@ from jobtape_reader.query.catalog import RunRecord, load_attempts
 log = logging.getLogger("jobtape.record.notifier")
 
 _LONGEST_WAIT = timedelta(seconds=20)
+_LONGEST_DIAGNOSIS = 60  # seconds, with that wait
 _PODS_READ_IN_A_SECOND = 50
 
 
@@ -28,22 +31,33 @@ class Diagnoser:
         self._store = open_store(store_url)  # its own, since readers run on another event loop
         self._signatures = signatures
         self._may_wait = True
+        self._out_of_time = asyncio.Event()
 
-    def hurry(self) -> None:
-        """Wait for no more records to close."""
+    def hurry(self, seconds: float) -> None:
+        """Wait for no more records to close, and do without the store after this long."""
         self._may_wait = False
+        asyncio.get_running_loop().call_later(seconds, self._out_of_time.set)
 
     async def diagnose(self, pods: Pods, since: datetime) -> Why:
         """Return why these pods ended at that time. Without the store, their states must do."""
+        answer = None
         try:
-            run = await self._once_stored(pods, since)
-            answer = await asyncio.to_thread(why, run, self._signatures) if run else None
+            if not self._out_of_time.is_set():
+                answer = await first_of(self._from_the_store(pods, since), self._too_slow())
         except Exception as error:  # the notification matters more than its detail
             name = f"{pods[0][0].namespace}/{pods[0][0].run}"
             is_expected = isinstance(error, JobtapeError)
             log.warning("%s is told of without its logs. %s", name, error, exc_info=not is_expected)
-            answer = None
         return answer if answer and answer.cause != "none" else verdict(pods)
+
+    async def _from_the_store(self, pods: Pods, since: datetime) -> Why | None:
+        run = await self._once_stored(pods, since)
+        return await asyncio.to_thread(why, run, self._signatures) if run else None
+
+    async def _too_slow(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._out_of_time.wait(), _LONGEST_DIAGNOSIS)
+        raise JobtapeError("The store did not answer in time.")
 
     async def _once_stored(self, pods: Pods, since: datetime) -> RunRecord | None:
         while True:

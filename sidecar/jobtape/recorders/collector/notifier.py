@@ -97,8 +97,8 @@ class Notifier:
 
     async def drain(self, longest: float) -> None:
         """Give the messages that wait a moment to go out: a second more for each, up to a limit."""
-        self._diagnoser.hurry()
         timeout = min(_DRAIN_SECONDS + 1 + self._queue.qsize(), longest)
+        self._diagnoser.hurry(timeout - _DRAIN_SECONDS)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._queue.join(), timeout)
 
