@@ -45,6 +45,10 @@ class Redactor:
     def text(self, text: str) -> str:
         return self._cut(text, credentials_in(text))
 
+    def repeats(self, text: str) -> str:
+        """Take out only the values that were taken out before. For our own words about them."""
+        return self._cut(text, [])
+
     def _cut(self, text: str, spans: list[Span]) -> str:
         for start, end in spans:
             self._remember(text[start:end])

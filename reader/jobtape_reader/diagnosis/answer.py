@@ -138,7 +138,8 @@ def _of_failure(
     facts += evidence.from_tail(tail, lead)
     others = [suspect for suspect in _failed(ranked) if suspect.info.uid != lead.info.uid]
     # Logs are stored as printed, but this answer gets pasted into tickets.
-    redact = Redactor().text
+    redactor = Redactor()
+    redact = redactor.text
     last_lines = list(filter(None, redact("\n".join(line.text for line in tail.lines)).split("\n")))
     key_line = redact(conclusion.finding.line.text.strip()) if conclusion.finding else None
     return Why(
@@ -152,7 +153,9 @@ def _of_failure(
         rank=blame.rank,
         **conclusion.outlook._asdict(),
         fingerprint=conclusion.fingerprint,
-        summary=" ".join(filter(None, [summary, evidence.retries(lead, ranked, objects)])),
+        summary=" ".join(
+            filter(None, [redactor.repeats(summary), evidence.retries(lead, ranked, objects)])
+        ),
         evidence=[
             *map(redact, facts),
             *evidence.from_events(objects, facts),
@@ -161,7 +164,7 @@ def _of_failure(
         last_lines=last_lines,
         later=[_failure(suspect) for suspect in others if not suspect.was_retried],
         retried=[_failure(suspect) for suspect in others if suspect.was_retried],
-        remedy=remedy,
+        remedy=redactor.repeats(remedy),
     )
 
 

@@ -158,11 +158,14 @@ def _for_keeping_them_waiting(
 def _for_silence(lead: Witness, witnesses: Sequence[Witness]) -> Blame | None:
     ending = lead.ending
     was_told_to_end = ending.signal in ("SIGTERM", "SIGINT") or ending.code == TIMED_OUT
+    deleted = lead.suspect.state.deleted  # an exit in the same second may have come of it
+    was_told_to_end |= deleted is not None and deleted <= lead.suspect.time
     until = ending.stopped or (ending.time if was_told_to_end else None)
     if not (until and (silence := hangs.silence_before(until, witnesses))):
         return None
-    witness, rank, fell_behind = hangs.fell_behind(witnesses) or hangs.Member(lead)
-    is_known = fell_behind or len(witnesses) == 1
+    member = hangs.odd_one_out(witnesses)
+    witness, rank, fell_behind = member or hangs.Member(lead)
+    is_known = member is not None or len(witnesses) == 1
     finding = witness.reading.cause
     return Blame(witness, "silence", is_known, rank, finding, (), silence, fell_behind)
 
@@ -191,5 +194,8 @@ def _for_its_end(lead: Witness, witnesses: Sequence[Witness]) -> Blame:
 def _failed_rank(witness: Witness, witnesses: Sequence[Witness]) -> int | None:
     """Return the one rank that failed without a complaint, or else the pod's only rank."""
     failed = {worker.rank for worker in witness.reading.workers if not worker.was_stopped}
-    failed -= {complaint.rank for complaint in witness.reading.complaints}
+    complainers = {complaint.rank for complaint in witness.reading.complaints}
+    if failed == {None} and complainers:  # DeepSpeed does not say which
+        failed = set(witness.reading.ranks)
+    failed -= complainers
     return failed.pop() if len(failed) == 1 else hangs.only_rank_of(witness, witnesses)

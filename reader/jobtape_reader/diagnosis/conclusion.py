@@ -47,7 +47,8 @@ class Conclusion(NamedTuple):
         errors = [self.finding.error, *self.finding.traceback.errors]
         frames = ([frame for frame in error.frames if frame.is_users] for error in errors)
         own = next(filter(None, frames), [])
-        return [frame for frame, _ in groupby(own)][-_FRAMES_SHOWN:]  # a recursion shows once
+        places = groupby(own, key=lambda frame: frame.place)  # of a recursion, or a comprehension
+        return [next(same) for _, same in places][-_FRAMES_SHOWN:]
 
     @property
     def fingerprint(self) -> str:

@@ -52,12 +52,15 @@ def waited_for(witnesses: Sequence[Witness], complaint: Finding) -> Member | Non
     return None
 
 
-def fell_behind(witnesses: Sequence[Witness]) -> Member | None:
-    """Return the rank whose steps end sooner than all the others', if there is one."""
+def odd_one_out(witnesses: Sequence[Witness]) -> Member | None:
+    """Return the one rank whose steps end sooner, or else the one that began something else."""
     at_work = (each for each in witnesses if each.suspect.state.status != "succeeded")
     members = [Member(each, rank) for each in at_work for rank in each.reading.last_steps]
     ranked = [member for member in members if member.rank is not None]
-    return _with_rank(_furthest_behind(ranked if len(ranked) > 1 else members), witnesses)
+    members = ranked if len(ranked) > 1 else members
+    astray = [member for member in members if (step := _last_step(member)) and step.is_followed]
+    only_astray = astray[0] if len(astray) == 1 < len(members) else None
+    return _with_rank(_furthest_behind(members) or only_astray, witnesses)
 
 
 def silence_before(until: float, witnesses: Sequence[Witness]) -> Silence | None:

@@ -151,6 +151,8 @@ def _of_silence(blame: Blame, silence: Silence) -> str:
     usual = max(1, round(silence.usual_pause))
     rhythm = f"about every {usual} s" if usual > 1 else "every second"
     behind = f" {_capital(_who(blame))} fell silent first." if blame.fell_behind else ""
+    if blame.rank is not None and not blame.fell_behind:
+        behind = f" Only {_who(blame)} had begun something else since its last step."
     return f"The job hung: it printed nothing for {length}, after printing {rhythm}.{behind}"
 
 

@@ -200,6 +200,14 @@ def test_a_credential_in_the_key_line_is_in_no_field():
     assert "made-up" not in repr(found)
 
 
+def test_a_credential_that_an_earlier_line_named_is_in_no_field():
+    found = diagnose(
+        ["API_TOKEN=made-up-value", *traceback("RuntimeError: burst on made-up-value")]
+    )
+
+    assert "made-up" not in repr(found)
+
+
 def test_a_password_among_a_commands_arguments_is_not_in_the_key_line():
     error = "CalledProcessError: Command '['mysql', '--password', 'made-up']' returned non-zero"
 

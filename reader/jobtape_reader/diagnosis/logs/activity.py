@@ -14,6 +14,9 @@ from jobtape_reader.diagnosis.logs.lines import Line
 _LOOKED_AT = 12  # lines after each finding; with the log's last, they tell what came of it
 _WORDS_OF_A_NOTICE = 9
 _RECURRING, _NOISY = 3, 100
+_JAVA_HEAD = re.compile(
+    r"[A-Z][a-z]{2} \d\d?, \d{4} [\d:]+.[AP]M \S+ \S+"
+)  # the next line is its record
 _LETTER = re.compile(r"[^\W\d_]|\d[%/]")  # a rule of dashes says nothing
 
 
@@ -22,7 +25,7 @@ class Aftermath(NamedTuple):
 
     lines: list[Line]
     progress: list[Line]  # steps of a loop
-    moved_on: int  # how many say that something else was begun, or belong to a new loop
+    moved_on: int  # how many others say that something else was begun, or belong to a new loop
     is_shutdown: bool
     is_prompt: bool  # no other error came between the finding and these lines
 
@@ -43,7 +46,10 @@ class Activity:
         self.lines = [
             line
             for line in lines
-            if line.level in ("", "info") and line.number not in taken and _LETTER.search(line.text)
+            if line.level in ("", "info")
+            and line.number not in taken
+            and _LETTER.search(line.text)
+            and not _JAVA_HEAD.fullmatch(line.text)
         ]
         self._shapes = {line.number: vocabulary.shape_of(line.text) for line in self.lines}
         self._counts = Counter(self._shapes.values())
@@ -76,7 +82,8 @@ class Activity:
             is_new_work = is_new and is_prompt and kind.says_moving_on
             if is_step or (self.recurs(line) and (is_resumed or is_new_work)):
                 progress.append(line)
-            moved_on += is_new and (kind.says_moving_on or self._is_short_loop(line))
+            else:
+                moved_on += is_new and (kind.says_moving_on or self._is_short_loop(line))
         return Aftermath(lines, progress, moved_on, is_shutdown, is_prompt)
 
     def _is_next(self, line: Line, finding: Finding) -> bool:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from jobtape_reader.diagnosis.categories import CONFIDENCES
 from jobtape_reader.diagnosis.logs import vocabulary
 from jobtape_reader.diagnosis.logs.finding import ABOUT_PEERS, Finding, Role, Weight
+from jobtape_reader.diagnosis.logs.launchers import mpi_banners
 from jobtape_reader.diagnosis.logs.lines import Line
 from jobtape_reader.diagnosis.logs.tracebacks.traceback import Error, Fate, Traceback
 from jobtape_reader.diagnosis.signatures.signature import Match, SignatureSet
@@ -51,8 +52,14 @@ def detect(
     """Return the findings in the log's order. Whether the job outlived them is yet to be seen."""
     taken = {line.number for traceback in tracebacks for line in traceback.lines}
     findings = [_of_traceback(traceback, lines, signatures) for traceback in tracebacks]
+    banners = mpi_banners(lines)
     for line in lines:
-        if line.text and line.number not in taken and (found := _of_line(line, lines, signatures)):
+        if not line.text or line.number in taken:
+            continue
+        found = _of_line(line, lines, signatures)
+        if line.number in banners and not (found and found.match):
+            found = _teardown(line)
+        if found:
             findings.append(found)
     return sorted(findings, key=lambda finding: finding.first)
 
@@ -66,7 +73,7 @@ def _of_line(line: Line, lines: Sequence[Line], signatures: SignatureSet) -> Fin
     if match and (match.is_teams or match.signature.role in ("teardown", "harmless")):
         return line_finding(line, Weight.KNOWN_ERROR, match)
     if line.level != "info" and _NATIVE_FRAME.match(line.text):
-        return replace(line_finding(line, Weight.NOISE, None), role="teardown")
+        return _teardown(line)
     weight = _weight_of(line, match)
     return line_finding(line, weight, match) if weight else None
 
@@ -102,6 +109,10 @@ def line_finding(line: Line, weight: Weight, match: Match | None) -> Finding:
         last=line.number,
         rank=line.rank,
     )
+
+
+def _teardown(line: Line) -> Finding:
+    return replace(line_finding(line, Weight.NOISE, None), role="teardown")
 
 
 def _role_of(match: Match | None) -> Role:
@@ -188,7 +199,7 @@ def _opening(message: list[Line]) -> Line:
     if not below:
         return head
     says_enough = len(head.text.split()) > 5 and len(below.text.split()) < 4
-    return head if says_enough else below
+    return head if says_enough or ". " in head.text else below  # or only advice follows
 
 
 def _telling_error(chain: list[_Choice]) -> _Choice:

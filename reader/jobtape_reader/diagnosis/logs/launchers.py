@@ -5,6 +5,7 @@ Each entry stands by itself: the one that torchrun calls the root cause is often
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from jobtape_reader.diagnosis.logs.lines import Line, Printed
@@ -51,6 +52,8 @@ _SHORT_REPORTS = [
         rf"MPI_ABORT was invoked on rank {_RANK}",
     )
 ]
+_MPI_RULE, _LONGEST_BANNER = "-" * 74, 20
+_MPI_WORD = re.compile(r"mpirun|mpiexec|prterun|MPI_ABORT|Primary job")
 _HINT = re.compile(r"exitcode|return code|terminated with|process rank|Process name|MPI_ABORT")
 
 
@@ -61,6 +64,17 @@ def worker_exits(lines: Sequence[Line]) -> list[WorkerExit]:
     hinted = (line for line in lines if _HINT.search(line.text))
     reports = (_short_report(line, lines[line.number : line.number + 2]) for line in hinted)
     return list({report.line.stream: report for report in reports if report}.values())  # by node
+
+
+def mpi_banners(lines: Sequence[Line]) -> set[int]:
+    """Return the numbers of the lines of prose that mpirun puts between two rules."""
+    rules = (line.number for line in lines if line.text == _MPI_RULE)
+    blocks = (lines[a:b] for a, b in pairwise(rules) if b - a <= _LONGEST_BANNER)
+    return {line.number for block in blocks if _is_of_mpi(block) for line in block}
+
+
+def _is_of_mpi(block: Sequence[Line]) -> bool:
+    return any(_MPI_WORD.search(line.text) for line in block[1:3])
 
 
 def time_of_stop(printed: Sequence[Printed]) -> float | None:

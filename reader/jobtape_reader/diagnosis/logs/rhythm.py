@@ -18,7 +18,7 @@ _ONE_BEAT = 0.05  # seconds; lines that are closer were printed together
 _TIMES_THE_USUAL, _TIMES_THE_LONGEST = 4, 1.5
 _MOST_LINES_SINCE = 20
 _ELAPSED = re.compile(r"\[(?:(\d{1,4}):)?(\d\d):(\d\d)<")
-_STEP = re.compile(r"(?i)(?:\b|_)(?:step|iter(?:ation)?|batch)\W{0,4}(\d{1,12})")
+_STEP = re.compile(r"(?i)(?:\b|_)(?:step|iter(?:ation)?|batch|cycle|round)\W{0,4}(\d{1,12})")
 
 
 class Rhythm(NamedTuple):
@@ -39,6 +39,7 @@ class LastStep(NamedTuple):
 
     time: float
     number: int | None
+    is_followed: bool  # by some other line of that rank's
 
 
 def work_before(activity: Activity, until: float) -> list[Line]:
@@ -47,12 +48,10 @@ def work_before(activity: Activity, until: float) -> list[Line]:
     steps = (x for x in reversed(before) if activity.recurs(x) and activity.is_progress(x))
     if not (last_step := next(steps, None)):
         return before
-    earlier = (line for line in before if line.number < last_step.number)
-    beside = Counter(activity.shape_of(line) for line in earlier if not activity.is_progress(line))
-    monitors = {
-        activity.shape_of(x) for x in before if x.number > last_step.number and activity.recurs(x)
-    }
-    monitors = {shape for shape in monitors if beside[shape]}
+    others = [line for line in before if not activity.is_progress(line)]
+    beside = {activity.shape_of(line) for line in others if line.number < last_step.number}
+    since = Counter(activity.shape_of(line) for line in others if line.time > last_step.time + 1)
+    monitors = {shape for shape in beside if since[shape] > 1}
     return [line for line in before if activity.shape_of(line) not in monitors]
 
 
@@ -79,9 +78,12 @@ def last_output(work: list[Line]) -> Line | None:
 
 def last_steps(activity: Activity, work: list[Line]) -> dict[int | None, LastStep]:
     """Return, by rank, the last step that was printed."""
-    steps = (line for line in work if activity.recurs(line) or activity.is_progress(line))
-    last = {line.rank: line for line in steps}
-    return {rank: LastStep(line.time, _step_number(line)) for rank, line in last.items()}
+    steps = [x for x in work if activity.is_progress(x)] or [x for x in work if activity.recurs(x)]
+    last_lines = {line.rank: line for line in work}
+    return {
+        rank: LastStep(line.time, _step_number(line), last_lines[rank] is not line)
+        for rank, line in {line.rank: line for line in steps}.items()
+    }
 
 
 def _length_of_open_bar(line: Line) -> int:

@@ -17,6 +17,7 @@ _LONG_AFTER = 30  # seconds of progress, which no dying job has
 _LONG_BEFORE = 600  # seconds from an error to the exit
 _ONE_WRITE = 0.002  # seconds between lines that left a buffer together
 _MANY_ALIKE = 5
+_STEPS_OF_OTHERS = 4
 
 _OF_MEMORY: set[LogCategory] = {"out-of-memory", "shared-memory"}
 _OF_THE_GPU: set[LogCategory] = {"gpu-hardware", "gpu-kernel", "gpu-setup", "gpu-out-of-memory"}
@@ -77,6 +78,9 @@ class _Log:
         self._last_death = max((x.first for x in open_ones if _is_another_death(x)), default=-1)
         errors = (x.first for x in open_ones if x.role == "cause" and x.weight >= Weight.ERROR)
         self._last_error = max(errors, default=-1)
+        self._last_of_a_rank = max(
+            (x.first for x in open_ones if x.role == "cause" and _is_marked_by_torch(x)), default=-1
+        )
         self._signals = {each.rank: each.signal for each in workers if not each.was_stopped}
 
     def came_of_the_stop(self, finding: Finding) -> bool:
@@ -90,7 +94,7 @@ class _Log:
             return self._outlived_uncaught(finding, after)
         is_mild = finding.weight is Weight.WARNING or self._is_excused(finding)
         moved_on = 0 if finding.weight is Weight.FATAL_LINE else after.moved_on
-        if len(after.progress) + moved_on >= (1 if is_mild else 2):
+        if self._steps_in(after, is_mild=is_mild) + moved_on >= (1 if is_mild else 2):
             return True
         waited = (self._ending.time or 0) - finding.line.time if self._ending.code else 0
         is_slight = finding.weight < Weight.KNOWN_ERROR and not finding.is_complaint
@@ -116,6 +120,14 @@ class _Log:
             x.level in ("", "info") and vocabulary.SHUTDOWN.search(x.text) for x in following
         )
 
+    def _steps_in(self, after: Aftermath, *, is_mild: bool) -> int:
+        """Count the steps that followed, but not the few that other ranks make as one dies."""
+        steps = after.progress
+        is_a_moment = 0 < len(steps) <= _STEPS_OF_OTHERS and steps[-1].time - steps[0].time < 1
+        if self._has_launcher and is_a_moment and not is_mild and steps[0].rank is None:
+            return 0
+        return sum(2 if line.redraws > _STEPS_OF_OTHERS else 1 for line in steps)
+
     def _signal_of(self, finding: Finding) -> str | None:
         if finding.rank is None and len(self._signals) == 1:
             return self._ending.signal or next(iter(self._signals.values()))
@@ -124,6 +136,8 @@ class _Log:
     def _looks_uncaught(self, finding: Finding) -> bool:
         if not (traceback := finding.traceback):
             return False
+        if not _is_fatal(finding) and self._last_of_a_rank > finding.last:
+            return False  # once PyTorch has its ranks, it marks what is uncaught
         fits_the_exit = self._ending.code in (None, 1) or traceback.language != "Python"
         return _is_fatal(finding) or (traceback.fate is Fate.LIKELY_FATAL and fits_the_exit)
 
@@ -141,13 +155,16 @@ class _Log:
         progress = after.progress
         if len(progress) >= 2:
             # A rank that dies leaves the others a step or two, unless all are started anew.
-            is_its_own = finding.rank in (None, progress[0].rank) or len(progress) > 4
+            is_its_own = (
+                finding.rank in (None, progress[0].rank) or len(progress) > _STEPS_OF_OTHERS
+            )
             died_later = is_its_own and progress[1].number < self._last_death
             if died_later or progress[-1].time - finding.line.time > _LONG_AFTER:
                 return True
         if _is_fatal(finding):
             return False
-        if self._is_excused(finding) and len(progress) + after.moved_on >= 2:
+        has_gone_on = len(progress) + after.moved_on >= 2 or self._last_death > finding.last
+        if has_gone_on and self._is_excused(finding):
             return True
         if self._has_launcher:
             return False
@@ -161,6 +178,10 @@ def _is_another_death(finding: Finding) -> bool:
     """Tell whether an earlier traceback, with progress since, cannot be what this one came of."""
     if finding.role == "cause":
         return finding.weight is Weight.UNCAUGHT
+    return _is_marked_by_torch(finding)
+
+
+def _is_marked_by_torch(finding: Finding) -> bool:
     return finding.traceback is not None and "[rank" in finding.line.stream
 
 

@@ -5,7 +5,7 @@ import re
 ERROR = re.compile(
     r"(?i:\b(?:error|fatal|fail(?:ed|ure|s)?|cannot|can't|could ?n[o']t|unable to|invalid|illegal"
     r"|exception|abort(?:ed|ing)?|panic(?:ked)?|denied|refus(?:ed|ing)|not found|no such|missing"
-    r"|unsupported|unexpected|mismatch|corrupt(?:ed)?|giving up|gave up|assertion)\b)"
+    r"|unsupported|unexpected|mismatch|corrupt(?:ed)?|giving up|gave up|assertion|diverged)\b)"
     r"(?![=_/]|\W{1,3}(?:rate|0\b|\d*\.\d|None|null))(?<!\b0 failed)(?<!\b[Nn]o error)"
     r"|[a-z](?:Error|Exception)\b| at \S{1,200} line \d+\.$"
 )
@@ -55,8 +55,8 @@ SHUTDOWN = re.compile(
 FINISHED = re.compile(
     r"(?i)^\W*(?:all )?done\W*$|\b(?:training|job|run|all \w+) (?:is |has )?"
     r"(?:complete|finish|done)"
-    r"|\b(?:finished|completed?|done) training|\bsleeping\b|\bidle\b|waiting for (?:work|requests)"
-    r"|\b(?:listening|running|serving) (?:on|at)\b|ready to (?:accept|serve)"
+    r"|\b(?:finished|completed?|done) training|\bidle\b|waiting for (?:work|requests)"
+    r"|\b(?:listening|serving) (?:on|at)\b|running on http|ready to (?:accept|serve)"
 )
 
 _NUMBERS = re.compile(r"[-+]?\d[\d.,e+-]*|[^\w\s]{2,}| +")

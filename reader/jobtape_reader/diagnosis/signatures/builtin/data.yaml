@@ -122,13 +122,24 @@
     KeyError: 'price'
   source: pandas, pandas/core/indexes/base.py
 
+- id: data-not-a-number
+  category: bad-data
+  pattern: '(could not convert string to float|invalid literal for int\(\) with base \d+): (?P<value>b?[''"].*[''"])'
+  near: 'csv|json|pandas|sklearn|\b(row|record|field|cell|column|sample)'
+  meaning: The input has {value} where the program expects a number.
+  remedy: Find the records that hold {value}, and correct them, or treat that value as missing.
+  sample: |
+    return float(row["price"])
+    ValueError: could not convert string to float: 'n/a'
+  source: CPython, the interpreter's messages
+
 - id: data-value-unparsable
   category: bad-data
   confidence: medium
   pattern: 'could not convert string (to float|''.*'' to)|invalid literal for int\(\) with base|Unable to parse string "|time data .* (does not|doesn''t) match format|Unknown datetime string format|Invalid isoformat string|Out of bounds nanosecond timestamp|Cannot convert non-finite values|conversion from `\w+` to `\w+` failed|Failed to parse string: |Conversion failed for column'
   meaning: A value in the input is not of the type that the program expects.
   remedy: Find the value that the message quotes, and clean it or handle it when reading.
-  sample: 'ValueError: could not convert string to float: ''n/a'''
+  sample: 'ValueError: could not convert string to float: ''1,5'''
   source: CPython, Lib/_strptime.py and the interpreter's messages
 
 - id: data-parquet

@@ -37,7 +37,7 @@
 - id: generic-setting-missing
   category: bad-arguments
   confidence: low
-  pattern: '\b[A-Z][A-Z0-9]*_[A-Z0-9_]+[''"`]? (is |was )?(not (set|defined)|unset|required|missing|empty|must be)|(?i:\b(please|must|need to) (set|specify|provide|pass)\b|\bmissing (a )?(required )?(option|flag|setting|parameter|config\w*|env)\b|\b(option|flag|setting|parameter) \S+ is (required|missing))|[Mm]issing \$?[A-Z]+_[A-Z_]+\b|\b[A-Z]{4,} (is not set|must be set|is required)'
+  pattern: '\b[A-Z][A-Z0-9]*_[A-Z0-9_]+[''"`]? (is |was )?(not (set|defined)|unset|required|missing|empty|must be)|(?i:\b(please|must|need to) (set|specify|provide|pass)\b|\bmust be (set|given|specified|provided)\b|\bmissing (a )?(required )?(option|flag|setting|parameter|config\w*|env)\b|\b(option|flag|setting|parameter) \S+ is (required|missing))|[Mm]issing \$?[A-Z]+_[A-Z_]+\b|\b[A-Z]{4,} (is not set|must be set|is required)'
   unless: 'ReferenceError|NameError'
   meaning: A setting that the program needs was not given.
   remedy: Add it to the container's `args` or `env`, or to the configuration file.
@@ -96,7 +96,7 @@
 - id: generic-data-unexpected
   category: bad-data
   confidence: low
-  pattern: '(?i)\b(malformed|corrupt(ed|ion)?|unparse?able|undecodable)\b|\b(invalid|bad|duplicate|unexpected|unknown) (record|row|sample|label|column|header|magic|timestamp|date|json|csv|data|input|primary key)s?\b|\bcolumns? .{0,60}(not found|missing|does not exist|doesn''t exist)|missing (required )?field|expected \d+ (columns|fields|features|bytes)|\bschema\b|\b(dataset|input|dataframe|table|shard|split)( \S+)? (is|was) empty|\bempty (dataset|input|dataframe|shard)|\bno (rows|records|samples)\b|(failed to|cannot|can''t|could not|unable to) (parse|decode|deseriali[sz]e)|\b(parse|parsing|decode|decoding) ?error|data ?(quality|validation|integrity)|unexpected (EOF|end of (file|input|stream|data))|\bnull values?\b|too many (bad|invalid|rejected)|\b(row|record) #?\d+:|\.(csv|tsv|jsonl|ndjson)(:| line |, line )\d+'
+  pattern: '(?i)\b(malformed|corrupt(ed|ion)?|unparse?able|undecodable)\b|\b(invalid|bad|duplicate|unexpected|unknown) (record|row|sample|label|column|header|magic|timestamp|date|json|csv|data|input|primary key)s?\b|\bcolumns? .{0,60}(not found|missing|does not exist|doesn''t exist)|missing (required )?field|expected \d+ (columns|fields|features|bytes)|\bschema\b|\b(dataset|input|dataframe|table|shard|split)( \S+)? (is|was) empty|\bempty (dataset|input|dataframe|shard)|\bno (rows|records|samples)\b|(failed to|cannot|can''t|could not|unable to) (parse|decode|deseriali[sz]e)|\b(parse|parsing|decode|decoding) ?error|data ?(quality|validation|integrity)|unexpected (EOF|end of (file|input|stream|data))|\bnull values?\b|\b(input|rows?|records?) (was |were )?rejected|% of (the )?(rows|records)\b|too many (bad|invalid|rejected)|\b(row|record) #?\d+:|\.(csv|tsv|jsonl|ndjson)(:| line |, line )\d+'
   unless: '(?i)config|checkpoint|ckpt|SyntaxError|(?-i:\b(Attribute|Name|Reference|UnboundLocal)Error\b|KeyError: ''\w+''$|NullPointerException|positional argument|keyword argument|Cannot read properties)|\b0 (malformed|corrupt)|tensor'
   meaning: The input is not of the form that the program expects.
   remedy: Find the file or record that was being read, and repair, replace or skip it.

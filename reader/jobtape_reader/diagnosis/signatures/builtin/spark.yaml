@@ -16,7 +16,7 @@
   role: echo
   category: program-error
   confidence: low
-  pattern: 'An error occurred while calling [\w:.]+'
+  pattern: 'An error occurred while calling [\w:.]+|Py4JJavaError: <exception str'
   meaning: A call from Python into Spark's JVM failed.
   remedy: Read the Java exception in the log, and its last "Caused by".
   sample: 'py4j.protocol.Py4JJavaError: An error occurred while calling o61.parquet.'
