@@ -182,3 +182,12 @@
   pattern: 'Connection pool is full, discarding connection|All log messages before absl::InitializeLog'
   sample: 'Connection pool is full, discarding connection: store. Connection pool size: 10'
   source: urllib3, urllib3/connectionpool.py
+
+- id: network-socket-timeout
+  category: network
+  confidence: low
+  pattern: '^(socket\.timeout|TimeoutError): timed out$'
+  meaning: The other end of a socket did not answer in time.
+  remedy: Check that the service or the peer is up and not stuck, or raise the socket's timeout.
+  sample: 'TimeoutError: timed out'
+  source: CPython, the socket module's messages
