@@ -6,6 +6,7 @@ import pytest
 from tests.support.cluster import IMAGE, Namespace, job
 from tests.support.environment import ROOT, program
 from tests.support.processes import eventually
+from tests.support.receiver import Receiver
 from tests.support.recorded import Recorded
 
 
@@ -39,3 +40,28 @@ def test_the_chart_records_a_job_under_its_own_account(namespace, minio, shape):
     assert record.statuses() == {name: "succeeded"}
     pods = json.loads(record.ask("spec", name).stdout)["pods"]
     assert [bool(each["events"]) for each in pods.values()] == [True, True]
+
+
+def test_the_charts_collector_notifies_with_a_teams_rule(namespace, minio):
+    rule = "- {pattern: table is locked, category: rate-limit, remedy: Ask the data team.}"
+    namespace.kubectl("create", "configmap", "rules", f"--from-literal=rules.yaml={rule}")
+    values = {"image": IMAGE, "store": minio.url, "storeSecret": namespace.store_secret(minio)}
+    values |= {"namespaces": [namespace.name], "selector": "job-name=train"}
+    values |= {"notifySecret": "hook", "rulesConfigMap": "rules"}
+    helm = [program("helm"), "-n", namespace.name]
+    install = ["install", "tape", ROOT / "deploy/jobtape", "-f", "-", "--wait", "--timeout=2m"]
+    with Receiver(host="10.96.0.1") as receiver:
+        namespace.kubectl(
+            "create", "secret", "generic", "hook", f"--from-literal=url={receiver.url}"
+        )
+        try:
+            subprocess.run([*helm, *install], input=json.dumps(values).encode(), check=True)
+            namespace.apply(job("train", "echo the table is locked; exit 1"))
+            eventually(lambda: "failed" in receiver.told("train"), timeout=120)
+        finally:
+            print(namespace.kubectl("logs", "statefulset/tape-collector", check=False).decode())
+            subprocess.run([*helm, "uninstall", "tape"], check=False)
+
+    told = receiver.bodies[-1]
+    assert (told["category"], told["key_line"]) == ("rate-limit", "the table is locked")
+    assert told["text"].endswith("Ask the data team.")

@@ -1,4 +1,4 @@
-"""A webhook's receiver, on loopback."""
+"""A webhook's receiver, on loopback or on the test cluster's own network."""
 
 import json
 import threading
@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Receiver(ThreadingHTTPServer):
     """Keeps the bodies. `statuses` are its first answers, and 200 follows."""
 
-    def __init__(self, statuses=()):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/made-up-secret"
+    def __init__(self, statuses=(), host="127.0.0.1"):
+        super().__init__((host, 0), _Handler)
+        self.url = f"http://{host}:{self.server_port}/made-up-secret"
         self.bodies, self.statuses = [], list(statuses)
 
     def __enter__(self):

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -18,3 +19,5 @@ def test_the_demo_without_a_cluster_says_so_and_prints_the_record(tmp_path):
         "pulled/metrics.txt",
     ):
         assert words in record
+    shown = re.search(r"(?s)\nKey line\n(.*?)\n\.\.\.\n", (ROOT / "README.md").read_text())[1]
+    assert shown in re.sub(r"\S*/train\.py", "/app/train.py", record)

@@ -183,7 +183,7 @@
   sample: 'Connection pool is full, discarding connection: store. Connection pool size: 10'
   source: urllib3, urllib3/connectionpool.py
 
-- id: network-socket-timeout
+- id: network-bare-timeout
   category: network
   confidence: low
   pattern: '^(socket\.timeout|TimeoutError): timed out$'
