@@ -103,7 +103,11 @@ def _of_finding(finding: Finding, signal: str | None, code: int | None) -> Concl
         confidence = least(own, _by_weight(finding))
         return Conclusion(finding.category, own if finding.is_teams else confidence, finding)
     if finding.traceback:
-        return Conclusion("program-error", _by_weight(finding), finding)
+        # What a library raises is often about the job's data or settings, in words that are new.
+        frames = finding.error.frames if finding.error else []
+        is_a_librarys = bool(frames) and not frames[-1].is_users
+        confidence = least(_by_weight(finding), "medium" if is_a_librarys else "high")
+        return Conclusion("program-error", confidence, finding)
     by_exit = _of_exit(signal, code)
     if by_exit.category != "unknown" or finding.weight < Weight.DOUBTFUL:
         return by_exit._replace(finding=finding)

@@ -198,7 +198,8 @@ def _opening(message: list[Line]) -> Line:
     below = next(said, None) if head.text.endswith(":") else None
     if not below:
         return head
-    says_enough = len(head.text.split()) > 5 and len(below.text.split()) < 4
+    words = len(head.text.split())
+    says_enough = words > 14 or (words > 5 and len(below.text.split()) < 4)
     return head if says_enough or ". " in head.text else below  # or only advice follows
 
 

@@ -58,7 +58,8 @@ def judge(
             yield replace(finding, role="survived")
         else:
             weight = log.weight_of(finding, after, is_shutting_down=is_shutting_down)
-            is_shutting_down |= weight >= Weight.ERROR and log.shuts_down_after(finding)
+            is_final = weight >= Weight.ERROR and not after.moved_on
+            is_shutting_down |= is_final and log.shuts_down_after(finding)
             yield replace(finding, weight=weight)
 
 
@@ -81,6 +82,8 @@ class _Log:
         self._last_of_a_rank = max(
             (x.first for x in open_ones if x.role == "cause" and _is_marked_by_torch(x)), default=-1
         )
+        tracebacks = (x.first for x in open_ones if x.role == "cause" and x.traceback)
+        self._last_traceback = max(tracebacks, default=-1)
         self._signals = {each.rank: each.signal for each in workers if not each.was_stopped}
 
     def came_of_the_stop(self, finding: Finding) -> bool:
@@ -94,7 +97,7 @@ class _Log:
             return self._outlived_uncaught(finding, after)
         is_mild = finding.weight is Weight.WARNING or self._is_excused(finding)
         moved_on = 0 if finding.weight is Weight.FATAL_LINE else after.moved_on
-        if self._steps_in(after, is_mild=is_mild) + moved_on >= (1 if is_mild else 2):
+        if self._steps_after(finding, after, is_mild=is_mild) + moved_on >= (1 if is_mild else 2):
             return True
         waited = (self._ending.time or 0) - finding.line.time if self._ending.code else 0
         is_slight = finding.weight < Weight.KNOWN_ERROR and not finding.is_complaint
@@ -120,11 +123,18 @@ class _Log:
             x.level in ("", "info") and vocabulary.SHUTDOWN.search(x.text) for x in following
         )
 
-    def _steps_in(self, after: Aftermath, *, is_mild: bool) -> int:
+    def _steps_after(self, finding: Finding, after: Aftermath, *, is_mild: bool) -> int:
         """Count the steps that followed, but not the few that other ranks make as one dies."""
         steps = after.progress
         is_a_moment = 0 < len(steps) <= _STEPS_OF_OTHERS and steps[-1].time - steps[0].time < 1
-        if self._has_launcher and is_a_moment and not is_mild and steps[0].rank is None:
+        has_others = self._has_launcher or finding.line.stream
+        if (
+            has_others
+            and is_a_moment
+            and not is_mild
+            and steps[0].rank is None
+            and not steps[0].stream
+        ):
             return 0
         return sum(2 if line.redraws > _STEPS_OF_OTHERS else 1 for line in steps)
 
@@ -163,7 +173,7 @@ class _Log:
                 return True
         if _is_fatal(finding):
             return False
-        has_gone_on = len(progress) + after.moved_on >= 2 or self._last_death > finding.last
+        has_gone_on = len(progress) + after.moved_on >= 2 or self._last_traceback > finding.last
         if has_gone_on and self._is_excused(finding):
             return True
         if self._has_launcher:

@@ -26,24 +26,27 @@ _VAGUE_ENDING = re.compile(
 )
 _POINTS_ELSEWHERE = re.compile(
     r"(?i)\b(?:see|check) (?:\w+ ){0,3}(?:above|logs?)\b|^(?:Runtime|Value)?(?:Error|Exception):?$"
+    r"|(?:error|failure|exception):$"
 )
 _LOGGERS_HEAD = re.compile(r".*(?::|[\]|]| -|[A-Z]{4,8}) ")
 _QUOTED = re.compile(r"""(?<![\w=])(?:"[^"]{15,500}"|'[^']{15,500}')""")
 PROGRESS = re.compile(
     r"(?i)(?:\b|_)(?:steps?|epoch|iter(?:ation)?|loss|processed|progress)\W{0,4}\d|\d%\||\dit/s"
 )
-BEGINNING = re.compile(  # a step that is announced, but none that follows a failure
-    r"(?i)(?!sav|send|notif|upload|sync|dump|report|collect|writ|wait|giv|warn|miss|noth|refus|dur)"
-    r"[a-z]{3,20}ing |\++ (?!exit|rm|echo|cleanup|kill|trap|\[|\w+=)"
+BEGINNING = re.compile(  # a step that is announced or done, but none that follows a failure
+    r"(?i)(?:\[[^\]]{1,40}\] ?|[\d/:.,T-]{8,30} ){0,3}+"
+    r"(?!sav|sen|notif|upload|sync|dump|report|collect|writ|wait|giv|warn|miss|noth|refus|dur"
+    r"|fail|abort|caus|rais|expect|call|skip|interrupt|exceed|reject|unsupp|unexp|unhand|elaps)"
+    r"[a-z]{3,20}(?:ing|ed) |\++ (?!exit|rm|echo|cleanup|kill|trap|\[|\w+=)"
 )
 MOVING_ON = re.compile(
     r"(?i)\b(?:start(?:ed|ing)|load(?:ed|ing)|training|running|processing|initiali[sz]\w+"
     r"|connected|using|ready|reading|download(?:ed|ing)|computing|evaluating|building|resum\w+"
-    r"|succeeded|successful\w*|recovered|fetched|listening|wrote)\b|^[a-z]{3,20}ed \d"
+    r"|succeeded|successful\w*|recovered|fetched|listening|wrote)\b"
 )
 RECOVERY = re.compile(
     r"(?i)\b(?:retry(?:ing)?\b(?! limit)|(?:try|trying) again|fall(?:ing)? ?back|continuing"
-    r"|carrying on|going on|ignor(?:ed|ing)|skipp(?:ed|ing)|disabl(?:ed|ing)|non-?fatal"
+    r"|carrying on|going on|ignor(?:ed|ing)|dropping|skipp(?:ed|ing)|disabl(?:ed|ing)|non-?fatal"
     r"|not fatal|recovered|(?:connected|succeeded) (?:on|after)"
     r"|optional|reconnecting|instead\W*$)"
 )

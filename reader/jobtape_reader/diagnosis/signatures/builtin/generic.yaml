@@ -96,7 +96,7 @@
 - id: generic-data-unexpected
   category: bad-data
   confidence: low
-  pattern: '(?i)\b(malformed|corrupt(ed|ion)?|unparse?able|undecodable)\b|\b(invalid|bad|duplicate|unexpected|unknown) (record|row|sample|label|column|header|magic|timestamp|date|json|csv|data|input|primary key)s?\b|\bcolumns? .{0,60}(not found|missing|does not exist|doesn''t exist)|missing (required )?field|expected \d+ (columns|fields|features|bytes)|\bschema\b|\b(dataset|input|dataframe|table|shard|split)( \S+)? (is|was) empty|\bempty (dataset|input|dataframe|shard)|\bno (rows|records|samples)\b|(failed to|cannot|can''t|could not|unable to) (parse|decode|deseriali[sz]e)|\b(parse|parsing|decode|decoding) ?error|data ?(quality|validation|integrity)|unexpected (EOF|end of (file|input|stream|data))|\bnull values?\b|\b(input|rows?|records?) (was |were )?rejected|% of (the )?(rows|records)\b|too many (bad|invalid|rejected)|\b(row|record) #?\d+:|\.(csv|tsv|jsonl|ndjson)(:| line |, line )\d+'
+  pattern: '(?i)\b(malformed|corrupt(ed|ion)?|unparse?able|undecodable)\b|\b(invalid|bad|duplicate|unexpected|unknown) (record|row|sample|label|column|header|magic|timestamp|date|json|csv|data|input|primary key)s?\b|\bcolumns? .{0,60}(not found|missing|does not exist|doesn''t exist)|missing (required )?field|expected \d+ (columns|fields|features|bytes)|\bschema\b|\b(dataset|input|dataframe|table|shard|split)( \S+)? (is|was) empty|\bempty (dataset|input|dataframe|shard)|\bno (rows|records|samples)\b|(failed to|cannot|can''t|could not|unable to) (parse|decode|deseriali[sz]e)|\b(parse|parsing|decode|decoding) ?error|data ?(quality|validation|integrity|checks?)|unexpected (EOF|end of (file|input|stream|data))|\bnull values?\b|\b(input|rows?|records?) (was |were )?rejected|% of (the )?(rows|records)\b|too many (bad|invalid|rejected)|\b(row|record) #?\d+:|\.(csv|tsv|jsonl|ndjson)(:| line |, line )\d+'
   unless: '(?i)config|checkpoint|ckpt|SyntaxError|(?-i:\b(Attribute|Name|Reference|UnboundLocal)Error\b|KeyError: ''\w+''$|NullPointerException|positional argument|keyword argument|Cannot read properties)|\b0 (malformed|corrupt)|tensor'
   meaning: The input is not of the form that the program expects.
   remedy: Find the file or record that was being read, and repair, replace or skip it.
@@ -259,14 +259,24 @@
   sample: ERROR lost connection to coordinator
   source: common wording
 
-- id: generic-never-met
+- id: generic-too-few-joined
   category: rendezvous
-  confidence: low
-  pattern: '(?i)\brendezvous.{0,40}(fail|time)|time(d )?out.{0,20}waiting for .{0,20}(peers|workers|ranks|nodes|members|master|coordinator) to (join|connect|register|start)|only \d+ ?(of|/|out of) ?\d+ (peers|workers|ranks|nodes|members) (have )?(joined|connected|registered)|\bport \d+ (is )?(already )?(in use|taken)'
+  confidence: medium
+  pattern: '(?i)only \d+ ?(of|/|out of) ?\d+ (peers|workers|ranks|nodes|members) (have )?(joined|connected|registered)'
   meaning: The processes of the job did not all find each other.
   remedy: >-
     Check that all pods are running, and that they agree on the address, the port and their number.
-  sample: ERROR only 3 of 4 workers joined
+  sample: 'ERROR only 3 of 4 workers joined: i/o timeout'
+  source: common wording
+
+- id: generic-never-met
+  category: rendezvous
+  confidence: low
+  pattern: '(?i)\brendezvous.{0,40}(fail|time)|time(d )?out.{0,20}waiting for .{0,20}(peers|workers|ranks|nodes|members|master|coordinator) to (join|connect|register|start)|\bport \d+ (is )?(already )?(in use|taken)'
+  meaning: The processes of the job did not all find each other.
+  remedy: >-
+    Check that all pods are running, and that they agree on the address, the port and their number.
+  sample: ERROR timed out waiting for workers to join
   source: common wording
 
 - id: generic-cannot-connect

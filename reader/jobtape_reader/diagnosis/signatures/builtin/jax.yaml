@@ -187,7 +187,8 @@
 - id: orbax-bad-checkpoint
   category: bad-checkpoint
   pattern: 'Found incomplete checkpoint at|tree structures do not match|is not compatible with the
-    stored shape|No structure could be identified for the checkpoint'
+    stored shape|No structure could be identified for the checkpoint|in OCDBT database at .* is not
+    valid for value of size'
   meaning: The checkpoint is incomplete, or does not fit the state that it is restored into.
   remedy: Restore an earlier step, or build the state with the configuration that saved it.
   sample: 'ValueError: Found incomplete checkpoint at /ckpt/4000.'

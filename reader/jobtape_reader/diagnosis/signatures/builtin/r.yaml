@@ -37,6 +37,18 @@
   sample: line 90 did not have 12 elements
   source: R 4.2, the messages of libR
 
+- id: r-checkpoint
+  category: bad-checkpoint
+  confidence: medium
+  pattern: 'unknown input format|error reading from connection|bad restore file magic'
+  near: '(?i)checkpoint|resum'
+  meaning: A saved state is cut short or damaged.
+  remedy: Resume from an earlier one. Save under a temporary name, and rename it when it is whole.
+  sample: |
+    Resuming from state.rds
+    Error in readRDS(path) : error reading from connection
+  source: R 4.2, the messages of libR
+
 - id: r-numerics
   category: numerics
   confidence: medium

@@ -39,7 +39,8 @@
   category: bad-data
   pattern: '(?:corrupted|truncated) record at \d+|Could not parse example input|is required but
     could not be found|Can''t parse serialized Example|Unknown image file format|Invalid
-    (?:JPEG|PNG) (?:data|header)|Received a label value of'
+    (?:JPEG|PNG) (?:data|header)|Received a label value of|in record is not a valid|Expect \d+
+    fields but have'
   meaning: A record of the input is damaged, or is not what the pipeline expects.
   remedy: >-
     Check the files against the feature description, the labels' range and compression_type, then
