@@ -56,10 +56,7 @@ def read_tail(
     cursor = LogCursor(store, tail=reach.lines, tail_bytes=most_bytes, tail_segments=reach.segments)
     items = cursor.read(log, pod.links(log.container, log.instance), recording=pod.recording)
     tail = tail_of(items, reach.lines)
-    has_more = len(tail.lines) == reach.lines or len(log.segments) > reach.segments
-    return tail._replace(
-        has_more=has_more or sum(len(x.text) for x in tail.lines) > most_bytes // 2
-    )
+    return tail._replace(has_more=cursor.skipped_the_start or len(tail.lines) == reach.lines)
 
 
 def tail_of(items: Iterable[bytes | Link | DamagedObjectError], most_lines: int) -> Tail:

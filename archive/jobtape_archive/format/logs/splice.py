@@ -52,6 +52,7 @@ class LogCursor:
         tail_bytes: float = inf,
         tail_segments: float = inf,
     ) -> None:
+        self.skipped_the_start = False  # for a tail; known once the read has begun
         self._store = store
         self._since = since and since.replace(microsecond=0)
         self._until = until
@@ -70,6 +71,7 @@ class LogCursor:
         new = [name for name in log.segments if name.seq >= self._listed.get(name.writer, 0)]
         chains = [self._wanted(list(c)) for _, c in groupby(new, key=lambda name: name.writer)]
         before_the_tail = self._tail is not None and sum(map(len, chains)) < len(new)
+        self.skipped_the_start |= before_the_tail
         self._tail = None
         self._listed.update((name.writer, name.seq + 1) for name in new)
         for item in self._merged(chains, recording):
