@@ -14,9 +14,8 @@ from jobtape_reader.diagnosis.logs.lines import Line
 _LOOKED_AT = 12  # lines after each finding; with the log's last, they tell what came of it
 _WORDS_OF_A_NOTICE = 9
 _RECURRING, _NOISY = 3, 100
-_JAVA_HEAD = re.compile(
-    r"[A-Z][a-z]{2} \d\d?, \d{4} [\d:]+.[AP]M \S+ \S+"
-)  # the next line is its record
+# java.util.logging puts the time and the method on a line of their own, above each message.
+_JAVA_HEAD = re.compile(r"[A-Z][a-z]{2} \d\d?, \d{4} [\d:]+.[AP]M \S+ \S+")
 _LETTER = re.compile(r"[^\W\d_]|\d[%/]")  # a rule of dashes says nothing
 
 
@@ -109,9 +108,8 @@ class Activity:
     def _kind_of(self, line: Line) -> _Kind:
         if line.number not in self._kinds:
             text = line.text[:300]
-            is_prose = (
-                not line.level and len(text.split()) > _WORDS_OF_A_NOTICE
-            )  # explains an error
+            # A long sentence is more likely part of an error's explanation.
+            is_prose = not line.level and len(text.split()) > _WORDS_OF_A_NOTICE
             moves_on = vocabulary.MOVING_ON.search(text) or vocabulary.BEGINNING.match(text)
             self._kinds[line.number] = _Kind(
                 says_shutdown=bool(vocabulary.SHUTDOWN.search(text)),

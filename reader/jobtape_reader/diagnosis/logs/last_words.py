@@ -56,6 +56,7 @@ def _odd_lines(activity: Activity, since: int, before: float) -> Iterator[Line]:
 
 def _may_be_a_reason(line: Line) -> bool:
     routines = (vocabulary.SHUTDOWN, vocabulary.PROGRESS, vocabulary.MOVING_ON)
-    is_routine = line.level or any(words.search(line.text) for words in routines)
-    is_routine = is_routine or vocabulary.BEGINNING.match(line.text)
-    return not is_routine and len(line.text.split()) > 2
+    is_routine = any(words.search(line.text) for words in routines)
+    if line.level or is_routine or vocabulary.BEGINNING.match(line.text):
+        return False
+    return len(line.text.split()) > 2

@@ -1,7 +1,7 @@
 """Tells what the job outlived, and what only came with its end, from what may have ended it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -76,14 +76,11 @@ class _Log:
         self._lines, self._ending, self._has_launcher = lines, ending, bool(workers)
         open_ones = [each for each in findings if each.role in ("cause", "echo")]
         self._alike = Counter(vocabulary.shape_of(each.line.text) for each in open_ones)
-        self._last_death = max((x.first for x in open_ones if _is_another_death(x)), default=-1)
-        errors = (x.first for x in open_ones if x.role == "cause" and x.weight >= Weight.ERROR)
-        self._last_error = max(errors, default=-1)
-        self._last_of_a_rank = max(
-            (x.first for x in open_ones if x.role == "cause" and _is_marked_by_torch(x)), default=-1
-        )
-        tracebacks = (x.first for x in open_ones if x.role == "cause" and x.traceback)
-        self._last_traceback = max(tracebacks, default=-1)
+        causes = [each for each in open_ones if each.role == "cause"]
+        self._last_death = _place_of_last(filter(_is_another_death, open_ones))
+        self._last_error = _place_of_last(each for each in causes if each.weight >= Weight.ERROR)
+        self._last_of_a_rank = _place_of_last(filter(_is_marked_by_torch, causes))
+        self._last_traceback = _place_of_last(each for each in causes if each.traceback)
         self._signals = {each.rank: each.signal for each in workers if not each.was_stopped}
 
     def came_of_the_stop(self, finding: Finding) -> bool:
@@ -128,13 +125,8 @@ class _Log:
         steps = after.progress
         is_a_moment = 0 < len(steps) <= _STEPS_OF_OTHERS and steps[-1].time - steps[0].time < 1
         has_others = self._has_launcher or finding.line.stream
-        if (
-            has_others
-            and is_a_moment
-            and not is_mild
-            and steps[0].rank is None
-            and not steps[0].stream
-        ):
+        may_be_theirs = is_a_moment and steps[0].rank is None and not steps[0].stream
+        if has_others and may_be_theirs and not is_mild:
             return 0
         return sum(2 if line.redraws > _STEPS_OF_OTHERS else 1 for line in steps)
 
@@ -182,6 +174,10 @@ class _Log:
             return True
         failed_later = not after.is_shutdown and self._last_error > finding.last + 1
         return failed_later and after.is_prompt and after.moved_on > 0 and not progress
+
+
+def _place_of_last(findings: Iterable[Finding]) -> int:
+    return max((finding.first for finding in findings), default=-1)
 
 
 def _is_another_death(finding: Finding) -> bool:
