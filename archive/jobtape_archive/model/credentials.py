@@ -22,8 +22,7 @@ _HARMLESS_ENDING = re.compile(
 )
 _HARMLESS_PAIR = re.compile(
     r"\b((pad|eos|bos|unk|mask|sep|cls|per|max) token"
-    r"|(public|sort|cache|partition|primary|topology|label|job|group|text|input|output"
-    r"|such|full|missing|unexpected) keys?)\b"
+    r"|(public|sort|cache|partition|primary|topology|label|job|group|text|input|output) keys?)\b"
 )
 # A switch, a reference to a variable, or a path.
 _HARMLESS_VALUE = re.compile(
@@ -32,6 +31,7 @@ _HARMLESS_VALUE = re.compile(
 
 _QUOTED = r"""\\"[^"\n]{0,4096}?\\"|"(?:[^"\\\n]|\\.){0,4096}"|'[^'\n]{0,4096}'"""
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{2,100})"
+_ERRORS_KEY = r"(?:[\w.]{0,90}NoSuchKey|full_key)"  # in the errors of S3 and of OmegaConf
 # What leads up to a value, if `name` is a credential's; and the value, unless it is quoted.
 _NAMED = [
     (re.compile(lead), re.compile(f"{_QUOTED}|{value}"))
@@ -40,7 +40,7 @@ _NAMED = [
         (rf"""(?<![?&;]){_NAME}(?:["']\])?(?:=| = )""", r"""[^\s"']+"""),
         (rf"(?:(?=-)|(?<=\bset )){_NAME} +(?:\\\n\s*)?", r"[^\s-]\S*"),
         # YAML, JSON and headers, but not prose such as "failed to get token: timeout".
-        (rf"""(?<!\w ){_NAME}\\?["']?: *""", r"""(?<= )[^\s"'][^\n"']*"""),
+        (rf"""(?<!\w )(?!{_ERRORS_KEY}: ){_NAME}\\?["']?: *""", r"""(?<= )[^\s"'][^\n"']*"""),
         (rf"""(?=--){_NAME}["'], """, r"(?!)"),  # a list of arguments, as Python prints one
         (rf"(?<=-H ){_NAME}:", r"\S+"),
         (rf"""name["']?: *["']?{_NAME}["']?,?\s+["']?value["']?: *""", r".+"),

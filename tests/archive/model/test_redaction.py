@@ -27,6 +27,7 @@ def env(name, value=SECRET):
         *("DB_PASSWORD", "PGPASSWORD", "MYSQL_PWD", "HF_TOKEN", "WANDB_API_KEY", "OPENAI_KEY"),
         *("AWS_SECRET_ACCESS_KEY", "clientSecret", "SENTRY_DSN", "DB_PASS", "SECRET_KEY_BASE"),
         *("AZURE_STORAGE_CONNECTION_STRING", "GITHUB_TOKEN_2", "SLACK_WEBHOOK_URL", "apikey"),
+        *("FULL_KEY", "API_FULL_KEY", "full_key", "MISSING_KEY"),
     ],
 )
 def test_a_variable_named_like_a_credential_keeps_only_its_name(name):
