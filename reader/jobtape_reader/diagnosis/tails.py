@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jobtape_archive.common.printable import printable
 from jobtape_archive.format.logs.links import Link
-from jobtape_archive.format.logs.splice import LogCursor, list_logs
+from jobtape_archive.format.logs.splice import LogCursor, StoredLog, list_logs
 from jobtape_archive.format.logs.stamps import PREFIX, STAMP, epoch
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
@@ -42,16 +42,18 @@ class Tail(NamedTuple):
         return self._replace(lines=[line for line in shown if line.text][-_LINES_SHOWN:])
 
 
-def read_tail(
-    store: Store, pod: PodRecord, container: str | None, instance: int | None, reach: Reach
-) -> Tail:
-    """Read the end of a log: by default the pod's first container, and its newest instance."""
+def find_log(
+    store: Store, pod: PodRecord, container: str | None, instance: int | None
+) -> StoredLog | None:
+    """Return a pod's log: by default that of its first container, and of the newest instance."""
     logs = wait(list_logs(store, pod.info.folder))
     container = container or next((log.container for log in logs), None)
     logs = [log for log in logs if log.container == container and instance in (None, log.instance)]
-    if not logs:
-        return Tail([])
-    log = max(logs, key=lambda log: log.instance)
+    return max(logs, key=lambda log: log.instance, default=None)
+
+
+def read_tail(store: Store, pod: PodRecord, log: StoredLog, reach: Reach) -> Tail:
+    """Read the end of a log."""
     most_bytes = reach.lines * _BYTES_FOR_EACH_LINE
     cursor = LogCursor(store, tail=reach.lines, tail_bytes=most_bytes, tail_segments=reach.segments)
     items = cursor.read(log, pod.links(log.container, log.instance), recording=pod.recording)

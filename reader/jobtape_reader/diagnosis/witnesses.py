@@ -9,8 +9,8 @@ from jobtape_reader.diagnosis.logs.reading import Reading, read_log
 from jobtape_reader.diagnosis.logs.survival import Ending
 from jobtape_reader.diagnosis.signatures.signature import SignatureSet
 from jobtape_reader.diagnosis.suspects import Suspect, before_restart
-from jobtape_reader.diagnosis.tails import Reach, Tail, read_tail
-from jobtape_reader.query.catalog import PodRecord, RunRecord
+from jobtape_reader.diagnosis.tails import Reach, Tail, find_log, read_tail
+from jobtape_reader.query.catalog import RunRecord
 
 _LINES_OF_ALL_PODS = 100_000
 _MOST_LINES, _FEWEST_LINES = 1000, 250
@@ -34,8 +34,11 @@ def read_witnesses(
 
     def read(suspect: Suspect) -> Witness:
         lines, ending = _MOST_LINES if suspect is suspects[0] else share, ending_of(suspect)
+        pod, container, exit = pods[suspect.info.uid], suspect.container, suspect.diagnosis.exit
+        name, instance = container.name if container else None, exit.instance if exit else None
+        log = find_log(run.store, pod, name, instance)
         for reach in (Reach(lines, _SEGMENTS), Reach(lines * _WIDENING, _SEGMENTS * _WIDENING)):
-            tail = _tail(run, pods[suspect.info.uid], suspect, reach)
+            tail = read_tail(run.store, pod, log, reach) if log else Tail([])
             if suspect.diagnosis.cause == "error" and (stop := time_of_stop(tail.lines)):
                 ending = Ending(stopped=stop)
             reading = read_log(tail.lines, ending, signatures)
@@ -62,9 +65,3 @@ def ending_of(suspect: Suspect) -> Ending:
     if cause == "error":
         return Ending(code, SIGNALS.get((code or 0) - 128), time)
     return Ending() if cause in ("none", "unknown") else Ending(stopped=time)
-
-
-def _tail(run: RunRecord, pod: PodRecord, suspect: Suspect, reach: Reach) -> Tail:
-    container, exit = suspect.container, suspect.diagnosis.exit
-    name, instance = container.name if container else None, exit.instance if exit else None
-    return read_tail(run.store, pod, name, instance, reach)

@@ -35,7 +35,7 @@ def command(
     from jobtape_reader.terminal.stdout import show
     from jobtape_reader.web.page import report
 
-    signatures = load_signatures(rules)
+    signatures = load_signatures(rules) if rules else None  # a bad rule is refused first
     found = options.open_run(store, run, namespace)
     html, damaged = report(found, signatures)
     path = output or Path(f"{found.name}.html")

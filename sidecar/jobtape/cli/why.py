@@ -22,7 +22,7 @@ def command(
     from jobtape_reader.terminal.stdout import show
     from jobtape_reader.terminal.why import as_text
 
-    signatures = load_signatures(rules)
+    signatures = load_signatures(rules) if rules else None  # a bad rule is refused first
     found = options.open_run(store, run, namespace)
     answer = why(found, signatures)
     show(as_json(answer) if output is options.TextOrJson.json else as_text(found.full_name, answer))

@@ -12,6 +12,7 @@ from jobtape_reader.diagnosis.logs.finding import Finding
 from jobtape_reader.diagnosis.logs.lines import Line
 
 _LOOKED_AT = 12  # lines after each finding; with the log's last, they tell what came of it
+_HEAD = 300  # characters of a line in which its words are looked for
 _WORDS_OF_A_NOTICE = 9
 _RECURRING, _NOISY = 3, 100
 # java.util.logging puts the time and the method on a line of their own, above each message.
@@ -31,7 +32,6 @@ class Aftermath(NamedTuple):
 
 class _Kind(NamedTuple):
     says_shutdown: bool
-    says_progress: bool
     says_moving_on: bool
 
 
@@ -51,6 +51,9 @@ class Activity:
             and not _JAVA_HEAD.fullmatch(line.text)
         ]
         self._shapes = {line.number: vocabulary.shape_of(line.text) for line in self.lines}
+        self._progress = {
+            x.number for x in self.lines if vocabulary.PROGRESS.search(x.text[:_HEAD])
+        }
         self._counts = Counter(self._shapes.values())
         self._first_seen = {shape: number for number, shape in reversed(self._shapes.items())}
         self._by_rank: dict[int | None, list[Line]] = defaultdict(list)
@@ -66,7 +69,7 @@ class Activity:
         return len(shape) > 1 and self._counts[shape] >= _RECURRING
 
     def is_progress(self, line: Line) -> bool:
-        return self._kind_of(line).says_progress
+        return line.number in self._progress
 
     def after(self, finding: Finding) -> Aftermath:
         lines = self._following(finding)
@@ -77,7 +80,7 @@ class Activity:
             kind, is_resumed = self._kind_of(line), self._began_before(line, finding)
             is_new = not (is_shutdown or kind.says_shutdown or line.is_indented)
             is_shutdown |= kind.says_shutdown and not is_resumed and not progress
-            is_step = kind.says_progress and not kind.says_shutdown
+            is_step = self.is_progress(line) and not kind.says_shutdown
             is_new_work = is_new and is_prompt and kind.says_moving_on
             if is_step or (self.recurs(line) and (is_resumed or is_new_work)):
                 progress.append(line)
@@ -107,13 +110,12 @@ class Activity:
 
     def _kind_of(self, line: Line) -> _Kind:
         if line.number not in self._kinds:
-            text = line.text[:300]
+            text = line.text[:_HEAD]
             # A long sentence is more likely part of an error's explanation.
             is_prose = not line.level and len(text.split()) > _WORDS_OF_A_NOTICE
             moves_on = vocabulary.MOVING_ON.search(text) or vocabulary.BEGINNING.match(text)
             self._kinds[line.number] = _Kind(
                 says_shutdown=bool(vocabulary.SHUTDOWN.search(text)),
-                says_progress=bool(vocabulary.PROGRESS.search(text)),
                 says_moving_on=bool(moves_on) and not is_prose,
             )
         return self._kinds[line.number]

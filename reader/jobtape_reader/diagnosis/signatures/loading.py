@@ -14,13 +14,21 @@ import yaml
 from jobtape_archive.common.names import close_names
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import UsageError
-from jobtape_reader.diagnosis.categories import LogCategory
+from jobtape_reader.diagnosis.categories import Confidence, Domain, LogCategory
 from jobtape_reader.diagnosis.signatures.signature import Signature, SignatureSet, compiled
 
 RULES_VARIABLE = "JOBTAPE_RULES"
 LARGEST_FILE = 2**20
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # all values are text, even 404 and `no`
 _BOOLEANS = {"yes": "true", "no": "false"}
+_NEEDED = ["pattern", "category", "remedy"]
+_VALUES = {
+    "category": get_args(LogCategory),
+    "role": ("cause", "echo", "teardown", "harmless"),
+    "confidence": get_args(Confidence),
+    "domain": get_args(Domain),
+    "retry": ("true", "false"),
+}
 
 
 def load_signatures(rules: str | os.PathLike[str] | None = None) -> SignatureSet:
@@ -105,9 +113,6 @@ def _rule(node: yaml.Node) -> Signature:
     return rule
 
 
-_NEEDED = ["pattern", "category", "remedy"]
-
-
 def _field(key: yaml.Node, value: yaml.Node, earlier: dict[str, str]) -> str:
     """Return the value of one field of a rule, once it is checked."""
     name, line = str(key.value), key.start_mark.line
@@ -129,15 +134,6 @@ def _field(key: yaml.Node, value: yaml.Node, earlier: dict[str, str]) -> str:
         advice = _choices(text, _VALUES[name])
         raise _BadRuleError(line, f"{name} cannot be {text[:40]!r}. {advice}") from None
     return text
-
-
-_VALUES = {
-    "category": get_args(LogCategory),
-    "role": ("cause", "echo", "teardown", "harmless"),
-    "confidence": ("high", "medium", "low"),
-    "domain": ("job", "infrastructure", "unknown"),
-    "retry": ("true", "false"),
-}
 
 
 def _check_pattern(name: str, pattern: str, line: int) -> None:

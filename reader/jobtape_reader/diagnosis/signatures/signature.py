@@ -6,7 +6,7 @@ Patterns are RE2's, so the time to match is linear whatever the line and whoever
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import msgspec
 import re2
@@ -14,7 +14,7 @@ import re2
 from jobtape_reader.diagnosis.categories import CONFIDENCES, Confidence, Domain, LogCategory
 
 SignatureRole = Literal["teardown", "echo", "cause", "harmless"]
-_ROLES: tuple[SignatureRole, ...] = ("teardown", "echo", "cause", "harmless")  # the later wins
+_ROLES: tuple[SignatureRole, ...] = get_args(SignatureRole)  # the later wins
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _LONGEST_VALUE = 200
 
@@ -53,7 +53,6 @@ class Match(NamedTuple):
         """Of two matches, the greater is the more specific."""
         signature = self.signature
         return (
-            self.is_teams,
             CONFIDENCES.index(signature.confidence),
             signature.near is not None,
             _ROLES.index(signature.role),

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from itertools import chain, islice
-from operator import itemgetter
 from typing import TypeVar
 
 import orjson
@@ -14,7 +13,7 @@ from jobtape_archive.common.printable import one_line, printable
 from jobtape_archive.common.tasks import in_threads
 from jobtape_archive.format.logs.links import Link
 from jobtape_archive.format.logs.stamps import PREFIX, STAMP
-from jobtape_reader.query.logs.items import Lines, LogItem, LogOrigin, LogProblem
+from jobtape_reader.query.logs.items import Lines, LogItem, LogOrigin, LogProblem, without_stamp
 from jobtape_reader.query.logs.merge import Stamped, merge
 
 log = logging.getLogger("jobtape.read.logs.printing")
@@ -24,7 +23,6 @@ T = TypeVar("T")
 Logs = Iterable[Iterator[LogItem]]  # the items of each container
 
 _STAMPS = re.compile(rf"\n(.{{{STAMP}}}) ", re.DOTALL)
-_TEXT = itemgetter(slice(PREFIX, None))
 _HARMLESS = bytes(range(0x20, 0x7F)) + b"\n\t"
 _PALETTE = ("36", "32", "35", "34", "33", "96", "92", "95", "94", "93")  # red is for gaps
 _RESET = "\x1b[0m"
@@ -177,5 +175,5 @@ class RawFormat:
                 if self._timestamps:
                     yield item.data[PREFIX:] if goes_on else item.data
                 else:
-                    yield b"".join(map(_TEXT, BytesIO(item.data).readlines()))
+                    yield b"".join(map(without_stamp, BytesIO(item.data).readlines()))
                 self._origin, self._in_line = item.origin, not item.data.endswith(b"\n")

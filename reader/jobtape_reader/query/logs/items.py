@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 from jobtape_archive.format.logs.links import END, START, Link
@@ -10,6 +11,7 @@ from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.pods import PodRecord
 
 LONGEST_LINE = 4 * 2**20  # a longer one travels in parts, so that memory stays bounded
+without_stamp = itemgetter(slice(PREFIX, None))  # so that a map over lines stays in C
 _BATCH_BYTES = 2**16  # small enough for the processor's cache, and for a merge of many logs
 
 

@@ -6,20 +6,18 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from io import BytesIO
 from itertools import compress, count
-from operator import itemgetter
 from typing import NamedTuple, SupportsIndex
 
 from jobtape_archive.common.names import close_names
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import UsageError
-from jobtape_archive.format.logs.stamps import PREFIX, STAMP
+from jobtape_archive.format.logs.stamps import STAMP
 from jobtape_archive.model.pods import OWN_CONTAINERS
-from jobtape_reader.query.logs.items import LogItem, LogProblem
+from jobtape_reader.query.logs.items import LogItem, LogProblem, without_stamp
 from jobtape_reader.query.pods import PodRecord
 from jobtape_reader.query.times import Moment, to_stamp
 
 _NAMES_SHOWN = 8
-_TEXT = itemgetter(slice(PREFIX, None))
 
 
 class Context(NamedTuple):
@@ -78,7 +76,7 @@ class Query:
 
 def _texts(lines: list[bytes]) -> list[str]:
     """Return each line without its stamp and its newline."""
-    return b"".join(map(_TEXT, lines)).decode("utf-8", "replace").split("\n")[: len(lines)]
+    return b"".join(map(without_stamp, lines)).decode("utf-8", "replace").split("\n")[: len(lines)]
 
 
 def make_query(

@@ -62,9 +62,8 @@ def _r_or_anyhow_error(lines: Sequence[Line], start: int) -> Parsed:
     message = [
         line for line in body[:-1] if line.text.strip() and not line.text.startswith("Calls")
     ]
-    roots = [
-        line for line in message if line.text.startswith("! ")
-    ]  # rlang's; the last is the root
+    # rlang marks each error of a chain so, and the last is the root.
+    roots = [line for line in message if line.text.startswith("! ")]
     return Traceback("R", [Error(roots[-1:] or message)], body, Fate.FATAL), start + length + 1
 
 
