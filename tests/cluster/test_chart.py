@@ -1,5 +1,6 @@
 import json
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 
@@ -8,6 +9,20 @@ from tests.support.environment import ROOT, program
 from tests.support.processes import eventually
 from tests.support.receiver import Receiver
 from tests.support.recorded import Recorded
+
+
+@contextmanager
+def installed(namespace, values):
+    """The collector's own output is shown on a failure."""
+    helm = [program("helm"), "-n", namespace.name]
+    install = ["install", "tape", ROOT / "deploy/jobtape", "-f", "-", "--wait", "--timeout=2m"]
+    collector = f"{values.get('shape', 'statefulset')}/tape-collector"
+    try:
+        subprocess.run([*helm, *install], input=json.dumps(values).encode(), check=True)
+        yield
+    finally:
+        print(namespace.kubectl("logs", collector, check=False).decode())
+        subprocess.run([*helm, "uninstall", "tape"], check=False)
 
 
 @pytest.mark.parametrize("shape", ["statefulset", "daemonset"])
@@ -20,10 +35,7 @@ def test_the_chart_records_a_job_under_its_own_account(namespace, minio, shape):
             values |= {"shards": 2, "namespaces": [namespace.name]}
         else:
             values |= {"shape": shape, "selector": "job-name=charted"}
-        helm = [program("helm"), "-n", home.name]
-        install = ["install", "tape", ROOT / "deploy/jobtape", "-f", "-", "--wait", "--timeout=2m"]
-        try:
-            subprocess.run([*helm, *install], input=json.dumps(values).encode(), check=True)
+        with installed(home, values):
             name = "charted" if shape == "daemonset" else "sharded"
             namespace.apply(job(name, "seq 3", completions=2, parallelism=2))
             namespace.kubectl("wait", "job", name, "--for=condition=Complete", "--timeout=120s")
@@ -32,9 +44,6 @@ def test_the_chart_records_a_job_under_its_own_account(namespace, minio, shape):
             account = f"--as=system:serviceaccount:{home.name}:tape-collector"
             for right in (("get", "secrets"), ("delete", "pods"), ("get", "nodes/proxy")):
                 assert namespace.kubectl("auth", "can-i", *right, account, check=False) == b"no\n"
-        finally:
-            print(home.kubectl("logs", f"{shape}/tape-collector", check=False).decode())
-            subprocess.run([*helm, "uninstall", "tape"], check=False)
 
     assert b"right is missing" not in said
     assert record.statuses() == {name: "succeeded"}
@@ -48,19 +57,13 @@ def test_the_charts_collector_notifies_with_a_teams_rule(namespace, minio):
     values = {"image": IMAGE, "store": minio.url, "storeSecret": namespace.store_secret(minio)}
     values |= {"namespaces": [namespace.name], "selector": "job-name=train"}
     values |= {"notifySecret": "hook", "rulesConfigMap": "rules"}
-    helm = [program("helm"), "-n", namespace.name]
-    install = ["install", "tape", ROOT / "deploy/jobtape", "-f", "-", "--wait", "--timeout=2m"]
     with Receiver(host="10.96.0.1") as receiver:
         namespace.kubectl(
             "create", "secret", "generic", "hook", f"--from-literal=url={receiver.url}"
         )
-        try:
-            subprocess.run([*helm, *install], input=json.dumps(values).encode(), check=True)
+        with installed(namespace, values):
             namespace.apply(job("train", "echo the table is locked; exit 1"))
             eventually(lambda: "failed" in receiver.told("train"), timeout=120)
-        finally:
-            print(namespace.kubectl("logs", "statefulset/tape-collector", check=False).decode())
-            subprocess.run([*helm, "uninstall", "tape"], check=False)
 
     told = receiver.bodies[-1]
     assert (told["category"], told["key_line"]) == ("rate-limit", "the table is locked")

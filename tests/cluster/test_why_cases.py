@@ -40,11 +40,6 @@ def retried_job():
     return job("train", RETRIED, spec, backoffLimit=3)
 
 
-def has_failed(namespace, name):
-    conditions = namespace.get("job", name)["status"].get("conditions", [])
-    return any(condition["type"] == "Failed" for condition in conditions)
-
-
 def test_a_password_in_an_applied_manifest_is_stored_nowhere(namespace, tmp_path):
     env = [{"name": "DB_PASSWORD", "value": "made-up-literal"}, from_secret("API_TOKEN", "api")]
     script = 'echo "login with $DB_PASSWORD refused" >/dev/termination-log; exit 1'
@@ -69,7 +64,7 @@ def test_a_job_that_prints_its_environment_does_not_print_the_store_key(namespac
     namespace.apply(secret("api", value="made-up-hidden"))
     main = container("env; exit 1", env=[from_secret("API_TOKEN", "api")])
     record = inject(namespace, minio, job("train", "", {"containers": [main]}))
-    eventually(lambda: has_failed(namespace, "train"), timeout=120)
+    eventually(lambda: namespace.has_failed("train"), timeout=120)
     namespace.kubectl("delete", "jobs,pods", "--all")
 
     shown = [record.ask(command, "train").stdout for command in ("logs", "spec", "events", "why")]
@@ -100,7 +95,7 @@ def test_the_replica_that_ran_out_of_memory_leads_those_that_failed_later(namesp
         namespace.apply(manifest)
         eventually(lambda: sorted(p.status for p in record.pods()) == ["failed", *["running"] * 2])
         namespace.kubectl("label", "pods", "--all", "signal=go")
-        eventually(lambda: has_failed(namespace, "train"))
+        eventually(lambda: namespace.has_failed("train"))
         namespace.kubectl("delete", "job", "train")
         record.wait_until_closed(3)
 
@@ -119,7 +114,7 @@ def test_the_replica_that_ran_out_of_memory_leads_those_that_failed_later(namesp
 def test_a_collector_sees_that_the_retries_ran_out_and_each_exit(namespace, tmp_path):
     with collecting(namespace, tmp_path) as record:
         namespace.apply(retried_job())
-        eventually(lambda: has_failed(namespace, "train"), timeout=180, pause=2)
+        eventually(lambda: namespace.has_failed("train"), timeout=180, pause=2)
         record.wait_until_closed(1)
 
     why, [main] = record.json("why", "train"), record.pods()[0].state.containers
@@ -134,7 +129,7 @@ def test_a_collector_sees_that_the_retries_ran_out_and_each_exit(namespace, tmp_
 @pytest.mark.parametrize("flags", [(), ("--sidecar", "classic", "--no-monitor-spec")], ids=str)
 def test_a_sidecar_sees_that_the_retries_ran_out_with_or_without_its_job(namespace, minio, flags):
     record = inject(namespace, minio, retried_job(), *flags)
-    eventually(lambda: has_failed(namespace, "train"), timeout=180, pause=2)
+    eventually(lambda: namespace.has_failed("train"), timeout=180, pause=2)
 
     why = record.json("why", "train")
 

@@ -12,6 +12,7 @@ import yaml
 
 from tests.corpus import recordings
 from tests.support import pod_objects
+from tests.support.diagnosis import indexed_pod
 from tests.support.records import stamped
 
 CASES = Path(__file__).parent / "cases"
@@ -76,17 +77,12 @@ def write_run(store, case):
 
 
 def _pod_versions(index, replica):
-    labels = {
-        "batch.kubernetes.io/job-name": RUN,
-        "batch.kubernetes.io/controller-uid": pod_objects.uid_of(RUN),
-        "batch.kubernetes.io/job-completion-index": str(index),
-    }
-    pod = {"name": f"{RUN}-{index}", "labels": labels, "controller": pod_objects.owner("Job", RUN)}
+    name = f"{RUN}-{index}"
     deleted = None if replica.deleted is None else STARTED + replica.deleted
     state = pod_objects.exited(replica.exit_code, STARTED + replica.ended)
     phase = "Failed" if replica.exit_code else "Succeeded"
     versions = [
-        pod_objects.api_pod(pod_objects.running(), **pod),
-        pod_objects.api_pod(state, phase=phase, deleted=deleted, **pod),
+        indexed_pod(index, pod_objects.running(), name=name),
+        indexed_pod(index, state, name=name, phase=phase, deleted=deleted),
     ]
     return versions if deleted is None else [*versions, None]

@@ -75,8 +75,10 @@ def job(name, script, pod_spec=None, **spec):
 class Namespace:
     """A namespace of one test's own."""
 
+    def __init__(self, name=None):
+        self.name = name or f"test-{secrets.token_hex(4)}"
+
     def __enter__(self):
-        self.name = f"test-{secrets.token_hex(4)}"
         kubectl("create", "namespace", self.name)
         eventually(lambda: self.get("serviceaccount", "default"), pause=0.1)
         return self
@@ -118,6 +120,10 @@ class Namespace:
             return found if found and found["status"]["phase"] in phases else None
 
         return eventually(reached, timeout)
+
+    def has_failed(self, job):
+        conditions = self.get("job", job)["status"].get("conditions", [])
+        return any(condition["type"] == "Failed" for condition in conditions)
 
     def show_pods(self):
         """Print what explains a failure, which pytest shows only then."""

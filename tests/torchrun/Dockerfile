@@ -6,7 +6,6 @@ RUN python -m venv --without-pip /opt/venv \
  && printf '%s\n' '#!/opt/venv/bin/python' 'import sys' 'from torch.distributed.run import main' \
     "if __name__ == '__main__':" '    sys.exit(main())' >/opt/venv/bin/torchrun \
  && chmod +x /opt/venv/bin/torchrun
-COPY libstdc++.so.6 /usr/lib/
 ENV PATH=/opt/venv/bin:$PATH
 WORKDIR /app
 COPY train.py .

@@ -5,7 +5,6 @@ read the archives, and so need neither PyTorch nor a cluster.
 """
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -17,7 +16,7 @@ from pathlib import Path
 
 from s3fs import S3FileSystem
 
-from tests.support.cluster import Namespace, job, kubectl
+from tests.support.cluster import Namespace, job
 from tests.support.environment import ON_CLUSTER, ROOT, isolate
 from tests.support.minio import PASSWORD, USER, Minio
 from tests.support.processes import eventually
@@ -31,24 +30,6 @@ PACKAGES = "lib/python3.11/site-packages"
 LAUNCH = f"""until [ -s /etc/job/master ]; do sleep 0.5; done
 exec torchrun --nnodes {REPLICAS} --nproc-per-node 1 --node-rank "$JOB_COMPLETION_INDEX" \\
   --master-addr "$(cat /etc/job/master)" --master-port 29500 train.py """
-
-
-class FixedNamespace(Namespace):
-    def __enter__(self):
-        self.name = NAMESPACE
-        kubectl("create", "namespace", self.name)
-        eventually(lambda: self.get("serviceaccount", "default"), pause=0.1)
-        return self
-
-
-def build_image():
-    """PyTorch needs libstdc++. The base image has neither it nor apt, so copy the host's."""
-    known = subprocess.check_output(["ldconfig", "-p"], text=True)
-    library = re.search(r"=> (\S+/libstdc\+\+\.so\.6)", known)[1]
-    with tempfile.TemporaryDirectory() as folder:
-        for file in (library, STORE.with_name("Dockerfile"), STORE.with_name("train.py")):
-            shutil.copy(file, folder)
-        subprocess.run([ROOT / "tools/cluster", "build", "trainer", folder], check=True)
 
 
 def manifest(name, scenario):
@@ -115,11 +96,6 @@ def time_of_last_step(namespace, pod):
     return datetime.fromisoformat(line.split()[0].decode()).timestamp()
 
 
-def has_failed(namespace, name):
-    conditions = namespace.get("job", name)["status"].get("conditions", [])
-    return any(condition["type"] == "Failed" for condition in conditions)
-
-
 def record_run(namespace, name, scenario, folder):
     with submitted(namespace, name, scenario, folder) as record:
         first = announce_master(namespace, name)
@@ -129,7 +105,7 @@ def record_run(namespace, name, scenario, folder):
             measured = {name: {"silent_seconds": round(time.time() - last_step, 1)}}
             MEASURED.write_text(json.dumps(measured, indent=2) + "\n")
         else:
-            eventually(lambda: has_failed(namespace, name), timeout=300)
+            eventually(lambda: namespace.has_failed(name), timeout=300)
         namespace.kubectl("delete", "job", name)
         eventually(lambda: not namespace.get("pods")["items"])
         if scenario.recorder == "collector":  # a sidecar has closed its record before its pod goes
@@ -146,8 +122,8 @@ def main(names):
         sys.exit("This needs the test cluster. Run `make record-torchrun`.")
     isolate()
     scenarios = {name: SCENARIOS[name] for name in names or SCENARIOS}
-    build_image()
-    with FixedNamespace() as namespace:
+    subprocess.run([ROOT / "tools/cluster", "build", "trainer", STORE.parent], check=True)
+    with Namespace(NAMESPACE) as namespace:
         namespace.claim("packages", ROOT / ".venv-trainers" / PACKAGES)
         for name, scenario in scenarios.items():
             with tempfile.TemporaryDirectory() as folder:
