@@ -35,6 +35,11 @@ OFFLINE = {
     "WANDB_ERROR_REPORTING": "false",
     "WANDB_MODE": "disabled",
 }
+NEUTRAL_WORDS = {
+    b"huggingface.co": b"hub.example.com",
+    b"pypi.org": b"index.example.com",
+    b"/tmp/": b"/scratch/",
+}
 
 
 def installations():
@@ -55,6 +60,8 @@ def environment(folders):
     path = [*(f"{folder}/bin" for folder in folders), "/usr/sbin", "/usr/bin", "/sbin", "/bin"]
     basics = {"HOME": "/home/user", "HOSTNAME": "trainer", "LANG": "C.UTF-8"}
     paths = {"PATH": ":".join(path), "PYTHONPATH": str(PROGRAMS / "python")}
+    # Lightning loads mpi4py wherever it is installed, and mpi4py looks only beside Python.
+    paths["MPI4PY_LIBMPI"] = str(PROGRAMS / "conda/lib/libmpi.so")
     return basics | paths | NO_CLOUD | OFFLINE
 
 
@@ -100,8 +107,9 @@ def main(root):
 
     for neutral, folder in installed.items():
         recording = recording.replace(bytes(folder), neutral.encode())
-    recording = recording.replace(b"huggingface.co", b"hub.example.com")
-    sys.stdout.buffer.write(recording.replace(b"/tmp/", b"/scratch/"))
+    for real, neutral in NEUTRAL_WORDS.items():
+        recording = recording.replace(real, neutral)
+    sys.stdout.buffer.write(recording)
 
 
 if __name__ == "__main__":
