@@ -100,7 +100,8 @@ def _of_finding(finding: Finding, signal: str | None, code: int | None) -> Concl
         return Conclusion(*(("out-of-memory", "medium") if is_kill else ("crash", "high")), finding)
     if finding.match and finding.category:
         own = finding.match.signature.confidence
-        confidence = least(own, _by_weight(finding))
+        is_twice_doubted = own == _by_weight(finding) == "medium"
+        confidence = "low" if is_twice_doubted else least(own, _by_weight(finding))
         return Conclusion(finding.category, own if finding.is_teams else confidence, finding)
     if finding.traceback:
         # What a library raises is often about the job's data or settings, in words that are new.

@@ -19,6 +19,7 @@ BECAUSE = ["", "The above exception was the direct cause of the following except
 NOISE = [f"ERROR exporter {n}: could not flush: channel is closed" for n in range(3000)]
 ASSERT = "Indexing.cu:9: select: block: [6,0,0], thread: [5,0,0] Assertion `index < size` failed."
 ECC = "CUDA error: uncorrectable ECC error encountered"
+TAR = "tar: a: No space left on device\ntar: Error is not recoverable: exiting now"
 BAR = "\r 10%|#  | 1/10 [00:01<00:09, 1.0it/s]\r 20%|## | 2/10 [00:02<00:08, 1.0it/s]"
 
 SHAPES = {
@@ -76,6 +77,18 @@ SHAPES = {
     "the message is above": (
         ["cp: error writing 'a': No space left on device", *traceback("RuntimeError: job failed")],
         *("disk-full", "cp: error writing 'a': No space left on device"),
+    ),
+    "the reason comes before the giving up": (
+        [f"WARNING attempt 3: {REFUSED}", *traceback("RuntimeError: no answer after 3 attempts")],
+        *("network", f"WARNING attempt 3: {REFUSED}"),
+    ),
+    "an error that was done without explains nothing": (
+        [f"WARNING going on without: {REFUSED}", *traceback("RuntimeError: 3 of 9 checks failed")],
+        *("program-error", "RuntimeError: 3 of 9 checks failed"),
+    ),
+    "a command's whole output in one line": (
+        [f"ERROR stderr={TAR!r}"],
+        *("disk-full", f"ERROR stderr={TAR!r}"),
     ),
     "stacked prefixes and colours": (
         traceback(BUG, "\x1b[36m(Worker pid=7)\x1b[0m [rank3]: ERROR 01-02 03:00:01 [a.py:5] "),

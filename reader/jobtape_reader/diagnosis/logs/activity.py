@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from heapq import merge
+from operator import attrgetter
 from typing import NamedTuple
 
 from jobtape_reader.diagnosis.logs import vocabulary
@@ -12,6 +13,7 @@ from jobtape_reader.diagnosis.logs.finding import Finding
 from jobtape_reader.diagnosis.logs.lines import Line
 
 _LOOKED_AT = 12  # lines after each finding; with the log's last, they tell what came of it
+_NUMBER = attrgetter("number")
 _HEAD = 300  # characters of a line in which its words are looked for
 _WORDS_OF_A_NOTICE = 9
 _RECURRING, _NOISY = 3, 100
@@ -26,6 +28,7 @@ class Aftermath(NamedTuple):
     lines: list[Line]
     progress: list[Line]  # steps of a loop
     moved_on: int  # how many others say that something else was begun, or belong to a new loop
+    before_shutdown: int  # how many came before any word of a shutdown
     is_shutdown: bool
     is_prompt: bool  # no other error came between the finding and these lines
 
@@ -74,19 +77,24 @@ class Activity:
     def after(self, finding: Finding) -> Aftermath:
         lines = self._following(finding)
         progress: list[Line] = []
-        moved_on, is_shutdown = 0, False
+        moved_on, before_shutdown, is_shutdown = 0, 0, False
         is_prompt = bool(lines) and self._is_next(lines[0], finding)
         for line in lines:
             kind, is_resumed = self._kind_of(line), self._began_before(line, finding)
             is_new = not (is_shutdown or kind.says_shutdown or line.is_indented)
             is_shutdown |= kind.says_shutdown and not is_resumed and not progress
+            before_shutdown += not (is_shutdown or line.is_indented)
             is_step = self.is_progress(line) and not kind.says_shutdown
             is_new_work = is_new and is_prompt and kind.says_moving_on
             if is_step or (self.recurs(line) and (is_resumed or is_new_work)):
                 progress.append(line)
             else:
                 moved_on += is_new and (kind.says_moving_on or self._is_short_loop(line))
-        return Aftermath(lines, progress, moved_on, is_shutdown, is_prompt)
+        return Aftermath(lines, progress, moved_on, before_shutdown, is_shutdown, is_prompt)
+
+    def between(self, earlier: Finding, later: Finding) -> list[Line]:
+        start, end = (bisect_right(self.lines, n, key=_NUMBER) for n in (earlier.last, later.first))
+        return self.lines[start:end]
 
     def _is_next(self, line: Line, finding: Finding) -> bool:
         between = self._all[finding.last + 1 : min(line.number, finding.last + _LOOKED_AT)]
@@ -103,7 +111,7 @@ class Activity:
         ranks = [self._by_rank[None], self._by_rank[finding.rank]]
         parts = []
         for lines in [self.lines] if finding.rank is None else ranks:
-            start = bisect_right(lines, finding.last, key=lambda line: line.number)
+            start = bisect_right(lines, finding.last, key=_NUMBER)
             rest = start + _LOOKED_AT
             parts.append(lines[start:rest] + lines[max(rest, len(lines) - _LOOKED_AT) :])
         return list(merge(*parts))

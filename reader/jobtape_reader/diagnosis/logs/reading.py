@@ -7,6 +7,7 @@ from math import inf
 from jobtape_reader.diagnosis.logs import vocabulary
 from jobtape_reader.diagnosis.logs.activity import Activity
 from jobtape_reader.diagnosis.logs.detectors import detect
+from jobtape_reader.diagnosis.logs.explanation import explained
 from jobtape_reader.diagnosis.logs.finding import Finding, Weight
 from jobtape_reader.diagnosis.logs.last_words import with_last_words
 from jobtape_reader.diagnosis.logs.launchers import WorkerExit, worker_exits
@@ -62,6 +63,7 @@ def read_log(printed: Iterable[Printed], ending: Ending, signatures: SignatureSe
     findings = [each for each in judged if not _is_launchers_complaint(each)]
     complaints = _first_of_each_rank(each for each in findings if each.is_complaint)
     cause = likeliest_cause(findings, complaints, workers)
+    cause = cause and explained(cause, findings, activity)
     launchers = weightiest(each for each in judged if _is_launchers_complaint(each))
     until = min([ending.stopped or inf, *(each.line.time for each in complaints)])
     left = left_without_complaint(workers, complaints)

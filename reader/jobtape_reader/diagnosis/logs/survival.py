@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from math import inf
 from typing import NamedTuple
 
 from jobtape_reader.diagnosis.categories import LogCategory
@@ -47,19 +48,19 @@ def judge(
 ) -> Iterator[Finding]:
     """Yield each finding with its role and weight as the rest of the log shows them."""
     log = _Log(findings, lines, ending, workers)
-    is_shutting_down = False
+    shutdown = inf  # the number of the line with which it began
     for finding in findings:
         if finding.role not in ("cause", "echo"):
             yield finding
         elif log.came_of_the_stop(finding):
             yield replace(finding, role="teardown")
         elif log.outlived(finding, after := activity.after(finding)):
-            is_shutting_down = False
+            shutdown = inf
             yield replace(finding, role="survived")
         else:
-            weight = log.weight_of(finding, after, is_shutting_down=is_shutting_down)
-            is_final = weight >= Weight.ERROR and not after.moved_on
-            is_shutting_down |= is_final and log.shuts_down_after(finding)
+            weight = log.weight_of(finding, after, is_shutting_down=finding.first >= shutdown)
+            if weight >= Weight.ERROR and not after.moved_on:
+                shutdown = min(shutdown, log.shutdown_after(finding))
             yield replace(finding, weight=weight)
 
 
@@ -108,17 +109,17 @@ class _Log:
         alike = 0 if finding.match else self._alike[vocabulary.shape_of(finding.line.text)]
         if is_shutting_down or alike >= _MANY_ALIKE:
             return Weight.NOISE
-        printed = sum(not line.is_indented for line in after.lines)
-        went_on = not after.is_shutdown and (printed >= 3 or after.moved_on > 0)
+        went_on = not after.is_shutdown and (after.before_shutdown >= 3 or after.moved_on > 0)
+        went_on |= after.before_shutdown >= 3 and self._last_error > after.lines[2].number
         if self._is_excused(finding) or (went_on and finding.weight <= Weight.KNOWN_ERROR):
             return Weight.DOUBTFUL
         return min(finding.weight, Weight.FATAL_LINE)
 
-    def shuts_down_after(self, finding: Finding) -> bool:
+    def shutdown_after(self, finding: Finding) -> float:
+        """Return the number of a line just below that tells of a shutdown, or else infinity."""
         following = self._lines[finding.last + 1 : finding.last + 4]
-        return any(
-            x.level in ("", "info") and vocabulary.SHUTDOWN.search(x.text) for x in following
-        )
+        ordinary = (line for line in following if line.level in ("", "info"))
+        return next((x.number for x in ordinary if vocabulary.SHUTDOWN.search(x.text)), inf)
 
     def _steps_after(self, finding: Finding, after: Aftermath, *, is_mild: bool) -> int:
         """Count the steps that followed, but not the few that other ranks make as one dies."""

@@ -7,7 +7,7 @@ ERROR = re.compile(
     r"|exception|abort(?:ed|ing)?|panic(?:ked)?|denied|refus(?:ed|ing)|not found|no such|missing"
     r"|unsupported|unexpected|mismatch|corrupt(?:ed)?|giving up|gave up|assertion|diverged)\b)"
     r"(?![=_/]|\W{1,3}(?:rate|0\b|\d*\.\d|None|null))(?<!\b0 failed)(?<!\b[Nn]o error)"
-    r"|[a-z](?:Error|Exception)\b| at \S{1,200} line \d+\.$"
+    r"|[a-z](?:Error|Exception)\b| at \S{1,200} line \d+\.$|: EOF$"
 )
 EXCEPTION = re.compile(r"(?:Uncaught )?[\w.$]{0,200}[a-z](?:Error|Exception)(?::|$)")
 OBJECTION = re.compile(
@@ -25,8 +25,8 @@ _VAGUE_ENDING = re.compile(
     r"\W{0,4}$"
 )
 _POINTS_ELSEWHERE = re.compile(
-    r"(?i)\b(?:see|check) (?:\w+ ){0,3}(?:above|logs?)\b|^(?:Runtime|Value)?(?:Error|Exception):?$"
-    r"|(?:error|failure|exception):$"
+    r"(?i)\b(?:see|check|look at) (?:\w+ ){0,3}(?:above|logs?)\b"
+    r"|^(?:Runtime|Value)?(?:Error|Exception):?$|(?:error|failure|exception):$"
 )
 _LOGGERS_HEAD = re.compile(r".*(?::|[\]|]| -|[A-Z]{4,8}) ")
 _QUOTED = re.compile(r"""(?<![\w=])(?:"[^"]{15,500}"|'[^']{15,500}')""")
@@ -34,26 +34,36 @@ PROGRESS = re.compile(
     r"(?i)(?:\b|_)(?:steps?|epoch|iter(?:ation)?|loss|processed|progress)\W{0,4}\d|\d%\||\dit/s"
 )
 BEGINNING = re.compile(  # a step that is announced or done, but none that follows a failure
-    r"(?i)(?:\[[^\]]{1,40}\] ?|[\d/:.,T-]{8,30} ){0,3}+"
+    r"(?i)(?:\[[^\]]{1,40}\] ?|[\d/:.,TZ+-]{8,35} |\w{3} \w{3} [\d :]{11} (?:UTC )?\d{4} ){0,3}+"
     r"(?!sav|sen|notif|upload|sync|dump|report|collect|writ|wait|giv|warn|miss|noth|refus|dur"
     r"|fail|abort|caus|rais|expect|call|skip|interrupt|exceed|reject|unsupp|unexp|unhand|elaps)"
-    r"[a-z]{3,20}(?:ing|ed) |\++ (?!exit|rm|echo|cleanup|kill|trap|\[|\w+=)"
+    r"[a-z]{3,20}(?:ing|ed) |\++ (?!exit|set|local|return|rm|echo|cleanup|kill|trap|\[|\w+=)"
 )
 MOVING_ON = re.compile(
     r"(?i)\b(?:start(?:ed|ing)|load(?:ed|ing)|training|running|processing|initiali[sz]\w+"
     r"|connected|using|ready|reading|download(?:ed|ing)|computing|evaluating|building|resum\w+"
     r"|succeeded|successful\w*|recovered|fetched|listening|wrote)\b"
 )
+DOING_WITHOUT = re.compile(
+    r"(?i:\b(?:fall(?:ing)? ?back|continuing|carrying on|going on|ignor(?:ed|ing)|dropping"
+    r"|skipp(?:ed|ing)|disabl(?:ed|ing)|non-?fatal|not fatal|recovered"
+    r"|(?:connected|succeeded) (?:on|after)|optional|instead\W*$))"
+)
 RECOVERY = re.compile(
-    r"(?i)\b(?:retry(?:ing)?\b(?! limit)|(?:try|trying) again|fall(?:ing)? ?back|continuing"
-    r"|carrying on|going on|ignor(?:ed|ing)|dropping|skipp(?:ed|ing)|disabl(?:ed|ing)|non-?fatal"
-    r"|not fatal|recovered|(?:connected|succeeded) (?:on|after)"
-    r"|optional|reconnecting|instead\W*$)"
+    rf"(?i:\b(?:retry(?:ing)?\b(?! limit)|(?:try|trying) again|reconnecting))"
+    rf"|{DOING_WITHOUT.pattern}"
+)
+GIVING_UP = re.compile(
+    r"(?i)\bg(?:iving|ave) up\b|\b(?:after|in|all) \d+ (?:\w+ )?(?:attempts|retries|tries)"
+    r"|\b(?:retries|attempts|retry \w+|budget) (?:are |is |were )?(?:exhausted|exceeded|used up)"
+    r"|\b(?:exhausted|exceeded|out of|no more|max(?:imum)?) (?:\w+ ){0,3}(?:retries|attempts)"
+    r"|\btoo many (?:\w+ )?(?:failures|errors|retries|attempts)"
+    r"|\b\d+ (?:of \d+ )?\w+ (?:have )?failed\b"
 )
 SHUTDOWN = re.compile(
     r"(?i)shut(?:ting)? ?down|clean(?:ing|ed)? ?up|tear(?:ing)? ?down|atexit|wandb:|SIGTERM"
     r"|\b(?:clos|stopp|terminat|releas|flush|drain|cancell?|kill|destroy|dispos|(?:de|un)register"
-    r"|delet|remov|finaliz|exit)(?:ing|ed)\b"
+    r"|delet|remov|finaliz|exit)(?:ing|ed)\b(?! leading)"  # tar is "Removing leading /"
 )
 FINISHED = re.compile(
     r"(?i)^\W*(?:all )?done\W*$|\b(?:training|job|run|all \w+) (?:is |has )?"
@@ -68,12 +78,16 @@ _NUMBERS = re.compile(r"[-+]?\d[\d.,e+-]*|[^\w\s]{2,}| +")
 def is_vague(text: str) -> bool:
     """Tell whether a message says that something failed, and not what."""
     text = text[-200:]
-    if _POINTS_ELSEWHERE.search(text):
+    if points_elsewhere(text):
         return True
     if not (ending := _VAGUE_ENDING.search(text)):
         return False
     own_words = re.findall(r"\b[A-Za-z]{3,}\b", _LOGGERS_HEAD.sub("", text[: ending.start()], 1))
     return len(own_words) < 3
+
+
+def points_elsewhere(text: str) -> bool:
+    return bool(_POINTS_ELSEWHERE.search(text[-200:]))
 
 
 def is_quoting(text: str, place: int | None = None) -> bool:

@@ -90,7 +90,14 @@ class SignatureSet:
             if match.is_teams:
                 return match
             matches.append(match)
-        return max(matches, key=lambda match: match.strength, default=None)
+        telling = (each for each in matches if not _only_closes(each, matches))
+        return max(telling, key=lambda match: match.strength, default=None)
+
+
+def _only_closes(match: Match, others: Sequence[Match]) -> bool:
+    """Tell whether these are a command's closing words, in a line that quotes its cause too."""
+    causes = (x for x in others if x.signature.role == "cause" and x.signature.confidence != "low")
+    return match.signature.role == "teardown" and any(x.end <= match.start for x in causes)
 
 
 @cache

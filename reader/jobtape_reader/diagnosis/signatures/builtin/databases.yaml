@@ -64,7 +64,7 @@
 - id: databases-schema
   category: program-error
   confidence: medium
-  pattern: '(relation|column) "[^"]+" (of relation "[^"]+" )?does not exist|no such (table|column): |syntax error at or near'
+  pattern: '(relation|column) "[^"]+" (of relation "[^"]+" )?does not exist|no such (table|column): |syntax error at or near|ambiguous column name|column reference "[^"]+" is ambiguous|near "[^"]*": syntax error'
   meaning: A query does not fit the database's schema, or is not valid SQL.
   remedy: Run the migrations before the job, or correct the query.
   sample: 'ERROR: relation "events" does not exist'

@@ -253,7 +253,7 @@
   role: echo
   category: peer-lost
   confidence: low
-  pattern: '(?i)\b(peer|worker|rank|master|coordinator|leader|replica)( #?[\w.:-]+)? (has |is |was )?(died|dead|disconnected|went away|gone|lost|closed the connection|exited unexpectedly|stopped responding)|\blost (connection|contact|heartbeat) (to|with|from) (the )?(peer|worker|rank|master|coordinator|leader)|\blost (peer|worker|rank)\b|closed by (the )?peer'
+  pattern: '(?i)\b(peer|worker|rank|master|coordinator|leader|replica)( #?[\w.:-]+)? (has |is |was )?(died|dead|disconnected|went away|gone|lost|closed the connection|exited unexpectedly|stopped responding)|\blost (connection|contact|heartbeat) (to|with|from) (the )?(peer|worker|rank|master|coordinator|leader)|\blost (peer|worker|rank)\b|\b(peer|worker|rank|master|coordinator|leader)( #?[\w.-]+)?: (unexpected )?EOF$|closed by (the )?peer'
   meaning: Another process of the job went away.
   remedy: Read that process's log, and see how its pod ended.
   sample: ERROR lost connection to coordinator

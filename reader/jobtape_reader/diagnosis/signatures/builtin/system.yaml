@@ -240,7 +240,7 @@
   category: crash
   confidence: medium
   pattern: '(?i)segmentation (fault|violation)|\bSIGSEGV\b|\bsegfault\b'
-  unless: '(?i)(install|register)\w* .*handler'
+  unless: '(?i)(install|register)\w* .*handler|(could|may|might) be caused by'
   meaning: The process touched memory that it does not own.
   remedy: >-
     Look at the native code that ran last, and check that it was built for the libraries in this

@@ -1,0 +1,44 @@
+"""Looks behind an error that says only what could not be done, for the one that says why."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from jobtape_reader.diagnosis.logs import vocabulary
+from jobtape_reader.diagnosis.logs.activity import Activity
+from jobtape_reader.diagnosis.logs.finding import Finding, Weight
+
+_MOST_LINES_BETWEEN = 2  # such as a count of the failures, or the next attempt's heading
+_ONE_WRITE = 0.01  # seconds; the lines of one long message
+
+
+def explained(cause: Finding, findings: Sequence[Finding], activity: Activity) -> Finding:
+    """Return the known error that led straight to the cause, or else the cause itself."""
+    if cause.signal or (_is_known(cause) and not vocabulary.points_elsewhere(cause.line.text)):
+        return cause
+    before = [x for x in findings if x.last < cause.first and _is_known(x) and _is_beside(x, cause)]
+    if not before or not _led_to(before[-1], cause, activity):
+        return cause
+    # The program had caught this error, so it weighs what a logged one does.
+    return replace(before[-1], role="cause", weight=Weight.KNOWN_ERROR)
+
+
+def _is_known(finding: Finding) -> bool:
+    return finding.match is not None and finding.match.signature.role == "cause"
+
+
+def _is_beside(earlier: Finding, later: Finding) -> bool:
+    return None in (earlier.rank, later.rank) or earlier.rank == later.rank
+
+
+def _led_to(earlier: Finding, cause: Finding, activity: Activity) -> bool:
+    between = [
+        line
+        for line in activity.between(earlier, cause)
+        if line.time - earlier.line.time > _ONE_WRITE or activity.is_progress(line)
+    ]
+    if len(between) > _MOST_LINES_BETWEEN or vocabulary.DOING_WITHOUT.search(earlier.line.text):
+        return False
+    text = cause.line.text
+    if vocabulary.GIVING_UP.search(text) or vocabulary.is_vague(text):
+        return True
+    return not (between or cause.traceback or earlier.is_mild or earlier.role == "survived")
