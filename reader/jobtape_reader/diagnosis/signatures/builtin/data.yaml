@@ -136,7 +136,7 @@
 - id: data-value-unparsable
   category: bad-data
   confidence: medium
-  pattern: 'could not convert string (to float|''.*'' to)|invalid literal for int\(\) with base|Unable to parse string "|time data .* (does not|doesn''t) match format|Unknown datetime string format|Invalid isoformat string|Out of bounds nanosecond timestamp|Cannot convert non-finite values|conversion from `\w+` to `\w+` failed|Failed to parse string: |Conversion failed for column'
+  pattern: '[Cc]ould not convert string (to float|''.*'' to)|invalid literal for int\(\) with base|Unable to parse string "|time data .* (does not|doesn''t) match format|Unknown datetime string format|Invalid isoformat string|Out of bounds nanosecond timestamp|Cannot convert non-finite values|conversion from `\w+` to `\w+` failed|Failed to parse string: |Conversion failed for column'
   meaning: A value in the input is not of the type that the program expects.
   remedy: Find the value that the message quotes, and clean it or handle it when reading.
   sample: 'ValueError: could not convert string to float: ''1,5'''
@@ -246,3 +246,22 @@
   pattern: 'Matplotlib created a temporary (config/)?cache|mkdir -p failed for path .*matplotlib.*|Fontconfig error: '
   sample: Matplotlib created a temporary cache directory at /tmp/matplotlib-x1
   source: Matplotlib, matplotlib/__init__.py
+
+- id: data-protobuf-too-new
+  category: missing-dependency
+  pattern: 'Descriptors cannot (not )?be created directly|Protobuf Gencode/Runtime (major )?versions'
+  meaning: A package's generated code does not fit the installed protobuf.
+  remedy: Upgrade the package that was being imported, or pin protobuf to the version that it needs.
+  sample: 'TypeError: Descriptors cannot be created directly.'
+  source: Protocol Buffers, python/descriptor.c and runtime_version.py
+
+- id: data-nltk-resource
+  category: missing-dependency
+  pattern: 'Resource (?P<name>\S+) not found\.'
+  near: 'NLTK|nltk'
+  meaning: The image lacks NLTK's {name}.
+  remedy: Run python -m nltk.downloader {name} when the image is built.
+  sample: |
+    Resource punkt not found.
+    Please use the NLTK Downloader to obtain the resource:
+  source: NLTK, nltk/data.py

@@ -10,7 +10,7 @@
 
 - id: databases-unreachable
   category: network
-  pattern: 'Can''t connect to (local )?MySQL server|Lost connection to MySQL|MySQL server has gone away|server closed the connection unexpectedly|the database system is (starting up|shutting down|in recovery)|terminating connection due to administrator|Error -?\d+ connecting to \S+:\d+|NoBrokersAvailable|Unable to bootstrap from|Communications link failure|ServerSelectionTimeoutError'
+  pattern: 'Can''t connect to (local )?MySQL server|Lost connection to MySQL|MySQL server has gone away|server closed the connection unexpectedly|the database system is (starting up|shutting down|in recovery)|terminating connection due to administrator|Error -?\d+ connecting to \S+:\d+|NoBrokersAvailable|not present in metadata after \d+ ms|Unable to bootstrap from|Communications link failure|ServerSelectionTimeoutError'
   meaning: The database or broker could not be reached, or dropped the connection.
   remedy: >-
     Check the address, that the service is up, and that no NetworkPolicy or proxy blocks the pod.

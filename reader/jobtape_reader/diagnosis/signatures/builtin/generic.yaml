@@ -106,7 +106,7 @@
 - id: generic-credentials-refused
   category: access-denied
   confidence: medium
-  pattern: '(?i)\b(authentication|authori[sz]ation|login) (has )?failed|\b(invalid|expired|revoked) (api[ _-]?key|credentials?|(access|auth|bearer|session) token)|\b(token|credentials?|api[ _-]?key) (has |have |is |are |was )?(expired|been revoked|revoked)|\baccess (is )?denied'
+  pattern: '(?i)\b(authentication|authori[sz]ation|login) (has )?failed|\b(invalid|expired|revoked) (api[ _-]?key|credentials?|(access|auth|bearer|session) token)|\b(token|credentials?|api[ _-]?key) (has |have |is |are |was )?(expired|been revoked|revoked)|\baccess (is )?denied|\b(incorrect|invalid|wrong) user ?name or password'
   meaning: A service refused the job's credentials.
   remedy: >-
     Check that the job's Secret or service account holds valid credentials with the rights it needs.
@@ -145,7 +145,7 @@
 - id: generic-file-missing
   category: missing-file
   confidence: low
-  pattern: '(?i)\b(file|directory|dir|folder|path|dataset|shard|manifest|checkpoint|bucket|blob|input|weights|artifact|partition)s?\b.{0,100}\b(not found|(does|do) not exist|doesn''t exist|(is|are) missing)|(^|[\s''"])(\w+:/)?/[\w./=*-]+[''"]?:? (was |is )?(not found|does not exist|doesn''t exist|missing|not mounted)|\bno (\S+ ){0,2}(files?|shards?|checkpoints?|objects?|images?|data|inputs?) (were |was )?(found|match\w*|in|under|at)\b|\bmatched no files|\b(cannot|can''t|could not|couldn''t|unable to|failed to) (find|locate) (the |any )?(\S+ )?(file|directory|path|dataset|checkpoint|shard|manifest|input)|\bmissing (input|file|shard|directory|partition)|\bno such (file|path|directory|bucket|object)|\bdoes not exist|\bnot found (in|at|under) /'
+  pattern: '(?i)\b(file|directory|dir|folder|path|dataset|shard|manifest|checkpoint|bucket|blob|input|weights|artifact|partition)s?\b.{0,100}\b(not found|(does|do) not exist|doesn''t exist|(is|are) missing)|(^|[\s''"])(\w+:/)?/[\w./=*-]+[''"]?:? (was |is )?(not found|does not exist|doesn''t exist|missing|not mounted)|\bno (\S+ ){0,2}(files?|shards?|checkpoints?|objects?|images?|data|inputs?) (were |was )?(found|match\w*|in|under|at)\b|\bmatched no files|\b(cannot|can''t|could not|couldn''t|unable to|failed to) (find|locate) (the |any )?(\S+ )?(file|directory|path|dataset|checkpoint|shard|manifest|input|model)|unable to open database file|\bmissing (input|file|shard|directory|partition)|\bno such (file|path|directory|bucket|object)|\bdoes not exist|\bnot found (in|at|under) /'
   meaning: A file or folder that the program needs does not exist.
   remedy: >-
     Check the path, and that its volume is mounted in the pod and was filled before the job began.
@@ -165,8 +165,8 @@
 - id: generic-out-of-memory
   category: out-of-memory
   confidence: medium
-  pattern: '(?i)\bout of memory\b|\bOOM[ -]?killed\b|\b(malloc|calloc|realloc|memory allocation) failed|\bmemory limit (exceeded|reached)'
-  unless: '(?i)cuda|gpu|\bhip\b|hbm|vram|device|\btpu|shared memory|resource_exhausted|possibl|\b(may|might|if|avoid|prevent)\b'
+  pattern: '(?i)\bout of memory\b|\bOOM[ -]?killed\b|\b(malloc|calloc|realloc|memory allocation) failed|\bmemory limit (exceeded|reached)|memory size of \d+ bytes exhausted'
+  unless: '(?i)cuda|gpu|\bhip\b|hbm|vram|device|\b[tx]pu|shared memory|resource_exhausted|possibl|\b(may|might|if|avoid|prevent)\b'
   meaning: The program ran out of memory.
   remedy: Raise the container's memory limit, or hold less in memory at once.
   sample: 'fatal: out of memory'
@@ -185,7 +185,7 @@
 - id: generic-short-of-gpu-memory
   category: gpu-out-of-memory
   confidence: low
-  pattern: '(?i)\b(out of|not enough|insufficient) (free )?(gpu memory|device memory|vram)|\b(gpu|device)\b.{0,30}\b(out of memory|OOM)\b|out of memory on (gpu|device)'
+  pattern: '(?i)\b(out of|not enough|insufficient) (free )?(gpu memory|device memory|vram)|\b([gx]pu|device)\b.{0,30}\b(out of memory|OOM)\b|out of memory on (gpu|device)'
   meaning: The program ran out of GPU memory.
   remedy: Lower the batch size, or use a GPU with more memory.
   sample: ERROR insufficient VRAM for the scene

@@ -36,7 +36,7 @@
 - id: network-reset
   category: network
   confidence: medium
-  pattern: '(?i)connection reset|\bECONNRESET\b|connection aborted|remote end closed connection|server disconnected|IncompleteRead|ChunkedEncodingError|Response payload is not completed|socket hang up|empty reply from server|peer closed connection without|EOF occurred in violation of protocol|UNEXPECTED_EOF_WHILE_READING'
+  pattern: '(?i)connection reset|\bECONNRESET\b|connection aborted|remote end closed connection|server disconnected|IncompleteRead|retrieval incomplete: got only|ChunkedEncodingError|Response payload is not completed|socket hang up|empty reply from server|peer closed connection without|EOF occurred in violation of protocol|UNEXPECTED_EOF_WHILE_READING'
   meaning: The other side closed a connection before the exchange was over.
   remedy: Retry with backoff, and check whether the service or a proxy restarted at that time.
   sample: 'http.client.RemoteDisconnected: Remote end closed connection without response'

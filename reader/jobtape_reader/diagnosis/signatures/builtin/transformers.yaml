@@ -283,3 +283,25 @@
   remedy: Set target_modules to names from model.named_modules(), or to "all-linear".
   sample: "ValueError: Target modules {'q_proj'} not found in the base model."
   source: PEFT, tuners/tuners_utils.py
+
+- id: accelerate-tensor-shape
+  category: bad-checkpoint
+  pattern: 'Trying to set a tensor of shape .* in "(?P<name>[^"]*)" \(which has shape'
+  meaning: The saved {name} has another shape than the model's.
+  remedy: >-
+    Load the weights with the config that they were saved with. After adding tokens, save the
+    config again with the new vocabulary size.
+  sample: >-
+    ValueError: Trying to set a tensor of shape torch.Size([9, 4]) in "weight" (which has shape
+    torch.Size([8, 4])), this looks incorrect.
+  source: Accelerate, src/accelerate/utils/modeling.py
+
+- id: transformers-output-not-empty
+  category: bad-arguments
+  pattern: 'already exists and is not empty\. Use --overwrite_output_dir'
+  meaning: The output folder holds files of an earlier run, and no checkpoint to resume from.
+  remedy: Give another --output_dir, or pass --overwrite_output_dir.
+  sample: >-
+    ValueError: Output directory (out) already exists and is not empty. Use --overwrite_output_dir
+    to overcome.
+  source: Transformers 4, examples/pytorch
