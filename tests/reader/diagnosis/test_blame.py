@@ -156,6 +156,13 @@ def test_a_deletion_is_no_hang_where_the_silence_is_explained(log):
     assert diagnose(Replica(log, 143, deleted=300)).category == "deleted"
 
 
+@pytest.mark.parametrize(("done", "category"), [(8, "hang"), (12, "deleted")])
+def test_a_quick_loop_hung_if_it_stopped_short_of_its_count(done, category):
+    log = [f"suite {n}/12 scored" for n in range(1, done + 1)]
+
+    assert diagnose(Replica(log, 143, deleted=300)).category == category
+
+
 def test_a_bar_that_stood_still_for_a_minute_is_a_hang():
     found = diagnose(Replica([10, BAR], 143, deleted=10 + 59 + 70))
 

@@ -19,6 +19,7 @@ BECAUSE = ["", "The above exception was the direct cause of the following except
 NOISE = [f"ERROR exporter {n}: could not flush: channel is closed" for n in range(3000)]
 ASSERT = "Indexing.cu:9: select: block: [6,0,0], thread: [5,0,0] Assertion `index < size` failed."
 ECC = "CUDA error: uncorrectable ECC error encountered"
+SEGMENT = "shmutils.cc:1 NCCL WARN Error while creating shared memory segment /dev/shm/nccl-a"
 TAR = "tar: a: No space left on device\ntar: Error is not recoverable: exiting now"
 BAR = "\r 10%|#  | 1/10 [00:01<00:09, 1.0it/s]\r 20%|## | 2/10 [00:02<00:08, 1.0it/s]"
 
@@ -81,6 +82,18 @@ SHAPES = {
     "the reason comes before the giving up": (
         [f"WARNING attempt 3: {REFUSED}", *traceback("RuntimeError: no answer after 3 attempts")],
         *("network", f"WARNING attempt 3: {REFUSED}"),
+    ),
+    "a warning explains a library's bare status": (
+        [SEGMENT, *traceback("RuntimeError: NCCL error: unhandled system error")],
+        *("shared-memory", SEGMENT),
+    ),
+    "a listing is no work": (
+        Replica([FULL, *(f"/out/part-{n}" for n in range(6))], 134),
+        *("disk-full", FULL),
+    ),
+    "only the class has telling words": (
+        traceback("lake.PartitionMissing: day=3"),
+        *("missing-file", "lake.PartitionMissing: day=3"),
     ),
     "an error that was done without explains nothing": (
         [f"WARNING going on without: {REFUSED}", *traceback("RuntimeError: 3 of 9 checks failed")],

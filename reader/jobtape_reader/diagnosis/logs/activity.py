@@ -104,8 +104,9 @@ class Activity:
         return self._first_seen[self.shape_of(line)] < finding.first
 
     def _is_short_loop(self, line: Line) -> bool:
-        """Hundreds of like lines are more likely the noise of a shutdown."""
-        return self.recurs(line) and self._counts[self.shape_of(line)] < _NOISY
+        """Hundreds of like lines are more likely a shutdown's noise, and bare names a listing."""
+        is_few = self._counts[self.shape_of(line)] < _NOISY
+        return self.recurs(line) and is_few and " " in line.text
 
     def _following(self, finding: Finding) -> list[Line]:
         ranks = [self._by_rank[None], self._by_rank[finding.rank]]

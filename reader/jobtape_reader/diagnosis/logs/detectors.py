@@ -214,7 +214,12 @@ def _telling_error(chain: list[_Choice]) -> _Choice:
         for choice in (root, *wrappers)
         if choice.match and (choice.role == "cause" or choice.category in ABOUT_PEERS)
     ]
-    return max(telling, key=lambda pair: _sureness(pair[1]))[0] if telling else root
+    best = max(telling, key=lambda x: (_sureness(x[1]), not _is_terse(x[0].line)), default=None)
+    return best[0] if best else root
+
+
+def _is_terse(line: Line) -> bool:
+    return len(line.text.split()) <= 3  # as "TimeoutError: timed out"
 
 
 def _only_steered(root: _Choice, following: _Choice) -> bool:

@@ -13,17 +13,18 @@ _ONE_WRITE = 0.01  # seconds; the lines of one long message
 
 def explained(cause: Finding, findings: Sequence[Finding], activity: Activity) -> Finding:
     """Return the known error that led straight to the cause, or else the cause itself."""
-    if cause.signal or (_is_known(cause) and not vocabulary.points_elsewhere(cause.line.text)):
+    if cause.signal or _says_why(cause):
         return cause
-    before = [x for x in findings if x.last < cause.first and _is_known(x) and _is_beside(x, cause)]
+    before = [x for x in findings if x.last < cause.first and _says_why(x) and _is_beside(x, cause)]
     if not before or not _led_to(before[-1], cause, activity):
         return cause
     # The program had caught this error, so it weighs what a logged one does.
     return replace(before[-1], role="cause", weight=Weight.KNOWN_ERROR)
 
 
-def _is_known(finding: Finding) -> bool:
-    return finding.match is not None and finding.match.signature.role == "cause"
+def _says_why(finding: Finding) -> bool:
+    is_known = finding.match is not None and finding.match.signature.role == "cause"
+    return is_known and not vocabulary.points_elsewhere(finding.line.text)
 
 
 def _is_beside(earlier: Finding, later: Finding) -> bool:
@@ -39,6 +40,6 @@ def _led_to(earlier: Finding, cause: Finding, activity: Activity) -> bool:
     if len(between) > _MOST_LINES_BETWEEN or vocabulary.DOING_WITHOUT.search(earlier.line.text):
         return False
     text = cause.line.text
-    if vocabulary.GIVING_UP.search(text) or vocabulary.is_vague(text):
+    if cause.role == "echo" or vocabulary.GIVING_UP.search(text) or vocabulary.is_vague(text):
         return True
     return not (between or cause.traceback or earlier.is_mild or earlier.role == "survived")

@@ -18,6 +18,7 @@ _ONE_BEAT = 0.05  # seconds; lines that are closer were printed together
 _TIMES_THE_USUAL, _TIMES_THE_LONGEST = 4, 1.5
 _MOST_LINES_SINCE = 20
 _ELAPSED = re.compile(r"\[(?:(\d{1,4}):)?(\d\d):(\d\d)<")
+_COUNT = re.compile(r"(?<![\d/])(\d{1,12})(?:/| of )(\d{1,12})(?![\d/])")
 _STEP = re.compile(r"(?i)(?:\b|_)(?:step|iter(?:ation)?|batch|cycle|round)\W{0,4}(\d{1,12})")
 
 
@@ -104,8 +105,10 @@ def _pauses(lines: Sequence[Line]) -> list[float]:
 
 
 def _chatter(steps: Sequence[Line]) -> list[float]:
-    """Return the pauses of a loop that prints without rest, if it kept that up for a second."""
-    return _pauses(steps) if steps[-1].time - steps[0].time >= 1 else []
+    """Return the pauses of a loop that prints without rest, unless it may be a mere listing."""
+    count = _COUNT.search(steps[-1].text)
+    is_midway = count and int(count[1]) < int(count[2]) and count[0] not in steps[0].text
+    return _pauses(steps) if is_midway or steps[-1].time - steps[0].time >= 1 else []
 
 
 def _was_at_work(activity: Activity, before: list[Line], loop: str) -> bool:

@@ -122,6 +122,7 @@
 
 - id: configuration-pydantic-settings
   category: bad-arguments
+  confidence: medium
   pattern: 'validation errors? for \w*(Settings|Config|Configuration|Args|Arguments|Options|Params)\b|error parsing value for field "'
   meaning: The program's settings did not pass validation.
   remedy: >-

@@ -175,7 +175,7 @@
 - id: generic-short-of-memory
   category: out-of-memory
   confidence: low
-  pattern: '(?i)\bOOM\b|\b(not enough|insufficient) (host |system |free )?(memory|ram)\b|\b(failed to|cannot|could not|unable to) allocate|\bmemory (budget|limit|usage).{0,40}exceed|exceed\w* .{0,30}memory|\b(killed by|received|got|with) (signal 9|SIGKILL)\b|exit(ed with)?( ?code| status)[ :=]+(137|-9)\b'
+  pattern: '(?i)\bOOM\b|\b(not enough|insufficient) (host |system |free )?(memory|ram)\b|\b(failed to|cannot|could not|unable to) allocate|\b(not|n''t) fit in(to)? (\w+ )?(memory|ram)\b|\bmemory (budget|limit|usage).{0,40}exceed|exceed\w* .{0,30}memory|\b(killed by|received|got|with) (signal 9|SIGKILL)\b|exit(ed with)?( ?code| status)[ :=]+(137|-9)\b'
   unless: '(?i)cuda|gpu|hbm|vram|device|shared memory'
   meaning: The program seems to have run out of memory.
   remedy: Raise the container's memory limit, or hold less in memory at once.
@@ -221,6 +221,16 @@
   sample: 'error: not enough disk space in /scratch'
   source: common wording
 
+- id: generic-short-of-disk
+  category: disk-full
+  confidence: low
+  pattern: '(?i)\bonly [\d.]+ ?([KMGT]i?B?|bytes|%) (is |are )?(left|free|available) (on|in|under) |\b(no|not enough|insufficient|too little) (free )?(space|room|inodes) (left )?(on|in|for|to)\b|\b(volume|disk|scratch)\b.{0,40}\b(9\d|100)% (full|used)'
+  unless: '(?i)/dev/shm|memory|\bram\b|gpu'
+  meaning: A volume has too little room for what the job writes.
+  remedy: Enlarge the volume, or clear what earlier runs left on it.
+  sample: 'ERROR only 3 GiB left on /scratch'
+  source: common wording
+
 - id: generic-limit-reached
   category: resource-limit
   confidence: low
@@ -233,7 +243,7 @@
 - id: generic-stuck
   category: hang
   confidence: low
-  pattern: '(?i)\bdeadlock|\bno (progress|heartbeat) (for|in|since|after)\b|\b(stalled|stuck|hung)\b|\bwatchdog.{0,30}(timeout|timed out|expired|fired)|timed out (waiting )?(at|on|for) (the |a )?(barrier|lock)|barrier time(d )?out'
+  pattern: '(?i)\bdeadlock|\bno (progress|heartbeat) (for|in|since|after)\b|\b(stalled|stuck)\b|\bhung( [^u]|[^\w ]|$)|\bwatchdog.{0,30}(timeout|timed out|expired|fired)|timed out (waiting )?(at|on|for) (the |a )?(barrier|lock)|barrier time(d )?out'
   unless: '(?-i:\b(Attribute|Name|Reference|UnboundLocal)Error\b|KeyError: ''\w+''$|NullPointerException|positional argument|keyword argument|Cannot read properties)'
   meaning: The program stopped making progress, and gave up.
   remedy: Dump the stacks of all threads when it stalls, to see what they wait for.
@@ -249,11 +259,22 @@
   sample: 'TimeoutError: task 3 did not finish within 60 s'
   source: common wording
 
+- id: generic-peer-late
+  role: echo
+  category: hang
+  confidence: low
+  pattern: '(?i)\b(no (progress|heartbeat|reply|answer|response|word|result)s? from|timed out waiting (for|on)) (peer|worker|rank|shard|replica|node)[ #-]?\d+|\b(peer|worker|rank|shard|replica)[ #-]?\d+ (did not|didn''t|never) (answer|repl|respond|report|reach|arrive)'
+  unless: '(?i)to (join|connect|register|start)'
+  meaning: Another process of the job did not answer in time.
+  remedy: Dump the stacks of the process that it waited for, to see where that one stands.
+  sample: ERROR no reply from worker 2 for 60 s
+  source: common wording
+
 - id: generic-peer-lost
   role: echo
   category: peer-lost
   confidence: low
-  pattern: '(?i)\b(peer|worker|rank|master|coordinator|leader|replica)( #?[\w.:-]+)? (has |is |was )?(died|dead|disconnected|went away|gone|lost|closed the connection|exited unexpectedly|stopped responding)|\blost (connection|contact|heartbeat) (to|with|from) (the )?(peer|worker|rank|master|coordinator|leader)|\blost (peer|worker|rank)\b|\b(peer|worker|rank|master|coordinator|leader)( #?[\w.-]+)?: (unexpected )?EOF$|closed by (the )?peer'
+  pattern: '(?i)\b(peer|worker|rank|master|coordinator|leader|replica|neighbou?r)( [a-z]+)?( #?[\w.:-]+)? (has |is |was )?(died|dead|hung up|vanished|disconnected|went away|gone|lost|closed the connection|exited unexpectedly|stopped responding)|\blost (connection|contact|heartbeat) (to|with|from) (the )?(peer|worker|rank|master|coordinator|leader)|\blost (peer|worker|rank)\b|\b(peer|worker|rank|master|coordinator|leader)( #?[\w.-]+)?: (unexpected )?EOF$|closed by (the )?peer'
   meaning: Another process of the job went away.
   remedy: Read that process's log, and see how its pod ended.
   sample: ERROR lost connection to coordinator
@@ -262,7 +283,7 @@
 - id: generic-too-few-joined
   category: rendezvous
   confidence: medium
-  pattern: '(?i)only \d+ ?(of|/|out of) ?\d+ (peers|workers|ranks|nodes|members) (have )?(joined|connected|registered)'
+  pattern: '(?i)only \d+ ?(of|/|out of) ?\d+ (peers|workers|ranks|nodes|members|replicas|hosts) (have |had )?(joined|connected|registered|checked in|showed up|came up)'
   meaning: The processes of the job did not all find each other.
   remedy: >-
     Check that all pods are running, and that they agree on the address, the port and their number.
