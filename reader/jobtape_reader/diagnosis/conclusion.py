@@ -13,6 +13,7 @@ from jobtape_reader.diagnosis.logs.tracebacks.traceback import Frame
 
 _OF_THE_SHELL: dict[int | None, Category] = {126: "access-denied", 127: "missing-dependency"}
 _FRAMES_SHOWN = 5
+_EXCEPTION = re.compile(r"[a-z](?:Error|Exception)\b")
 _VARYING = re.compile(
     r"(?<=/)tmp[\w-]{6,10}\b"  # a temporary name
     r"|(?<=-)[bcdfghj-np-tv-xz2-9]{5}\b"  # a pod's suffix
@@ -104,17 +105,19 @@ def _of_finding(finding: Finding, signal: str | None, code: int | None) -> Concl
         confidence = "low" if is_twice_doubted else least(own, _by_weight(finding))
         return Conclusion(finding.category, own if finding.is_teams else confidence, finding)
     if finding.traceback:
-        # What a library raises is often about the job's data or settings, in words that are new.
-        frames = finding.error.frames if finding.error else []
-        is_a_librarys = bool(frames) and not frames[-1].is_users
-        confidence = least(_by_weight(finding), "medium" if is_a_librarys else "high")
+        confidence = least(_by_weight(finding), "medium" if _is_deliberate(finding) else "high")
         return Conclusion("program-error", confidence, finding)
     by_exit = _of_exit(signal, code)
     if by_exit.category != "unknown" or finding.weight < Weight.DOUBTFUL:
         return by_exit._replace(finding=finding)
-    return Conclusion(
-        "program-error", "medium" if finding.weight > Weight.ERROR else "low", finding
-    )
+    names_an_exception = finding.weight > Weight.ERROR and _EXCEPTION.search(finding.line.text)
+    return Conclusion("program-error", "medium" if names_an_exception else "low", finding)
+
+
+def _is_deliberate(finding: Finding) -> bool:
+    """Tell whether a check raised the error. It may be about data or settings, in new words."""
+    frames = finding.error.frames if finding.error else []
+    return any(not x.is_users or x.code.startswith(("raise ", "assert ")) for x in frames[-1:])
 
 
 def _of_exit(signal: str | None, code: int | None) -> Conclusion:

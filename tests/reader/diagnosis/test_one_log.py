@@ -111,6 +111,22 @@ SHAPES = {
         [json.dumps({"level": "ERROR", "msg": "no", "exc_info": "\n".join(traceback(CUDA))})],
         *("gpu-out-of-memory", CUDA),
     ),
+    "a JSON record's status": (
+        [json.dumps({"level": "ERROR", "msg": "no batch", "status": 429})],
+        *("rate-limit", "no batch: status 429"),
+    ),
+    "a wrapper cleans up": (
+        [*traceback(BUG), "cleaning the work folder", f"rm: {MISSING}", "finished with status 1"],
+        *("program-error", BUG),
+    ),
+    "a script goes on to an error of its own": (
+        ["cat: BUILD: No such file or directory", "build dev", 1.1, "refusing to run on a Sunday"],
+        *("program-error", "refusing to run on a Sunday"),
+    ),
+    "a retry that worked": (
+        [f"ERROR {REFUSED}, trying again", "2026-01-02 03:00:01,100 INFO rolling up orders"],
+        *("unknown", None),
+    ),
     "glued to a bar": ([BAR + traceback(BUG)[0], *traceback(BUG)[1:]], "program-error", BUG),
     "noise follows": ([*traceback(BUG), "Shutting down", *NOISE], "program-error", BUG),
     "no space is /dev/shm": (

@@ -77,6 +77,8 @@ _BOX_EDGE = re.compile(r"^(?:[╭╰][─ ]*| {2,8}\+[-+]+(?: [\d.]+ -+)?$)")
 _LEVEL_FIELDS = ("level", "levelname", "severity", "lvl", "log.level")
 _MESSAGE_FIELDS = ("message", "msg", "event", "log", "text")
 _ERROR_FIELD = re.compile(r"(?i)err|exc|stack|trace(?!_?id)|cause|reason|code|detail")
+_STATUS_FIELDS = ("status", "status_code", "statusCode", "http_status")
+_HTTP_ERRORS = range(400, 600)
 _NUMBERED_LEVELS = {10: "DEBUG", 20: "DEBUG", 30: "INFO", 40: "WARNING", 50: "ERROR", 60: "FATAL"}
 
 
@@ -165,6 +167,7 @@ def _of_record(line: Line) -> list[Line] | None:
     level = _LEVELS.get(name[:1], "fatal" if name == "PANIC" else "")
     if not details and (level in ("", "info") or not message):
         return [line._replace(level=level or "info")]  # its fields show its progress
+    details += [f"status {record[x]}" for x in _STATUS_FIELDS if record.get(x) in _HTTP_ERRORS]
     head = ": ".join(filter(None, [message, *(x for x in details if "\n" not in x)]))
     whole = "\n".join([head, *(x for x in details if "\n" in x)])
     first, *rest = printable(whole).split("\n")

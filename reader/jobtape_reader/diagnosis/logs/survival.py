@@ -17,6 +17,7 @@ from jobtape_reader.diagnosis.logs.tracebacks.traceback import Fate
 _LONG_AFTER = 30  # seconds of progress, which no dying job has
 _LONG_BEFORE = 600  # seconds from an error to the exit
 _ONE_WRITE = 0.002  # seconds between lines that left a buffer together
+_ONE_MESSAGE = 0.02  # seconds over which the lines of one message are spread
 _MANY_ALIKE = 5
 _STEPS_OF_OTHERS = 4
 
@@ -110,7 +111,7 @@ class _Log:
         if is_shutting_down or alike >= _MANY_ALIKE:
             return Weight.NOISE
         went_on = not after.is_shutdown and (after.before_shutdown >= 3 or after.moved_on > 0)
-        went_on |= after.before_shutdown >= 3 and self._last_error > after.lines[2].number
+        went_on |= self._failed_anew(finding, after)
         if self._is_excused(finding) or (went_on and finding.weight <= Weight.KNOWN_ERROR):
             return Weight.DOUBTFUL
         return min(finding.weight, Weight.FATAL_LINE)
@@ -120,6 +121,14 @@ class _Log:
         following = self._lines[finding.last + 1 : finding.last + 4]
         ordinary = (line for line in following if line.level in ("", "info"))
         return next((x.number for x in ordinary if vocabulary.SHUTDOWN.search(x.text)), inf)
+
+    def _failed_anew(self, finding: Finding, after: Aftermath) -> bool:
+        """Tell whether it printed on, and then came to an error that is no part of this one."""
+        printed = [line for line in after.lines if line.number < self._last_error]
+        if not (printed and after.before_shutdown):
+            return False
+        is_later = self._lines[self._last_error].time - finding.line.time > _ONE_MESSAGE
+        return is_later or min(len(printed), after.before_shutdown) >= 3
 
     def _steps_after(self, finding: Finding, after: Aftermath, *, is_mild: bool) -> int:
         """Count the steps that followed, but not the few that other ranks make as one dies."""

@@ -12,7 +12,7 @@ ERROR = re.compile(
 EXCEPTION = re.compile(r"(?:Uncaught )?[\w.$]{0,200}[a-z](?:Error|Exception)(?::|$)")
 OBJECTION = re.compile(
     r"(?i)\b(?:not|no|never|nothing|none of|only|too|below|exceeds?|must|needs?|requires?|expected"
-    r"|rejected|empty|wrong|bad|stale|already|still|timed out|diverged|violat\w+|refus\w+)\b"
+    r"|rejected|empty|wrong|bad|stale|already|still|timed out|diverged|blew up|violat\w+|refus\w+)\b"
     r"|n't\b|[✗✘✖❌]|^ ?\*\*\* \w|^!+ "
 )
 _VAGUE_ENDING = re.compile(
@@ -34,9 +34,10 @@ PROGRESS = re.compile(
     r"(?i)(?:\b|_)(?:steps?|epoch|iter(?:ation)?|loss|processed|progress)\W{0,4}\d|\d%\||\dit/s"
 )
 BEGINNING = re.compile(  # a step that is announced or done, but none that follows a failure
-    r"(?i)(?:\[[^\]]{1,40}\] ?|[\d/:.,TZ+-]{8,35} |\w{3} \w{3} [\d :]{11} (?:UTC )?\d{4} ){0,3}+"
+    r"(?i)(?:\[[^\]]{1,40}\] ?|[\d/:.,TZ+-]{8,35} |\w{3} \w{3} [\d :]{11} (?:UTC )?\d{4} "
+    r"|INFO\W{1,8}|[|-] ){0,5}+"
     r"(?!sav|sen|notif|upload|sync|dump|report|collect|writ|wait|giv|warn|miss|noth|refus|dur"
-    r"|fail|abort|caus|rais|expect|call|skip|interrupt|exceed|reject|unsupp|unexp|unhand|elaps)"
+    r"|fail|abort|caus|rais|expect|call|skip|finished with|interrupt|exceed|reject|unsupp|unexp|unhand|elaps)"
     r"[a-z]{3,20}(?:ing|ed) |\++ (?!exit|set|local|return|rm|echo|cleanup|kill|trap|\[|\w+=)"
 )
 MOVING_ON = re.compile(
@@ -61,7 +62,8 @@ GIVING_UP = re.compile(
     r"|\b\d+ (?:of \d+ )?\w+ (?:have )?failed\b"
 )
 SHUTDOWN = re.compile(
-    r"(?i)shut(?:ting)? ?down|clean(?:ing|ed)? ?up|tear(?:ing)? ?down|atexit|wandb:|SIGTERM"
+    r"(?i)shut(?:ting)? ?down|clean(?:ing|ed)? ?up|cleaning the |tear(?:ing)? ?down|atexit"
+    r"|wandb:|SIGTERM|(?:finished|ended|done) with (?:exit )?(?:status|code)"
     r"|\b(?:clos|stopp|terminat|releas|flush|drain|cancell?|kill|destroy|dispos|(?:de|un)register"
     r"|delet|remov|finaliz|exit)(?:ing|ed)\b(?! leading)"  # tar is "Removing leading /"
 )

@@ -15,7 +15,7 @@
 - id: generic-not-finite
   category: numerics
   confidence: low
-  pattern: '(?i)\bnans?\b|\bnon-?finite|\b(not|isn''t) finite|\binfs?\b|\binfinity\b|\bdiverg(ed|ence|ing|es)\b|\b(did not|failed to) converge|numerical(ly)? (instab|unstable|overflow|error)|exploding gradient|loss (spike|explo)|loss scale.*minimum'
+  pattern: '(?i)\bnans?\b|\bnon-?finite|\b(not|isn''t|no longer) finite|\bbl(ew|own) up\b|\binfs?\b|\binfinity\b|\bdiverg(ed|ence|ing|es)\b|\b(did not|failed to) converge|numerical(ly)? (instab|unstable|overflow|error)|exploding gradient|loss (spike|explo)|loss scale.*minimum'
   unless: '(?-i:\b(Attribute|Name|Reference|UnboundLocal)Error\b|KeyError: ''\w+''$|NullPointerException|positional argument|keyword argument|Cannot read properties)'
   meaning: A calculation produced NaN or infinity, or did not converge.
   remedy: >-
@@ -57,7 +57,7 @@
 - id: generic-bad-setting
   category: bad-arguments
   confidence: low
-  pattern: '(?i)\b(invalid|bad|malformed|illegal|wrong|inconsistent) (config\w*|settings?|hyper-?parameters?|options?|flags?)\b|config(uration)? ?(error|exception)|\bconfig\w*\b.{0,50}\b(invalid|missing|unknown|must|required)\b|\b(unknown|unsupported|unrecogni[sz]ed|invalid) (option|flag|setting|parameter|command|subcommand|optimi[sz]er|scheduler|model( name| type)?|architecture|backend|mode|task|strategy|precision|activation|dataset( name)?|learning[ _]rate|batch[ _]size|log[ _]level)\b|(^|\s)--[a-z][\w-]+(=\S+| \S+)? (is required|must|requires|cannot|expects|should|needs)|\bmust be (one of|divisible by|a multiple of)|not divisible by|mutually exclusive|^usage: |\b(pars\w+|validat\w+) (the )?config|\b(batch[ _]size|learning[ _]rate|lr|epochs|num_\w+|\w+_steps)\b.{0,20} (must|should) be|\b(unknown|unrecogni[sz]ed|unexpected|missing) (key|field|section)s?\b.{0,80}(config|\.ya?ml|\.toml|\.ini)'
+  pattern: '(?i)\b(invalid|bad|malformed|illegal|wrong|inconsistent|with these) (config\w*|settings?|hyper-?parameters?|options?|flags?)\b|config(uration)? ?(error|exception)|\bconfig\w*\b.{0,50}\b(invalid|missing|unknown|must|required)\b|\b(unknown|unsupported|unrecogni[sz]ed|invalid) (option|flag|setting|parameter|command|subcommand|optimi[sz]er|scheduler|model( name| type)?|architecture|backend|mode|task|strategy|precision|activation|dataset( name)?|learning[ _]rate|batch[ _]size|log[ _]level)\b|(^|\s)--[a-z][\w-]+(=\S+| \S+)? (is required|must|requires|cannot|expects|should|needs)|(^|\s)--[a-z][\w-]+\b.{0,60} (before|after|than|with|without|exceeds|and) --[a-z]|\bmust be (one of|divisible by|a multiple of)|not divisible by|mutually exclusive|^usage: |\b(pars\w+|validat\w+) (the )?config|\b(batch[ _]size|learning[ _]rate|lr|epochs|num_\w+|\w+_steps)\b.{0,20} (must|should) be|\b(unknown|unrecogni[sz]ed|unexpected|missing) (key|field|section)s?\b.{0,80}(config|\.ya?ml|\.toml|\.ini)'
   unless: '(?-i:\b(Attribute|Name|Reference|UnboundLocal)Error\b|KeyError: ''\w+''$|NullPointerException|positional argument|keyword argument|Cannot read properties)'
   meaning: A flag or a setting has a value that the program does not accept.
   remedy: Correct what the message names, in the container's `args` or in the configuration file.
@@ -76,7 +76,7 @@
 - id: generic-checkpoint-unusable
   category: bad-checkpoint
   confidence: low
-  pattern: '(?i)(checkpoint|ckpt|snapshot|state[_ ]dict|saved (state|model)).{0,120}(corrupt|truncat|incompatib|incomplete|mismatch|(does not|doesn''t) match|bad magic|invalid|unsupported|not supported|missing keys?|was (written|saved|created|trained) (by|with|for)|expect)|(cannot|can''t|could not|couldn''t|failed to|unable to|error) (load|restor|resum|read|deseriali[sz])\w* (\w+ ){0,3}(checkpoint|ckpt|snapshot)|(invalid|bad|unsupported|incomplete|unreadable) (checkpoint|ckpt|snapshot)|(cannot|failed to|unable to) resume'
+  pattern: '(?i)(checkpoint|ckpt|snapshot|state[_ ]dict|saved (\w+ )?(state|model)|restart file).{0,120}(corrupt|damaged|truncat|incompatib|incomplete|mismatch|(does not|doesn''t) match|bad magic|invalid|unsupported|not supported|missing keys?|was (written|saved|created|trained) (by|with|for)|expect)|(cannot|can''t|could not|couldn''t|failed to|unable to|error) (load|restor|resum|read|deseriali[sz])\w* (\w+ ){0,3}(checkpoint|ckpt|snapshot)|(invalid|bad|unsupported|incomplete|unreadable) (checkpoint|ckpt|snapshot)|(cannot|failed to|unable to) resume'
   unless: '(?i)not found|not exist|no checkpoint|timed out|(?-i:\b(Attribute|Name|Reference|UnboundLocal)Error\b|KeyError: ''\w+''$|NullPointerException|positional argument|keyword argument|Cannot read properties)'
   meaning: A checkpoint could not be loaded.
   remedy: Resume from an earlier checkpoint, with the code and the configuration that wrote it.
@@ -116,7 +116,7 @@
 - id: generic-not-allowed
   category: access-denied
   confidence: low
-  pattern: '(?i)\bunauthori[sz]ed|\bunauthenticated|\bforbidden\b|\bnot (authori[sz]ed|authenticated|logged in|writable)|\binvalid token$|\b(bad|wrong|incorrect|missing|no( valid)?) (credentials|password|api[ _-]?key)|\b(insufficient|missing|no|lacks|not have( the)?) (permissions?|privileges?|scopes?|access)\b|\b(auth|authentication|authorization|permission)(error|exception)|licen[sc]e.{0,30}(expired|invalid|denied)|(failed|unable) to (authenticate|log ?in)'
+  pattern: '(?i)\bunauthori[sz]ed|\bunauthenticated|\bforbidden\b|\bnot (authori[sz]ed|authenticated|logged in|writable)|\binvalid token$|\b(accepts?|reject\w*|refus\w+) (our|the|this|your) (\w+ )?(api[ _-]?key|credentials|password|login)|\b(api[ _-]?key|credentials|password|login) (was |were |is )?(rejected|refused|not accepted)|\b(bad|wrong|incorrect|missing|no( valid)?) (credentials|password|api[ _-]?key)|\b(insufficient|missing|no|lacks|not have( the)?) (permissions?|privileges?|scopes?|access)\b|\b(auth|authentication|authorization|permission)(error|exception)|licen[sc]e.{0,30}(expired|invalid|denied)|(failed|unable) to (authenticate|log ?in)'
   meaning: The job lacks the credentials or the rights for what it tried.
   remedy: >-
     Check that the job's Secret or service account holds valid credentials with the rights it needs.
@@ -135,7 +135,7 @@
 - id: generic-throttled
   category: rate-limit
   confidence: low
-  pattern: '(?i)rate[ _-]?limit|\bthrottl|quota (is |was |has been )?(exceeded|exhausted|reached)|exceeded (\w+ ){0,3}quota|\bover quota'
+  pattern: '(?i)rate[ _-]?limit|\bthrottl|quota (is |was |has been )?(exceeded|exhausted|reached)|exceeded (\w+ ){0,3}quota|\bover quota|\b(request|call|api) (allowance|budget|limit) (is |was )?(used up|exhausted|exceeded|reached)|\bretry[ -]after\b'
   unless: '(?i)disk|storage|cpu|thermal|(?-i:\b(Attribute|Name|Reference|UnboundLocal)Error\b|KeyError: ''\w+''$|NullPointerException|positional argument|keyword argument|Cannot read properties)'
   meaning: A rate limit or a quota was reached.
   remedy: Retry with backoff, run fewer requests at once, or ask for a higher quota.
@@ -145,7 +145,7 @@
 - id: generic-file-missing
   category: missing-file
   confidence: low
-  pattern: '(?i)\b(file|directory|dir|folder|path|dataset|shard|manifest|checkpoint|bucket|blob|input|weights|artifact|partition)s?\b.{0,100}\b(not found|(does|do) not exist|doesn''t exist|(is|are) missing)|(^|[\s''"])(\w+:/)?/[\w./=*-]+[''"]?:? (was |is )?(not found|does not exist|doesn''t exist|missing|not mounted)|\bno (\S+ ){0,2}(files?|shards?|checkpoints?|objects?|images?|data|inputs?) (were |was )?(found|match\w*|in|under|at)\b|\bmatched no files|\b(cannot|can''t|could not|couldn''t|unable to|failed to) (find|locate) (the |any )?(\S+ )?(file|directory|path|dataset|checkpoint|shard|manifest|input|model)|unable to open database file|\bmissing (input|file|shard|directory|partition)|\bno such (file|path|directory|bucket|object)|\bdoes not exist|\bnot found (in|at|under) /'
+  pattern: '(?i)\b(file|directory|dir|folder|path|dataset|shard|manifest|checkpoint|bucket|blob|input|weights|artifact|partition)s?\b.{0,100}\b(not found|(does|do) not exist|doesn''t exist|(is|are) missing)|(^|[\s''"])(\w+:/)?/[\w./=*-]+[''"]?:? (was |is )?(not found|does not exist|doesn''t exist|missing|not mounted)|\bno (\S+ ){0,2}(files?|shards?|checkpoints?|objects?|images?|data|inputs?) (were |was )?(found|match\w*|in|under|at)\b|\bmatched no files|\bnothing (matches|matched|found (in|at|under)) \S*[/*]|\b(file|input|export|drop|upload)\b.{0,80}\b(never (arrived|appeared)|(was|has) not (been )?(arrived|delivered))|\b(cannot|can''t|could not|couldn''t|unable to|failed to) (find|locate) (the |any )?(\S+ )?(file|directory|path|dataset|checkpoint|shard|manifest|input|model)|unable to open database file|\bmissing (input|file|shard|directory|partition)|\bno such (file|path|directory|bucket|object)|\bdoes not exist|\bnot found (in|at|under) /'
   meaning: A file or folder that the program needs does not exist.
   remedy: >-
     Check the path, and that its volume is mounted in the pod and was filled before the job began.
@@ -155,7 +155,7 @@
 - id: generic-dependency-missing
   category: missing-dependency
   confidence: low
-  pattern: '(?i)\b(is |are )?not installed|\b(please|must|need to) install|\bpip3? install\b|\brequires? (\S+ )?(version|>=?|==) ?v?\d|\b(version )?v?\d+(\.\d+)+\+? (or (newer|later|higher|above) )?is required|\b(unsupported|incompatible) (\S+ )?version|\bversion mismatch|\bis too old|\bnot (found )?(in|on) (the )?\$?PATH\b|\b(executable|binary|library|package|module|plugin|command|tool)\b.{0,40}\b(not found|is missing|is required)|\bmissing (required )?(dependenc|librar|package|module|tool)|\b(compiled|built) without|can''t locate \S+\.pm in @INC|cannot load such file --'
+  pattern: '(?i)\b(is |are )?not installed|\b(please|must|need to) install|\bpip3? install\b|\brequires? (\S+ )?(version|>=?|==) ?v?\d|\b(version )?v?\d+(\.\d+)+\+? (or (newer|later|higher|above) )?is required|\b(unsupported|incompatible) (\S+ )?version|\bversion mismatch|\bis too old|\b(in|on) (the |your )?\$?(?-i:PATH)\b|\b(add|install) \S+ (to|in|into) the image|\b(executable|binary|library|package|module|plugin|command|tool)\b.{0,40}\b(not found|is missing|is required)|\bmissing (required )?(dependenc|librar|package|module|tool)|\b(compiled|built) without|can''t locate \S+\.pm in @INC|cannot load such file --'
   unless: '(?i)checkpoint|ckpt|schema'
   meaning: The image lacks something that the program needs, or has the wrong version of it.
   remedy: Install what the message names in the image, in the version that it asks for.
@@ -244,7 +244,7 @@
   category: hang
   confidence: low
   pattern: '(?i)\bdeadlock|\bno (progress|heartbeat) (for|in|since|after)\b|\b(stalled|stuck)\b|\bhung( [^u]|[^\w ]|$)|\bwatchdog.{0,30}(timeout|timed out|expired|fired)|timed out (waiting )?(at|on|for) (the |a )?(barrier|lock)|barrier time(d )?out'
-  unless: '(?-i:\b(Attribute|Name|Reference|UnboundLocal)Error\b|KeyError: ''\w+''$|NullPointerException|positional argument|keyword argument|Cannot read properties)'
+  unless: 'from (peer|worker|rank|shard|replica|node)[ #-]?\d|(?-i:\b(Attribute|Name|Reference|UnboundLocal)Error\b|KeyError: ''\w+''$|NullPointerException|positional argument|keyword argument|Cannot read properties)'
   meaning: The program stopped making progress, and gave up.
   remedy: Dump the stacks of all threads when it stalls, to see what they wait for.
   sample: FATAL no progress for 600 s, aborting
@@ -303,7 +303,7 @@
 - id: generic-cannot-connect
   category: network
   confidence: low
-  pattern: '(?i)\b(failed to|cannot|can''t|could not|couldn''t|unable to) (connect|reach|dial|resolve host)|time(d )?out (while )?connecting|\bconnection ?(error|failed|failure|lost|closed|timeout)|\b(is |host )?unreachable$|\b(is un|(not|never became) )reachable|\b(network|dns|tls) (error|failure)|\b(server|service|upstream|endpoint|database|broker)\b.{0,40}\b(unavailable|not responding|did not respond|timed out)|\b(request|download|upload|fetch|query)\b.{0,60}\btimed out'
+  pattern: '(?i)\b(failed to|cannot|can''t|could not|couldn''t|unable to) (connect|reach|dial|resolve host)|time(d )?out (while )?connecting|\bconnection ?(error|failed|failure|lost|closed|timeout)|\b(is |host )?unreachable$|\b(is un|(not|never became) )reachable|\b(network|dns|tls) (error|failure)|\bcircuit (breaker )?(is )?open|\bno healthy upstream|\b(server|service|upstream|endpoint|database|broker)\b.{0,40}\b(unavailable|is down|not responding|did not respond|timed out)|\b(request|download|upload|fetch|query)\b.{0,60}\btimed out'
   meaning: The program could not reach a service, or got no answer in time.
   remedy: >-
     Check the address, that the service is up, and that no NetworkPolicy or proxy blocks the pod.
