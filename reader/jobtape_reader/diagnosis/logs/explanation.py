@@ -6,6 +6,7 @@ from dataclasses import replace
 from jobtape_reader.diagnosis.logs import vocabulary
 from jobtape_reader.diagnosis.logs.activity import Activity
 from jobtape_reader.diagnosis.logs.finding import Finding, Weight
+from jobtape_reader.diagnosis.logs.lines import Line
 
 _MOST_LINES_BETWEEN = 2  # such as a count of the failures, or the next attempt's heading
 _ONE_WRITE = 0.01  # seconds; the lines of one long message
@@ -32,14 +33,15 @@ def _is_beside(earlier: Finding, later: Finding) -> bool:
 
 
 def _led_to(earlier: Finding, cause: Finding, activity: Activity) -> bool:
-    between = [
-        line
-        for line in activity.between(earlier, cause)
-        if line.time - earlier.line.time > _ONE_WRITE or activity.is_progress(line)
-    ]
-    if len(between) > _MOST_LINES_BETWEEN or vocabulary.DOING_WITHOUT.search(earlier.line.text):
+    def is_apart(line: Line) -> bool:
+        return line.time - earlier.line.time > _ONE_WRITE or activity.is_progress(line)
+
+    between = activity.between(earlier, cause)
+    apart = sum(map(is_apart, between))
+    if apart > _MOST_LINES_BETWEEN or vocabulary.DOING_WITHOUT.search(earlier.line.text):
         return False
     text = cause.line.text
     if cause.role == "echo" or vocabulary.GIVING_UP.search(text) or vocabulary.is_vague(text):
         return True
-    return not (between or cause.traceback or earlier.is_mild or earlier.role == "survived")
+    is_next = not between or not (apart or is_apart(cause.line))
+    return is_next and not (cause.traceback or earlier.is_mild or earlier.role == "survived")

@@ -12,8 +12,8 @@ ERROR = re.compile(
 EXCEPTION = re.compile(r"(?:Uncaught )?[\w.$]{0,200}[a-z](?:Error|Exception)(?::|$)")
 OBJECTION = re.compile(
     r"(?i)\b(?:not|no|never|nothing|none of|only|too|below|exceeds?|must|needs?|requires?|expected"
-    r"|rejected|empty|wrong|bad|stale|already|still|timed out|diverged|blew up|violat\w+|refus\w+)\b"
-    r"|n't\b|[✗✘✖❌]|^ ?\*\*\* \w|^!+ "
+    r"|rejected|empty|wrong|bad|stale|already|still|timed out|diverged|blew up|violat\w+"
+    r"|refus\w+)\b|n't\b|[✗✘✖❌]|^ ?\*\*\* \w|^!+ "
 )
 _VAGUE_ENDING = re.compile(
     r"(?i)\b(?:(?:job|run|train\w*|task|stage|step|pipeline|command|process|script|worker|build"
@@ -37,8 +37,9 @@ BEGINNING = re.compile(  # a step that is announced or done, but none that follo
     r"(?i)(?:\[[^\]]{1,40}\] ?|[\d/:.,TZ+-]{8,35} |\w{3} \w{3} [\d :]{11} (?:UTC )?\d{4} "
     r"|INFO\W{1,8}|[|-] ){0,5}+"
     r"(?!sav|sen|notif|upload|sync|dump|report|collect|writ|wait|giv|warn|miss|noth|refus|dur"
-    r"|fail|abort|caus|rais|expect|call|skip|finished with|interrupt|exceed|reject|unsupp|unexp|unhand|elaps)"
-    r"[a-z]{3,20}(?:ing|ed) |\++ (?!exit|set|local|return|rm|echo|cleanup|kill|trap|\[|\w+=)"
+    r"|fail|abort|caus|rais|expect|call|skip|interrupt|exceed|reject|unsupp|unexp|unhand|elaps"
+    r"|finished with)[a-z]{3,20}(?:ing|ed) "
+    r"|\++ (?!exit|set|local|return|rm|echo|cleanup|kill|trap|\[|\w+=)"
 )
 MOVING_ON = re.compile(
     r"(?i)\b(?:start(?:ed|ing)|load(?:ed|ing)|training|running|processing|initiali[sz]\w+"
