@@ -139,6 +139,15 @@ def test_the_rank_that_is_a_step_behind_is_named_in_a_silent_hang():
     assert blamed(diagnose(*replicas)) == ("hang", "main-1", 1)
 
 
+def test_a_rank_that_says_that_it_waits_is_not_the_one_that_hangs():
+    replicas = (
+        Replica([*steps(1, 9, f"[rank {n}] "), f"[rank {n}] {last}"], 143, deleted=200)
+        for n, last in enumerate(["entering barrier", "saving model.pt"])
+    )
+
+    assert blamed(diagnose(*replicas)) == ("hang", "main-1", 1)
+
+
 BAR = "".join(f"\r{n}%|#| {n}/99 [00:{n}<00:10, 1.0it/s]" for n in range(10, 60))
 NO_HANG = {
     "it was at work": steps(1, 149),

@@ -22,6 +22,16 @@ ECC = "CUDA error: uncorrectable ECC error encountered"
 SEGMENT = "shmutils.cc:1 NCCL WARN Error while creating shared memory segment /dev/shm/nccl-a"
 TAR = "tar: a: No space left on device\ntar: Error is not recoverable: exiting now"
 BAR = "\r 10%|#  | 1/10 [00:01<00:09, 1.0it/s]\r 20%|## | 2/10 [00:02<00:08, 1.0it/s]"
+REQUEST = 'INFO: 10.0.0.1:{} - "POST /v1/chat/completions/with/a/long/path HTTP/1.1" '
+
+
+def paced(line):
+    return [each for second in range(2, 10) for each in (second, line.format(second))]
+
+
+def burst(line):
+    return [line.format(n) for n in range(8)]
+
 
 SHAPES = {
     "ignored at shutdown": (
@@ -126,6 +136,34 @@ SHAPES = {
     "a retry that worked": (
         [f"ERROR {REFUSED}, trying again", "2026-01-02 03:00:01,100 INFO rolling up orders"],
         *("unknown", None),
+    ),
+    "a monitor prints on": (
+        [*paced("monitor rss={}"), FULL, 10, "monitor rss=10", 11, "monitor rss=11"],
+        *("disk-full", FULL),
+    ),
+    "a clean-up's burst follows the loop": (
+        [*paced("block {} matched"), *traceback(FULL, top="main"), *burst("dropping table {}")],
+        *("disk-full", FULL),
+    ),
+    "a server fails its last requests": (
+        [*paced(REQUEST + "200"), *traceback(CUDA, top="serve"), *burst(REQUEST + "500")],
+        *("gpu-out-of-memory", CUDA),
+    ),
+    "a new loop goes on at its own pace": (
+        [*traceback(REFUSED), *paced("shard {}: 300 entries")],
+        *("unknown", None),
+    ),
+    "a thread panics, and the log goes on": (
+        Replica(["thread 'a' panicked at a.rs:1:1:", "no", *paced(" INFO book={} entries=9")], 3),
+        *("unknown", None),
+    ),
+    "the alert fails too": (
+        ["a.py: error: unrecognized arguments: -x", "curl: (22) The URL returned error: 403"],
+        *("bad-arguments", "a.py: error: unrecognized arguments: -x"),
+    ),
+    "a distributed checkpoint relays a rank's error": (
+        [*traceback("CheckpointException: CheckpointException ranks:[2]"), *traceback(FULL)],
+        *("disk-full", FULL),
     ),
     "glued to a bar": ([BAR + traceback(BUG)[0], *traceback(BUG)[1:]], "program-error", BUG),
     "noise follows": ([*traceback(BUG), "Shutting down", *NOISE], "program-error", BUG),

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from heapq import merge
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ _NUMBER = attrgetter("number")
 _HEAD = 300  # characters of a line in which its words are looked for
 _WORDS_OF_A_NOTICE = 9
 _RECURRING, _NOISY = 3, 100
+_BURST, _SLOW_EXIT = 0.03, 5  # seconds
+_STEADY = 6  # pauses
 # java.util.logging puts the time and the method on a line of their own, above each message.
 _JAVA_HEAD = re.compile(r"[A-Z][a-z]{2} \d\d?, \d{4} [\d:]+.[AP]M \S+ \S+")
 _LETTER = re.compile(r"[^\W\d_]|\d[%/]")  # a rule of dashes says nothing
@@ -31,11 +34,13 @@ class Aftermath(NamedTuple):
     before_shutdown: int  # how many came before any word of a shutdown
     is_shutdown: bool
     is_prompt: bool  # no other error came between the finding and these lines
+    is_steady: bool  # a loop went on at its own pace, and so was no burst of a dying job
 
 
 class _Kind(NamedTuple):
     says_shutdown: bool
     says_moving_on: bool
+    says_monitor: bool
 
 
 class Activity:
@@ -52,6 +57,7 @@ class Activity:
             and line.number not in taken
             and _LETTER.search(line.text)
             and not _JAVA_HEAD.fullmatch(line.text)
+            and not vocabulary.FAILED_REQUEST.search(line.text)
         ]
         self._shapes = {line.number: vocabulary.shape_of(line.text) for line in self.lines}
         self._progress = {
@@ -75,26 +81,48 @@ class Activity:
         return line.number in self._progress
 
     def after(self, finding: Finding) -> Aftermath:
-        lines = self._following(finding)
+        lines = self._without_monitor(self._following(finding), finding)
         progress: list[Line] = []
         moved_on, before_shutdown, is_shutdown = 0, 0, False
         is_prompt = bool(lines) and self._is_next(lines[0], finding)
+        is_last_burst = self._ended_the_loop(finding, lines)
         for line in lines:
             kind, is_resumed = self._kind_of(line), self._began_before(line, finding)
-            is_new = not (is_shutdown or kind.says_shutdown or line.is_indented)
+            is_new = not (is_last_burst or is_shutdown or kind.says_shutdown or line.is_indented)
             is_shutdown |= kind.says_shutdown and not is_resumed and not progress
             before_shutdown += not (is_shutdown or line.is_indented)
             is_step = self.is_progress(line) and not kind.says_shutdown
             is_new_work = is_new and is_prompt and kind.says_moving_on
-            if is_step or (self.recurs(line) and (is_resumed or is_new_work)):
+            is_routine = self.recurs(line) and not line.text.endswith(":")
+            if is_step or (is_routine and (is_resumed or is_new_work)):
                 progress.append(line)
             else:
                 moved_on += is_new and (kind.says_moving_on or self._is_short_loop(line))
-        return Aftermath(lines, progress, moved_on, before_shutdown, is_shutdown, is_prompt)
+        is_steady = not is_shutdown and self._is_steady(lines)
+        return Aftermath(
+            lines, progress, moved_on, before_shutdown, is_shutdown, is_prompt, is_steady
+        )
 
     def between(self, earlier: Finding, later: Finding) -> list[Line]:
         start, end = (bisect_right(self.lines, n, key=_NUMBER) for n in (earlier.last, later.first))
         return self.lines[start:end]
+
+    def _without_monitor(self, lines: list[Line], finding: Finding) -> list[Line]:
+        """A monitor's thread prints on for a moment while the job dies."""
+        if lines and lines[-1].time - finding.line.time > _SLOW_EXIT:
+            return lines
+        return [x for x in lines if self.is_progress(x) or not self._kind_of(x).says_monitor]
+
+    def _ended_the_loop(self, finding: Finding, following: list[Line]) -> bool:
+        """Tell whether a traceback broke into a loop, and one burst of lines closed the log."""
+        start = bisect_right(self.lines, finding.first, key=_NUMBER)
+        was_looping = any(map(self.recurs, self.lines[max(start - _RECURRING, 0) : start]))
+        is_a_burst = bool(following) and following[-1].time - finding.line.time < _BURST
+        return finding.traceback is not None and was_looping and is_a_burst
+
+    def _is_steady(self, lines: list[Line]) -> bool:
+        times = [x.time for x in lines if self.recurs(x) and not self._kind_of(x).says_monitor]
+        return sum(later - earlier > _BURST for earlier, later in pairwise(times)) >= _STEADY
 
     def _is_next(self, line: Line, finding: Finding) -> bool:
         between = self._all[finding.last + 1 : min(line.number, finding.last + _LOOKED_AT)]
@@ -126,5 +154,6 @@ class Activity:
             self._kinds[line.number] = _Kind(
                 says_shutdown=bool(vocabulary.SHUTDOWN.search(text)),
                 says_moving_on=bool(moves_on) and not is_prose,
+                says_monitor=bool(vocabulary.MONITOR.search(text)),
             )
         return self._kinds[line.number]

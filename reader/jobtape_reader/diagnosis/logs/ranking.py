@@ -61,7 +61,9 @@ def _leads(earlier: Finding, later: Finding) -> bool:
         return False
     if later.match:
         is_same = later.match.signature is earlier.match.signature
-        return is_same and later.first - earlier.last <= _ONE_REPORT
+        if is_same:
+            return later.first - earlier.last <= _ONE_REPORT
+        return earlier.is_sure and not later.is_sure and later.first - earlier.last == 1
     return later.first - earlier.last == 1
 
 

@@ -40,7 +40,7 @@ class LastStep(NamedTuple):
 
     time: float
     number: int | None
-    is_followed: bool  # by some other line of that rank's
+    is_followed: bool  # by a line of that rank's which tells of other work than waiting
 
 
 def work_before(activity: Activity, until: float) -> list[Line]:
@@ -80,9 +80,11 @@ def last_output(work: list[Line]) -> Line | None:
 def last_steps(activity: Activity, work: list[Line]) -> dict[int | None, LastStep]:
     """Return, by rank, the last step that was printed."""
     steps = [x for x in work if activity.is_progress(x)] or [x for x in work if activity.recurs(x)]
-    last_lines = {line.rank: line for line in work}
+    last_lines = {x.rank: x for x in work if not vocabulary.WAITING.search(x.text)}
     return {
-        rank: LastStep(line.time, _step_number(line), last_lines[rank] is not line)
+        rank: LastStep(
+            line.time, _step_number(line), last_lines.get(rank, line).number > line.number
+        )
         for rank, line in {line.rank: line for line in steps}.items()
     }
 

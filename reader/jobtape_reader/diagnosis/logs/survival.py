@@ -105,6 +105,8 @@ class _Log:
     def weight_of(self, finding: Finding, after: Aftermath, *, is_shutting_down: bool) -> Weight:
         if finding.role == "echo" and not finding.is_complaint:
             return min(finding.weight, Weight.VAGUE)
+        if _is_fatal(finding) and after.is_steady and self._last_error == finding.first:
+            return Weight.DOUBTFUL  # it ended one thread or process, and the rest never noticed
         if self._looks_uncaught(finding) or finding.weight <= Weight.VAGUE:
             return finding.weight
         alike = 0 if finding.match else self._alike[vocabulary.shape_of(finding.line.text)]
@@ -180,7 +182,7 @@ class _Log:
             return True
         if self._has_launcher:
             return False
-        if len(progress) >= 2 and not _is_one_write(progress):
+        if after.is_steady or (len(progress) >= 2 and not _is_one_write(progress)):
             return True
         failed_later = not after.is_shutdown and self._last_error > finding.last + 1
         return failed_later and after.is_prompt and after.moved_on > 0 and not progress

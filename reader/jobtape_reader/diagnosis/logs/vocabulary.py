@@ -33,6 +33,11 @@ _QUOTED = re.compile(r"""(?<![\w=])(?:"[^"]{15,500}"|'[^']{15,500}')""")
 PROGRESS = re.compile(
     r"(?i)(?:\b|_)(?:steps?|epoch|iter(?:ation)?|loss|processed|progress)\W{0,4}\d|\d%\||\dit/s"
 )
+MONITOR = re.compile(
+    r"(?i)\b(?:heartbeat|monitor|stats|metrics|keep-?alive|alive|rss|health\w*|watchdog|uptime)\b"
+)
+WAITING = re.compile(r"(?i)barrier|\bwaiting (?:for|on|at)\b|all.?(?:reduce|gather)")
+FAILED_REQUEST = re.compile(r'HTTP/[\d.]{1,3}"? 5\d\d\b')
 BEGINNING = re.compile(  # a step that is announced or done, but none that follows a failure
     r"(?i)(?:\[[^\]]{1,40}\] ?|[\d/:.,TZ+-]{8,35} |\w{3} \w{3} [\d :]{11} (?:UTC )?\d{4} "
     r"|INFO\W{1,8}|[|-] ){0,5}+"

@@ -20,7 +20,10 @@ _FAULT_BODY = re.compile(r"$|\s|(?:Current thread|Thread|Stack|Extension modules
 
 
 def _end_of(lines: Sequence[Line], start: int, body: re.Pattern[str]) -> int:
-    return next((i for i in range(start, len(lines)) if not body.match(lines[i].text)), len(lines))
+    def belongs(line: Line) -> bool:  # some loggers pad their level with a space
+        return line.level not in ("info", "warning") and bool(body.match(line.text))
+
+    return next((i for i in range(start, len(lines)) if not belongs(lines[i])), len(lines))
 
 
 def _go_panic(lines: Sequence[Line], start: int) -> Parsed:

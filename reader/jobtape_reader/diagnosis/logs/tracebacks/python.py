@@ -16,7 +16,9 @@ _LIBRARY = re.compile(
 _EXCEPTION = re.compile(r"(?:[\w<>]+\.)*+(?:_?[A-Z]\w*[a-z]\w*|(?<=\.)\w+)(?:\(\w+\))?(?::|$)")
 _NAMED_AS_ERROR = re.compile(r"[\w.]*(?:Error|Exception)\b")
 _CHAINED = re.compile(r"(?P<during>During handling of the above)|The above exception was the")
-_GOES_ON = re.compile(r":$|^[\w.]+: \d+ validation error|sub-exceptions?\)$|stack trace below")
+_GOES_ON = re.compile(
+    r":$|^[\w.]+: \d+ validation error|sub-exceptions?\)$|stack trace below|Exception ranks:"
+)
 _IGNORED = re.compile(r"Exception ignored|Error in atexit|--- Logging error|never retrieved")
 _IN_A_WORKER = re.compile(r"Exception in thread|Process [\w:-]+:$")
 _DIGITS = str.maketrans("123456789", "0" * 9)

@@ -50,7 +50,7 @@
 - id: class-missing-file
   category: missing-file
   confidence: low
-  pattern: '(^|[\s.])\w*((Input|Shard|Partition|Dataset|Artifact|Blob|Path|Manifest|Checkpoint)s?(NotFound|Missing)|Missing(File|Input|Shard|Partition|Dataset|Artifact|Manifest|Checkpoint))\w*(:|$)'
+  pattern: '(^|[\s.])\w*((Input|Shard|Partition|Dataset|Artifact|Blob|Path|Manifest|Checkpoint|Template)s?(NotFound|Missing)|Missing(File|Input|Shard|Partition|Dataset|Artifact|Manifest|Checkpoint))\w*(:|$)'
   meaning: Something that the program reads is not where it looked.
   remedy: Check the path that it was given, the mounts, and that the step which writes it has run.
   sample: 'lake.PartitionMissing: day=3'

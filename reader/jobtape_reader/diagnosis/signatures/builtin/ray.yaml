@@ -130,7 +130,7 @@
 - id: ray-trials-failed
   role: echo
   category: program-error
-  confidence: low
+  confidence: medium
   pattern: 'Trials did not complete|The Ray Train run failed'
   meaning: A trial or a training worker failed.
   remedy: Read the worker's own error, above or in the trial's error.txt.

@@ -47,11 +47,19 @@
 - id: spark-executor-killed
   category: out-of-memory
   confidence: medium
-  pattern: 'exited with exit code (137|52)\b|exceeding (physical )?memory limits|termination reason: OOMKilled'
+  pattern: 'exited with exit code (137|52)\b'
   meaning: An executor ran out of memory, or was killed as one that does.
   remedy: >-
     Raise spark.executor.memory or spark.executor.memoryOverhead, or use more, smaller partitions.
   sample: The executor with id 4 exited with exit code 137(SIGKILL, possible container OOM).
+  source: Apache Spark, the messages of spark-kubernetes
+
+- id: spark-executor-over-its-limit
+  category: out-of-memory
+  pattern: 'exceeding (physical )?memory limits|termination reason: OOMKilled'
+  meaning: An executor was killed for using more memory than it was given.
+  remedy: Raise spark.executor.memoryOverhead, or use more, smaller partitions.
+  sample: 'termination reason: OOMKilled'
   source: Apache Spark, the messages of spark-kubernetes
 
 - id: spark-memory
@@ -115,7 +123,7 @@
 
 - id: spark-shutdown
   role: teardown
-  pattern: 'ShutdownHookManager: |SparkContext (was|has been) shut ?down|Successfully stopped SparkContext|stopped SparkContext|Kubernetes client has been closed|RpcEnv already stopped|Could not find CoarseGrainedScheduler|TaskKilled \(|Driver commanded a shutdown'
+  pattern: 'ShutdownHookManager: |SparkContext (was|has been) shut ?down|Successfully stopped SparkContext|stopped SparkContext|Kubernetes client has been closed|RpcEnv already stopped|Could not find CoarseGrainedScheduler|TaskKilled \(|Driver commanded a shutdown|^Driver stacktrace:$'
   sample: 'org.apache.spark.SparkException: Job 7 cancelled because SparkContext was shut down'
   source: Apache Spark, the messages of spark-core
 
