@@ -14,7 +14,6 @@ KNOWN_MISSES = {
     "churn-features-use-a-dropped-column": {"category"},
     "dask-client-finds-no-scheduler": {"category"},
     "stream-stalls-long-after-a-reconnect": {"category", "replica", "rank"},
-    "settlement-file-never-arrives": {"category"},
 }
 
 
