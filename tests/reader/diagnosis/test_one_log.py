@@ -205,6 +205,14 @@ SHAPES = {
         [ASSERT, *traceback("RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED")],
         *("gpu-kernel", ASSERT),
     ),
+    "a count of none skipped is no recovery": (
+        [*traceback(CUDA), *burst("step {} | skipped 0")],
+        *("gpu-out-of-memory", CUDA),
+    ),
+    "a failure hook fails too": (
+        [*traceback(CUDA), 2, "uploading train.log", 3, f"uploader: {REFUSED}", "bye"],
+        *("gpu-out-of-memory", CUDA),
+    ),
     "no cause at all": (steps(1, 5), "unknown", None),
     "settings that sound bad": (
         ["NCCL_TIMEOUT=30", "on_error=skip", *steps(1, 5), "INFO val error: 0.03, 0 failed"],

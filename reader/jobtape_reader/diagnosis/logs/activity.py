@@ -18,7 +18,8 @@ _NUMBER = attrgetter("number")
 _HEAD = 300  # characters of a line in which its words are looked for
 _WORDS_OF_A_NOTICE = 9
 _RECURRING, _NOISY = 3, 100
-_BURST, _SLOW_EXIT = 0.03, 5  # seconds
+_ONE_WRITE, _BURST, _SLOW_EXIT = 0.005, 0.03, 5  # seconds
+_BUFFERED = 10  # lines
 _STEADY = 6  # pauses
 # java.util.logging puts the time and the method on a line of their own, above each message.
 _JAVA_HEAD = re.compile(r"[A-Z][a-z]{2} \d\d?, \d{4} [\d:]+.[AP]M \S+ \S+")
@@ -86,6 +87,8 @@ class Activity:
         moved_on, before_shutdown, is_shutdown = 0, 0, False
         is_prompt = bool(lines) and self._is_next(lines[0], finding)
         is_last_burst = self._ended_the_loop(finding, lines)
+        if self._left_a_buffer(finding, lines):
+            lines = []
         for line in lines:
             kind, is_resumed = self._kind_of(line), self._began_before(line, finding)
             is_new = not (is_last_burst or is_shutdown or kind.says_shutdown or line.is_indented)
@@ -119,6 +122,13 @@ class Activity:
         was_looping = any(map(self.recurs, self.lines[max(start - _RECURRING, 0) : start]))
         is_a_burst = bool(following) and following[-1].time - finding.line.time < _BURST
         return finding.traceback is not None and was_looping and is_a_burst
+
+    def _left_a_buffer(self, finding: Finding, following: list[Line]) -> bool:
+        """Into a pipe, stdout comes at the exit: after the error, though it was printed before."""
+        if finding.is_mild or len(following) < _BUFFERED:
+            return False
+        is_at_once = following[-1].time - finding.line.time < _ONE_WRITE
+        return is_at_once and not any(self._began_before(x, finding) for x in following)
 
     def _is_steady(self, lines: list[Line]) -> bool:
         times = [x.time for x in lines if self.recurs(x) and not self._kind_of(x).says_monitor]

@@ -53,7 +53,7 @@ MOVING_ON = re.compile(
 )
 DOING_WITHOUT = re.compile(
     r"(?i:\b(?:fall(?:ing)? ?back|continuing|carrying on|going on|ignor(?:ed|ing)|dropping"
-    r"|skipp(?:ed|ing)|disabl(?:ed|ing)|non-?fatal|not fatal|recovered"
+    r"|skipping|skipped(?!\W{1,3}0\b)|disabl(?:ed|ing)|non-?fatal|not fatal|recovered"
     r"|(?:connected|succeeded) (?:on|after)|optional|instead\W*$))"
 )
 RECOVERY = re.compile(
@@ -70,6 +70,7 @@ GIVING_UP = re.compile(
 SHUTDOWN = re.compile(
     r"(?i)shut(?:ting)? ?down|clean(?:ing|ed)? ?up|cleaning the |tear(?:ing)? ?down|atexit"
     r"|wandb:|SIGTERM|(?:finished|ended|done) with (?:exit )?(?:status|code)"
+    r"|\b(?:notify|mail)ing \w|\b(?:shipp|upload)ing \S{0,60} ?\blogs?\b"  # a failure hook
     r"|\b(?:clos|stopp|terminat|releas|flush|drain|cancell?|kill|destroy|dispos|(?:de|un)register"
     r"|delet|remov|finaliz|exit)(?:ing|ed)\b(?! leading)"  # tar is "Removing leading /"
 )
