@@ -6,6 +6,7 @@ The case has only the loopback interface, sees the machine's programs read-only,
 
 import os
 import pickle
+import re
 import shutil
 import socket
 import subprocess
@@ -35,11 +36,7 @@ OFFLINE = {
     "WANDB_ERROR_REPORTING": "false",
     "WANDB_MODE": "disabled",
 }
-NEUTRAL_WORDS = {
-    b"huggingface.co": b"hub.example.com",
-    b"pypi.org": b"index.example.com",
-    b"/tmp/": b"/scratch/",
-}
+PUBLIC_HOST = re.compile(rb"(?<=https://)[\w.-]+\.(?:org|co)\b")  # in the links of messages
 
 
 def installations():
@@ -107,9 +104,8 @@ def main(root):
 
     for neutral, folder in installed.items():
         recording = recording.replace(bytes(folder), neutral.encode())
-    for real, neutral in NEUTRAL_WORDS.items():
-        recording = recording.replace(real, neutral)
-    sys.stdout.buffer.write(recording)
+    recording = PUBLIC_HOST.sub(b"example.com", recording)
+    sys.stdout.buffer.write(recording.replace(b"/tmp/", b"/scratch/"))
 
 
 if __name__ == "__main__":
