@@ -86,9 +86,9 @@ class Activity:
         progress: list[Line] = []
         moved_on, before_shutdown, is_shutdown = 0, 0, False
         is_prompt = bool(lines) and self._is_next(lines[0], finding)
-        is_last_burst = self._ended_the_loop(finding, lines)
         if self._left_a_buffer(finding, lines):
-            lines = []
+            lines = []  # into a pipe, stdout comes at the exit, though it was printed earlier
+        is_last_burst = self._ended_the_loop(finding, lines)
         for line in lines:
             kind, is_resumed = self._kind_of(line), self._began_before(line, finding)
             is_new = not (is_last_burst or is_shutdown or kind.says_shutdown or line.is_indented)
@@ -124,7 +124,7 @@ class Activity:
         return finding.traceback is not None and was_looping and is_a_burst
 
     def _left_a_buffer(self, finding: Finding, following: list[Line]) -> bool:
-        """Into a pipe, stdout comes at the exit: after the error, though it was printed before."""
+        """Tell whether the log's last lines came with the error, and none like them before it."""
         if finding.is_mild or len(following) < _BUFFERED:
             return False
         is_at_once = following[-1].time - finding.line.time < _ONE_WRITE
