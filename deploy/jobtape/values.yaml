@@ -20,8 +20,20 @@ namespaces: []
 selector: ""
 syncInterval: 60
 
-# A Secret whose key `url` is the webhook that is told of each change of a run's status.
+# Record the use of CPU, memory, disks and GPUs. The daemonset then mounts the node's cgroups.
+monitorResources: true
+# Ask the kubelets for their stats, under a ClusterRole with `get` on nodes/stats. By default, only
+# where `namespaces` is empty, since a ClusterRole is then needed anyway.
+kubeletStats: null
+kubeletInsecureTls: false  # for kubelets whose certificates the cluster's authority has not signed
+dcgmUrl: ""  # such as http://{host}:9400/metrics; with none, dcgm-exporter is found by its labels
+# How long a run may make no progress: a time such as 30m, auto or "off".
+stallAfter: auto
+
+# A Secret whose key `url` is the webhook that is told of the changes of runs.
 notifySecret: ""
+notifyOn: []  # with none, every status; most teams want [problems]
+baseUrl: ""  # notifications link to this, plus /NAMESPACE/RUN
 # A ConfigMap whose key `rules.yaml` has your own signatures, for the diagnosis in notifications.
 rulesConfigMap: ""
 metricsPort: 9090

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from jobtape_archive.format.files.summary import OutputsSummary
 from jobtape_archive.format.logs.links import LogSummary
+from jobtape_archive.format.samples.summary import SamplesSummary
 from jobtape_archive.model.fields import Json
 from jobtape_archive.model.pods import Note, PodInfo
+from jobtape_archive.model.progress import Progress
 from jobtape_archive.store.client import Store
 
 
@@ -26,6 +29,19 @@ class Summary:
     logs: list[LogSummary] = field(default_factory=list)
     batches: list[tuple[int, int]] = field(default_factory=list)
     outputs: OutputsSummary | None = None
+    samples: SamplesSummary | None = None
+    progress: Progress | None = None
+    stacks: list[datetime] | None = None
+
+
+class Observer:
+    """Hears the signs of life that a pod's monitors come across. This one ignores them."""
+
+    def printed(self, container: str, time: float, text: bytes) -> None:
+        """Take the last lines that a container printed within one second."""
+
+    def used_cpu(self, container: str, cores: float) -> None:
+        """Take a container's latest use of CPU."""
 
 
 class Monitor(Protocol):
@@ -38,6 +54,9 @@ class Monitor(Protocol):
 
     has_uploads: bool = False
     """Whether `upload` and `finish_uploads` do anything. Only a sidecar and `run` call them."""
+
+    observer: Observer = Observer()
+    """The recorder sets this to the monitor that is an Observer, if it has one."""
 
     @property
     def problems(self) -> Sequence[str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from jobtape.api import Archive, Run
     from jobtape.injection.library import inject, sidecar_args, sidecar_container
-    from jobtape.results import Event, Gap, LogLine, Pod, Verdict
+    from jobtape.results import Event, Gap, LogLine, Pod, Sample, StackGroup, Usage, Verdict
     from jobtape.settings import SidecarConfig
     from jobtape_archive.errors import JobtapeError, UsageError
     from jobtape_reader.query.names import RunNotFoundError
@@ -25,7 +25,10 @@ __all__ = [
     "Pod",
     "Run",
     "RunNotFoundError",
+    "Sample",
     "SidecarConfig",
+    "StackGroup",
+    "Usage",
     "UsageError",
     "Verdict",
     "__version__",
@@ -38,7 +41,16 @@ _HOMES = {
     "jobtape.injection.library": ("inject", "sidecar_args", "sidecar_container"),
     "jobtape.api": ("Archive", "Run"),
     "jobtape_reader.query.names": ("RunNotFoundError",),
-    "jobtape.results": ("Event", "Gap", "LogLine", "Pod", "Verdict"),
+    "jobtape.results": (
+        "Event",
+        "Gap",
+        "LogLine",
+        "Pod",
+        "Sample",
+        "StackGroup",
+        "Usage",
+        "Verdict",
+    ),
     "jobtape.settings": ("SidecarConfig",),
     "jobtape_archive.errors": ("JobtapeError", "UsageError"),
 }

@@ -1,20 +1,24 @@
 """The Python API for reading. It works in a notebook too: requests run on a loop of their own."""
 
+import heapq
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from datetime import datetime, timedelta
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 from msgspec.structs import asdict
 
-from jobtape.results import Event, Gap, LogLine, Pod, Verdict
+from jobtape.results import Event, Gap, LogLine, Pod, Sample, StackGroup, Usage, Verdict
 from jobtape.settings import DEFAULT_STORE
 from jobtape_archive.format.logs.stamps import PREFIX
 from jobtape_archive.store.client import open_store
 from jobtape_reader.diagnosis.answer import why
+from jobtape_reader.diagnosis.instruments.stack_groups import group_stacks
 from jobtape_reader.diagnosis.signatures.loading import load_signatures
 from jobtape_reader.query import events, spec, summary
 from jobtape_reader.query.catalog import RunRecord, find_run, list_runs
@@ -22,12 +26,15 @@ from jobtape_reader.query.damage import warn_of_damage
 from jobtape_reader.query.logs.formats import merge_logs, split_lines, warn
 from jobtape_reader.query.logs.items import LogItem, LogProblem
 from jobtape_reader.query.logs.merge import Stamped
-from jobtape_reader.query.logs.query import make_query
+from jobtape_reader.query.logs.query import make_query, require
 from jobtape_reader.query.logs.reader import read_logs
+from jobtape_reader.query.samples import read_samples
 from jobtape_reader.query.spec import Objects, read_objects
+from jobtape_reader.query.stacks import stacks_of_stall
+from jobtape_reader.query.usage import usage_rows
 from jobtape_reader.transfer import pull
 
-Result = TypeVar("Result", Pod, Event, Verdict)
+Result = TypeVar("Result", Pod, Event, Verdict, Usage, StackGroup)
 
 
 class Archive:
@@ -68,6 +75,7 @@ class Run:
         self.finished: datetime | None = facts["finished"]
         self.completeness: str = facts["completeness"]
         self.last_checkpoint: str | None = facts["last_checkpoint"]
+        self.stalled_since: datetime | None = facts["stalled_since"]
         self.pods: list[Pod] = [_public(Pod, row) for row in summary.pod_rows(record)]
         warn_of_damage(record.damaged)
 
@@ -135,7 +143,29 @@ class Run:
 
         `rules` is a file of your own signatures. The default is JOBTAPE_RULES.
         """
-        return _public(Verdict, asdict(why(self._record, load_signatures(rules))))
+        return _public(Verdict, _plain(why(self._record, load_signatures(rules))))
+
+    def top(self) -> list[Usage]:
+        """Return what each container used, against its limits, as `jobtape top` lists it."""
+        return [_public(Usage, _plain(row)) for row in usage_rows(self._record)]
+
+    def samples(self, *, pod: str | Sequence[str] = ()) -> list[Sample]:
+        """Return the samples of resource use by pod and time. `pandas.DataFrame` takes the list."""
+        query, found = make_query(pods=_several(pod)), []
+        require("pod", query.pods, (record.info.name for record in self._record.pods))
+        for record in filter(query.wants_pod, chain(*self._record.replicas)):
+            samples = read_samples(self._record.store, record, in_full=True)
+            warn_of_damage(samples.damaged)
+            name, replica = record.info.name, record.info.replica
+            for sample in heapq.merge(*samples.series.values(), key=lambda each: each.time):
+                found.append(Sample(pod=name, replica=replica, **asdict(sample)))
+        return found
+
+    def stacks(self, *, stall: int | None = None) -> list[StackGroup]:
+        """Return the stacks of the last stall, or of the one with this number, from 1."""
+        stacks = stacks_of_stall(self._record, stall)
+        warn_of_damage(stacks.damaged)
+        return [_public(StackGroup, _plain(group)) for group in group_stacks(stacks.pods)]
 
     def pull(
         self, dest: str | os.PathLike[str], *, checkpoint: str | None = None, pod: str | None = None
@@ -157,6 +187,12 @@ class Run:
 
 def _public(kind: type[Result], values: Mapping[str, Any]) -> Result:
     return kind(**{field.name: values[field.name] for field in fields(kind)})
+
+
+def _plain(result: msgspec.Struct) -> dict[str, Any]:
+    """Return its fields, with those that are structs as dicts."""
+    plain: dict[str, Any] = msgspec.to_builtins(result, builtin_types=[datetime])
+    return plain
 
 
 def _several(names: str | Sequence[str] | None) -> Sequence[str]:

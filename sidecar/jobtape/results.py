@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,3 +87,65 @@ class Verdict:
     domain: str = "unknown"  # or "job", or "infrastructure"
     retry: bool | None = None
     fingerprint: str | None = None
+    memory: dict[str, Any] | None = None  # how it went, if it ran out
+    stalls: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sample:
+    """What one container, volume or GPU used in the `seconds` up to `time`. None is unknown."""
+
+    time: datetime
+    seconds: float
+    pod: str
+    replica: str
+    source: str
+    container: str | None
+    instance: int | None
+    cpu_cores: float | None
+    cpu_peak_cores: float | None
+    cpu_limit_cores: float | None
+    cpu_throttled: float | None  # from 0 to 1
+    memory_bytes: int | None
+    memory_peak_bytes: int | None
+    memory_anonymous_bytes: int | None
+    memory_limit_bytes: int | None
+    volume: str | None
+    disk_used_bytes: int | None
+    disk_free_bytes: int | None
+    gpu: str | None
+    gpu_utilization: float | None  # from 0 to 1
+    gpu_memory_bytes: int | None
+    gpu_memory_total_bytes: int | None
+    xid: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """What one container used over its life, as `jobtape top` lists it. None is unknown."""
+
+    pod: str
+    replica: str
+    container: str
+    source: str | None
+    memory_bytes: int | None  # the last that was seen
+    memory_peak_bytes: int | None
+    memory_limit_bytes: int | None
+    cpu_cores: float | None  # on average
+    cpu_peak_cores: float | None
+    cpu_limit_cores: float | None
+    cpu_throttled: float | None
+    volumes: list[dict[str, Any]]  # the pod's, in its first row
+    gpus: list[dict[str, Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StackGroup:
+    """Processes that had the same stack at a stall, as `jobtape stacks -o json` gives them."""
+
+    odd: bool  # the others were waiting for it
+    role: str  # "worker", "helper" or "launcher"
+    processes: list[dict[str, Any]]
+    frames: list[dict[str, Any]]  # the innermost last
+    other_threads: list[dict[str, Any]]
+    problem: str | None  # why it has no frames

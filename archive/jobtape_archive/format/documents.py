@@ -14,7 +14,11 @@ D = TypeVar("D", bound=Document)
 # The limits are far wider than what a recorder writes. Within them, no reader's sum overflows.
 _YEARS = range(1000, 9000)
 _ANY_NUMBER = (-(2**63), 2**63 - 1)
-_LIMITS = {"interval": (0, 1e10), "gpus": (0, 2**40), "instance": (0, 1e6), "restarts": (0, 1e6)}
+_LIMITS = {
+    **dict.fromkeys(("interval", "seconds", "limit", "longest_pause"), (0, 1e10)),
+    **dict.fromkeys(("instance", "restarts", "batch_count"), (0, 1e6)),
+    "gpus": (0, 2**40),
+}
 _STAMP_FIELDS = ("since", "until")
 _FILE_LISTS = ("files", "unsettled")  # too long to walk through, and they hold no datetime
 

@@ -9,8 +9,10 @@ from jobtape_archive.format import layout
 from jobtape_archive.format.documents import load
 from jobtape_archive.format.files.summary import OutputsSummary
 from jobtape_archive.format.logs.links import LogSummary
+from jobtape_archive.format.samples.summary import SamplesSummary
 from jobtape_archive.model.document import Document
 from jobtape_archive.model.pods import PodInfo, PodState
+from jobtape_archive.model.progress import Progress
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 
@@ -33,6 +35,9 @@ class Writer(Document, kw_only=True):
     logs: list[LogSummary] = []
     batches: list[tuple[int, int]] = []  # the numbers of its object batches, as ranges
     outputs: OutputsSummary | None = None
+    samples: SamplesSummary | None = None
+    progress: Progress | None = None
+    stacks: list[datetime] | None = None  # when it took some; None if it cannot
     problems: list[str] = []
 
     def alive(self, now: datetime) -> bool:

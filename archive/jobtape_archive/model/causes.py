@@ -89,6 +89,19 @@ def diagnose(state: PodState) -> Diagnosis:
     return disruption if disruption and not _was_final(failure, disruption) else failure
 
 
+def obstacle_to_start(state: PodState) -> Diagnosis | None:
+    """Return what keeps a pod that has not ended from starting its job, if anything does."""
+    if state.status in (*ENDED, "unknown") or state.deleted or state.gone:
+        return None
+    diagnosis = diagnose(state)
+    is_waiting = state.status != "running" and diagnosis.cause != "none"
+    return (
+        diagnosis
+        if is_waiting or any(each.blocked for each in state.containers if each.role != "helper")
+        else None
+    )
+
+
 def _of_process(state: PodState) -> Diagnosis:
     if state.status == "failed":
         note = note_of(state, "StartError")

@@ -1,5 +1,6 @@
 """What each container of a pod has been through, kept across versions of the pod."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
@@ -13,6 +14,12 @@ _EXITS_KEPT = 20
 _ORDINARY_WAITS = frozenset(
     {"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff", "RestartingAllContainers"}
 )
+_HELPERS_NAME = re.compile(r"proxy|envoy|sidecar|exporter|vault-agent|fluent|otel|tensorboard")
+
+
+def is_helpers_name(name: str) -> bool:
+    """Tell whether a container is named like one that only serves the job, as a proxy does."""
+    return bool(_HELPERS_NAME.search(name))
 
 
 def container_states(

@@ -26,6 +26,11 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
   resources: [pods/log]
   verbs: [get]
 {{- end }}
+{{- if .Values.monitorResources }}
+- apiGroups: [metrics.k8s.io]
+  resources: [pods]
+  verbs: [list]
+{{- end }}
 {{- range $group, $resources := .Values.owners }}
 - apiGroups: [{{ quote $group }}]
   resources: {{ toJson $resources }}

@@ -1,4 +1,5 @@
 {{- $sharded := eq .Values.shape "statefulset" }}
+{{- $cgroups := and .Values.monitorResources (not $sharded) }}
 {{- $store := .Values.storeClaim | empty | ternary .Values.store "/store" }}
 {{- if or (and .Values.storeClaim .Values.store) (not (or .Values.storeClaim (contains "://" $store))) }}
 {{- fail "The store must outlive the collector. Set either store, to a URL such as s3://runs, or storeClaim." }}
@@ -70,6 +71,26 @@ spec:
             {{- if .Values.rulesConfigMap }}
             - --rules=/etc/jobtape/rules.yaml
             {{- end }}
+            {{- with .Values.notifyOn }}
+            - {{ include "jobtape.literal" (print "--notify-on=" (join "," .)) }}
+            {{- end }}
+            {{- with .Values.baseUrl }}
+            - {{ include "jobtape.literal" (print "--base-url=" .) }}
+            {{- end }}
+            {{- /* YAML reads a bare off as false. */}}
+            {{- $stallAfter := .Values.stallAfter | toString | replace "false" "off" }}
+            {{- if not (has $stallAfter (list "auto" "<nil>")) }}
+            - {{ include "jobtape.literal" (print "--stall-after=" $stallAfter) }}
+            {{- end }}
+            {{- if not .Values.monitorResources }}
+            - --no-monitor-resources
+            {{- end }}
+            {{- if .Values.kubeletInsecureTls }}
+            - --kubelet-insecure-tls
+            {{- end }}
+            {{- with .Values.dcgmUrl }}
+            - {{ include "jobtape.literal" (print "--dcgm-url=" .) }}
+            {{- end }}
             {{- if $sharded }}
             - --shard=$(SHARD)/{{ .Values.shards }}
             {{- else }}
@@ -83,6 +104,9 @@ spec:
             {{- else }}
             - name: NODE
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            {{- end }}
+            {{- if $cgroups }}
+            - {name: JOBTAPE_CGROUP_DIR, value: /var/run/jobtape/cgroup}
             {{- end }}
             {{- with .Values.notifySecret }}
             - name: JOBTAPE_NOTIFY
@@ -114,6 +138,9 @@ spec:
             {{- if not $sharded }}
             - {name: logs, mountPath: /var/log/pods, readOnly: true}
             {{- end }}
+            {{- if $cgroups }}
+            - {name: cgroups, mountPath: /var/run/jobtape/cgroup, readOnly: true}
+            {{- end }}
             {{- if .Values.storeClaim }}
             - {name: store, mountPath: /store}
             {{- end }}
@@ -127,6 +154,9 @@ spec:
         - {name: spool, emptyDir: {}}
         {{- if not $sharded }}
         - {name: logs, hostPath: {path: {{ quote .Values.logDir }}, type: Directory}}
+        {{- end }}
+        {{- if $cgroups }}
+        - {name: cgroups, hostPath: {path: /sys/fs/cgroup, type: Directory}}
         {{- end }}
         {{- with .Values.storeClaim }}
         - {name: store, persistentVolumeClaim: {claimName: {{ quote . }}}}

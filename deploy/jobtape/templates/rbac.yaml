@@ -36,3 +36,30 @@ subjects:
     name: {{ include "jobtape.name" $ }}
     namespace: {{ quote $.Release.Namespace }}
 {{- end }}
+{{- $chosen := kindIs "bool" .Values.kubeletStats }}
+{{- if and .Values.monitorResources ($chosen | ternary .Values.kubeletStats (empty .Values.namespaces)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-stats
+  labels: {{- include "jobtape.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [nodes/stats]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}-stats
+  labels: {{- include "jobtape.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $name }}-stats
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "jobtape.name" . }}
+    namespace: {{ quote .Release.Namespace }}
+{{- end }}

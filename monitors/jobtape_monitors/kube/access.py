@@ -126,7 +126,8 @@ class Access:
             raise ConfigException("the token has a line break in it")
         certificates = (settings.ssl_ca_cert, settings.cert_file, settings.verify_ssl)
         if address.scheme == "https" and (certificates != self._certificates or not self.headers):
-            self.tls, self._certificates = _tls_context(settings), certificates
+            self.tls = tls_context(settings, verify=settings.verify_ssl)
+            self._certificates = certificates
         self.settings = settings
 
 
@@ -155,12 +156,12 @@ async def _from_service_account(settings: Settings) -> None:
     settings.namespace = token.with_name("namespace").read_text().strip()
 
 
-def _tls_context(settings: Settings) -> ssl.SSLContext:
+def tls_context(settings: Settings, *, verify: bool) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=settings.ssl_ca_cert)
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # older clusters' authorities fail it
     if settings.cert_file:
         context.load_cert_chain(settings.cert_file, settings.key_file, password="")
-    if not settings.verify_ssl:
+    if not verify:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
     return context

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
 import aiohttp
@@ -18,6 +18,9 @@ from jobtape_archive.model.fields import Json
 from jobtape_monitors.kube.access import Access
 from jobtape_monitors.kube.errors import KubeError, error_for
 from jobtape_monitors.kube.watch import watch
+
+if TYPE_CHECKING:
+    from jobtape_monitors.kube.kubelet import Kubelets
 
 _PAGE = 250
 _REPLY_SECONDS = 30
@@ -69,6 +72,12 @@ class Kube:
         review = {"spec": {"resourceAttributes": {**right, "namespace": namespace or ""}}}
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
         return bool((await self._call("POST", path, {}, review))["status"]["allowed"])
+
+    def kubelets(self, *, insecure: bool) -> "Kubelets":
+        """Return a client of the nodes, with the same credentials."""
+        from jobtape_monitors.kube.kubelet import Kubelets
+
+        return Kubelets(self._session, self._access, insecure=insecure)
 
     async def _call(self, method: str, path: str, params: Json, body: Json | None = None) -> Json:
         once = partial(self._call_once, method, path, params, body)

@@ -25,6 +25,8 @@ class LogAssembler:
         self.file: str | None = None
         self.stored: list[Link] = []  # what earlier writers have proved, and need not be stored
         self.delay_reason = ""  # why reading was held up, should that lead to a gap
+        self.on_new_bytes: Callable[[bytes], None] | None = None  # it gets each byte once
+        self._furthest = 0  # of the offsets that were fed
         self._tail = tail
         self._segment_bytes = segment_bytes
         self._buffer = bytearray()
@@ -70,7 +72,7 @@ class LogAssembler:
             self._seal_everything()
             self._line_was_cut = self._open_line is not None
         self.file, self._continuity = file, continuity
-        self._offset = self._confirmed = 0
+        self._offset = self._confirmed = self._furthest = 0
         self._open_line, self.is_loose = None, False
 
     def feed(self, offset: int, data: bytes) -> None:
@@ -78,6 +80,9 @@ class LogAssembler:
         if offset > self.end:
             raise ValueError(f"Offset {offset} skips bytes; read from {self.end}.")
         self._buffer += memoryview(data)[self.end - offset :]
+        if self.on_new_bytes and self.end > self._furthest:
+            self.on_new_bytes(data[max(self._furthest - offset, 0) :])
+            self._furthest = self.end
 
     def confirm(self, offset: int) -> None:
         """Take the bytes before this offset to be of the present file."""

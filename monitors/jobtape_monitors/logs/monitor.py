@@ -20,6 +20,7 @@ from jobtape_archive.model.restarts import may_restart
 from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.kube.errors import NotFoundError
 from jobtape_monitors.kube.paths import pod_path
+from jobtape_monitors.logs import moments
 from jobtape_monitors.logs.api.follow import FollowSlots, FollowSource
 from jobtape_monitors.logs.api.instance import InstanceApi
 from jobtape_monitors.logs.api.poll import PollSource
@@ -141,6 +142,7 @@ class LogMonitor(Monitor):
             self._options.max_retries,
         )
         reader.source = self._source(reader)
+        reader.assembler.on_new_bytes = partial(moments.tell, self.observer, container)
         if self._ending:
             reader.on(self._ending)
         self._running[reader] = task = start(reader.run())

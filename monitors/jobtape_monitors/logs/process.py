@@ -7,6 +7,7 @@ from jobtape_archive.format.logs.links import LogSummary
 from jobtape_archive.format.logs.segments import Chain
 from jobtape_monitors.logs.assembler import LogAssembler
 from jobtape_monitors.logs.continuity import PROVED, Continuity, StartProof
+from jobtape_monitors.logs.moments import LAST_BYTES
 from jobtape_monitors.logs.spool import Spool, SpoolBudget
 from jobtape_monitors.monitor import Destination, Monitor, Summary
 
@@ -40,6 +41,7 @@ class ProcessLogMonitor(Monitor):
     async def write(self, stream: int, chunk: bytes, time_ns: int | None = None) -> None:
         """Take bytes that the process wrote at that time, or just now."""
         self._written_at = time_ns or clock.timestamp_ns()
+        self.observer.printed(CONTAINER, self._written_at / 1e9, chunk[-LAST_BYTES:])
         text = self._held.pop(stream, b"") + chunk
         whole = text.rfind(b"\n") + 1
         if len(text) - whole < _LONGEST_HELD:

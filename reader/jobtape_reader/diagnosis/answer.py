@@ -6,79 +6,35 @@ from datetime import UTC, datetime
 import msgspec
 
 from jobtape_archive.common import clock
-from jobtape_archive.model.causes import Cause, Diagnosis
+from jobtape_archive.model.causes import Diagnosis
 from jobtape_archive.model.pods import PodInfo, PodState, Status
+from jobtape_archive.model.progress import Stall
 from jobtape_archive.model.redaction import Redactor
 from jobtape_archive.model.runs import run_status
 from jobtape_reader.diagnosis import evidence, wording
 from jobtape_reader.diagnosis.blame import OPEN_CAUSES, Blame, assign_blame
-from jobtape_reader.diagnosis.categories import Category, Confidence, Domain
 from jobtape_reader.diagnosis.conclusion import conclude
+from jobtape_reader.diagnosis.instruments.stalled import add_stalls, of_stall_alone
+from jobtape_reader.diagnosis.instruments.usage import add_usage
 from jobtape_reader.diagnosis.logs.reading import Reading
 from jobtape_reader.diagnosis.relevance import still_relevant
+from jobtape_reader.diagnosis.result import Failure, Why
 from jobtape_reader.diagnosis.signatures.loading import load_signatures
 from jobtape_reader.diagnosis.signatures.signature import SignatureSet
 from jobtape_reader.diagnosis.suspects import NO_FAULT_OF_ITS_OWN, Suspect, contemporaries, suspects
 from jobtape_reader.diagnosis.tails import Tail
 from jobtape_reader.diagnosis.witnesses import Witness, ending_of, read_witnesses
 from jobtape_reader.query.catalog import RunRecord
-from jobtape_reader.query.restores import Restore, restores
+from jobtape_reader.query.restores import restores
 from jobtape_reader.query.spec import Objects, read_objects
-
-
-class Failure(msgspec.Struct, kw_only=True, frozen=True):
-    pod: str
-    container: str | None
-    cause: Cause
-    exit_code: int | None
-    time: datetime
-
-
-class Why(msgspec.Struct, kw_only=True):
-    """The answer of `why`. Its fields are those of the JSON."""
-
-    status: Status
-    cause: Cause
-    category: Category = "none"
-    confidence: Confidence = "high"
-    key_line: str | None = None
-    frames: list[str] = []  # the user's own, the innermost last
-    replica: str | None = None
-    rank: int | None = None
-    domain: Domain = "unknown"
-    retry: bool | None = None
-    fingerprint: str | None = None
-    pod: str | None = None
-    container: str | None = None
-    exit_code: int | None = None
-    time: datetime | None = None
-    summary: str
-    evidence: list[str] = []
-    last_lines: list[str] = []
-    later: list[Failure] = []  # the other pods that failed or were stopped
-    retried: list[Failure] = []  # pods that failed, and that another took over from
-    restores: list[Restore] = []  # pods that were started from a checkpoint
-    remedy: str = ""
-
-    @property
-    def in_a_word(self) -> str:
-        """The category, or the cause where that is all that is known."""
-        return self.cause if self.category == "unknown" else self.category
-
-    @property
-    def assessment(self) -> str:
-        """How sure the diagnosis is, and what it means for a retry."""
-        retry = {
-            True: " Running it again may help.",
-            False: " Running it again unchanged is unlikely to help.",
-        }
-        return f"Confidence: {self.confidence}.{'' if self.retry is None else retry[self.retry]}"
 
 
 def why(run: RunRecord, signatures: SignatureSet | None = None) -> Why:
     """Return why a run died. By default it knows the built-in signatures and $JOBTAPE_RULES."""
     ranked = suspects((pod.info, pod.current_state, pod.last_heard) for pod in run.pods)
     answer = _if_nothing_failed(run.status, ranked) or _from_the_record(run, ranked, signatures)
+    add_stalls(answer, run, ranked, signatures)
+    add_usage(answer, run)
     answer.restores = restores(run)
     if answer.restores:
         answer.evidence.append(f"{answer.restores[-1].pod}: {answer.restores[-1]}")
@@ -86,10 +42,12 @@ def why(run: RunRecord, signatures: SignatureSet | None = None) -> Why:
     return answer
 
 
-def verdict(pods: Iterable[tuple[PodInfo, PodState]]) -> Why:
+def verdict(pods: Iterable[tuple[PodInfo, PodState]], stall: Stall | None = None) -> Why:
     """Return what the states of one attempt's pods say, for when the store cannot be read."""
     ranked = suspects((info, state, clock.now()) for info, state in pods)
     status = run_status(suspect.state for suspect in ranked)
+    if stall:
+        return of_stall_alone(status, stall)
     unread = [Witness(ranked[0], ending_of(ranked[0]), Reading(), Tail([], is_cut_off=True))]
     return _if_nothing_failed(status, ranked) or _of_failure(
         status, ranked, unread, assign_blame(unread), Objects()

@@ -1,17 +1,16 @@
 """A run's pods, ranked by what their states say. The first failed first, by its own fault."""
 
-import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
 from jobtape_archive.model.causes import Cause, Diagnosis, diagnose
+from jobtape_archive.model.containers import is_helpers_name
 from jobtape_archive.model.pods import ContainerState, PodInfo, PodState
 from jobtape_archive.model.replicas import by_replica, current_pods
 
 NO_FAULT_OF_ITS_OWN = ("none", "deleted", "unknown")
 TIMED_OUT = 124  # the exit code of timeout(1)
-_HELPERS_NAME = re.compile(r"proxy|envoy|sidecar|exporter|vault-agent|fluent|otel|tensorboard")
 
 
 class Suspect(NamedTuple):
@@ -70,13 +69,13 @@ def before_restart(suspect: Suspect) -> Suspect | None:
 
 def _main_container(state: PodState) -> ContainerState | None:
     jobs = [container for container in state.containers if container.role == "job"]
-    return min(jobs, key=lambda job: bool(_HELPERS_NAME.search(job.name)), default=None)
+    return min(jobs, key=lambda job: is_helpers_name(job.name), default=None)
 
 
 def _of_the_main_container(diagnosis: Diagnosis, state: PodState) -> Diagnosis:
     """What stops a whole pod is told of its first container, which may be a service mesh's."""
     named, main = diagnosis.container, _main_container(state)
-    is_helper = named and named.role == "job" and _HELPERS_NAME.search(named.name)
+    is_helper = named and named.role == "job" and is_helpers_name(named.name)
     if not (is_helper and main and diagnosis.cause in ("deleted", "deadline-exceeded")):
         return diagnosis
     exit = main.exits[-1] if main.exits and not main.running_since else None

@@ -19,6 +19,8 @@ from jobtape_reader.diagnosis.logs.tracebacks.traceback import Frame
 from jobtape_reader.diagnosis.signatures.signature import Match
 from jobtape_reader.diagnosis.witnesses import Witness
 
+UNEXPLAINED = "The record does not say what was wrong."
+
 _QUOTED = 200  # characters of a line
 _NAMES_SHOWN = 4
 _EXCEPTION_TYPE = re.compile(r"\b([A-Z]\w*(?:Error|Exception))\b")
@@ -68,7 +70,7 @@ def in_words(blame: Blame, conclusion: Conclusion, *, uses_nccl: bool) -> tuple[
     elif words := _of_fault(blame, conclusion):
         parts, remedy = [words[0], where, ended], words[1]
     elif conclusion.category == "unknown" and blame.witness.ending.code is not None:
-        parts = ["The record does not say what was wrong.", ended]
+        parts = [UNEXPLAINED, ended]
     else:
         parts = [ended]
     return " ".join(filter(None, parts)), remedy

@@ -1,4 +1,4 @@
-"""Builds a run's timeline from Kubernetes' events, exits, restores and changes of status."""
+"""Builds a run's timeline from events, exits, restores, stalls and changes of status."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,9 +6,12 @@ from functools import partial
 
 import msgspec
 
+from jobtape_archive.common.durations import format_duration
+from jobtape_archive.model.progress import Stall
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.restores import restores
 from jobtape_reader.query.spec import Objects
+from jobtape_reader.query.stalls import stalls_of
 
 
 class TimelineEvent(msgspec.Struct, kw_only=True, frozen=True):
@@ -55,8 +58,22 @@ def events(run: RunRecord, objects: Objects) -> list[TimelineEvent]:
         for restore in restores(run)
     ]
     found += [event for pod in run.pods for event in _seen_by_jobtape(pod)]
+    found += [event for stall in stalls_of(run) for event in _of_stall(run, stall)]
     # Most times are whole seconds. Within one, the order in which they were stored says more.
     return sorted(found, key=lambda event: event.time.replace(microsecond=0))
+
+
+def _of_stall(run: RunRecord, stall: Stall) -> Iterator[TimelineEvent]:
+    def event(time: datetime, kind: str, reason: str, message: str) -> TimelineEvent:
+        of_run = partial(TimelineEvent, pod=None, kind="Run", name=run.name, type=kind)
+        return of_run(time=time, last_time=time, reason=reason, message=message)
+
+    silent = format_duration(stall.noticed - stall.since)
+    words = f"No progress for {silent}, since {stall.since:%F %T} UTC"
+    yield event(stall.noticed, "Warning", "Stalled", words)
+    if stall.ended and stall.resumed:
+        words = f"The stall ended after {format_duration(stall.ended - stall.since)}"
+        yield event(max(stall.ended, stall.noticed), "Normal", "Resumed", words)
 
 
 def _seen_by_jobtape(pod: PodRecord) -> Iterator[TimelineEvent]:

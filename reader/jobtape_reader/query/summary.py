@@ -8,6 +8,7 @@ from jobtape_archive.common import clock
 from jobtape_archive.model.pods import OWN_CONTAINERS
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.files.listing import last_checkpoint
+from jobtape_reader.query.stalls import present_stall
 
 Completeness = Literal["complete", "open", "unproved", "gaps", "none", "unknown"]
 _WORST_FIRST: tuple[Completeness, ...] = ("gaps", "unknown", "open", "unproved", "complete")
@@ -47,8 +48,8 @@ def run_rows(runs: list[RunRecord]) -> list[dict[str, Any]]:
 
 def pod_rows(run: RunRecord) -> list[dict[str, Any]]:
     """Return the rows of `ls RUN`, with each replica's pods together."""
-    checkpoint = checkpoint_facts(run)
-    return [pod_facts(pod) | checkpoint for replica in run.replicas for pod in replica]
+    of_run = checkpoint_facts(run) | _stall_facts(run)
+    return [pod_facts(pod) | of_run for replica in run.replicas for pod in replica]
 
 
 def run_facts(run: RunRecord) -> dict[str, Any]:
@@ -64,6 +65,7 @@ def run_facts(run: RunRecord) -> dict[str, Any]:
         "gpus": sum(pod.info.gpus for pod in current),
         "completeness": run_completeness(run),
         **checkpoint_facts(run),
+        **_stall_facts(run),
     }
 
 
@@ -115,6 +117,11 @@ def checkpoint_facts(run: RunRecord) -> dict[str, Any]:
         "checkpoint_time": last and last.modified,
         "checkpoint_is_guess": last and last.guess,
     }
+
+
+def _stall_facts(run: RunRecord) -> dict[str, Any]:
+    stall = present_stall(run)
+    return {"stalled": stall is not None, "stalled_since": stall and stall.since}
 
 
 def _unrecorded(pod: PodRecord) -> Completeness:

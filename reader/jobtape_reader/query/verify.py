@@ -5,10 +5,20 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
 
+from jobtape_archive.common.tasks import AT_ONCE
+from jobtape_archive.format.compressed import load_compressed
 from jobtape_archive.format.logs.audit import Audit, audit_log
 from jobtape_archive.format.logs.links import LogState, judge
 from jobtape_archive.format.logs.splice import StoredLog
 from jobtape_archive.format.objects.batches import read_batches
+from jobtape_archive.format.samples.batches import (
+    BATCHES_PER_OVERVIEW,
+    SampleBatch,
+    batch_key,
+    overview_key,
+)
+from jobtape_archive.format.stalls import Stacks, stacks_key
+from jobtape_archive.model.document import Document
 from jobtape_archive.model.pods import OWN_CONTAINERS
 from jobtape_archive.store import blocking
 from jobtape_archive.store.errors import DamagedObjectError
@@ -56,7 +66,7 @@ class Verification:
 
 
 def verify(run: RunRecord) -> Verification:
-    """Check a run's logs, objects and outputs. It reads every stored byte."""
+    """Check a run's logs, objects, samples, stacks and outputs. It reads every stored byte."""
     result = Verification(findings=[Defect("damaged", str(error)) for error in run.damaged])
     for pod in run.pods:
         every = blocking.wait(logs_of(run.store, pod))
@@ -77,8 +87,23 @@ def verify(run: RunRecord) -> Verification:
             for batch in read_batches(run.store, pod.info.folder)
             if isinstance(batch, DamagedObjectError)
         )
+        result.findings.extend(
+            Defect("damaged", str(error), pod.info.name) for error in _damaged_instruments(run, pod)
+        )
     result.findings.extend(Defect("outputs", text) for text in blocking.wait(verify_outputs(run)))
     return result
+
+
+def _damaged_instruments(run: RunRecord, pod: PodRecord) -> Iterator[DamagedObjectError]:
+    folder, wanted = pod.info.folder, list[tuple[str, type[Document]]]()
+    for writer in pod.writers:
+        count = writer.samples.batch_count if writer.samples else 0
+        wanted += ((batch_key(folder, writer.id, seq), SampleBatch) for seq in range(count))
+        if count >= BATCHES_PER_OVERVIEW:
+            wanted.append((overview_key(folder, writer.id), SampleBatch))
+        wanted += ((stacks_key(folder, time), Stacks) for time in writer.stacks or ())
+    loading = (load_compressed(run.store, key, kind) for key, kind in wanted)
+    return (x for x in blocking.in_order(loading, AT_ONCE) if isinstance(x, DamagedObjectError))
 
 
 def _add_log(result: Verification, pod: PodRecord, log: StoredLog, audit: Audit) -> None:

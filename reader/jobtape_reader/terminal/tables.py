@@ -13,7 +13,8 @@ from jobtape_reader.query.events import TimelineEvent
 
 _GREEN, _RED, _YELLOW, _CYAN = 32, 31, 33, 36
 _COLOURS = {
-    "STATUS": {"succeeded": _GREEN, "failed": _RED, "running": _CYAN, "unknown": _YELLOW},
+    "STATUS": {"succeeded": _GREEN, "failed": _RED, "running": _CYAN}
+    | dict.fromkeys(("unknown", "stalled"), _YELLOW),
     "LOGS": {"gaps": _RED, "unproved": _YELLOW, "unknown": _YELLOW},
 }
 
@@ -23,7 +24,7 @@ def runs_table(rows: list[Json]) -> str:
     cells = (
         (
             f"{row['namespace']}/{row['name']}{_attempt(row['attempt'])}",
-            row["status"],
+            "stalled" if row["stalled"] else row["status"],
             *_age_and_duration(row),
             *(row[key] for key in ("replicas", "gpus", "completeness")),
             _checkpoint(row),
@@ -31,12 +32,12 @@ def runs_table(rows: list[Json]) -> str:
         for row in rows
     )
     columns = ("RUN", "STATUS", "AGE", "DURATION", "REPLICAS", "GPUS", "LOGS", "CHECKPOINT")
-    return _table(columns, cells)
+    return as_table(columns, cells)
 
 
 def pods_table(run: RunRecord, rows: list[Json]) -> str:
     """Return the table of `ls RUN`, under a line about the run."""
-    table = _table(
+    table = as_table(
         ("POD", "REPLICA", "STATUS", "EXIT", "RESTARTS", "AGE", "DURATION", "GPUS", "LOGS", "NODE"),
         (
             (
@@ -48,6 +49,8 @@ def pods_table(run: RunRecord, rows: list[Json]) -> str:
         ),
     )
     facts = [f"{run.namespace}/{run.name}: {run.status}"]
+    if since := rows[0]["stalled_since"]:
+        facts.append(f"stalled for {format_duration(clock.now() - since)}")
     if run.attempts > 1:
         facts.append(f"attempt {run.attempt} of {run.attempts}")
     if checkpoint := _checkpoint(rows[0]):
@@ -62,7 +65,7 @@ def events_table(events: list[TimelineEvent]) -> str:
         repeats = f" ({event.count} times, until {event.last_time:%F %T})" * (event.count > 1)
         name, message = f"{event.kind.lower()}/{event.name}", event.message + repeats
         rows.append((f"{event.time:%F %T}", name, event.type, event.reason, message))
-    return _table(("TIME (UTC)", "OBJECT", "TYPE", "REASON", "MESSAGE"), rows)
+    return as_table(("TIME (UTC)", "OBJECT", "TYPE", "REASON", "MESSAGE"), rows)
 
 
 def _attempt(number: int) -> str:
@@ -82,7 +85,7 @@ def _age_and_duration(row: Json) -> tuple[str, str | None]:
     return format_duration(clock.now() - row["created"]), duration
 
 
-def _table(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+def as_table(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     cells = [["-" if value is None else one_line(str(value)) for value in row] for row in rows]
     cells.insert(0, list(columns))
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

@@ -1,7 +1,7 @@
 """Prints the answer of `why` for a person to read. The diagnosis comes first."""
 
 from jobtape_archive.common.printable import one_line
-from jobtape_reader.diagnosis.answer import Failure, Why
+from jobtape_reader.diagnosis.result import Failure, Why
 
 _PODS_SHOWN = 10
 
@@ -11,6 +11,7 @@ def as_text(run_name: str, answer: Why) -> str:
     is_told = answer.category == "hang" or (answer.key_line and answer.confidence != "low")
     sections = {
         "Key line": [*answer.frames, answer.key_line] if answer.key_line else [],
+        "Where it stands": [] if answer.key_line else answer.frames,
         "Remedy": [answer.remedy] if answer.remedy else [],
         "Evidence": answer.evidence,
         "Last lines": [] if is_told else [line.expandtabs() for line in answer.last_lines],
@@ -19,7 +20,7 @@ def as_text(run_name: str, answer: Why) -> str:
         "Earlier restores": [f"{each.pod}: {each}" for each in answer.restores[-_PODS_SHOWN:-1]],
     }
     lines = [f"{run_name}: {answer.status}", answer.summary]
-    if answer.cause != "none":
+    if answer.category != "none":
         lines = [f"{lines[0]} ({answer.in_a_word})", answer.summary, answer.assessment]
     for title, section in sections.items():
         if section:

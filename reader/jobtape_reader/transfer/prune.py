@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format import layout
+from jobtape_archive.format.stalls import notice_key
 from jobtape_archive.model.pods import ENDED
 from jobtape_archive.store.client import Store
 from jobtape_reader.query.catalog import RunRecord, load_attempts, run_names
@@ -43,7 +44,7 @@ async def delete_run(store: Store, run: OldRun, before: datetime) -> bool:
         await in_parallel(store.delete, (k for k in keys if k != who and not k.startswith(writers)))
         last += [who, *(key for key in keys if key.startswith(writers))]
         await store.sweep(pod)
-    for key in last:
+    for key in [notice_key(run.namespace, run.name), *last]:
         await store.delete(key)
     return True
 

@@ -19,7 +19,8 @@ from jobtape_archive.common.durations import format_duration
 from jobtape_archive.common.names import natural_key
 from jobtape_archive.common.printable import printable
 from jobtape_archive.store.errors import DamagedObjectError
-from jobtape_reader.diagnosis.answer import Why, why
+from jobtape_reader.diagnosis.answer import why
+from jobtape_reader.diagnosis.result import Why
 from jobtape_reader.diagnosis.signatures.signature import SignatureSet
 from jobtape_reader.query import summary
 from jobtape_reader.query.catalog import PodRecord, RunRecord

@@ -7,7 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
-from jobtape.settings import Scope, Setting, SidecarConfig, check_together, default_in, settings_of
+from jobtape.settings import (
+    RESOURCES_VARIABLE,
+    Scope,
+    Setting,
+    SidecarConfig,
+    check_together,
+    default_in,
+    settings_of,
+)
 
 Command = Callable[..., None]
 
@@ -57,7 +65,7 @@ def _flag(scope: Scope, setting: Setting) -> inspect.Parameter:
     option = typer.Option(
         flag,
         metavar=setting.metavar or None,
-        envvar=_VARIABLES.get(setting.name),
+        envvar=_variable(scope, setting),
         show_default=False,
         help=f"{setting.help} Default: {shown}." if shown else setting.help,
     )
@@ -67,6 +75,12 @@ def _flag(scope: Scope, setting: Setting) -> inspect.Parameter:
         default=None,
         annotation=Annotated[kind | None, option],
     )
+
+
+def _variable(scope: Scope, setting: Setting) -> str | None:
+    if (scope, setting.name) == ("sidecar", "monitor_resources"):
+        return RESOURCES_VARIABLE
+    return _VARIABLES.get(setting.name)
 
 
 def _config(scope: Scope, given: dict[str, Any]) -> SidecarConfig:

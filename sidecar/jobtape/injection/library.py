@@ -19,7 +19,10 @@ log = logging.getLogger("jobtape.inject")
 
 
 def sidecar_args(config: SidecarConfig, container_id: str | None = None) -> list[str]:
-    """Return the arguments of `jobtape sidecar` for these settings."""
+    """Return the arguments of `jobtape sidecar` for these settings.
+
+    `monitor_resources` is not among them: set JOBTAPE_MONITOR_RESOURCES=true in the container.
+    """
     check_together(config)
     config = replace(config, container=container_id or config.container)
     return containers.arguments(config, "sidecar")
@@ -29,7 +32,7 @@ def sidecar_container(config: SidecarConfig, container_id: str | None = None) ->
     """Return the sidecar: put it first in `initContainers`, or last in `containers` if classic.
 
     The caller adds the `volumeMounts` of the outputs, and the job's user. Settings that change
-    the pod, such as `run` and `restore`, need `inject`.
+    the pod, such as `run`, `restore` and `inspect`, need `inject`.
     """
     check_together(config)
     if config.store.startswith("pvc://"):

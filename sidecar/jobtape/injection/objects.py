@@ -110,7 +110,7 @@ def _tell_of_rights(workload: Json, grant: Grant, notices: Notices, with_rbac: b
         notices.add(
             subject,
             f"the new Role lets the service account {' and '.join(sorted(grant.accounts))} read "
-            f"{', '.join([*grant.readable, *sorted(grant.owners)])} in the namespace. The job "
+            f"{', '.join([*grant.readable, *grant.gettable])} in the namespace. The job "
             "shares that account, as does any other pod that uses it.",
         )
         if not dig(workload, "metadata", "name"):

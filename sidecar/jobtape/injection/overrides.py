@@ -48,12 +48,14 @@ def from_annotations(owner: Json, path: Path) -> dict[str, Any]:
 
 
 def override(config: SidecarConfig, settings: dict[str, Any]) -> SidecarConfig:
-    """Apply settings. Turning the outputs or checkpoints off turns off what depends on them."""
+    """Apply settings. Turning one off turns off those that depend on it."""
     if not settings:
         return config
     settings = dict(settings)
     if settings.get("outputs") == ():
         settings = _defaults(NEEDS["outputs"]) | settings
+    if settings.get("inspect") is False:
+        settings = _defaults(NEEDS["inspect"]) | settings
     if settings.get("checkpoints") == ():
         settings = _defaults(FINDS_CHECKPOINTS) | settings
     if settings.keys() & FINDS_CHECKPOINTS and not has_checkpoints(replace(config, **settings)):

@@ -12,6 +12,7 @@ LABEL = "jobtape/rbac"
 
 _READ = ["get", "list", "watch"]
 RIGHTS = {"pods": _READ, "pods/log": ["get"], "services": _READ, "events": _READ}
+_METRICS = "pods.metrics.k8s.io"
 _NAME_THE_SUBMISSION = {"rayclusters.ray.io"}  # a RayJob's pods do not name it themselves
 # A hook or an early wave runs before the ordinary objects exist, so its rights go with it.
 _COPIED = (
@@ -29,6 +30,7 @@ class Grant:
     accounts: set[str] = field(default_factory=set)
     resources: set[str] = field(default_factory=set)
     owners: set[str] = field(default_factory=set)  # resources, as kubectl names them: jobs.batch
+    reads_metrics: bool = False
     has_unknown_account: bool = False
 
     def add(self, account: str | None, config: SidecarConfig, owners: list[str]) -> None:
@@ -41,15 +43,22 @@ class Grant:
             self.resources.update(["pods", "pods/log"])
             self.resources.update(["services", "events"] if config.monitor_spec else [])
             self.owners.update(owners if config.monitor_spec else _NAME_THE_SUBMISSION & {*owners})
+            self.reads_metrics |= config.grant_metrics and config.monitor_resources
 
     def merge(self, other: "Grant") -> None:
         self.accounts |= other.accounts
         self.resources |= other.resources
         self.owners |= other.owners
+        self.reads_metrics |= other.reads_metrics
 
     @property
     def readable(self) -> list[str]:
         return [resource for resource in RIGHTS if resource in self.resources]
+
+    @property
+    def gettable(self) -> list[str]:
+        """The resources of other API groups, of which it gets one at a time."""
+        return [*sorted(self.owners), *([_METRICS] if self.reads_metrics else [])]
 
 
 def owner_resources(workload: Json, between: tuple[str, ...]) -> list[str]:
@@ -78,7 +87,7 @@ def rbac_objects(workload: Json, grant: Grant) -> list[Json]:
         for verbs in (_READ, ["get"])
         if (resources := [each for each in grant.readable if RIGHTS[each] == verbs])
     ]
-    for resource, _, group in (owner.partition(".") for owner in sorted(grant.owners)):
+    for resource, _, group in (each.partition(".") for each in grant.gettable):
         rules.append({"apiGroups": [group], "resources": [resource], "verbs": ["get"]})
     # An account with no namespace is in that of the binding, wherever that is applied.
     where = {"namespace": namespace} if namespace else {}

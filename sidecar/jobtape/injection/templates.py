@@ -8,7 +8,7 @@ from jobtape.injection.fields import ManifestError, Path, check_shape
 from jobtape_archive.model.fields import Json, dig
 
 METADATA = {"name": str, "generateName": str, "namespace": str, "labels": dict, "annotations": dict}
-SECURITY = {"runAsUser": int, "runAsGroup": int}
+SECURITY = {"runAsUser": int, "runAsGroup": int, "capabilities": {"add": [str], "drop": [str]}}
 MOUNTS = [{"name": str, "mountPath": str, "subPath": str, "subPathExpr": str}]
 _CONTAINER = {
     "name": str,

@@ -48,7 +48,7 @@ class DumpOptions(NamedTuple):
 async def dump(options: DumpOptions, on_stop: OnStop = on_stop_signal) -> None:
     """Store a snapshot of the selected pods, once or until SIGTERM."""
     store = open_store(options.store)
-    config = SidecarConfig(image="jobtape", log_source="poll")
+    config = SidecarConfig(image="jobtape", log_source="poll", stall_after="off")
     async with AsyncExitStack() as stack:
         stack.push_async_callback(store.close)
         kube = await stack.enter_async_context(connect(options.kubeconfig, options.context))

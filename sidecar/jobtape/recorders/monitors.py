@@ -6,7 +6,7 @@ Each monitor is imported only where it is used, since every pod pays for a sidec
 from functools import partial
 from typing import TYPE_CHECKING
 
-from jobtape.settings import SidecarConfig
+from jobtape.settings import SidecarConfig, stall_limit
 from jobtape.settings.checkpoints import is_sharded, layout_of
 from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.model.replicas import checkpoint_writers
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from jobtape_monitors.files.monitor import FileMonitor
     from jobtape_monitors.kube.client import Kube
     from jobtape_monitors.objects.related import RelatedObjectCache
+    from jobtape_monitors.resources.monitor import Sources
 
 
 def monitors_for(
@@ -26,16 +27,21 @@ def monitors_for(
     related: "RelatedObjectCache | None" = None,
     tail: int | None = None,
     in_pod: bool = False,
+    sources: "Sources | None" = None,
 ) -> dict[str, MonitorFactory]:
     """Return the monitors that the settings ask for, by what messages call their data.
 
     With no `kube`, those that need the API server are left out.
     `tail` keeps only each log's last lines. A recorder that is `in_pod` skips its own log.
+    `sources` are those of resource use; see `resources.py`.
     """
     chosen = {
         "the logs": kube and config.monitor_logs and _logs(config, kube, tail, in_pod),
         "the objects": kube and config.monitor_spec and _objects(kube, related),
         "the outputs": bool(config.outputs) and partial(file_monitor, config),
+        "the resources": sources and _resources(sources),
+        "the progress": config.monitor_logs and config.stall_after != "off" and _progress(config),
+        "the stacks": config.inspect and _stacks(),
     }
     return {subject: factory for subject, factory in chosen.items() if callable(factory)}
 
@@ -89,6 +95,25 @@ def _objects(kube: "Kube", related: "RelatedObjectCache | None") -> MonitorFacto
     from jobtape_monitors.objects.related import RelatedObjectCache
 
     return partial(ObjectMonitor, related or RelatedObjectCache(kube))
+
+
+def _resources(sources: "Sources") -> MonitorFactory:
+    from jobtape_monitors.resources.monitor import ResourceMonitor
+
+    return partial(ResourceMonitor, sources)
+
+
+def _progress(config: SidecarConfig) -> MonitorFactory:
+    from jobtape_monitors.progress.monitor import ProgressMonitor
+
+    parse = partial(stall_limit, called="The annotation jobtape/stall-after")
+    return partial(ProgressMonitor, stall_limit(config.stall_after), parse, config.outputs)
+
+
+def _stacks() -> MonitorFactory:
+    from jobtape_monitors.stacks.monitor import StackMonitor
+
+    return StackMonitor
 
 
 async def _attempt_pods(store: Store, pod: PodInfo) -> list[str]:

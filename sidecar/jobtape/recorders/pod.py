@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -17,7 +18,9 @@ from jobtape_archive.model.pods import ENDED, PodInfo, PodState
 from jobtape_archive.model.status import advance, unwatched_status
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError
-from jobtape_monitors.monitor import Destination, Monitor, MonitorFactory, Summary
+from jobtape_monitors.monitor import Destination, Monitor, MonitorFactory, Observer, Summary
+
+T = TypeVar("T")
 
 log = logging.getLogger("jobtape.record.pod")
 
@@ -59,6 +62,9 @@ class PodRecorder:
             with self.reporting_errors(f"preparing {subject}"):
                 if monitor := factory(self.destination):
                     self.monitors[subject] = monitor
+        if observer := self.monitor_of(Observer):
+            for monitor in self.monitors.values():
+                monitor.observer = observer
 
     @property
     def problems(self) -> list[str]:
@@ -82,6 +88,10 @@ class PodRecorder:
     def uploaders(self) -> list[str]:
         """The subjects of the monitors that have uploads."""
         return [subject for subject, monitor in self.monitors.items() if monitor.has_uploads]
+
+    def monitor_of(self, kind: type[T]) -> T | None:
+        """Return the monitor of this class, if the pod has one."""
+        return next((each for each in self.monitors.values() if isinstance(each, kind)), None)
 
     def summary(self) -> Summary:
         """Return what the monitors have stored."""
@@ -200,9 +210,7 @@ class PodRecorder:
         if is_last_word and state and unwatched_status(state) in ENDED - {state.status}:
             state = replace(advance(state, None, clock.now()), gone=False)
         try:
-            await self._file.write(
-                state, summary.logs, summary.outputs, self.problems, closed, summary.batches
-            )
+            await self._file.write(state, problems=self.problems, closed=closed, **vars(summary))
         except StoreError as error:
             return self._set_store_error(error)
         self.closed, self.has_written = closed, True

@@ -1,6 +1,7 @@
 """One recorder's own file for one pod: its heartbeat, and what it has stored."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from functools import cache
 from importlib.metadata import version
 
@@ -9,8 +10,10 @@ from jobtape_archive.format import layout
 from jobtape_archive.format.documents import encode
 from jobtape_archive.format.files.summary import OutputsSummary
 from jobtape_archive.format.logs.links import LogSummary
+from jobtape_archive.format.samples.summary import SamplesSummary
 from jobtape_archive.format.writers import Writer
 from jobtape_archive.model.pods import PodInfo, PodState
+from jobtape_archive.model.progress import Progress
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import MissingObjectError
 
@@ -34,6 +37,9 @@ class WriterFile:
         problems: Iterable[str] = (),
         closed: bool = False,
         batches: Iterable[tuple[int, int]] = (),
+        samples: SamplesSummary | None = None,
+        progress: Progress | None = None,
+        stacks: list[datetime] | None = None,
     ) -> None:
         """Write the file, and before it pod.json if there is none. Raises StoreError."""
         writer = Writer(
@@ -49,6 +55,9 @@ class WriterFile:
             logs=list(logs),
             batches=list(batches),
             outputs=outputs,
+            samples=samples,
+            progress=progress,
+            stacks=stacks,
             problems=list(dict.fromkeys(problems)),
         )
         data = encode(writer)  # now, as the monitors go on changing what it refers to

@@ -3,6 +3,7 @@
 The sidecar imports this at its start, so it loads no third-party library.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, Literal, NamedTuple, Self
@@ -13,6 +14,8 @@ from jobtape_archive.errors import UsageError
 from jobtape_archive.model.trainers import TRAINERS
 
 DEFAULT_STORE = "./.jobtape"
+RESOURCES_VARIABLE = "JOBTAPE_MONITOR_RESOURCES"
+"""Turns that monitor on in an injected sidecar, whose pinned image may not know the flag."""
 
 Scope = Literal["inject", "sidecar", "restore", "run"]
 """The commands that take settings."""
@@ -66,6 +69,7 @@ def _default_image() -> str:
 _ALL = ("inject", "sidecar", "restore", "run")
 _POD = ("inject", "sidecar", "restore")
 _SIDECAR = ("inject", "sidecar")
+_RECORDERS = ("inject", "sidecar", "run")
 _INJECT = ("inject",)
 _TEXTS = values.several(values.text)
 _WORD = values.matching(r"\S+", "one word")
@@ -124,13 +128,19 @@ class SidecarConfig:
         "Record the containers' logs.")
     monitor_spec: bool = _setting(True, values.switch, "", _SIDECAR,
         "Record the pod, its services and owners, and their events.")
+    monitor_resources: bool = _setting(True, values.switch, "", _RECORDERS,
+        "Record the use of CPU, memory, disks and GPUs.")
+    stall_after: float | str = _setting("auto", values.auto_off_or_seconds, "TIME", _RECORDERS,
+        "How long the run may make no progress: a time, auto to go by its own rhythm, or off.")
+    inspect: bool = _setting(False, values.switch, "", _RECORDERS,
+        "Look into the job's processes, for exact usage and for Python stacks at a stall.")
     log_source: str = _setting("api", values.one_of("api", "poll", "files"), "SOURCE", _SIDECAR,
         "api follows the log API, and poll asks it now and then. sidecar also takes files.")
     log_dir: str = _setting("/var/log/pods", values.text, "DIR", ("sidecar",),
         "The node's log folder, for --log-source files.")
     sleep_interval: float = _setting(2.0, values.seconds, "TIME", _SIDECAR,
         "The time between status checks, and between polls.")
-    sync_interval: float = _setting(10.0, values.seconds_or_never, "TIME", (*_SIDECAR, "run"),
+    sync_interval: float = _setting(10.0, values.seconds_or_never, "TIME", _RECORDERS,
         "The time between writes to the store: 30, 5m. -1 stores the outputs only at the end.")
     max_retries: int = _setting(3, values.whole_number(0), "N", _POD,
         "The bound on the tries of one request. A failed pass is tried again at the next.")
@@ -143,6 +153,10 @@ class SidecarConfig:
         "Run the pods under this existing service account. Default: keep theirs.")
     rbac: bool = _setting(True, values.switch, "", _INJECT,
         "Add a Role and a RoleBinding with the rights that the sidecar needs.")
+    grant_metrics: bool = _setting(False, values.switch, "", _INJECT,
+        "Add to that Role the right to read metrics.k8s.io. Whoever applies it must have it.")
+    ptrace: bool = _setting(False, values.switch, "", _INJECT,
+        "For --inspect on nodes that restrict ptrace: run the sidecar as root with SYS_PTRACE.")
     resources: Mapping[str, Any] | str | None = _setting(None, values.resources, "LIST", _INJECT,
         "The sidecar's CPU and memory: memory=512Mi, or requests.cpu=100m,limits.memory=1Gi.")
     image_pull_secret: Sequence[str] = _setting((), values.several(_NAME), "NAME", _INJECT,
@@ -173,6 +187,7 @@ FINDS_CHECKPOINTS = ("checkpoints", "trainer", "checkpoint_contains")
 
 NEEDS = {
     "outputs": ("outputs_shared", "exclude", *FINDS_CHECKPOINTS, "restore", "restore_from"),
+    "inspect": ("ptrace",),
     "checkpoints": (
         *("checkpoint_marker", "checkpoint_pointer", "checkpoint_incomplete"),
         *("checkpoint_writers", "keep_checkpoints"),
@@ -195,6 +210,12 @@ def default_in(scope: Scope, setting: Setting) -> Any:
 def flush_interval(config: SidecarConfig) -> float:
     """Return the seconds between flushes. --sync-interval=-1 holds back only the outputs."""
     return config.sync_interval if config.sync_interval > 0 else SidecarConfig.sync_interval
+
+
+def stall_limit(value: Any, called: str = "--stall-after") -> float | None:
+    """Return the seconds of a value of --stall-after: None for auto, and infinity for off."""
+    checked = SETTINGS["stall_after"].check(value, called)
+    return {"auto": None, "off": math.inf}.get(checked, checked)
 
 
 def has_checkpoints(config: SidecarConfig) -> bool:

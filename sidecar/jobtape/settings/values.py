@@ -81,6 +81,17 @@ def seconds_or_never(value: Any) -> float:
         raise ValueError(f"{error}, or -1 for only at the end") from None
 
 
+def auto_off_or_seconds(value: Any) -> str | float:
+    """Parse --stall-after. YAML reads a bare `off` as false."""
+    word = "off" if value is False else str(value).strip().lower()
+    if word in ("auto", "off"):
+        return word
+    length = parse_duration(str(value), bare_seconds=True)
+    if length is None or not 1 <= length <= 1e9:
+        raise ValueError("auto, off, or a time of a second or more, such as 90s, 10m or 1h30m")
+    return length
+
+
 def several(parse: Parser) -> Parser:
     def parse_each(value: Any) -> tuple[Any, ...]:
         items = value if isinstance(value, list | tuple) else [value]

@@ -4,7 +4,8 @@ import threading
 import pytest
 
 from jobtape.recorders.collector.diagnoser import Diagnoser
-from jobtape.recorders.collector.notifier import Change, Notifier, message
+from jobtape.recorders.collector.message import Change, message
+from jobtape.recorders.collector.notifier import Notifier
 from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.common.tasks import background_tasks
 from jobtape_archive.store.client import Store, open_store

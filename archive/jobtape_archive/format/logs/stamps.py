@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from itertools import pairwise
 
 STAMP = len("2026-01-02T03:04:05.000000006Z")
 PREFIX = STAMP + 1  # and its space
@@ -35,6 +36,12 @@ def seconds_in(data: bytes, open_line: str | None) -> list[str]:
     """Return each second that a line is stamped with, at least once."""
     first = open_line or data[:STAMP].decode()
     return [first[:SECOND], *(second.decode() for second in _SAME_SECOND.findall(data))]
+
+
+def spans_of_seconds(data: bytes, start: int) -> list[tuple[int, int]]:
+    """Return where each run of lines that share a second begins and ends, from a line's start."""
+    starts = [start + run.start() for run in _SAME_SECOND.finditer(b"\n" + data[start:])]
+    return list(pairwise([*starts, len(data)]))
 
 
 def first_line_from(data: bytes, stamp: str, *, mid_line: bool) -> int | None:

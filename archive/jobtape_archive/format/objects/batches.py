@@ -6,22 +6,19 @@ from datetime import datetime
 from typing import Literal
 
 import msgspec
-import zstandard
 
 from jobtape_archive.common.names import is_foreign
-from jobtape_archive.format.documents import decode, encode
+from jobtape_archive.format.compressed import SUFFIX, compress, load_compressed
 from jobtape_archive.model.document import Document
 from jobtape_archive.model.events import StoredEvent
 from jobtape_archive.store.blocking import in_order, wait
 from jobtape_archive.store.client import Store
-from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
+from jobtape_archive.store.errors import DamagedObjectError
 
 ObjectRole = Literal["pod", "service", "owner"]
 BatchRange = tuple[int, int]  # the first and the last of some numbers in a row
 
-_SUFFIX = ".json.zst"
-_BATCH_NAME = re.compile(rf"/([^/]+)/[0-9]{{8,}}{re.escape(_SUFFIX)}")
-_LARGEST_BATCH = 64 * 2**20
+_BATCH_NAME = re.compile(rf"/([^/]+)/[0-9]{{8,}}{re.escape(SUFFIX)}")
 _READ_AHEAD = 16
 _MOST_RANGES = 200
 
@@ -42,8 +39,7 @@ class Batch(Document, kw_only=True):
 
 
 async def put_batch(store: Store, pod_folder: str, writer: str, seq: int, batch: Batch) -> None:
-    data = zstandard.ZstdCompressor(write_checksum=True).compress(encode(batch) + b"\n")
-    await store.put(batch_key(pod_folder, writer, seq), data)
+    await store.put(batch_key(pod_folder, writer, seq), compress(batch))
 
 
 def batches_folder(pod_folder: str) -> str:
@@ -51,7 +47,7 @@ def batches_folder(pod_folder: str) -> str:
 
 
 def batch_key(pod_folder: str, writer: str, seq: int) -> str:
-    return f"{batches_folder(pod_folder)}/{writer}/{seq:08d}{_SUFFIX}"
+    return f"{batches_folder(pod_folder)}/{writer}/{seq:08d}{SUFFIX}"
 
 
 def writer_of_batch(pod_folder: str, key: str) -> str | None:
@@ -70,18 +66,5 @@ def with_batch(stored: list[BatchRange], seq: int) -> list[BatchRange]:
 def read_batches(store: Store, pod_folder: str) -> Iterator[Batch | DamagedObjectError]:
     """Yield the batches of all writers, reading a few ahead."""
     entries = wait(store.walk(batches_folder(pod_folder)))
-    keys = (e.key for e in entries if e.key.endswith(_SUFFIX) and not is_foreign(e.key))
-    return in_order((_load(store, key) for key in keys), _READ_AHEAD)
-
-
-async def _load(store: Store, key: str) -> Batch | DamagedObjectError:
-    try:
-        data = await store.get(key)
-        if zstandard.frame_content_size(data) > _LARGEST_BATCH:
-            return DamagedObjectError(key, "it is larger than any batch")
-        text = zstandard.ZstdDecompressor().decompress(data, max_output_size=_LARGEST_BATCH)
-        return decode(key, text, Batch)
-    except (zstandard.ZstdError, MissingObjectError) as error:
-        return DamagedObjectError(key, str(error))
-    except DamagedObjectError as error:
-        return error
+    keys = (e.key for e in entries if e.key.endswith(SUFFIX) and not is_foreign(e.key))
+    return in_order((load_compressed(store, key, Batch) for key in keys), _READ_AHEAD)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jobtape.settings import Scope, SidecarConfig, default_in, settings_of
+from jobtape.settings import RESOURCES_VARIABLE, Scope, SidecarConfig, default_in, settings_of
 from jobtape.settings.values import compact_replicas
 from jobtape_archive.model.fields import Json
 from jobtape_archive.model.pods import RESTORE, SIDECAR
@@ -23,6 +23,8 @@ def arguments(config: SidecarConfig, scope: Scope) -> list[str]:
         flag, value = setting.flag(scope), getattr(config, setting.name)
         if value == default_in(scope, setting) and setting.name not in _ALWAYS_SHOWN:
             continue
+        if setting.name == "monitor_resources":  # it travels in a variable
+            continue
         if value is True:
             flags.append(flag)
         elif setting.name == "replicas":
@@ -37,6 +39,8 @@ def sidecar(config: SidecarConfig, *, native: bool) -> Json:
     # No probe and no hook: either could hold the pod back, or get it refused.
     container = _container(SIDECAR, "sidecar", config)
     container["env"].append({"name": "JOBTAPE_SIDECAR", "value": "native" if native else "classic"})
+    if config.monitor_resources:
+        container["env"].append({"name": RESOURCES_VARIABLE, "value": "true"})
     if native:
         container["restartPolicy"] = "Always"
     return container

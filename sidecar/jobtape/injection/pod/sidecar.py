@@ -8,6 +8,7 @@ from jobtape.injection.kinds.operators import EffectivePod, effective_pod
 from jobtape.injection.kinds.table import WorkloadKind
 from jobtape.injection.pod import containers
 from jobtape.injection.pod.changes import TemplateChanges
+from jobtape.injection.pod.inspection import for_inspection, share_processes
 from jobtape.injection.pod.resources import limits_cpu, qos_of, sidecar_resources
 from jobtape.injection.pod.volumes import TMP, Volumes
 from jobtape.injection.templates import Template
@@ -44,6 +45,10 @@ def add_sidecar(template: Template, kind: WorkloadKind, config: SidecarConfig) -
         container["env"] += [{"name": "TMPDIR", "value": TMP}, *volumes.variables()]
         container["volumeMounts"] = volumes.mounts(may_write_outputs=container is not sidecar)
         container |= deepcopy(fittings)
+    if config.inspect:
+        sidecar["securityContext"] = for_inspection(sidecar["securityContext"], config, pod)
+    if config.monitor_resources:
+        sidecar["volumeMounts"] += volumes.shared_memory()
 
     extend(template.spec, "initContainers" if native else "containers", [sidecar], first=native)
     extend(template.spec, "initContainers", restore)
@@ -73,6 +78,8 @@ def _change_the_pod(
         pod.notices.append(
             "--restore will find nothing, as only --checkpoints or --trainer stores any."
         )
+    if config.inspect:
+        share_processes(template, pod, changes)
     if config.service_account:
         changes.set("spec.serviceAccountName", config.service_account)
         pod.notices.append(f"the pods run as {config.service_account}, which must exist.")

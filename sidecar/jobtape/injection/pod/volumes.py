@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from jobtape.injection.templates import Template
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.samples import SHARED_MEMORY
 
 TMP = "/var/run/jobtape/tmp"
 _POD = "/var/run/jobtape/pod"
@@ -100,6 +101,16 @@ class Volumes:
             {**mount, "readOnly": True} if folder in read_only else dict(mount)
             for folder, mount in self._mounts.items()
         ]
+
+    def shared_memory(self) -> list[Json]:
+        """Return the mount by which the sidecar sees how full the job's own /dev/shm is."""
+        return [
+            {"name": mount["name"], "mountPath": SHARED_MEMORY, "readOnly": True}
+            for mount in self.job_mounts
+            if str(_folder(mount)) == SHARED_MEMORY
+            and "emptyDir" in self._types(mount)
+            and _folder(mount) not in self._mounts
+        ][:1]
 
     def variables(self) -> list[Json]:
         """Return the job's variables that a `subPathExpr` is made of."""

@@ -10,17 +10,20 @@ from jobtape.recorders.collector.run_changes import Pods
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import first_of
 from jobtape_archive.errors import JobtapeError
+from jobtape_archive.model.progress import Stall
 from jobtape_archive.model.runs import run_status
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import open_store
-from jobtape_reader.diagnosis.answer import Why, verdict, why
+from jobtape_reader.diagnosis.answer import verdict, why
+from jobtape_reader.diagnosis.result import Why
 from jobtape_reader.diagnosis.signatures.signature import SignatureSet
 from jobtape_reader.query.catalog import RunRecord, load_attempts
 
 log = logging.getLogger("jobtape.record.notifier")
 
 _LONGEST_WAIT = timedelta(seconds=20)
-_LONGEST_DIAGNOSIS = 60  # seconds, with that wait
+_LONGEST_WAIT_FOR_INSTRUMENTS = timedelta(seconds=45)  # for the stacks, or for a late Xid
+_LONGEST_DIAGNOSIS = 85  # seconds, with that wait
 _PODS_READ_IN_A_SECOND = 50
 
 
@@ -38,20 +41,20 @@ class Diagnoser:
         self._may_wait = False
         asyncio.get_running_loop().call_later(seconds, self._out_of_time.set)
 
-    async def diagnose(self, pods: Pods, since: datetime) -> Why:
-        """Return why these pods ended at that time. Without the store, their states must do."""
+    async def diagnose(self, pods: Pods, since: datetime, stall: Stall | None = None) -> Why:
+        """Return why these pods ended or stalled. Without the store, their states must do."""
         answer = None
         try:
             if not self._out_of_time.is_set():
-                answer = await first_of(self._from_the_store(pods, since), self._too_slow())
+                answer = await first_of(self._from_the_store(pods, since, stall), self._too_slow())
         except Exception as error:  # the notification matters more than its detail
             name = f"{pods[0][0].namespace}/{pods[0][0].run}"
             is_expected = isinstance(error, JobtapeError)
             log.warning("%s is told of without its logs. %s", name, error, exc_info=not is_expected)
-        return answer if answer and answer.cause != "none" else verdict(pods)
+        return answer if answer and answer.category != "none" else verdict(pods, stall)
 
-    async def _from_the_store(self, pods: Pods, since: datetime) -> Why | None:
-        run = await self._once_stored(pods, since)
+    async def _from_the_store(self, pods: Pods, since: datetime, stall: Stall | None) -> Why | None:
+        run = await self._once_stored(pods, since, stall)
         return await asyncio.to_thread(why, run, self._signatures) if run else None
 
     async def _too_slow(self) -> None:
@@ -59,11 +62,15 @@ class Diagnoser:
             await asyncio.wait_for(self._out_of_time.wait(), _LONGEST_DIAGNOSIS)
         raise JobtapeError("The store did not answer in time.")
 
-    async def _once_stored(self, pods: Pods, since: datetime) -> RunRecord | None:
+    async def _once_stored(
+        self, pods: Pods, since: datetime, stall: Stall | None
+    ) -> RunRecord | None:
+        is_slow = stall or any(info.gpus and state.exit_code for info, state in pods)
+        deadline = since + (_LONGEST_WAIT_FOR_INSTRUMENTS if is_slow else _LONGEST_WAIT)
         while True:
             run = await asyncio.to_thread(self._as_of, pods, since)
-            is_late = not self._may_wait or clock.now() > since + _LONGEST_WAIT
-            if is_late or (run and _has_the_end(run, pods)):
+            is_late = not self._may_wait or clock.now() > deadline
+            if is_late or (run and (_has_stacks(run, stall) if stall else _has_the_end(run, pods))):
                 return run
             await asyncio.sleep(max(1, len(pods) / _PODS_READ_IN_A_SECOND))
 
@@ -79,6 +86,13 @@ class Diagnoser:
                 ]
                 return replace(run, pods=kept, status=run_status(x.current_state for x in kept))
         return None
+
+
+def _has_stacks(run: RunRecord, stall: Stall) -> bool:
+    """Tell whether every sidecar that takes stacks has stored those of this stall."""
+    writers = (w for pod in run.pods if not pod.has_ended for w in pod.writers)
+    taken = [w.stacks for w in writers if w.stacks is not None and w.alive(clock.now())]
+    return all(times and times[-1] > stall.since for times in taken)
 
 
 def _has_the_end(run: RunRecord, pods: Pods) -> bool:

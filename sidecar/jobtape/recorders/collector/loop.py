@@ -7,12 +7,14 @@ from collections.abc import Coroutine
 from contextlib import aclosing, suppress
 from typing import Any
 
+from jobtape.recorders.collector.labels import RunLabels
 from jobtape.recorders.collector.pod import CollectedPod, Shared
 from jobtape.recorders.collector.run_changes import RunChanges
 from jobtape.recorders.collector.selection import PodSelection
 from jobtape.recorders.collector.sweep import Sweep
 from jobtape.recorders.loop import OnStop
 from jobtape.recorders.pod import Recording
+from jobtape.recorders.stalls.runs import StallWatches
 from jobtape_archive.common import clock
 from jobtape_archive.common.backoff import jittered
 from jobtape_archive.common.tasks import ChangeSignal, background_tasks, first_of, start, stop
@@ -29,6 +31,7 @@ from jobtape_monitors.kube.paths import pod_path, pods_path
 log = logging.getLogger("jobtape.record.collector")
 
 _RETRY_SECONDS = 15
+_BLOCKED_CHECK_SECONDS = 2
 _SWEEP_SECONDS = 30 * 60
 _NODE_SWEEP_SECONDS = 12 * 3600  # each node's collector sweeps the whole store
 _READ_SECONDS, _STOP_SECONDS = 10, 25  # after SIGTERM, within the default grace period
@@ -45,13 +48,16 @@ class Collector:
         runs: RunChanges,
         *,
         reads_node_files: bool,
+        stalls: StallWatches,
+        labels: RunLabels | None,
     ) -> None:
+        self.stalls, self._labels = stalls, labels
         self.active: dict[str, CollectedPod] = {}
         self.listed: set[str | None] = set()
         self.refused: dict[str | None, Exception] = {}
         self.totals: Counter[str] = Counter()  # over the pods that are no longer active
         self._kube, self._selection, self._runs = kube, selection, runs
-        self._shared = Shared(kube, recording, runs, reads_node_files)
+        self._shared = Shared(kube, recording, runs, reads_node_files, stalls)
         self._seen: dict[str, PodInfo] = {}  # every pod in view, of any shard
         self._tasks: set[asyncio.Task[None]] = set()
         self._changes = ChangeSignal()
@@ -62,12 +68,14 @@ class Collector:
         """Record until stopped, or for one pass. Raises JobtapeError if that left a pod out."""
         self._once = once
         on_stop(self._on_stop)
+        watches = map(self._watch, self._selection.namespaces)
         try:
-            async with background_tasks(*map(self._watch, self._selection.namespaces)):
+            async with background_tasks(*watches, self._keep_telling_of_blocked()):
                 await first_of(self._work(), self._until_stopped())
             for pod in self.active.values():
                 pod.leave()
             await first_of(self._changes.until(lambda: not self.active), self._until_time_is_up())
+            self._runs.tell_of_blocked(at_once=True)  # the next collector takes them for told
             unstored = self.totals["unstored"] + len(self.active)
         finally:
             await stop(*self._tasks)
@@ -92,6 +100,11 @@ class Collector:
                 return
             pause = _NODE_SWEEP_SECONDS if self._selection.node else _SWEEP_SECONDS
             await asyncio.sleep(jittered(pause))
+
+    async def _keep_telling_of_blocked(self) -> None:
+        while True:
+            await asyncio.sleep(_BLOCKED_CHECK_SECONDS)
+            self._runs.tell_of_blocked()
 
     async def _namespaces_to_sweep(self) -> list[str]:
         if None in self.listed:
@@ -163,6 +176,8 @@ class Collector:
         if is_new:
             self._seen[uid] = identify(pod, clock.now())
             self._runs.expect(self._seen[uid])
+            if self._labels:
+                self._labels.see(self._seen[uid], pod)
         info = self._seen[uid]
         if is_new and self._selection.shard.owns(uid):
             collected = self.active[uid] = CollectedPod(self._shared, info, pod)

@@ -4,12 +4,16 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from jobtape.recorders import resources
+from jobtape.recorders.collector.labels import RunLabels
 from jobtape.recorders.collector.loop import Collector
 from jobtape.recorders.collector.run_changes import RunChanges
 from jobtape.recorders.collector.selection import PodSelection
+from jobtape.recorders.collector.subscription import STATUSES
 from jobtape.recorders.loop import OnStop, on_stop_signal
 from jobtape.recorders.monitors import monitors_for
 from jobtape.recorders.pod import Recording
+from jobtape.recorders.stalls.runs import StallWatches
 from jobtape.settings import SidecarConfig
 from jobtape_archive.common.tasks import background_tasks
 from jobtape_archive.store.client import open_store
@@ -31,6 +35,9 @@ class CollectOptions(NamedTuple):
     kubeconfig: Path | None = None
     context: str | None = None
     rules: Path | None = None
+    notify_on: frozenset[str] = STATUSES
+    base_url: str | None = None
+    nodes: resources.NodeOptions = resources.NodeOptions()
 
 
 async def collect(
@@ -44,7 +51,13 @@ async def collect(
         from jobtape_reader.diagnosis.signatures.loading import load_signatures
 
         diagnoser = Diagnoser(config.store, load_signatures(options.rules))
-        notifier = Notifier(options.notify, selection.node, diagnoser)
+        notifier = Notifier(
+            options.notify,
+            selection.node,
+            diagnoser,
+            wanted=options.notify_on,
+            base_url=options.base_url,
+        )
     store = open_store(config.store)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(store.close)
@@ -56,16 +69,26 @@ async def collect(
             related = await stack.enter_async_context(
                 WatchedObjectCache(kube, selection.namespaces)
             )
+        sources = resources.of_collector(options.nodes, kube) if config.monitor_resources else None
         recording = Recording(
             kind="collector",
             store=store,
             interval=config.sync_interval,
-            monitors=monitors_for(config, kube, related=related),
+            monitors=monitors_for(config, kube, related=related, sources=sources),
         )
         runs = RunChanges(notifier.tell if notifier else None, selection.owns_run)
-        reads_files = config.log_source == "files"
-        collector = Collector(kube, recording, selection, runs, reads_node_files=reads_files)
+        labels = RunLabels(related) if notifier else None
+        collector = Collector(
+            kube,
+            recording,
+            selection,
+            runs,
+            reads_node_files=config.log_source == "files",
+            stalls=StallWatches(notifier.tell_of_stall if notifier else None),
+            labels=labels,
+        )
         if notifier:
+            notifier.labels = labels
             await stack.enter_async_context(background_tasks(notifier.deliver()))
             stack.push_async_callback(
                 notifier.drain, _DRAIN_ONCE if options.once else _DRAIN_AT_SIGTERM

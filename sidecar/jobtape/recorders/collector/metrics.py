@@ -39,13 +39,23 @@ class Metrics(registry.Collector):
             ("pods_failing", "Pods whose latest flush failed.", failing),
             ("namespaces_refused", "Namespaces that cannot be watched.", len(collector.refused)),
             ("unstored_log_bytes", "Log bytes that are read and not yet stored.", waiting),
+            ("runs_stalled", "Runs that make no progress.", len(collector.stalls.stalled)),
         ]:
             yield GaugeMetricFamily(f"jobtape_{name}", meaning, value)
+        stalled = GaugeMetricFamily(
+            "jobtape_run_stalled",
+            "1 while this run makes no progress.",
+            labels=["namespace", "run"],
+        )
+        for run in sorted(collector.stalls.stalled):
+            stalled.add_metric(run, 1)
+        yield stalled
         for name, meaning, value in [
             ("pods_recorded", "Pods whose recording has ended.", totals["pods"]),
             ("log_lines", "Log lines stored.", totals["lines"]),
             ("log_bytes", "Log bytes stored, before compression.", totals["bytes"]),
             ("log_gaps", "Gaps declared in logs.", totals["gaps"]),
+            ("stalls", "Stalls that were noticed.", collector.stalls.stalls_seen),
             ("api_requests", "Requests to the API server.", self._kube.requests),
             ("store_writes", "Objects written to the store.", self._store.writes),
             ("notifications_sent", "Notifications delivered.", notifier.sent if notifier else 0),

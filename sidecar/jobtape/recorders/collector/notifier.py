@@ -1,22 +1,22 @@
-"""Posts the changes of runs' statuses to a webhook. Nothing ever waits for the receiver."""
+"""Posts the changes of runs to a webhook. Nothing ever waits for the receiver."""
 
 import asyncio
-import html
 import logging
 from contextlib import suppress
-from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import aiohttp
-from yarl import URL
 
 from jobtape.recorders.collector.diagnoser import Diagnoser
+from jobtape.recorders.collector.labels import RunLabels
+from jobtape.recorders.collector.message import Change, message
 from jobtape.recorders.collector.run_changes import Pods
+from jobtape.recorders.collector.subscription import STATUSES
+from jobtape.recorders.collector.urls import checked_url
+from jobtape.recorders.pod import PodRecorder
 from jobtape_archive.common import clock
 from jobtape_archive.common.backoff import Backoff
-from jobtape_archive.errors import UsageError
-from jobtape_archive.model.pods import Status
-from jobtape_reader.diagnosis.answer import Why
+from jobtape_archive.model.progress import Stall
 
 log = logging.getLogger("jobtape.record.notifier")
 
@@ -24,75 +24,56 @@ _WAITING = 1000
 _BACKOFF, _TRIES = Backoff(1, 5, factor=5), 3
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _DRAIN_SECONDS = 2
-_DIAGNOSED = ("failed", "stopped", "unschedulable")
-_OF_THE_DIAGNOSIS = (
-    *("cause", "pod", "container", "exit_code", "category", "confidence", "key_line", "replica"),
-    *("rank", "domain", "retry", "fingerprint", "summary", "remedy"),
-)
-
-
-class Change(NamedTuple):
-    before: Status | None
-    after: Status
-    pods: Pods
-    time: datetime
-
-
-def message(change: Change, node: str | None, why: Why | None) -> dict[str, Any]:
-    """Return the JSON body for one change of a run's status."""
-    info = change.pods[0][0]
-    where = f" on node {node}" if node else ""
-    text = f"{info.namespace}/{info.run}{where}: {change.after}"
-    if why:
-        key_line = why.key_line if why.key_line and why.key_line not in why.summary else None
-        lines = [f"{text} ({why.in_a_word}). {why.summary}", key_line, why.remedy]
-        text = "\n".join(filter(None, lines))
-    return {
-        "text": html.escape(text, quote=False),  # to Slack, <!channel> is a command
-        "namespace": info.namespace,
-        "run": info.run,
-        "status": change.after,
-        "previous": change.before,
-        "time": f"{change.time:%Y-%m-%dT%H:%M:%SZ}",
-        "node": node,
-        **{field: why and getattr(why, field) for field in _OF_THE_DIAGNOSIS},
-    }
+_DIAGNOSED = ("failed", "stopped", "unschedulable", "unknown", "blocked", "stalled")
 
 
 class Notifier:
     """Queues messages, and posts them. The URL is a credential, so only its host is logged."""
 
     def __init__(
-        self, url: str, node: str | None, diagnoser: Diagnoser, backoff: Backoff = _BACKOFF
+        self,
+        url: str,
+        node: str | None,
+        diagnoser: Diagnoser,
+        backoff: Backoff = _BACKOFF,
+        *,
+        wanted: frozenset[str] = STATUSES,
+        base_url: str | None = None,
     ) -> None:
-        try:
-            self._url = URL(url.strip())
-        except ValueError:
-            self._url = URL()
-        if self._url.scheme not in ("http", "https") or not self._url.host:
-            raise UsageError(
-                "--notify is not a URL. Give one that begins with https:// or http://."
-            )
-        self._node, self._diagnoser, self._backoff = node, diagnoser, backoff
+        self._url = checked_url(url, "--notify")
+        self._base_url = base_url and str(checked_url(base_url, "--base-url"))
+        self._node, self._diagnoser, self._backoff, self._wanted = node, diagnoser, backoff, wanted
         self._queue: asyncio.Queue[Change] = asyncio.Queue(_WAITING)
+        self.labels: RunLabels | None = None
         self.sent = self.dropped = 0
 
-    def tell(self, before: Status | None, after: Status, pods: Pods) -> None:
-        """Queue a message. If too many wait, the oldest is dropped."""
+    def tell(self, before: str | None, after: str, pods: Pods, stall: Stall | None = None) -> None:
+        """Queue a message, if it is wanted. If too many wait, the oldest is dropped."""
+        is_repeat = (before, after) == ("unschedulable", "blocked") and before in self._wanted
+        if after not in self._wanted or is_repeat:
+            return
         if self._queue.full():
             self._queue.get_nowait()
             self._queue.task_done()
             self.dropped += 1
-        self._queue.put_nowait(Change(before, after, pods, clock.now()))
+        self._queue.put_nowait(Change(before, after, pods, clock.now(), stall))
+
+    def tell_of_stall(self, stall: Stall, recorders: list[PodRecorder]) -> None:
+        """Queue the message that a run has stalled, or has resumed."""
+        before, after = ("stalled", "resumed") if stall.resumed else ("running", "stalled")
+        self.tell(before, after, [(x.info, x.state) for x in recorders if x.state], stall)
 
     async def deliver(self) -> None:
         """Post the messages in order, for ever."""
         async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
             while True:
                 change, why = await self._queue.get(), None
+                labels = await self.labels.of(change.pods[0][0]) if self.labels else {}
                 if change.after in _DIAGNOSED:
-                    why = await self._diagnoser.diagnose(change.pods, change.time)
-                await self._deliver(session, message(change, self._node, why))
+                    why = await self._diagnoser.diagnose(change.pods, change.time, change.stall)
+                await self._deliver(
+                    session, message(change, self._node, why, labels, self._base_url)
+                )
                 self._queue.task_done()
 
     async def drain(self, longest: float) -> None:

@@ -8,17 +8,20 @@ from dataclasses import dataclass, field
 from jobtape.recorders.collector.run_changes import RunChanges
 from jobtape.recorders.identity import identify_in_cluster
 from jobtape.recorders.pod import PodRecorder, Recording
+from jobtape.recorders.stalls.runs import StallWatches
 from jobtape_archive.common import clock
 from jobtape_archive.common.backoff import Backoff, jittered
 from jobtape_archive.common.tasks import ChangeSignal, first_of, start
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.writers import load_writers
+from jobtape_archive.model.causes import obstacle_to_start
 from jobtape_archive.model.container_statuses import container_statuses
 from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.pods import ENDED, OWN_CONTAINERS, PodInfo, PodState
 from jobtape_archive.model.status import advance
 from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.kube.client import Kube
+from jobtape_monitors.progress.monitor import ProgressMonitor
 from jobtape_reader.query.pods import PodRecord, pod_record
 
 _SETTLE_SECONDS = 2  # a pod that starts goes through several statuses; they share one write
@@ -40,6 +43,7 @@ class Shared:
     recording: Recording
     runs: RunChanges
     reads_node_files: bool
+    stalls: StallWatches
     turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(16))  # at the store
     # Pods that are read in one go, which may be thousands, take turns so that memory stays low.
     backlog: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(16))
@@ -117,7 +121,9 @@ class CollectedPod:
                     recorder.update(pod)
                 if self._gone:
                     recorder.gone()
-                await self._while_it_runs(recorder)
+                _go_on_from(earlier, recorder)
+                async with self._shared.stalls.watching(recorder):
+                    await self._while_it_runs(recorder)
                 return await self._at_its_end(recorder, is_fresh=not is_backlog)
             finally:
                 self._counted, self.recorder = self.counts() | Counter(pods=1), None
@@ -163,7 +169,8 @@ class CollectedPod:
         pause = jittered(interval)  # so that pods seen together flush apart
 
         def latest() -> object:  # readers need a deletion to tell a retry from a second replica
-            return _progress(recorder.state), recorder.state and recorder.state.deleted
+            state = recorder.state
+            return _progress(state), state and (state.deleted, bool(obstacle_to_start(state)))
 
         def has_changed() -> bool:
             return self._is_over() or latest() != stored
@@ -205,6 +212,13 @@ class CollectedPod:
     def _pass_on_state(self, recorder: PodRecorder) -> None:
         if recorder.state:
             self._shared.runs.see(self.info, recorder.state)
+
+
+def _go_on_from(earlier: PodRecord | None, recorder: PodRecorder) -> None:
+    if earlier and (monitor := recorder.monitor_of(ProgressMonitor)):
+        for writer in earlier.writers:
+            if writer.progress:
+                monitor.go_on_from(writer.progress)
 
 
 def _progress(state: PodState | None) -> object:

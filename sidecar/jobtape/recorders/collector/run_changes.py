@@ -1,15 +1,21 @@
-"""Works out when a run's status changes, from the states of its pods. No I/O."""
+"""Works out when a run's status changes or it is blocked, from the states of its pods. No I/O."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
+from jobtape_archive.common import clock
+from jobtape_archive.model.causes import obstacle_to_start
 from jobtape_archive.model.pods import PodInfo, PodState, Status
 from jobtape_archive.model.replicas import current_pods
 from jobtape_archive.model.runs import attempts_of, run_status
 
 Pods = list[tuple[PodInfo, PodState]]
-Listener = Callable[[Status | None, Status, Pods], None]
+Listener = Callable[[str | None, str, Pods], None]
 _PODS_KEPT = 1000  # a pod that was retried shows whose place the next took, but a service has many
+
+# A registry may fail once, and a volume or a node often takes a while.
+_PATIENCE_WITH_A_CONTAINER, _PATIENCE_WITH_A_POD = timedelta(seconds=10), timedelta(seconds=60)
 
 
 @dataclass
@@ -18,6 +24,8 @@ class _Run:
     expected: set[str] = field(default_factory=set)
     stored: Pods = field(default_factory=list)  # until the run is first judged
     told: Status | None = None
+    blocked: dict[str, datetime] = field(default_factory=dict)  # when to tell of each such pod
+    told_blocked: bool = False
 
 
 class RunChanges:
@@ -61,8 +69,17 @@ class RunChanges:
         run.pods[info.uid] = (info, state)
         if stored and not run.told:
             run.stored.append((info, stored))
+        _note_obstacle(run, info, state, stored)
         if not before or (before.status, before.gone) != (state.status, state.gone):
             self._judge(key)
+
+    def tell_of_blocked(self, *, at_once: bool = False) -> None:
+        """Tell, once, of each run with a pod that has been unable to start for long enough."""
+        for run in self._runs.values():
+            is_due = run.blocked and (at_once or min(run.blocked.values()) <= clock.now())
+            if self._tell and is_due and run.told and not run.told_blocked:
+                run.told_blocked = True
+                self._tell(run.told, "blocked", [run.pods[uid] for uid in run.blocked])
 
     def forget(self, info: PodInfo) -> None:
         """Drop a pod that is out of view, though it may run on."""
@@ -70,6 +87,7 @@ class RunChanges:
         if run := self._runs.get(key):
             run.expected.discard(info.uid)
             run.pods.pop(info.uid, None)
+            run.blocked.pop(info.uid, None)
             if not run.expected and all(state.gone for _, state in run.pods.values()):
                 del self._runs[key]
 
@@ -91,3 +109,13 @@ class RunChanges:
             run.pods = {uid: p for uid, p in run.pods.items() if not p[1].gone or id(p[1]) in ids}
         if all(state.gone for _, state in run.pods.values()):
             del self._runs[key]
+
+
+def _note_obstacle(run: _Run, info: PodInfo, state: PodState, stored: PodState | None) -> None:
+    if obstacle := obstacle_to_start(state):
+        patience = _PATIENCE_WITH_A_CONTAINER if obstacle.container else _PATIENCE_WITH_A_POD
+        run.blocked.setdefault(info.uid, clock.now() + patience)
+        run.told_blocked |= bool(stored and obstacle_to_start(stored))
+    elif run.blocked.pop(info.uid, None) or state.status == "running":
+        # An init container that fails again and again runs in between.
+        run.told_blocked &= bool(run.blocked) or state.status == "building"

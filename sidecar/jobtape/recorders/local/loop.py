@@ -10,6 +10,7 @@ from datetime import datetime
 from functools import partial
 from typing import NoReturn
 
+from jobtape.recorders import resources
 from jobtape.recorders.last_pass import close_and_report, run_last_pass
 from jobtape.recorders.local.inheritance import exit_as, shell_code
 from jobtape.recorders.local.output import CommandOutput
@@ -17,6 +18,7 @@ from jobtape.recorders.local.process import LocalProcess
 from jobtape.recorders.monitors import monitors_for
 from jobtape.recorders.pod import PodRecorder, Recording
 from jobtape.recorders.restore.choose import restore
+from jobtape.recorders.stalls.runs import StallWatches
 from jobtape.settings import SidecarConfig, flush_interval
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import start, stop
@@ -29,8 +31,12 @@ from jobtape_archive.model.pods import (
     StatusChange,
 )
 from jobtape_archive.store.client import Store, open_store
-from jobtape_monitors.logs.process import ProcessLogMonitor
+from jobtape_monitors.logs.process import CONTAINER, ProcessLogMonitor
 from jobtape_monitors.logs.spool import SpoolBudget
+from jobtape_monitors.progress.monitor import ProgressMonitor
+from jobtape_monitors.resources.monitor import ResourceMonitor
+from jobtape_monitors.resources.target import Container, Target
+from jobtape_monitors.stacks.monitor import StackMonitor
 
 log = logging.getLogger("jobtape.record.local")
 
@@ -63,19 +69,22 @@ async def record_command(config: SidecarConfig, run: str, command: list[str]) ->
 
 
 async def _record(config: SidecarConfig, store: Store, pod: PodInfo, command: list[str]) -> int:
-    interval, monitors = flush_interval(config), monitors_for(config, kube=None)
+    sources = resources.of_command(config) if config.monitor_resources else None
+    interval, monitors = flush_interval(config), monitors_for(config, kube=None, sources=sources)
+    monitors["the logs"] = partial(ProcessLogMonitor, SpoolBudget())
     state = PodState(status="running", node=socket.gethostname(), created=pod.created)
     recording = Recording(kind="run", store=store, interval=interval, monitors=monitors)
     recorder = PodRecorder(recording, pod, state)
-    logs = ProcessLogMonitor(SpoolBudget(), recorder.destination)
-    recorder.monitors["the logs"] = logs
+    logs = recorder.monitor_of(ProcessLogMonitor)
+    assert logs
     output = CommandOutput()
     process = LocalProcess(output)
     reading = start(output.record(logs))
     pause = partial(asyncio.sleep, interval)
     try:
         async with recorder.periodic_flushes(pause, uploads=config.sync_interval > 0):
-            returncode = await _run(process, command, state)
+            async with StallWatches().watching(recorder):
+                returncode = await _run(process, command, state, recorder)
             while not (reading.done() or process.late_stops):  # its reader may be slow
                 await asyncio.wait([reading], timeout=0.1)
             await asyncio.wait([reading], timeout=_HURRIED_SECONDS)
@@ -89,9 +98,12 @@ async def _record(config: SidecarConfig, store: Store, pod: PodInfo, command: li
     return returncode
 
 
-async def _run(process: LocalProcess, command: list[str], state: PodState) -> int:
+async def _run(
+    process: LocalProcess, command: list[str], state: PodState, recorder: PodRecorder
+) -> int:
     """Run the command to its end, and keep `state` up to date. Returns -N after signal N."""
     status: Status = "failed"
+    before_its_start = clock.now()
     try:
         process.start(command)
     except OSError as error:
@@ -101,10 +113,21 @@ async def _run(process: LocalProcess, command: list[str], state: PodState) -> in
         code = _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
     else:
         state.started = _change_status(state, "running")
+        _point_the_monitors_at(process.pid, before_its_start, recorder)
         code = await process.wait()
         status = "succeeded" if not code else "stopped" if process.was_stopped else "failed"
     state.finished, state.exit_code = _change_status(state, status), shell_code(code)
     return code
+
+
+def _point_the_monitors_at(pid: int, started: datetime, recorder: PodRecorder) -> None:
+    """Tell them what they would otherwise learn from a pod's status."""
+    if usage := recorder.monitor_of(ResourceMonitor):
+        usage.follow(Target(recorder.info, [Container(CONTAINER, started, str(pid))]))
+    if progress := recorder.monitor_of(ProgressMonitor):
+        progress.begin({CONTAINER}, started)
+    if stacks := recorder.monitor_of(StackMonitor):
+        stacks.command = pid
 
 
 async def _store_the_rest(recorder: PodRecorder, process: LocalProcess, returncode: int) -> None:

@@ -32,6 +32,11 @@ class LocalProcess:
         self._process: subprocess.Popen[bytes] | None = None
         self._exited = asyncio.Event()
 
+    @property
+    def pid(self) -> int:
+        assert self._process
+        return self._process.pid
+
     def start(self, command: list[str]) -> None:
         """Start the command. Raises OSError if it cannot be started."""
         loop = asyncio.get_running_loop()

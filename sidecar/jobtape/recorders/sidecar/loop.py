@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,11 +15,13 @@ from jobtape.recorders.pod import PodRecorder, Recording
 from jobtape.recorders.sidecar import endings, guard
 from jobtape.recorders.sidecar.lifetime import Lifetime
 from jobtape.recorders.sidecar.pod_watcher import PodWatcher, WatchState
+from jobtape.recorders.stalls.runs import StallWatches
 from jobtape.settings import SidecarConfig, flush_interval
 from jobtape_archive.common.tasks import background_tasks, first_of
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.store.client import open_store
 from jobtape_monitors.kube.client import Kube, connect
+from jobtape_monitors.monitor import MonitorFactory
 
 log = logging.getLogger("jobtape.record.sidecar")
 
@@ -74,7 +77,7 @@ class Sidecar:
             kind="sidecar",
             store=open_store(config.store),
             interval=self._interval,
-            monitors=monitors_for(config, self._kube, in_pod=bool(life.form)),
+            monitors=self._monitors(),
             logs_monitored=config.monitor_logs,
             dies_with_pod=bool(life.form),
         )
@@ -90,7 +93,8 @@ class Sidecar:
 
         try:
             async with recorder.periodic_flushes(self._pause, uploads=config.sync_interval > 0):
-                exited = await life.until_the_end()
+                async with StallWatches().watching(recorder):
+                    exited = await life.until_the_end()
                 rest = run_last_pass(recorder, exited, failed, life.seconds_left)
                 await first_of(rest, life.until_time_is_up())
             pod_unavailable = watcher.state is WatchState.UNAVAILABLE
@@ -99,6 +103,17 @@ class Sidecar:
             await recorder.close()
             with suppress(TimeoutError):  # it aborts unfinished uploads
                 await asyncio.wait_for(recording.store.close(), min(life.seconds_left * 0.7, 5))
+
+    def _monitors(self) -> dict[str, MonitorFactory]:
+        in_pod, sources = bool(self._life.form), None
+        config = self._config if in_pod else replace(self._config, inspect=False)
+        if self._config.inspect and not in_pod:
+            log.warning("--inspect does nothing outside the pod. Give it to `jobtape inject`.")
+        if config.monitor_resources and self._kube:
+            from jobtape.recorders import resources
+
+            sources = resources.of_sidecar(config, self._kube, in_pod=in_pod)
+        return monitors_for(config, self._kube, in_pod=in_pod, sources=sources)
 
     async def _wait_for_the_pod(self) -> None:
         """Wait until the pod can be identified. Raises the watcher's error if it cannot."""

@@ -42,8 +42,12 @@ def parse_python(lines: Sequence[Line], start: int) -> Parsed:
 def frame_of(text: str) -> Frame | None:
     if not (found := FRAME.match(text) or _RICH_FRAME.match(text)):
         return None
-    is_users = not _LIBRARY.search(found["file"])
+    is_users = is_users_file(found["file"])
     return Frame(f"{found['file']}:{found['line']}", found["in"] or "", is_users)
+
+
+def is_users_file(path: str) -> bool:
+    return not _LIBRARY.search(path)
 
 
 class _Parser:

@@ -1,0 +1,37 @@
+"""Documents that are stored as one zstd frame of JSON."""
+
+import zstandard
+
+from jobtape_archive.format.documents import D, decode, encode
+from jobtape_archive.model.document import Document
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
+
+SUFFIX = ".json.zst"
+
+_LARGEST = 64 * 2**20
+
+
+def compress(document: Document) -> bytes:
+    return zstandard.ZstdCompressor(write_checksum=True).compress(encode(document) + b"\n")
+
+
+def decompress(key: str, data: bytes, kind: type[D]) -> D:
+    """Return the document in an object's bytes. Raises DamagedObjectError or NewerFormatError."""
+    try:
+        if zstandard.frame_content_size(data) > _LARGEST:
+            raise DamagedObjectError(key, "it is larger than any batch")
+        text = zstandard.ZstdDecompressor().decompress(data, max_output_size=_LARGEST)
+    except zstandard.ZstdError as error:
+        raise DamagedObjectError(key, str(error)) from error
+    return decode(key, text, kind)
+
+
+async def load_compressed(store: Store, key: str, kind: type[D]) -> D | DamagedObjectError:
+    """Read a document that should be there. Damage is returned, so that the rest can be read."""
+    try:
+        return decompress(key, await store.get(key), kind)
+    except MissingObjectError as error:
+        return DamagedObjectError(key, str(error))
+    except DamagedObjectError as error:
+        return error

@@ -1,0 +1,1 @@
+"""Series of resource use; see docs/format-samples.md."""

@@ -1,0 +1,1 @@
+"""Keeps track of when a pod last made progress, and of its rhythm."""

@@ -1,0 +1,35 @@
+"""Finds when a job last changed its outputs. It blocks, so run it in a thread."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+# These go on being written while the job hangs.
+_NO_PROGRESS = frozenset({"wandb", ".neptune", ".aim"})
+
+
+def latest_change(outputs: Sequence[str], store_folders: Iterable[str]) -> float:
+    """Return the newest ctime in the outputs, or 0. Temporary and excluded files count too."""
+    skipped, latest = set(map(_identity, store_folders)), 0.0
+    waiting = [path for path in outputs if _identity(path) not in skipped]
+    for path in filter(os.path.isfile, waiting):
+        with suppress(OSError):
+            latest = max(latest, os.stat(path).st_ctime)
+    while waiting:
+        with suppress(OSError), os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                with suppress(OSError):
+                    status = entry.stat(follow_symlinks=False)
+                    if not entry.is_dir(follow_symlinks=False):
+                        latest = max(latest, status.st_ctime)
+                    elif entry.name not in _NO_PROGRESS and _identity(entry.path) not in skipped:
+                        waiting.append(entry.path)
+    return latest
+
+
+def _identity(path: str) -> object:
+    """Return what is equal for one folder, by whichever mount it is reached."""
+    with suppress(OSError):
+        status = os.stat(path)
+        return status.st_dev, status.st_ino
+    return path

@@ -1,0 +1,36 @@
+"""What a pod's spec says of how its progress is to be judged. Pure functions."""
+
+from jobtape_archive.model.containers import is_helpers_name
+from jobtape_archive.model.fields import Json, controller_of, dig
+from jobtape_archive.model.pods import OWN_CONTAINERS, SIDECAR
+
+_FLAG = "--stall-after="
+
+
+def working_containers(pod: Json) -> set[str]:
+    """Return the containers whose output is the job's progress. A proxy's is not."""
+    names = {each["name"] for each in pod["spec"]["containers"]} - OWN_CONTAINERS
+    return {name for name in names if not is_helpers_name(name)} or names
+
+
+def is_service(pod: Json, gpus: int) -> bool:
+    """Tell whether a pod is silent whenever nobody calls it."""
+    kind = dig(controller_of(pod), "kind")
+    if kind in ("ReplicaSet", "DaemonSet") or (kind == "StatefulSet" and not gpus):
+        return True
+    is_probed = any(each.get("readinessProbe") for each in pod["spec"]["containers"])
+    return is_probed and pod["spec"].get("restartPolicy", "Always") == "Always"
+
+
+def sidecar_of(pod: Json) -> Json | None:
+    specs = (
+        each for key in ("initContainers", "containers") for each in pod["spec"].get(key) or []
+    )
+    return next((each for each in specs if each["name"] == SIDECAR), None)
+
+
+def own_stall_after(pod: Json) -> str | None:
+    """Return the setting that the pod's author chose, as it was typed."""
+    flags = (each for each in dig(sidecar_of(pod), "args") or [] if each.startswith(_FLAG))
+    annotation: str | None = dig(pod, "metadata", "annotations", "jobtape/stall-after")
+    return next((flag.removeprefix(_FLAG) for flag in flags), annotation)

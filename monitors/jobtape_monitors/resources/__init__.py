@@ -1,0 +1,1 @@
+"""Samples the CPU, memory, disks and GPUs that a pod uses."""

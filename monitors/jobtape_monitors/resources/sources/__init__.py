@@ -1,0 +1,1 @@
+"""Where samples come from. Each module is one source."""

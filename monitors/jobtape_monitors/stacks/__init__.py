@@ -1,0 +1,1 @@
+"""Takes the Python stacks of a job that has stalled."""

@@ -1,0 +1,1 @@
+"""What the samples, the stalls and the stacks add to an answer."""

@@ -1,0 +1,66 @@
+"""A run's stalls, from the copies that its pods' writers have of each."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from jobtape_archive.format.writers import Writer
+from jobtape_archive.model.progress import Stall
+from jobtape_reader.query.catalog import PodRecord, RunRecord
+
+_MORE_THAN_LAST_WORDS = timedelta(seconds=60)
+
+
+class _Copy(NamedTuple):
+    pod: PodRecord
+    writer: Writer
+    stall: Stall
+
+
+def stalls_of(run: RunRecord) -> list[Stall]:
+    """Return the stalls, the oldest first. One that has not `ended` is going on."""
+    copies = [
+        _Copy(pod, writer, stall)
+        for pod in run.pods
+        for writer in pod.writers
+        for stall in (writer.progress.stalls if writer.progress else ())
+    ]
+    groups: list[list[_Copy]] = []
+    for copy in sorted(copies, key=lambda copy: copy.stall.since):
+        if groups and copy.stall.since < min(each.stall.noticed for each in groups[-1]):
+            groups[-1].append(copy)
+        else:
+            groups.append([copy])
+    return [_as_one(group, run) for group in groups]
+
+
+def present_stall(run: RunRecord) -> Stall | None:
+    return next((stall for stall in stalls_of(run)[-1:] if not stall.ended), None)
+
+
+def _as_one(copies: list[_Copy], run: RunRecord) -> Stall:
+    first = min((copy.stall for copy in copies), key=lambda stall: stall.noticed)
+    stall = replace(first, since=max(copy.stall.since for copy in copies))
+    if resumptions := [x.stall.ended for x in copies if x.stall.resumed and x.stall.ended]:
+        return replace(stall, ended=min(resumptions), resumed=True)
+    spoke = min((copy.stall.ended for copy in copies if copy.stall.ended), default=None)
+    ends = [copy.pod.ended or copy.pod.last_heard for copy in copies]
+    if all(copy.pod.status == "succeeded" for copy in copies):
+        return replace(stall, ended=spoke or max(ends), resumed=True)
+    if not any(copy.pod.status == "running" and not _is_deleted(copy.pod) for copy in copies):
+        return replace(stall, ended=min(max(ends), spoke or max(ends)), resumed=False)
+    if _went_on_unseen(stall.noticed, copies, run):
+        return replace(stall, ended=spoke or max(x.writer.heartbeat for x in copies), resumed=True)
+    return replace(stall, ended=None)
+
+
+def _is_deleted(pod: PodRecord) -> bool:
+    return bool(pod.state and pod.state.deleted)
+
+
+def _went_on_unseen(noticed: datetime, copies: list[_Copy], run: RunRecord) -> bool:
+    """Tell whether a writer that never knew of the stall, as after a restart, has seen progress."""
+    aware = {copy.writer.id for copy in copies}
+    unaware = (w.progress for pod in run.pods for w in pod.writers if w.id not in aware)
+    return any(x.has_loop and x.last > noticed + _MORE_THAN_LAST_WORDS for x in unaware if x)

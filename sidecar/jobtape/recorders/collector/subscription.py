@@ -1,0 +1,28 @@
+"""Which changes of a run are sent: the words of --notify-on."""
+
+import re
+from typing import get_args
+
+from jobtape_archive.common.names import nearest
+from jobtape_archive.errors import UsageError
+from jobtape_archive.model.pods import Status
+
+STATUSES: frozenset[str] = frozenset(get_args(Status))
+PROBLEMS = frozenset({"failed", "unschedulable", "unknown", "blocked", "stalled"})
+
+_MEANINGS = {word: frozenset({word}) for word in (*STATUSES, *PROBLEMS, "resumed")}
+_MEANINGS |= {"problems": PROBLEMS, "statuses": STATUSES}
+
+
+def parse_subscription(lists: list[str]) -> frozenset[str]:
+    """Return the changes that these lists name. With no list, they are all the statuses."""
+    words = [word for text in lists for word in re.split(r"[,\s]+", text.lower()) if word]
+    if lists and not words:
+        raise UsageError("--notify-on is empty. Name what to send, such as `problems`.")
+    for word in words:
+        if word not in _MEANINGS:
+            raise UsageError(
+                f"--notify-on has {word!r:.40}. Did you mean {nearest(word, _MEANINGS)}? "
+                f"It takes {', '.join(sorted(_MEANINGS))}."
+            )
+    return frozenset().union(*(_MEANINGS[word] for word in words)) or STATUSES

@@ -1,0 +1,1 @@
+"""Judges, while a run goes on, whether it has stalled."""
