@@ -51,6 +51,24 @@ def test_the_chart_records_a_job_under_its_own_account(namespace, minio, shape):
     assert [bool(each["events"]) for each in pods.values()] == [True, True]
 
 
+@pytest.mark.takes(seconds=40)
+def test_the_daemonset_reads_the_nodes_cgroups(namespace, minio):
+    record = Recorded(namespace.name, minio.url, minio.env)
+    values = {"image": IMAGE, "store": minio.url, "storeSecret": namespace.store_secret(minio)}
+    values |= {"shape": "daemonset", "selector": "job-name=sampled", "syncInterval": 2}
+    script = "head -c 30000000 /dev/zero >/dev/shm/x; echo ready; sleep 200"
+
+    def sampled():
+        rows = record.json("top", "sampled") if record.log("sampled") else []
+        return [row for row in rows if (row["memory_bytes"] or 0) > 30e6]
+
+    with installed(namespace, values):
+        namespace.apply(job("sampled", script))
+        [row] = eventually(sampled, pause=2)
+
+    assert (row["source"], row["memory_bytes"]) == ("cgroup", pytest.approx(30e6, rel=0.1))
+
+
 def test_the_charts_collector_notifies_with_a_teams_rule(namespace, minio):
     rule = "- {pattern: table is locked, category: rate-limit, remedy: Ask the data team.}"
     namespace.kubectl("create", "configmap", "rules", f"--from-literal=rules.yaml={rule}")

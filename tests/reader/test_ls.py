@@ -51,6 +51,8 @@ def test_a_runs_json_has_the_documented_fields(cli, retried_run):
             "last_checkpoint": None,
             "checkpoint_time": None,
             "checkpoint_is_guess": None,
+            "stalled": False,
+            "stalled_since": None,
         }
     ]
 

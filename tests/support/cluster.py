@@ -61,6 +61,11 @@ def container(script, name="main", **fields):
     return {"name": name, **BUSYBOX, "command": ["sh", "-c", script], **fields}
 
 
+def python_container(script, **fields):
+    """It runs in jobtape's own image, as the user that only the image names."""
+    return {**container(""), "image": IMAGE, "command": ["python", "-c", script], **fields}
+
+
 def pod(name, script, **spec):
     spec = {"restartPolicy": "Never", "containers": [container(script)], **spec}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}

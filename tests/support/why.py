@@ -18,10 +18,11 @@ class Record(Recorded):
 
 
 @contextmanager
-def collecting(namespace, folder):
+def collecting(namespace, folder, *flags):
     """The collector's own output goes to `folder`/collector.log, and is shown on a failure."""
     record, log = Record(namespace.name, folder / "store"), folder / "collector.log"
     arguments = ("collect", "-n", namespace.name, "--store", record.store, "--sync-interval", 2)
+    arguments += flags
     with log.open("wb") as output, background(*arguments, stdout=output, stderr=output) as process:
         try:
             # A pod's status holds only its last two instances, so a late collector misses exits.

@@ -19,7 +19,8 @@ from s3fs import S3FileSystem
 from tests.support.cluster import Namespace, job
 from tests.support.environment import ON_CLUSTER, ROOT, isolate
 from tests.support.minio import PASSWORD, USER, Minio
-from tests.support.processes import eventually
+from tests.support.processes import background, eventually
+from tests.support.receiver import Receiver
 from tests.support.why import collecting, inject
 from tests.torchrun.scenarios import MEASURED, NAMESPACE, SCENARIOS, STORE
 
@@ -33,7 +34,7 @@ exec torchrun --nnodes {REPLICAS} --nproc-per-node 1 --node-rank "$JOB_COMPLETIO
 
 
 def manifest(name, scenario):
-    fault = "hang" if scenario.kind in ("timeout", "deleted") else scenario.kind
+    fault = "hang" if scenario.kind in ("timeout", "deleted", "stalled") else scenario.kind
     flags = f"--fault {fault} --fault-rank {scenario.rank}"
     flags += f" --timeout {TIMEOUT}" * (scenario.kind == "timeout")
     flags += " --log-all-ranks" * scenario.all_print
@@ -60,7 +61,7 @@ def manifest(name, scenario):
 
 
 @contextmanager
-def submitted(namespace, name, scenario, folder):
+def submitted(namespace, name, scenario, folder, receiver):
     """Submit the Job under its recorder. Afterwards the archive is in `folder`/store."""
     if scenario.recorder == "collector":
         with collecting(namespace, folder) as record:
@@ -68,7 +69,15 @@ def submitted(namespace, name, scenario, folder):
             yield record
         return
     with Minio(folder / "minio") as minio:
-        yield inject(namespace, minio, manifest(name, scenario))
+        if scenario.recorder == "sidecar":
+            yield inject(namespace, minio, manifest(name, scenario))
+        else:
+            where = ("-n", namespace.name, "--store", minio.url)
+            notify = ("--notify", receiver.url, "--notify-on=problems")
+            with background("collect", *where, *notify, env=minio.env) as collector:
+                yield inject(namespace, minio, manifest(name, scenario), "--inspect")
+                collector.terminate()
+                assert collector.wait(60) == 0
         bucket = S3FileSystem(key=USER, secret=PASSWORD, endpoint_url=minio.env["AWS_ENDPOINT_URL"])
         bucket.get("runs", str(folder / "store"), recursive=True)
 
@@ -96,14 +105,22 @@ def time_of_last_step(namespace, pod):
     return datetime.fromisoformat(line.split()[0].decode()).timestamp()
 
 
+def note(name, **measured):
+    every = json.loads(MEASURED.read_text()) | {name: measured}
+    MEASURED.write_text(json.dumps(every, indent=2) + "\n")
+
+
 def record_run(namespace, name, scenario, folder):
-    with submitted(namespace, name, scenario, folder) as record:
+    with Receiver() as receiver, submitted(namespace, name, scenario, folder, receiver) as record:
         first = announce_master(namespace, name)
         if scenario.kind == "deleted":
             last_step = time_of_last_step(namespace, first)
             time.sleep(last_step + SILENCE - time.time())
-            measured = {name: {"silent_seconds": round(time.time() - last_step, 1)}}
-            MEASURED.write_text(json.dumps(measured, indent=2) + "\n")
+            note(name, silent_seconds=round(time.time() - last_step, 1))
+        elif scenario.kind == "stalled":
+            last_step = time_of_last_step(namespace, first)
+            [told] = eventually(lambda: receiver.bodies, timeout=400)
+            note(name, silent_seconds=round(time.time() - last_step, 1), notification=told)
         else:
             eventually(lambda: namespace.has_failed(name), timeout=300)
         namespace.kubectl("delete", "job", name)

@@ -10,10 +10,10 @@ MEASURED = STORE.with_suffix(".json")
 
 
 class Scenario(NamedTuple):
-    kind: str  # exception, memory, timeout or deleted
+    kind: str  # exception, memory, timeout, deleted or stalled
     rank: int  # the culprit
     all_print: bool  # or only rank 0 prints its steps
-    recorder: str
+    recorder: str  # sidecar, collector, or both: a sidecar that inspects, and one that notifies
 
     @property
     def replica(self):
@@ -29,9 +29,15 @@ SCENARIOS = {
     "timeout-all": Scenario("timeout", 1, True, "sidecar"),
     "timeout-rank0": Scenario("timeout", 2, False, "collector"),
     "deleted": Scenario("deleted", 2, True, "collector"),
+    "stalled": Scenario("stalled", 1, False, "both"),
 }
 
 
 def silent_seconds(name):
     """The time from the last step to the Job's deletion, measured without jobtape."""
     return json.loads(MEASURED.read_text())[name]["silent_seconds"]
+
+
+def notification(name):
+    """What the webhook received while the job hung. The Job was deleted as soon as it had."""
+    return json.loads(MEASURED.read_text())[name]["notification"]

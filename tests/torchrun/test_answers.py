@@ -6,7 +6,7 @@ import pytest
 
 from jobtape import Archive
 from jobtape_archive.common.durations import parse_duration
-from tests.torchrun.scenarios import SCENARIOS, STORE, silent_seconds
+from tests.torchrun.scenarios import SCENARIOS, STORE, notification, silent_seconds
 
 ANSWERS = {
     "exception": ("bad-data", "ValueError: could not convert string to float"),
@@ -19,7 +19,7 @@ def why(name):
     return Archive(STORE).run(name).why()
 
 
-@pytest.mark.parametrize("name", [name for name in SCENARIOS if name != "deleted"])
+@pytest.mark.parametrize("name", [name for name in SCENARIOS if SCENARIOS[name].kind in ANSWERS])
 def test_the_culprit_is_named_whoever_prints(name):
     scenario, found = SCENARIOS[name], why(name)
     category, key_line = ANSWERS[scenario.kind]
@@ -45,3 +45,23 @@ def test_a_hang_that_ended_in_deletion_is_told_with_its_length():
     said = re.match(r"The job hung: it printed nothing for (\w+)", found.summary)[1]
     assert (found.status, found.cause, found.category) == ("stopped", "deleted", "hang")
     assert parse_duration(said) == pytest.approx(silent_seconds("deleted"), abs=2)
+
+
+def test_a_hang_was_told_of_within_five_minutes_with_its_replica_and_line():
+    told = notification("stalled")
+
+    assert silent_seconds("stalled") < 300
+    assert (told["status"], told["category"]) == ("stalled", "hang")
+    assert (told["replica"], told["rank"]) == ("main-1", 1)
+    assert told["frames"][-1].endswith("in read: time.sleep(60)")
+
+
+def test_the_stacks_of_a_hang_single_out_the_rank_that_never_printed():
+    odd, waiting, launchers = Archive(STORE).run("stalled").stacks()
+    found = why("stalled")
+
+    assert (odd.odd, [each["rank"] for each in odd.processes]) == (True, [1])
+    assert [each["rank"] for each in waiting.processes] == [0, 2]
+    assert (launchers.role, len(launchers.processes)) == ("launcher", 3)
+    assert (found.cause, found.category, found.confidence) == ("deleted", "hang", "high")
+    assert (found.replica, found.rank) == ("main-1", 1)
