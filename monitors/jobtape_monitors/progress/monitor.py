@@ -119,7 +119,7 @@ class ProgressMonitor(Monitor, Observer):
     def go_on_from(self, earlier: Progress) -> None:
         """Take what an earlier recorder had learned, from lines that may since be gone."""
         rhythm = self._rhythm
-        rhythm.longest_pause = max(rhythm.longest_pause, earlier.longest_pause)
+        rhythm.pause_in_loop = max(rhythm.pause_in_loop, earlier.longest_pause)
         if earlier.last.timestamp() > self._started and earlier.has_printed:
             rhythm.last = max(rhythm.last, earlier.last.timestamp())
             rhythm.has_printed, rhythm.has_loop = True, rhythm.has_loop or earlier.has_loop

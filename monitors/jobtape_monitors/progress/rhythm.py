@@ -1,7 +1,7 @@
 """Learns from a job's output how long it pauses, and what a silence would mean. No I/O."""
 
 import re
-from collections import Counter
+from dataclasses import dataclass
 
 from jobtape_archive.model.progress import Phase
 
@@ -22,79 +22,112 @@ _LINES_OF_A_MOMENT = 6
 _WORDS_OF_A_SHAPE = 4
 _MOST_SHAPES = 256
 _STEPS_OF_A_LOOP, _OTHER_LINES_OF_A_LOOP = 3, 6  # seconds in which one kind of line was printed
-_ONE_BURST = 2  # seconds
+_ONE_BURST = 3  # seconds
+_MOMENTS_OF_A_PHASE = 20  # after its announcement; more show that something else has begun
+
+
+@dataclass(slots=True)
+class _Shape:
+    """A kind of line: those that begin with the same words, whatever their numbers."""
+
+    second: int = 0  # in which it was last printed
+    count: int = 0  # of such seconds
+    pause_since: float = 0  # the longest since it was first printed, until the job has a loop
+    pause_after: float = 0  # the longest in the phase that it announces
 
 
 class Rhythm:
-    """Times are seconds since 1970. A line's shape is its first words, without its numbers."""
+    """Times are seconds since 1970.
+
+    Pauses are kept apart by what the job had said. So neither a slow start nor an evaluation that
+    was announced makes for patience with a silence between two steps.
+    """
 
     def __init__(self) -> None:
         self.last = 0.0  # of its latest progress
-        self.longest_pause = 0.0
+        self.pause_in_loop = 0.0  # the longest
         self.has_printed = self.has_loop = False
         self.is_in_its_loop = False  # its last line is of a kind that it has often printed
         self._began = 0.0
-        self._shapes: Counter[int] = Counter()  # in how many seconds each was printed
-        self._second, self._shapes_of_second = 0, set[int]()
-        self._last_lines: list[bytes] = []
+        self._shapes: dict[int, _Shape] = {}
+        self._highest_count = 0
+        self._last_line = b""
+        self._announced: dict[int, _Shape] = {}  # the phase that it is in
+        self._announced_at, self._moments_since = 0.0, 0
+
+    @property
+    def longest_pause(self) -> float:
+        """The longest that it has paused at the point where it now is."""
+        return max([self.pause_in_loop, *(x.pause_after for x in self._announced.values())])
 
     @property
     def phase(self) -> Phase | None:
         """What the last lines say of the silence after them."""
-        if self._last_lines and _RESTING.search(self._last_lines[-1]):
+        if _RESTING.search(self._last_line):
             return "resting"
-        # After the first time, that phase is among the pauses.
-        new = (line for line in self._last_lines if self._shapes[_shape(line)] <= 1)
-        is_announced = any(_SLOW_PHASE.search(x) or _LAST_OF_A_COUNT.search(x) for x in new)
-        return "announced" if is_announced else None
+        return "announced" if any(x.count == 1 for x in self._announced.values()) else None
 
     def begin(self, time: float) -> None:
         """Take the job's start, or its restart. It may be silent for long before its loop."""
         self._began, self.last = time, max(self.last, time)
         self.has_printed = self.has_loop = self.is_in_its_loop = False
-        self._shapes.clear()
-        self._last_lines = []
+        self._shapes, self._announced, self._highest_count, self._last_line = {}, {}, 0, b""
 
     def wrote(self, time: float) -> None:
         """Take a change of one of the job's files."""
-        if time > self.last:
-            if self.has_printed:
-                self.longest_pause = max(self.longest_pause, time - self.last)
-            self.last = time
+        pause, self.last = time - self.last, max(self.last, time)
+        if pause < 1 or not self.has_printed:
+            return
+        for shape in self._announced.values():
+            shape.pause_after = max(shape.pause_after, pause)
+        if not self.has_loop:
+            for shape in self._shapes.values():
+                shape.pause_since = max(shape.pause_since, pause)
+        elif not self._announced:
+            self.pause_in_loop = max(self.pause_in_loop, pause)
 
     def printed(self, time: float, text: bytes) -> None:
         """Take the last lines of one second."""
         if time < self._began:
             return
-        if time - self._second > _ONE_BURST + 1:
-            self._last_lines = []
-        if int(time) > self._second:
-            self._second, self._shapes_of_second = int(time), set()
+        self._moments_since += int(time) > int(self.last)
         self.wrote(time)
         self.has_printed = True
-        lines = [line for line in text.splitlines()[-_LINES_OF_A_MOMENT:] if line.strip()]
-        self._last_lines = (self._last_lines + lines)[-_LINES_OF_A_MOMENT:]
-        for line in lines:
-            self._count(line)
+        for line in filter(bytes.strip, text.splitlines()[-_LINES_OF_A_MOMENT:]):
+            self._take(line, time)
 
-    def _count(self, line: bytes) -> None:
-        shape = _shape(line)
-        if shape not in self._shapes_of_second:
-            if len(self._shapes) >= _MOST_SHAPES:
-                self._shapes = Counter(dict(self._shapes.most_common(_MOST_SHAPES // 2)))
-                self._shapes_of_second.clear()
-            self._shapes_of_second.add(shape)
-            self._shapes[shape] += 1
-        count = self._shapes[shape]
-        self.is_in_its_loop = count >= _STEPS_OF_A_LOOP
-        if self.is_in_its_loop and not self.has_loop:
-            # The bar of a download, or of a checkpoint that is being loaded, is no loop of the job.
-            is_step, is_phase = _STEP.search(line), _SLOW_PHASE.search(line)
-            is_other = count >= _OTHER_LINES_OF_A_LOOP and not is_phase
-            self.has_loop = bool(is_step and not (is_phase and b"%|" in line)) or is_other
+    def _take(self, line: bytes, time: float) -> None:
+        slow = _SLOW_PHASE.search(line)  # which may follow a logger's long prefix
+        is_last = bool(_LAST_OF_A_COUNT.search(line))
+        key = hash((*_WORD.findall(line, 0, 200)[:_WORDS_OF_A_SHAPE], slow and slow[0], is_last))
+        shape = self._count(key, int(time))
+        self._last_line, self.is_in_its_loop = line, shape.count >= _STEPS_OF_A_LOOP
+        is_main_line = self.is_in_its_loop and shape.count >= 0.9 * self._highest_count
+        is_later = time - self._announced_at > _ONE_BURST
+        if (is_main_line and is_later) or self._moments_since > _MOMENTS_OF_A_PHASE:
+            self._announced = {}
+        if slow or is_last:
+            self._announced[key] = shape
+            if not is_main_line:  # a word that every step has begins no phase
+                self._announced_at, self._moments_since = time, 0
+        if not self.has_loop and _shows_a_loop(line, shape.count, is_slow=bool(slow)):
+            self.has_loop = True
+            self.pause_in_loop = max(self.pause_in_loop, shape.pause_since)
+
+    def _count(self, key: int, second: int) -> _Shape:
+        if key not in self._shapes and len(self._shapes) >= _MOST_SHAPES:
+            ranked = sorted(self._shapes.items(), key=lambda x: (x[1].pause_after, x[1].count))
+            self._shapes = dict(ranked[_MOST_SHAPES // 2 :])
+            self._announced = {key: x for key, x in self._announced.items() if key in self._shapes}
+        shape = self._shapes.setdefault(key, _Shape())
+        if second > shape.second:
+            shape.second, shape.count = second, shape.count + 1
+            self._highest_count = max(self._highest_count, shape.count)
+        return shape
 
 
-def _shape(line: bytes) -> int:
-    words = _WORD.findall(line, 0, 200)[:_WORDS_OF_A_SHAPE]
-    slow = _SLOW_PHASE.search(line)  # which may follow a logger's long prefix
-    return hash((*words, slow and slow[0], bool(_LAST_OF_A_COUNT.search(line))))
+def _shows_a_loop(line: bytes, count: int, *, is_slow: bool) -> bool:
+    """The bar of a download, or of a checkpoint that is being loaded, is no loop of the job."""
+    if count >= _STEPS_OF_A_LOOP and _STEP.search(line):
+        return not (is_slow and b"%|" in line)
+    return count >= _OTHER_LINES_OF_A_LOOP and not is_slow

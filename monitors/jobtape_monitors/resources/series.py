@@ -11,7 +11,8 @@ from jobtape_monitors.resources.source import Counters, Reading
 _CONTAINER_SECONDS, _GPU_SECONDS, _VOLUME_SECONDS = 10, 30, 60  # that one sample covers
 _SHORTEST_CPU_WINDOW = 1  # second; over less, the kernel's ticks would make up peaks
 _YOUNG = 60  # seconds in which a container's first reading may stand for all its life
-_SHARP_DROP = 0.7
+_FALLING, _SHARP_DROP = 0.97, 0.7  # shares of the memory that are kept
+_LONGEST_TEARDOWN = 5  # seconds
 _LARGEST = 2**62
 
 
@@ -25,7 +26,7 @@ class Series:
         self._started = started
         self._cpu_from: tuple[datetime, Counters] | None = None
         self._kernels_peak = 0
-        self._dropped: Sample | None = None
+        self._falling: list[Sample] = []  # held back until a later reading shows it alive
 
     def add(self, reading: Reading) -> list[Sample]:
         """Take a reading, and return the samples that it finishes."""
@@ -37,15 +38,15 @@ class Series:
             sample = replace(sample, seconds=(sample.time - before.time).total_seconds())
             self.seconds_to_limit = _seconds_to_limit(before, sample)
         self.latest = sample
-        confirmed, self._dropped = [self._dropped] if self._dropped else [], None
-        if before and (sample.memory_bytes or 0) < _SHARP_DROP * (before.memory_bytes or 0):
-            # A dying container gives its memory back. That must not pass for its last use.
-            self._dropped = sample
+        # A dying container gives its memory back. That must not pass for its last use.
+        is_falling = before and _share_kept(before, sample) < _FALLING
+        if is_falling and sum(each.seconds for each in self._falling) < _LONGEST_TEARDOWN:
+            self._falling.append(sample)
             if self.unfinished:
                 peak = max(self.unfinished.memory_peak_bytes or 0, sample.memory_peak_bytes or 0)
                 self.unfinished = replace(self.unfinished, memory_peak_bytes=peak)
-        else:
-            confirmed.append(sample)
+            return []
+        confirmed, self._falling = [*self._falling, sample], []
         return [finished for each in confirmed if (finished := self._gather(each))]
 
     def finish(self) -> list[Sample]:
@@ -55,7 +56,9 @@ class Series:
 
     def _gather(self, sample: Sample) -> Sample | None:
         gathered = self.unfinished
-        if gathered and not gathered.xid and gathered.seconds < self._width(gathered):
+        has_room = gathered and not gathered.xid and gathered.seconds < self._width(gathered)
+        # What a worker held just before it was killed is worth a sample of its own.
+        if gathered and has_room and _share_kept(gathered, sample) >= _SHARP_DROP:
             self.unfinished = merged([gathered, sample])
             return None
         self.unfinished = merged([sample])
@@ -96,6 +99,14 @@ class Series:
         self._kernels_peak = counters.memory_peak or 0
         peak = max(self._kernels_peak - counters.memory_cache, sample.memory_peak_bytes or 0)
         return replace(sample, memory_peak_bytes=peak)
+
+
+def _share_kept(before: Sample, after: Sample) -> float:
+    sizes = (
+        (before.memory_bytes, after.memory_bytes),
+        (before.memory_anonymous_bytes, after.memory_anonymous_bytes),
+    )
+    return min(((new or 0) / old for old, new in sizes if old), default=1)
 
 
 def _seconds_to_limit(before: Sample, sample: Sample) -> float:

@@ -106,7 +106,8 @@ def _until_the_peak(series: Sequence[Sample], ended: datetime) -> Sequence[Sampl
     series = [x for x in series if x.memory_bytes and x.start <= ended + timedelta(seconds=1)]
     if not series:
         return []
-    last = [(x.memory_bytes or 0, at) for at, x in enumerate(series) if x.time > ended - _TEARDOWN]
+    since = (ended - _TEARDOWN).timestamp()
+    last = [(point.size, at) for at, point in enumerate(points_of(series)) if point.time > since]
     highest = max(last, default=(0, 0))[0]
     held = [at for size, at in last if size >= _NEAR_THE_LIMIT * highest]
     return series[: held[-1] + 1] if held else series
