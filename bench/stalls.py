@@ -5,6 +5,7 @@ import os
 import statistics
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import chain
 
 from bench.table import Row
 from tests.support import rhythms
@@ -32,7 +33,7 @@ def measure():
         caught = f"{sum(x.was_caught for x in hung[rhythm])} caught" if rhythm in hung else ""
         alarms = sum(bool(x.false_alarms) for x in healthy[rhythm])
         yield Row(f"{name_of(rhythm)}, of {len(SEEDS)} each", caught, f"{alarms} false alarms")
-    hangs, runs = (sum(each.values(), []) for each in (hung, healthy))
+    hangs, runs = ([*chain(*each.values())] for each in (hung, healthy))
     delays = [x.delay for x in hangs if x.was_caught]
     share = len(delays) / len(hangs)
     result = f"{len(delays)} of {len(hangs)}, after a median of {statistics.median(delays):.0f} s"

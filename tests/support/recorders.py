@@ -8,6 +8,7 @@ import pytest
 
 from jobtape.recorders.collector.main import CollectOptions, collect
 from jobtape.recorders.collector.selection import PodSelection
+from jobtape.recorders.collector.subscription import parse_subscription
 from jobtape.recorders.dump import DumpOptions, dump
 from jobtape.recorders.sidecar import guard
 from jobtape.recorders.sidecar.loop import record_pod
@@ -71,9 +72,14 @@ class Recorders:
         config = self._config(settings)
         return self._start(record_pod, config, pod.name, NAMESPACE, self._server.kubeconfig)
 
-    def collector(self, *, selector=None, once=False, notify=None, metrics_port=None, **settings):
-        selection = PodSelection([NAMESPACE], selector)
-        options = CollectOptions(selection, once, notify, metrics_port, self._server.kubeconfig)
+    def collector(self, *, selector=None, shard="0/1", notify_on=(), **settings):
+        """Keywords may also be fields of CollectOptions."""
+        options = CollectOptions(
+            PodSelection.parse([NAMESPACE], selector, None, shard),
+            kubeconfig=self._server.kubeconfig,
+            notify_on=parse_subscription(list(notify_on)),
+            **{name: settings.pop(name) for name in CollectOptions._fields if name in settings},
+        )
         return self._start(collect, self._config({"sync_interval": 60} | settings), options)
 
     @asynccontextmanager

@@ -11,6 +11,7 @@ import tempfile
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -212,7 +213,7 @@ def play(rhythm, seed, *, hangs):
     end = script.random.uniform(60, HOURS * 3600) if hangs else script.events[-1].time
     script.events = [event for event in script.events if event.time <= end]
     times = [event.time for event in script.events] or [0]
-    pauses = [later - earlier for earlier, later in zip(times, times[1:], strict=False)]
+    pauses = [later - earlier for earlier, later in pairwise(times)]
     deadline = max(300, 5 * max(pauses, default=0))
     if hangs and not script.waiters_spin:
         script.idle.append((end, math.inf))

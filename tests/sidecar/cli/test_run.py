@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 from subprocess import PIPE
 
 import pytest
@@ -106,3 +107,45 @@ def test_a_name_that_no_label_could_hold_is_refused_before_the_command_starts(re
 
     assert (result.returncode, result.stdout) == (2, b"")
     assert b"cannot be the name of a run" in result.stderr
+
+
+RANKS = """\
+import os, sys, time
+def read_batch():
+    while not os.path.exists("go"): time.sleep(0.1)
+def barrier():
+    while not os.path.exists("go"): time.sleep(0.1)
+model = b"x" * 50 * 2**20
+print("step 1", flush=True)
+if os.environ["RANK"] == "1": read_batch()
+barrier()
+"""
+
+
+def test_a_local_hang_has_its_rank_line_and_use_and_its_end(record, tmp_path):
+    (tmp_path / "train.py").write_text(RANKS)
+    script = f"for r in 0 1 2; do RANK=$r {sys.executable} train.py --api-key made-up & done; wait"
+    flags = ("--inspect", "--stall-after=5s", "--sync-interval=0.5")
+
+    with background(*run(record, *flags, script=script), cwd=tmp_path, stdout=PIPE) as process:
+        eventually(lambda: record.log("train") and record.json("stacks", "train"))
+        hung, stacks = record.json("why", "train"), record.ask("stacks", "train", "-o", "json")
+        (tmp_path / "go").touch()
+        assert process.wait(30) == 0
+
+    assert (hung["category"], hung["rank"]) == ("hang", 1)
+    assert "train.py:3, in read_batch" in hung["summary"]
+    assert b"made-up" not in stacks.stdout
+    [row], ended = record.json("top", "train"), record.json("why", "train")
+    assert (row["source"], 150 < row["memory_peak_bytes"] / 2**20 < 200) == ("processes", True)
+    assert (ended["category"], ended["stalls"][-1]["resumed"]) == ("none", True)
+
+
+def test_the_store_within_the_outputs_is_no_progress(tmp_path):
+    record = Recorded("_local", tmp_path / ".jobtape")
+    flags = ("--outputs=.", "--stall-after=2s", "--sync-interval=0.2")
+
+    with background(*run(record, *flags, script="echo a; read line"), cwd=tmp_path, stdin=PIPE):
+        eventually(lambda: record.log("train") and record.json("why", "train")["stalls"])
+
+        assert record.json("ls", "train")[0]["stalled"]

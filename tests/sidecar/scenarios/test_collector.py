@@ -3,42 +3,13 @@
 import asyncio
 import socket
 
-import aiohttp
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import TestServer
 
 from tests.support.processes import free_port
 from tests.support.recorders import until
+from tests.support.webhook import fetch
 
 pytestmark = pytest.mark.usefixtures("virtual_clock")
-
-
-class Webhook:
-    def __init__(self):
-        self.bodies = []
-
-    async def receive(self, request):
-        self.bodies.append(await request.json())
-        return web.Response()
-
-    def told(self, run):
-        return [body["status"] for body in self.bodies if body["run"] == run]
-
-
-@pytest.fixture
-async def webhook():
-    made, app = Webhook(), web.Application()
-    app.router.add_post("/", made.receive)
-    async with TestServer(app) as server:
-        made.url = str(server.make_url("/"))
-        yield made
-
-
-async def fetch(port, path):
-    url = f"http://127.0.0.1:{port}{path}"
-    async with aiohttp.request("GET", url) as reply:
-        return reply.status, await reply.read()
 
 
 async def test_two_shards_record_every_pod_once_and_not_again(api_server, recorders, record):
