@@ -1,5 +1,6 @@
 """CPU and memory from the job's own control groups, for a sidecar that shares its processes."""
 
+import os
 from contextlib import suppress
 
 from jobtape_monitors import processes
@@ -17,6 +18,11 @@ class JobCgroups(Source):
         self._found: dict[str, tuple[str, int, cgroups.Cgroup]] = {}  # by the container's name
 
     async def read(self, target: Target, max_age: float) -> list[Reading]:
+        if os.getpid() == 1:
+            raise SourceError(
+                "Exact CPU and memory, and stacks, are not recorded: the pod's containers do not "
+                "share their processes. Set shareProcessNamespace: true, as `inject` does."
+            )
         readings, is_denied = [], False
         for container in target.containers:
             try:
