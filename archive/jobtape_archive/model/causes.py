@@ -64,6 +64,7 @@ _OBSTACLES: dict[str, Cause] = {
 }
 FAILURE_REASONS = frozenset({*_DISRUPTIONS, *_OBSTACLES})
 _CRASH_LOOP = timedelta(seconds=30)  # a restart this close to a deletion had not recovered
+_STILL_FAILING = timedelta(seconds=25)  # the kubelet tries a mount again at about 16 s and 32 s
 
 
 class Diagnosis(NamedTuple):
@@ -94,6 +95,10 @@ def obstacle_to_start(state: PodState) -> Diagnosis | None:
     if state.status in (*ENDED, "unknown") or state.deleted or state.gone:
         return None
     diagnosis = diagnose(state)
+    note = diagnosis.note
+    if note and note.source == "Pod" and note.reason in _OBSTACLES and state.changes:
+        # No event says that a mount works after all, and a large image may then take minutes.
+        return diagnosis if note.time - state.changes[-1].time >= _STILL_FAILING else None
     is_waiting = state.status != "running" and diagnosis.cause != "none"
     return (
         diagnosis

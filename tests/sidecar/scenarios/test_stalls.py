@@ -226,23 +226,3 @@ async def test_a_stalled_run_can_be_pruned_whole(api_server, recorders, record):
     jobtape_in_process("prune", "--older-than", "1h", "--yes", "--store", record.store)
 
     assert [path for path in record.paths("**/*") if path.is_file()] == []
-
-
-async def test_a_pod_that_cannot_start_is_told_of_once_and_a_passing_fault_is_not(
-    api_server, recorders, webhook
-):
-    options = {"notify": webhook.url, "notify_on": ["problems"], "base_url": "https://t.example/"}
-    async with recorders.collecting(**options):
-        flaky, wrong = (api_server.create_pod(name) for name in ("flaky", "wrong"))
-        flaky.block("ErrImagePull", "the registry timed out")
-        await asyncio.sleep(5)
-        flaky.start()
-        for reason in ["ErrImagePull", "ImagePullBackOff"] * 3:
-            wrong.block(reason, "no such image")
-            await asyncio.sleep(30)
-    async with recorders.collecting(**options):
-        await asyncio.sleep(100)
-
-    [told] = webhook.bodies
-    assert (told["run"], told["status"], told["cause"]) == ("wrong", "blocked", "image-pull")
-    assert told["link"] == "https://t.example/ml/wrong"

@@ -15,7 +15,7 @@ Listener = Callable[[str | None, str, Pods], None]
 _PODS_KEPT = 1000  # a pod that was retried shows whose place the next took, but a service has many
 
 # A registry may fail once, and a volume or a node often takes a while.
-_PATIENCE_WITH_A_CONTAINER, _PATIENCE_WITH_A_POD = timedelta(seconds=10), timedelta(seconds=60)
+_PATIENCE_WITH_A_CONTAINER, _PATIENCE_WITH_A_POD = timedelta(seconds=10), timedelta(seconds=30)
 
 
 @dataclass

@@ -8,7 +8,8 @@ from jobtape_archive.errors import UsageError
 from jobtape_archive.model.pods import Status
 
 STATUSES: frozenset[str] = frozenset(get_args(Status))
-PROBLEMS = frozenset({"failed", "unschedulable", "unknown", "blocked", "stalled"})
+# Many a pod is unschedulable for a moment. One that stays so is blocked.
+PROBLEMS = frozenset({"failed", "unknown", "blocked", "stalled"})
 
 _MEANINGS = {word: frozenset({word}) for word in (*STATUSES, *PROBLEMS, "resumed")}
 _MEANINGS |= {"problems": PROBLEMS, "statuses": STATUSES}
