@@ -37,8 +37,8 @@ class Summary:
 class Observer:
     """Hears the signs of life that a pod's monitors come across. This one ignores them."""
 
-    def printed(self, container: str, time: float, text: bytes) -> None:
-        """Take the last lines that a container printed within one second."""
+    def printed(self, container: str, time: float | None, text: bytes) -> None:
+        """Take the last lines of one second of a container's log. With no time, more of a line."""
 
     def used_cpu(self, container: str, cores: float) -> None:
         """Take a container's latest use of CPU."""

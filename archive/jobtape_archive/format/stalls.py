@@ -34,6 +34,7 @@ class Process(msgspec.Struct, kw_only=True, omit_defaults=True):
     container: str
     command: str
     rank: int | None = None
+    local_rank: int | None = None
     threads: list[Thread] = []  # the main one first
     problem: str = ""  # why it has none, with the remedy
 

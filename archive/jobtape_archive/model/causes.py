@@ -64,6 +64,7 @@ _OBSTACLES: dict[str, Cause] = {
 }
 FAILURE_REASONS = frozenset({*_DISRUPTIONS, *_OBSTACLES})
 _CRASH_LOOP = timedelta(seconds=30)  # a restart this close to a deletion had not recovered
+_SHORT_LIFE = timedelta(minutes=10)  # after which the kubelet forgets its back-off
 _STILL_FAILING = timedelta(seconds=25)  # the kubelet tries a mount again at about 16 s and 32 s
 
 
@@ -100,10 +101,17 @@ def obstacle_to_start(state: PodState) -> Diagnosis | None:
         # No event says that a mount works after all, and a large image may then take minutes.
         return diagnosis if note.time - state.changes[-1].time >= _STILL_FAILING else None
     is_waiting = state.status != "running" and diagnosis.cause != "none"
-    return (
-        diagnosis
-        if is_waiting or any(each.blocked for each in state.containers if each.role != "helper")
-        else None
+    jobs = (container for container in state.containers if container.role != "helper")
+    is_held = any(x.blocked or (is_crash_looping(x) and not x.running_since) for x in jobs)
+    return diagnosis if is_waiting or is_held else None
+
+
+def is_crash_looping(container: ContainerState) -> bool:
+    """Tell whether its last three instances each failed soon after their start."""
+    exits = container.exits[-3:]
+    return len(exits) == 3 and all(
+        x.code and not (x.started and x.finished and x.finished - x.started > _SHORT_LIFE)
+        for x in exits
     )
 
 

@@ -9,12 +9,22 @@ import msgspec
 
 Phase = Literal["announced", "resting"]
 
-# Each pair is for a job that is known to be idle, and for any other: ranks that wait for a peer
-# may spin, so being busy only earns some more time. docs/stalls.md gives the reasons.
-_SHORTEST_STALL = (240, 275)
-_TIMES_THE_LONGEST_PAUSE = (4, 4.5)
-_ANNOUNCED_PHASE = (900, 1800)
-_BEFORE_ANY_LOOP = (1800, math.inf)
+
+class _Patience(NamedTuple):
+    """For how long a run may be silent, in seconds; see docs/stalls.md."""
+
+    in_a_loop: float
+    times_the_longest_pause: float
+    in_a_first_slow_phase: float
+    before_any_loop: float
+
+    def with_pauses(self, seconds: float, pod: "Progress") -> float:
+        return max(seconds, self.times_the_longest_pause * pod.longest_pause)
+
+
+_WHEN_IDLE = _Patience(240, 4, 900, 1800)
+# Also where the use of CPU is not known. Ranks that wait for a peer may spin, so this is not much.
+_WHEN_BUSY = _Patience(275, 4.5, 1800, 7200)
 
 _TOGETHER = 60  # seconds within which the pods of a run reach the same point
 
@@ -25,8 +35,8 @@ class Stall(msgspec.Struct, kw_only=True, frozen=True):
     since: datetime  # the last progress
     noticed: datetime
     limit: float  # the seconds of silence that were allowed
-    ended: datetime | None = None
-    resumed: bool = False  # it ended because the job went on, and not because the job ended
+    ended: datetime | None = None  # the first progress after it; readers add the job's end
+    resumed: bool = False  # the job went on. Until that is sure, `ended` may be its last words
 
 
 class Progress(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
@@ -64,20 +74,13 @@ def _limit_by_rhythm(pods: Sequence[Progress], since: datetime) -> float:
     def quiet_before(pod: Progress) -> float:
         return (since - pod.last).total_seconds()
 
-    is_busy = not all(pod.is_idle for pod in pods)
+    patience = _WHEN_IDLE if all(pod.is_idle for pod in pods) else _WHEN_BUSY
     latest = [pod for pod in pods if quiet_before(pod) <= _TOGETHER]
     phases = {pod.phase for pod in latest}
-    if "resting" in phases:
+    if "resting" in phases or not any(pod.has_printed for pod in latest):
         return math.inf
-    if not any(pod.has_printed for pod in latest):  # one of them has only just started
-        return math.inf
+    paces = [(pod, patience.with_pauses(patience.in_a_loop, pod)) for pod in pods if pod.has_loop]
     # A loop that had fallen silent long before the others did says nothing of their pace.
-    limits = [
-        limit for pod in pods if pod.has_loop and quiet_before(pod) <= (limit := _own(pod, is_busy))
-    ]
-    limit = min(limits, default=_BEFORE_ANY_LOOP[is_busy])
-    return max(limit, _ANNOUNCED_PHASE[is_busy]) if "announced" in phases else limit
-
-
-def _own(pod: Progress, is_busy: bool) -> float:
-    return max(_SHORTEST_STALL[is_busy], _TIMES_THE_LONGEST_PAUSE[is_busy] * pod.longest_pause)
+    limits = [limit for pod, limit in paces if quiet_before(pod) <= limit]
+    limit = min(limits or [patience.with_pauses(patience.before_any_loop, pod) for pod in latest])
+    return max(limit, patience.in_a_first_slow_phase) if "announced" in phases else limit

@@ -2,7 +2,6 @@
 
 import re
 
-from jobtape_archive.common import clock
 from jobtape_archive.format.logs import stamps
 from jobtape_monitors.monitor import Observer
 
@@ -17,7 +16,7 @@ def tell(observer: Observer, container: str, data: bytes) -> None:
     first, last = _STAMP.search(data), _STAMP.match(data, data.rfind(b"\n", 0, -1) + 1)
     if not first:
         # The runtime hands over a progress bar in parts, and only the first has a stamp.
-        observer.printed(container, clock.timestamp(), data[-LAST_BYTES:])
+        observer.printed(container, None, data[-LAST_BYTES:])
         return
     minute = stamps.SECOND - len(":05")
     if last and len(data) > _LARGE and first[1][:minute] == last[1][:minute]:

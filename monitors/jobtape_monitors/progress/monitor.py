@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import start, stop
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.container_statuses import container_statuses
 from jobtape_archive.model.fields import Json, dig
@@ -21,7 +22,9 @@ _IDLE_CORES = 0.05
 _IDLE_SECONDS = 60
 _STALLS_KEPT = 20
 _CLOCKS_DIFFER = 1  # second
-_SIGNS_OF_RESUMING = 10  # seconds for which a job must outlive them: last words are no progress
+# The last words of a job that times out must not end its stall.
+_OUTLIVES_ITS_STEP, _LONGER_THAN_TEARDOWN, _MOMENTS_OF_GOING_ON = 10, 120, 3
+_LONGEST_WAIT_FOR_FILES = 10  # seconds; the file server may be what hangs
 _SHORTEST_REST, _LONGEST_REST, _REST_AFTER_A_LOOK = 5, 60, 50  # the last is a multiple
 
 
@@ -51,7 +54,9 @@ class ProgressMonitor(Monitor, Observer):
         self._started = 0.0
         self._is_service = False
         self._stalls: list[Stall] = []
+        self._moments_at_stall, self._pause_at_stall = 0, 0.0
         self._problem = ""
+        self._looking: asyncio.Task[None] | None = None
         self._busy_at, self._measured_at = clock.monotonic(), -math.inf
         self._newest_file, self._looked_at, self._next_look = 0.0, 0.0, 0.0
 
@@ -80,9 +85,14 @@ class ProgressMonitor(Monitor, Observer):
         stall, rhythm = self.stall, self._rhythm
         if not (stall and stall.ended and self.is_at_work):
             return None
-        until = clock.timestamp() if rhythm.is_in_its_loop else rhythm.last
-        is_sure = until - stall.ended.timestamp() >= min(_SIGNS_OF_RESUMING, stall.limit / 2)
-        return stall.ended if is_sure else None
+        began = stall.ended.timestamp()
+        is_back_in_its_loop = rhythm.last_in_loop >= began - _CLOCKS_DIFFER and (
+            clock.timestamp() - began >= min(_OUTLIVES_ITS_STEP, stall.limit / 2)
+        )
+        keeps_going = rhythm.moments - self._moments_at_stall >= _MOMENTS_OF_GOING_ON and (
+            rhythm.last - began >= min(_LONGER_THAN_TEARDOWN, stall.limit / 2)
+        )
+        return stall.ended if is_back_in_its_loop or keeps_going else None
 
     @property
     def problems(self) -> list[str]:
@@ -110,6 +120,8 @@ class ProgressMonitor(Monitor, Observer):
         self._containers, self.is_at_work = containers, True
         if started.timestamp() > self._started:
             self._started = started.timestamp()
+            if self.stall:  # it died of that pause, which is thus no part of its rhythm
+                self._rhythm.pause_in_loop = self._pause_at_stall
             self._rhythm.begin(self._started)
             self._note_the_end_of_silence()
 
@@ -119,16 +131,22 @@ class ProgressMonitor(Monitor, Observer):
     def go_on_from(self, earlier: Progress) -> None:
         """Take what an earlier recorder had learned, from lines that may since be gone."""
         rhythm = self._rhythm
-        rhythm.pause_in_loop = max(rhythm.pause_in_loop, earlier.longest_pause)
+        if earlier.has_loop:
+            rhythm.pause_in_loop = max(rhythm.pause_in_loop, earlier.longest_pause)
         if earlier.last.timestamp() > self._started and earlier.has_printed:
             rhythm.last = max(rhythm.last, earlier.last.timestamp())
-            rhythm.has_printed, rhythm.has_loop = True, rhythm.has_loop or earlier.has_loop
+            rhythm.has_printed = True
+            rhythm.has_proved_loop |= earlier.has_loop
 
-    def printed(self, container: str, time: float, text: bytes) -> None:
-        if container in self._containers:
-            self.heard_at = clock.monotonic()
-            self._rhythm.printed(time, text)
-            self._note_the_end_of_silence()
+    def printed(self, container: str, time: float | None, text: bytes) -> None:
+        if container not in self._containers:
+            return
+        since_heard, self.heard_at = clock.monotonic() - self.heard_at, clock.monotonic()
+        if time is None:  # these bytes may be old, so only the wait for them was surely a pause
+            time = clock.timestamp()
+            self._rhythm.last = max(self._rhythm.last, time - since_heard)
+        self._rhythm.printed(time, text)
+        self._note_the_end_of_silence()
 
     def used_cpu(self, container: str, cores: float) -> None:
         if container in self._containers:
@@ -138,14 +156,23 @@ class ProgressMonitor(Monitor, Observer):
 
     async def look_at_files(self, *, now: bool = False) -> None:
         """Count a change of the outputs as progress. Only a silent job's are worth the walk."""
+        time = clock.timestamp()
+        is_due = now or (time - self._rhythm.last > _SHORTEST_REST and time > self._next_look)
+        if self._outputs and is_due and (not self._looking or self._looking.done()):
+            self._looking = start(self._walk_the_outputs())
+            await asyncio.wait([self._looking], timeout=_LONGEST_WAIT_FOR_FILES)
+
+    async def close(self) -> None:
+        if self._looking:
+            await stop(self._looking)
+
+    async def _walk_the_outputs(self) -> None:
         began = clock.timestamp()
         silence = began - self._rhythm.last
-        if not self._outputs or not (now or (silence > _SHORTEST_REST and began > self._next_look)):
-            return
         folders = self._store.local_folders(self._info.namespace)
         newest = await asyncio.to_thread(latest_change, self._outputs, folders)
         if newest != self._newest_file:  # a file server's clock may differ from ours
-            self._rhythm.wrote(min(max(newest, self._looked_at), clock.timestamp()))
+            self._rhythm.progressed(min(max(newest, self._looked_at), clock.timestamp()))
             self._note_the_end_of_silence()
         rest = min(max(silence / 4, _SHORTEST_REST), _LONGEST_REST)
         self._next_look = began + max(rest, _REST_AFTER_A_LOOK * (clock.timestamp() - began))
@@ -153,6 +180,8 @@ class ProgressMonitor(Monitor, Observer):
 
     def begin_stall(self, stall: Stall) -> None:
         self._stalls = [*self._stalls, stall][-_STALLS_KEPT:]
+        self._moments_at_stall = self._rhythm.moments
+        self._pause_at_stall = self._rhythm.pause_in_loop
         self._note_the_end_of_silence()
 
     def end_stall(self, resumed_at: datetime) -> None:
@@ -165,7 +194,8 @@ class ProgressMonitor(Monitor, Observer):
             self._stalls = [*self._stalls[:-1], replace(stall, ended=_time(last))]
 
     def _take_setting(self, text: str | None) -> None:
-        self.stall_after, self._problem = self._default, ""
+        # A collector's time is for all its pods, and would make a stall of each quiet night.
+        self.stall_after, self._problem = None if self._is_service else self._default, ""
         try:
             if text:
                 self.stall_after = self._parse(text)

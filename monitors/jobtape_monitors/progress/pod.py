@@ -18,6 +18,9 @@ def is_service(pod: Json, gpus: int) -> bool:
     kind = dig(controller_of(pod), "kind")
     if kind in ("ReplicaSet", "DaemonSet") or (kind == "StatefulSet" and not gpus):
         return True
+    labels = dig(pod, "metadata", "labels") or {}
+    if "notebook-name" in labels or labels.get("component") == "singleuser-server":
+        return True  # Kubeflow's notebook, or JupyterHub's
     is_probed = any(each.get("readinessProbe") for each in pod["spec"]["containers"])
     return is_probed and pod["spec"].get("restartPolicy", "Always") == "Always"
 

@@ -114,7 +114,7 @@ class ResourceMonitor(Monitor):
         working = None
         for source in group:
             try:
-                readings = await source.read(self._target, 0.8 * self._interval_of(source))
+                readings = await _read_from(source, self._target, 0.8 * self._interval_of(source))
             except SourceError as error:
                 self._missing[source] = str(error)
                 self._sources.say_once(str(error))
@@ -149,3 +149,14 @@ class ResourceMonitor(Monitor):
     def _keep(self, samples: Iterable[Sample]) -> None:
         for sample in samples:
             self._writer.add(sample)
+
+
+async def _read_from(source: Source, target: Target, max_age: float) -> list[Reading]:
+    try:
+        return await source.read(target, max_age)
+    except SourceError:
+        raise
+    except Exception as error:  # the next source may work, and so may the next reading
+        raise SourceError(
+            f"jobtape failed to read {source.name}: {type(error).__name__}. Please report it."
+        ) from error

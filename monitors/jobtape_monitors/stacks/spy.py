@@ -41,7 +41,8 @@ def inspect(pid: int, container: str, denied: str) -> Process | None:
         with processes.as_owner_of(pid):
             if not _may_run_python(process):
                 return None
-            found.rank = _rank_of(process)
+            found.rank = _number_in(process, *_RANK_VARIABLES)
+            found.local_rank = _number_in(process, "LOCAL_RANK")
         try:
             dumped = _dump(pid)
         except _RefusedError as error:
@@ -69,10 +70,10 @@ def _may_run_python(process: psutil.Process) -> bool:
         return True
 
 
-def _rank_of(process: psutil.Process) -> int | None:
+def _number_in(process: psutil.Process, *names: str) -> int | None:
     with suppress(psutil.AccessDenied):
         variables = process.environ()
-        ranks = (variables.get(name, "") for name in _RANK_VARIABLES)
+        ranks = (variables.get(name, "") for name in names)
         return next((int(rank) for rank in ranks if rank.isdecimal() and len(rank) < 9), None)
     return None
 

@@ -10,6 +10,7 @@ from jobtape_archive.model.progress import Stall
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 
 _MORE_THAN_LAST_WORDS = timedelta(seconds=60)
+_LONGEST_TEARDOWN = timedelta(minutes=10)
 
 
 class _Copy(NamedTuple):
@@ -49,7 +50,9 @@ def _as_one(copies: list[_Copy], run: RunRecord) -> Stall:
     if all(copy.pod.status == "succeeded" for copy in copies):
         return replace(stall, ended=spoke or max(ends), resumed=True)
     if not any(copy.pod.status == "running" and not _is_deleted(copy.pod) for copy in copies):
-        return replace(stall, ended=min(max(ends), spoke or max(ends)), resumed=False)
+        end = max(ends)
+        last_words = spoke if spoke and end - _LONGEST_TEARDOWN <= spoke <= end else None
+        return replace(stall, ended=last_words or end, resumed=False)
     if _went_on_unseen(stall.noticed, copies, run):
         return replace(stall, ended=spoke or max(x.writer.heartbeat for x in copies), resumed=True)
     return replace(stall, ended=None)

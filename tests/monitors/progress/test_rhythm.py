@@ -26,17 +26,22 @@ def after(*script):
     return rhythm
 
 
+def repeated(line, times=9, every=2):
+    return [each for n in range(times) for each in (line.format(n), every)]
+
+
 @pytest.mark.parametrize(
     ("script", "has_loop"),
     [
         (STEPS[:6], True),
-        (
-            ["a" * 9, 2, "settings", 2, "the model", 2, "its size", 2, "more", 2, "last words"],
-            False,
-        ),
-        ([x for n in range(9) for x in (f"Loading checkpoint shards: {n}%|# | 1.2s/it", 2)], False),
-        ([x for n in range(9) for x in (f"wrote row {n}", 2)], True),
-        ([f"\r{n}%|#  | {n}/900 [00:01<09:00, 2.0it/s]" if n % 2 else 2 for n in range(9)], True),
+        (["hello", 2, "settings", 2, "the model", 2, "its size", 2, "more", 2, "last"], False),
+        ([*repeated("Loading checkpoint shards: {}%|# | 1.2s/it"), "The model is ready"], False),
+        ([*repeated("Selecting package {}"), "All are installed", "Starting to train"], False),
+        ([*repeated("wrote row {}"), "a warning"], True),
+        ([*repeated("wrote row {}", every=60), "a warning", "and another", "and more"], True),
+        (repeated("Generating answer for prompt {}"), True),
+        (repeated("Completed {} of 9000 files"), True),
+        (repeated("\r{0}%|#  | {0}/900 [00:01<09:00, 2.0it/s]", 4), True),
     ],
 )
 def test_only_a_line_that_comes_again_and_again_is_a_loop(script, has_loop):
@@ -72,10 +77,18 @@ def test_a_word_that_every_step_has_announces_nothing():
         ("step 1000/1000 loss 0.1", "announced"),
         ('HTTP Request: POST https://api.example/v1 "HTTP/1.1 200 OK"', None),
         ("Waiting for rank 3", None),
+        ("The worker is idle", "resting"),
+        ("step 11 loss 0.5 | gpu idle 3%", None),
     ],
 )
 def test_what_a_last_line_says_of_the_silence(line, phase):
     assert after(*STEPS, line).phase == phase
+
+
+def test_a_rank_that_keeps_saying_that_it_waits_makes_no_progress():
+    waiting = repeated("Waiting in store based barrier for rank {}", every=60)
+
+    assert after(*STEPS, *waiting).last == after(*STEPS).last
 
 
 def test_lines_that_never_repeat_take_bounded_memory():
@@ -100,7 +113,7 @@ def pod(last=0, **fields):
         ([pod(), pod(-5000, has_loop=False)], 275),
         ([pod(phase="announced"), pod()], 1800),
         ([pod(has_loop=False, is_idle=True)], 1800),
-        ([pod(has_loop=False)], math.inf),
+        ([pod(has_loop=False)], 7200),
         ([pod(-100), pod(has_loop=False, has_printed=False)], math.inf),
         ([pod(), pod(is_blind=True)], math.inf),
     ],

@@ -113,6 +113,13 @@ async def test_the_next_best_source_is_used_and_the_missing_one_is_said_once(tmp
     assert (recorder.problems, Archive(tmp_path).run("train").top()[0].source) == ([], "cgroup")
 
 
+async def test_a_source_that_breaks_is_passed_over_and_tried_again(tmp_path):
+    async with recording(tmp_path, [Played(lambda age: 100 if age > 50 else {}["anon"])]):
+        await asyncio.sleep(100)
+
+    assert Archive(tmp_path).run("train").top()[0].memory_bytes == 100 * MIB
+
+
 async def test_samples_outlast_an_outage_of_the_store_in_bounded_memory(tmp_path, monkeypatch):
     async def refuse(key, data):
         raise StoreError("The store is down.")

@@ -23,10 +23,16 @@ SLEEP, OTHER = [own(5, "time.sleep(9)")], [own(6, "sock.recv(1)")]
 SPIN = [[own(line, "pass", "wait")] for line in (7, 8)]
 
 
-def process(pid, frames, rank=None, parent=0):
+def process(pid, frames, rank=None, parent=0, **more):
     threads = [Thread(name="MainThread", frames=frames)]
     return Process(
-        pid=pid, parent=parent, container="main", command="python", rank=rank, threads=threads
+        pid=pid,
+        parent=parent,
+        container="main",
+        command="python",
+        rank=rank,
+        threads=threads,
+        **more,
     )
 
 
@@ -71,11 +77,25 @@ def test_launchers_and_data_loaders_are_never_the_odd_one():
     ]
 
 
-def test_a_script_that_spawns_its_ranks_is_their_launcher():
+@pytest.mark.parametrize("pods_rank", [None, 0])
+def test_a_script_that_spawns_its_ranks_is_their_launcher(pods_rank):
     join = [own(40, "mp.spawn(main)"), library("multiprocessing/spawn.py", "join")]
 
     odd, _, launcher = groups_of(
-        process(1, join), process(2, BARRIER, parent=1), process(3, SLEEP, parent=1)
+        process(1, join, pods_rank),
+        process(2, BARRIER, pods_rank, 1),
+        process(3, SLEEP, pods_rank, 1),
     )
 
-    assert (odd.odd, odd.processes[0].pid, launcher.role) == (True, 3, "launcher")
+    assert (odd.odd, odd.processes[0].pid, odd.processes[0].rank) == (True, 3, None)
+    assert launcher.role == "launcher"
+
+
+@pytest.mark.parametrize(
+    ("stacks", "pid", "rank"), [((BARRIER, SLEEP), 2, 1), ((SLEEP, BARRIER), 1, None)]
+)
+def test_a_rank_that_starts_the_others_is_one_of_them(stacks, pid, rank):
+    odd, other = groups_of(process(1, stacks[0]), process(2, stacks[1], parent=1, local_rank=1))
+
+    assert (odd.odd, odd.processes[0].pid, odd.processes[0].rank) == (True, pid, rank)
+    assert other.role == "worker"

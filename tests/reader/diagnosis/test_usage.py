@@ -39,11 +39,13 @@ def noise(second):
         (lambda t: 300, 8, 1, "spike"),
         (lambda t: min(30 * t, 960) + noise(t), 3600, 10, "steady"),
         (lambda t: 300, 3, 10, "unknown"),
+        (lambda t: 900 + 120 * t / DAY, DAY, 10, "leak"),
+        (lambda t: 300 if t < 5500 else 960, 7200, 10, "steady"),
     ],
     ids=[
         *("slow", "saw teeth", "late", "fast", "each epoch"),
         *("unseen", "seen", "after loading", "above a small leak", "early"),
-        *("at the limit", "one sample"),
+        *("at the limit", "one sample", "near the limit", "after a step"),
     ],
 )
 def test_a_leak_a_spike_and_a_low_limit_are_told_apart(store, size_at, end, every, pattern):
@@ -140,6 +142,9 @@ NO_SPACE = "OSError: [Errno 28] No space left on device"
         (disk("/dev/shm", 64, 0), 1, NO_SPACE, "shared-memory", True),
         (disk("/out", 1000, 1), 1, NO_SPACE, "disk-full", True),
         (disk("/out", 1000, 0), 3, "step 1", "disk-full", True),
+        (disk("/out", 950, 50), 1, f"{NO_SPACE}: '/out/a.pt'", "disk-full", True),
+        (disk("/data", 950, 50), 1, f"{NO_SPACE}: '/out/a.pt'", "disk-full", False),
+        (disk("/dev/shm", 64, 0), 1, f"{NO_SPACE}: '/out/a.pt'", "disk-full", False),
         (disk("/data", 990_000, 10_000), 3, "step 1", "unknown", False),
         (disk("/dev/shm", 64, 0, second=-500), 3, "step 1", "unknown", False),
         (disk("/dev/shm", 64, 0), 1, "KeyError: 'x'", "program-error", False),
@@ -152,6 +157,15 @@ def test_a_volume_that_filled_just_before(store, sample, code, log, category, is
         category,
         is_named,
     )
+
+
+@pytest.mark.parametrize(("lacking", "is_named"), [("memory", False), ("ephemeral-storage", True)])
+def test_a_full_volume_explains_only_an_eviction_for_storage(store, lacking, is_named):
+    message = f"The node was low on resource: {lacking}."
+    record(store, api_pod(exited(137, 100), phase="Failed", reason="Evicted", message=message))
+    add_samples(store, "train", [disk("/", 1000, 0)])
+
+    assert why(find_run(store, "train")).summary.startswith("/ was 100% full") == is_named
 
 
 LAUNCH_FAILURE = "RuntimeError: CUDA error: unspecified launch failure"

@@ -149,3 +149,19 @@ def test_the_store_within_the_outputs_is_no_progress(tmp_path):
         eventually(lambda: record.log("train") and record.json("why", "train")["stalls"])
 
         assert record.json("ls", "train")[0]["stalled"]
+
+
+def test_jobtapes_own_words_in_the_outputs_do_not_end_a_stall(record, tmp_path):
+    (outputs := tmp_path / "out").mkdir()
+    command = run(
+        record, "--outputs", outputs, "--stall-after=1s", script="echo a; sleep 9; exit 1"
+    )
+
+    with (
+        (outputs / "train.log").open("wb") as log,
+        background(*command, stdout=log, stderr=log) as process,
+    ):
+        assert process.wait(60) == 1
+
+    why = record.json("why", "train")
+    assert (why["category"], [stall["resumed"] for stall in why["stalls"]]) == ("hang", [False])

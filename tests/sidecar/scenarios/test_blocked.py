@@ -48,3 +48,16 @@ async def test_only_a_lasting_wait_for_a_node_or_a_volume_is_a_problem(
 
     told = [(body["run"], body["status"], body["cause"]) for body in webhook.bodies]
     assert told == [("stuck", "blocked", "unschedulable"), ("unmounted", "blocked", "config-error")]
+
+
+async def test_a_crash_loop_is_told_of_once_with_its_diagnosis(api_server, recorders, webhook):
+    async with recorders.collecting(notify=webhook.url, notify_on=["problems"]):
+        pod = api_server.create_pod("train", spec={"restartPolicy": "OnFailure"})
+        for _ in range(6):
+            pod.start().print("ModuleNotFoundError: No module named 'x'")
+            await asyncio.sleep(5)
+            pod.exit(1)
+            await asyncio.sleep(40)
+
+    [told] = webhook.bodies
+    assert (told["status"], told["category"]) == ("blocked", "missing-dependency")

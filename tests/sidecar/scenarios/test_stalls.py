@@ -6,7 +6,11 @@ import json
 import pytest
 
 from jobtape_archive.common import clock
+from jobtape_monitors.logs import moments
+from jobtape_monitors.monitor import Destination
+from jobtape_monitors.progress.monitor import ProgressMonitor
 from jobtape_monitors.stacks.monitor import StackMonitor
+from tests.support.pod_objects import identify
 from tests.support.processes import free_port, jobtape_in_process
 from tests.support.recorders import until
 from tests.support.webhook import fetch
@@ -194,8 +198,9 @@ async def test_the_last_words_of_a_job_that_times_out_are_no_resumption(
         [pod] = replicas(api_server, 1)
         await train([pod], 10)
         await asyncio.sleep(600)
-        pod.print("giving up")
-        await asyncio.sleep(30)
+        for words in ("giving up", "cleaning up", "goodbye"):
+            pod.print(words)
+            await asyncio.sleep(30)
         pod.exit(1)
         await until(lambda: "failed" in webhook.told("train"))
 
@@ -226,3 +231,59 @@ async def test_a_stalled_run_can_be_pruned_whole(api_server, recorders, record):
     jobtape_in_process("prune", "--older-than", "1h", "--yes", "--store", record.store)
 
     assert [path for path in record.paths("**/*") if path.is_file()] == []
+
+
+async def test_a_hang_that_a_container_died_of_is_not_learned_as_its_rhythm(
+    api_server, recorders, record
+):
+    async with recorders.collecting():
+        pod = api_server.create_pod("train", spec={"restartPolicy": "OnFailure"})
+        for _ in range(2):
+            await train([pod.start()], 10)
+            await asyncio.sleep(1800)
+            pod.print("timed out").exit(1)
+            await asyncio.sleep(10)
+
+    assert reasons(record) == ["Stalled", "Resumed", "Stalled"]
+
+
+async def test_a_second_stall_may_follow_the_first_at_once(api_server, recorders, record):
+    async with recorders.collecting(stall_after=5):
+        pods = replicas(api_server, 1)
+        for _ in range(2):
+            await train(pods, 6, every=1)
+            await asyncio.sleep(10)
+
+    assert reasons(record) == ["Stalled", "Resumed", "Stalled"]
+
+
+async def test_a_collectors_own_limit_spares_services(api_server, recorders, record):
+    async with recorders.collecting(stall_after=60):
+        owner = api_server.create("ReplicaSet", "train", spec={})
+        await train([api_server.create_pod("train-x", owner=owner).start()], 10)
+        await asyncio.sleep(3600)
+
+    assert reasons(record) == []
+
+
+async def test_outputs_that_hang_too_hide_no_stall(api_server, recorders, record, monkeypatch):
+    monkeypatch.setattr(ProgressMonitor, "_walk_the_outputs", lambda self: asyncio.Event().wait())
+    [pod] = replicas(api_server, 1)
+    recorders.sidecar(pod, outputs=[str(record.store / "none")])
+    await train([pod], 10)
+    await asyncio.sleep(295)
+
+    assert reasons(record) == ["Stalled"]
+
+
+async def test_a_long_bar_that_is_read_late_is_no_pause(api_server):
+    [pod] = replicas(api_server, 1)
+    await train([pod], 10)
+    await asyncio.sleep(7200)
+    monitor = ProgressMonitor(None, float, [], Destination(None, identify(pod.object), "late"))
+    monitor.update(pod.object)
+
+    for chunk in (pod.log().read() + pod.log().lines[-1][:-1], b"\r 50%|#####     |" * 900):
+        moments.tell(monitor, "main", chunk)
+
+    assert monitor.progress.longest_pause == 5

@@ -18,7 +18,7 @@ _SHORTEST_LEAK = 8  # seconds
 _LONG_LEAK = 600  # seconds; a shorter rise must also fill half of the container's life
 _PARTS = 4
 _WARM_UP = 0.15  # of its life
-_LEAST_GROWTH = 0.1  # of the limit
+_LEAST_GROWTH, _LEAST_SLOW_GROWTH = 0.1, 0.04  # of the limit; the second takes over an hour
 _NEAR_THE_LIMIT = 0.8
 _ROOM_FOR_STEADY_USE, _ROOM_FOR_A_SPIKE = 1.25, 2  # times the limit
 
@@ -59,7 +59,7 @@ def story_of(series: Sequence[Sample], ended: datetime, *, hit_limit: bool) -> M
     growth = growth_of(points, limit)
     if growth and (not full or last.size + 2 * growth.rate * unseen >= _NEAR_THE_LIMIT * full):
         return _of_leak(use, growth)
-    usual = _size_at(points, (points[0].time + last.time) / 2)
+    usual = _usual_size(points)
     if full and len(points) >= 3 and unseen <= _LONGEST_UNSEEN + _TEARDOWN.total_seconds():
         if usual >= _NEAR_THE_LIMIT * full:
             return _of_steady_use(use, usual, full)
@@ -83,13 +83,14 @@ def growth_of(points: Sequence[Point], limit: int | None) -> Growth | None:
     seconds = life * (1 - _WARM_UP)
     while seconds >= max(_SHORTEST_LEAK, min(0.4 * life, _LONG_LEAK)):
         start = points[-1].time - seconds
+        least = _LEAST_SLOW_GROWTH if seconds > 3600 else _LEAST_GROWTH
         # The lowest of each part, so that the saw teeth of a garbage collector do not count.
         lows = [
             _lowest(points, start + seconds * n / _PARTS, seconds / _PARTS) for n in range(_PARTS)
         ]
         if len(found := [low for low in lows if low]) == _PARTS:
             rises = [later.size - earlier.size for earlier, later in pairwise(found)]
-            is_enough = sum(rises) >= _LEAST_GROWTH * (limit or points[-1].size)
+            is_enough = sum(rises) >= least * (limit or points[-1].size)
             if is_enough and min(rises) >= 0.3 * sum(rises) / len(rises):
                 rate = sum(rises) / (found[-1].time - found[0].time)
                 return Growth(found[0], points[-1], rate)
@@ -113,7 +114,9 @@ def _until_the_peak(series: Sequence[Sample], ended: datetime) -> Sequence[Sampl
     return series[: held[-1] + 1] if held else series
 
 
-def _size_at(points: Sequence[Point], time: float) -> int:
+def _usual_size(points: Sequence[Point]) -> int:
+    """Return the size ten minutes before the last point, or halfway through a shorter life."""
+    time = max((points[0].time + points[-1].time) / 2, points[-1].time - _LONG_LEAK)
     return min(points, key=lambda point: abs(point.time - time)).size
 
 
@@ -143,7 +146,7 @@ def _of_spike(
 ) -> MemoryStory | None:
     """It must have been calm for far longer than the rise took."""
     margin = _LEAST_GROWTH * limit
-    usual = _size_at(points, (points[0].time + points[-1].time) / 2)
+    usual = _usual_size(points)
     calm = [point for point in points if abs(point.size - usual) <= margin]
     lasted, rise = calm[-1].time - calm[0].time, max(ended + 1 - calm[-1].time, 1)
     is_filled_with_files = use.last_bytes >= _NEAR_THE_LIMIT * limit > points[-1].size

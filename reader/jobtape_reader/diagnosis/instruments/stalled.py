@@ -43,14 +43,12 @@ def add_stalls(
 ) -> None:
     """Add to the answer. A run that never stalled leaves it as it is."""
     answer.stalls = stalls = stalls_of(run)
-    if stalls and _explains(stalls[-1], answer):
-        *stalls, stall = stalls
-        if answer.category != "hang" or not stall.ended:
-            _blame_the_stall(answer, stall)
+    if stalls and _explains(last := stalls[-1], answer):
+        if answer.category != "hang" or not last.ended:  # else the logs have told of it already
+            _blame_the_stall(answer, last)
             _blame_by_the_logs(answer, run, ranked, signatures or load_signatures())
-        else:
-            stalls.append(stall)
-        _blame_by_the_stacks(answer, run, read_stacks(run, stall))
+            stalls = stalls[:-1]
+        _blame_by_the_stacks(answer, run, read_stacks(run, last))
     answer.evidence += map(_in_words, stalls[-_STALLS_SHOWN:])
 
 
@@ -138,9 +136,11 @@ def _blame_the_odd_one(
 ) -> None:
     first: Member = odd.processes[0]
     is_one = len(odd.processes) == 1
-    who = _who(run, first.replica, first.rank) + (
-        "" if is_one else f", and {len(odd.processes) - 1} more,"
-    )
+    who = _who(run, first.replica, first.rank)
+    if others and first.rank is None and run.namespace == LOCAL_NAMESPACE:
+        who = f"process {first.pid}"
+    if not is_one:
+        who += f", and {len(odd.processes) - 1} more,"
     said = f"{who[0].upper()}{who[1:]} {'is' if is_one else 'are'} stuck at {_place(odd.place)}"
     if others:
         most = max(others, key=lambda group: len(group.processes))

@@ -6,17 +6,15 @@ from datetime import UTC, datetime, timedelta
 from jobtape_archive.common.durations import format_duration
 from jobtape_archive.common.sizes import format_size, round_up_size
 from jobtape_archive.model.pods import LOCAL_NAMESPACE
-from jobtape_archive.model.samples import SHARED_MEMORY, Sample
+from jobtape_archive.model.samples import Sample
 from jobtape_reader.diagnosis.instruments import memory
+from jobtape_reader.diagnosis.instruments.volumes import add_full_volume
 from jobtape_reader.diagnosis.instruments.xids import add_xid
 from jobtape_reader.diagnosis.result import Why
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.samples import Samples, read_samples, totals_of
 
-_SIGBUS, _SIGKILL = 135, 137
-_JUST_BEFORE = timedelta(minutes=2)
-_NEARLY_FULL = 0.9
-_NO_ROOM = 64 * 2**20  # a large disk may be nearly full for months
+_SIGKILL = 137
 _MUCH_THROTTLING = 0.25
 _CLOSE_TO_THE_LIMIT, _WORTH_A_LOOK, _HEADROOM = 0.9, 0.5, 1.25
 _FOR_BEING_SLOW = ("deadline-exceeded", "probe-failed")
@@ -33,7 +31,7 @@ def add_usage(answer: Why, run: RunRecord) -> None:
         )
         samples = read_samples(run.store, pod, in_full=False)
         _add_memory(answer, samples, answer.time)
-        _add_full_volume(answer, samples, answer.time)
+        add_full_volume(answer, samples, answer.time)
         answer.evidence += map(str, samples.damaged)
     elif answer.cause == "none":
         _add_memory_to_spare(answer, run)
@@ -93,48 +91,6 @@ def _add_memory_to_spare(answer: Why, run: RunRecord) -> None:
             f"The memory of {who} reached {peak / limit:.0%} of its limit of {format_size(limit)}. "
             f"A limit of {format_size(round_up_size(_HEADROOM * peak))} would leave it room."
         )
-
-
-def _add_full_volume(answer: Why, samples: Samples, ended: datetime) -> None:
-    recent = [
-        sample
-        for subject, series in samples.series.items()
-        for sample in series
-        if subject.volume
-        and sample.time >= ended - _JUST_BEFORE
-        and sample.start <= ended + _JUST_BEFORE
-        if sample.disk_share >= _NEARLY_FULL
-    ]
-    if answer.category not in ("disk-full", "evicted"):
-        recent = [
-            x for x in recent if x.volume == SHARED_MEMORY or (x.disk_free_bytes or 0) < _NO_ROOM
-        ]
-    if not recent:
-        return
-    # Several paths may be on one disk, and the root is the least telling of them.
-    full = max(recent, key=lambda x: (round(x.disk_share, 3), x.volume != "/"))
-    used, is_shm = full.disk_used_bytes or 0, full.volume == SHARED_MEMORY
-    size = used + (full.disk_free_bytes or 0)
-    fact = (
-        f"{full.volume} was {full.disk_share:.0%} full: {format_size(used)} of {format_size(size)}."
-    )
-    is_bus_error = answer.exit_code == _SIGBUS or "SIGBUS" in (answer.key_line or "")
-    is_unexplained = answer.cause == "error" and answer.category == "unknown"
-    if is_shm and (is_bus_error or is_unexplained or answer.category == "disk-full"):
-        answer.conclude("shared-memory", "medium" if is_unexplained else "high")
-        answer.remedy = (
-            "Mount an emptyDir with medium: Memory at /dev/shm, with a sizeLimit of "
-            f"{format_size(round_up_size(4 * size))} or more, or use fewer data loader workers."
-        )
-    elif is_unexplained:
-        answer.conclude("disk-full", "medium")
-        answer.remedy = (
-            f"Make the volume at {full.volume} larger, or have the job write less there."
-        )
-    if answer.category in ("disk-full", "shared-memory", "evicted"):
-        answer.explain(fact)
-    else:
-        answer.evidence.insert(0, fact)
 
 
 def _add_throttling(answer: Why, pods: Sequence[PodRecord]) -> None:

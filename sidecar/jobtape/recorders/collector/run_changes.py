@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from jobtape_archive.common import clock
-from jobtape_archive.model.causes import obstacle_to_start
+from jobtape_archive.model.causes import is_crash_looping, obstacle_to_start
 from jobtape_archive.model.pods import PodInfo, PodState, Status
 from jobtape_archive.model.replicas import current_pods
 from jobtape_archive.model.runs import attempts_of, run_status
@@ -117,5 +117,6 @@ def _note_obstacle(run: _Run, info: PodInfo, state: PodState, stored: PodState |
         run.blocked.setdefault(info.uid, clock.now() + patience)
         run.told_blocked |= bool(stored and obstacle_to_start(stored))
     elif run.blocked.pop(info.uid, None) or state.status == "running":
-        # An init container that fails again and again runs in between.
-        run.told_blocked &= bool(run.blocked) or state.status == "building"
+        # A container that fails again and again runs in between.
+        is_between = state.status == "building" or any(map(is_crash_looping, state.containers))
+        run.told_blocked &= bool(run.blocked) or is_between

@@ -64,7 +64,7 @@ class StallWatch:
         self._listener = listener
         self._has_told = False
         self._last_end: datetime | None = None
-        self._next_notice = self._next_survey = 0.0
+        self._next_notice = self._next_survey = 0.0  # the earliest times to read each again
 
     async def run(self) -> None:
         while True:
@@ -176,6 +176,7 @@ class StallWatch:
         for member in members:
             member.monitor.begin_stall(stall)
         await self._flush(members)
+        # Each collector of the run notices the stall. The one that records this pod tells of it.
         speaker = min(filter(lambda peer: peer.is_collected, peers), key=_pace, default=None)
         self._has_told = speaker is None or speaker.folder in self.members
         is_old_news = speaker and speaker.told_until and speaker.told_until > stall.since
@@ -196,7 +197,7 @@ class StallWatch:
         if not ended:
             return
         stall, members = replace(stall, ended=ended, resumed=True), list(self.members.values())
-        self.stall, self._last_end = None, ended
+        self.stall, self._last_end, self._next_survey = None, ended, 0
         log.info("%s goes on, after %s.", self._name, _since(stall, ended))
         for member in members:
             member.monitor.end_stall(ended)
