@@ -6,6 +6,7 @@ import pytest
 
 from jobtape import Archive
 from jobtape_archive.common.durations import parse_duration
+from tests.support.processes import jobtape_in_process
 from tests.torchrun.scenarios import SCENARIOS, STORE, notification, silent_seconds
 
 ANSWERS = {
@@ -53,7 +54,7 @@ def test_a_hang_was_told_of_within_five_minutes_with_its_replica_and_line():
     assert silent_seconds("stalled") < 300
     assert (told["status"], told["category"]) == ("stalled", "hang")
     assert (told["replica"], told["rank"]) == ("main-1", 1)
-    assert told["frames"][-1].endswith("in read: time.sleep(60)")
+    assert told["frames"][-1].endswith("in Shard.read: time.sleep(60)")
 
 
 def test_the_stacks_of_a_hang_single_out_the_rank_that_never_printed():
@@ -65,3 +66,24 @@ def test_the_stacks_of_a_hang_single_out_the_rank_that_never_printed():
     assert (launchers.role, len(launchers.processes)) == ("launcher", 3)
     assert (found.cause, found.category, found.confidence) == ("deleted", "hang", "high")
     assert (found.replica, found.rank) == ("main-1", 1)
+    assert "was stuck" in found.summary
+    assert "2 processes waited" in found.summary
+
+
+def test_a_pods_share_of_a_disk_is_not_mixed_with_the_whole_disk():
+    """The collector asked the kubelet, and the sidecar looked at its mounts."""
+    run = Archive(STORE).run("stalled")
+    of_root = [x for x in run.samples() if x.volume == "/" and x.replica == "main-0"]
+    most_used = {
+        source: max(x.disk_used_bytes for x in of_root if x.source == source)
+        for source in ("kubelet", "statvfs")
+    }
+
+    root = run.top()[0].volumes[0]
+    shown = jobtape_in_process("top", "stalled", "--store", STORE).stdout.decode()
+
+    assert most_used["kubelet"] < most_used["statvfs"]
+    assert (root["path"], root["source"]) == ("/", "statvfs")
+    assert root["used_bytes"] == most_used["statvfs"]
+    histories = [line.split()[5] for line in shown.splitlines() if " / " in line]
+    assert [len(set(history)) for history in histories] == [1, 1, 1]

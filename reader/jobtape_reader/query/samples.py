@@ -1,4 +1,8 @@
-"""Reads a pod's samples of resource use. Of several writers, the best source counts."""
+"""Reads a pod's samples of resource use. Of several writers, the best source counts.
+
+A volume keeps the series of each source, as they measure different things: one sees the pod's
+share of a disk, and another the whole disk.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -39,9 +43,9 @@ def read_samples(store: Store, pod: PodRecord, *, in_full: bool) -> Samples:
     for writer, summary in _summaries(pod):
         own = _of_writer(store, pod.info.folder, writer, summary, in_full, found.damaged)
         candidates += by_subject(own).items()
-    spans: dict[Subject, list[tuple[datetime, datetime]]] = {}
+    spans: dict[tuple[Subject, str | None], list[tuple[datetime, datetime]]] = {}
     for subject, series in sorted(candidates, key=lambda x: _quality(x[1]), reverse=True):
-        covered = spans.setdefault(subject, [])
+        covered = spans.setdefault((subject, series[-1].source if subject.volume else None), [])
         new = (x for x in series if not any(start <= x.time <= end for start, end in covered))
         found.series.setdefault(subject, []).extend(new)
         covered.append((series[0].time, series[-1].time))
@@ -54,7 +58,9 @@ def totals_of(pod: PodRecord) -> dict[Subject, Sample]:
     """Return each series merged into one sample, from the writers' files alone."""
     totals = by_subject(total for _, summary in _summaries(pod) for total in summary.totals)
     return {
-        subject: merged(sorted(each, key=lambda total: _quality([total])[0]))
+        subject: max(each, key=lambda total: total.disk_share)
+        if subject.volume
+        else merged(sorted(each, key=lambda total: _quality([total])[0]))
         for subject, each in totals.items()
     }
 

@@ -25,6 +25,7 @@ def top_tables(pods: Sequence[tuple[list[Usage], Samples]]) -> str:
             for volume in row.volumes:
                 used, size = volume.used_bytes, (volume.used_bytes or 0) + (volume.free_bytes or 0)
                 series = samples.series.get(Subject(None, volume.path, None), [])
+                series = [sample for sample in series if sample.source == volume.source]
                 history = sparkline(series, lambda sample: sample.disk_share, 1)
                 sizes = _size(used), _size(size), _percent(used, size)
                 volumes.append((row.pod, volume.path, *sizes, history, volume.source))

@@ -120,9 +120,8 @@ def _blame_by_the_stacks(answer: Why, run: RunRecord, stacks: StacksOfStall) -> 
     is_alone = not others and not unseen and not any(x.problem for x in groups)
     if not odd.odd or not (others or is_alone):
         place = max(workers, key=lambda group: len(group.processes))
-        answer.summary += (
-            f" The stacks single out no rank: {_count(place)} at {_place(place.place)}."
-        )
+        waiting = _waiting(place, is_over=bool(answer.stalls[-1].ended))
+        answer.summary += f" The stacks single out no rank: {waiting} at {_place(place.place)}."
         answer.remedy = (
             "`jobtape stacks` shows them all. If every rank is in the same collective, suspect the "
             "network or a GPU, and run it again with NCCL_DEBUG=INFO."
@@ -141,17 +140,16 @@ def _blame_the_odd_one(
         who = f"process {first.pid}"
     if not is_one:
         who += f", and {len(odd.processes) - 1} more,"
-    said = f"{who[0].upper()}{who[1:]} {'is' if is_one else 'are'} stuck at {_place(odd.place)}"
+    is_over = bool(answer.stalls[-1].ended)
+    singular, plural = ("was", "were") if is_over else ("is", "are")
+    verb = singular if is_one else plural
+    said = f"{who[0].upper()}{who[1:]} {verb} stuck at {_place(odd.place)}"
     if others:
         most = max(others, key=lambda group: len(group.processes))
-        said += f", while {_count(most)} at {_place(most.place, with_code=False)}"
-    if not answer.stalls[-1].ended:
-        answer.summary += f" {said}."
-    else:
-        said = said.replace(" is stuck", " was stuck").replace(" are stuck", " were stuck")
-        if answer.replica not in (None, first.replica):  # the stacks know better than the logs
-            answer.summary = "The job hung."
-        answer.summary += f" {said}."
+        said += f", while {_waiting(most, is_over)} at {_place(most.place, with_code=False)}"
+    if is_over and answer.replica not in (None, first.replica):
+        answer.summary = "The job hung."  # the stacks know better than the logs
+    answer.summary += f" {said}."
     is_one_pod = len({member.pod for member in odd.processes}) == 1
     if is_one_pod:
         _name(answer, run, first.pod, first.replica, first.rank if is_one else None)
@@ -180,10 +178,10 @@ def _who(run: RunRecord, replica: str, rank: int | None) -> str:
     return f"replica {replica}" if rank is None else f"rank {rank} ({replica})"
 
 
-def _count(group: StackGroup) -> str:
-    return (
-        "1 process waits" if len(group.processes) == 1 else f"{len(group.processes)} processes wait"
-    )
+def _waiting(group: StackGroup, is_over: bool) -> str:
+    if len(group.processes) == 1:
+        return f"1 process {'waited' if is_over else 'waits'}"
+    return f"{len(group.processes)} processes {'waited' if is_over else 'wait'}"
 
 
 def _place(frame: Frame, *, with_code: bool = True) -> str:
