@@ -78,8 +78,9 @@ def test_launchers_and_data_loaders_are_never_the_odd_one():
 
 
 @pytest.mark.parametrize("pods_rank", [None, 0])
-def test_a_script_that_spawns_its_ranks_is_their_launcher(pods_rank):
-    join = [own(40, "mp.spawn(main)"), library("multiprocessing/spawn.py", "join")]
+@pytest.mark.parametrize("function", ["join", "ProcessContext.join"])
+def test_a_script_that_spawns_its_ranks_is_their_launcher(pods_rank, function):
+    join = [own(40, "mp.spawn(main)"), library("multiprocessing/spawn.py", function)]
 
     odd, _, launcher = groups_of(
         process(1, join, pods_rank),

@@ -65,6 +65,7 @@ def _ranks(process: Process) -> tuple[int | None, int | None]:
 
 def _has(process: Process, pattern: re.Pattern[str]) -> bool:
     """Look at its own frames. A forked process also has those that its parent had then."""
-    frames = main_frames(process)
-    fork = max((at for at, frame in enumerate(frames) if frame.function == "_bootstrap"), default=0)
-    return any(pattern.search(f"{frame.file} {frame.function}") for frame in frames[fork:])
+    # From Python 3.11 on, the name of a method comes with that of its class.
+    calls = [f"{x.file} {x.function.rpartition('.')[2]}" for x in main_frames(process)]
+    fork = max((at for at, call in enumerate(calls) if call.endswith(" _bootstrap")), default=0)
+    return any(map(pattern.search, calls[fork:]))
