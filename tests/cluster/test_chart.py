@@ -86,3 +86,23 @@ def test_the_charts_collector_notifies_with_a_teams_rule(namespace, minio):
     told = receiver.bodies[-1]
     assert (told["category"], told["key_line"]) == ("rate-limit", "the table is locked")
     assert told["text"].endswith("Ask the data team.")
+
+
+@pytest.mark.takes(seconds=45)
+def test_the_charts_collector_tells_of_a_stall_and_asks_the_kubelet(namespace, minio):
+    record = Recorded(namespace.name, minio.url, minio.env)
+    values = {"image": IMAGE, "store": minio.url, "storeSecret": namespace.store_secret(minio)}
+    values |= {"namespaces": [namespace.name], "selector": "job-name=train", "syncInterval": 2}
+    values |= {"notifySecret": "hook", "notifyOn": ["problems", "resumed"], "stallAfter": "20s"}
+    values |= {"baseUrl": "https://tapes.example", "kubeletStats": True, "kubeletInsecureTls": True}
+    with Receiver(host="10.96.0.1") as receiver:
+        namespace.kubectl(
+            "create", "secret", "generic", "hook", f"--from-literal=url={receiver.url}"
+        )
+        with installed(namespace, values):
+            namespace.apply(job("train", "echo step 1; sleep 300"))
+            [told] = eventually(lambda: receiver.bodies, timeout=120)
+            eventually(lambda: record.json("top", "train")[0]["source"] == "kubelet", pause=2)
+
+    assert told["status"] == "stalled"
+    assert told["link"] == f"https://tapes.example/{namespace.name}/train"
