@@ -3,18 +3,18 @@
 import asyncio
 import weakref
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from jobtape_archive.common import clock
-from jobtape_archive.common.tasks import stop
+from jobtape_archive.common.tasks import AT_ONCE, in_parallel, stop
 from jobtape_archive.errors import UsageError
 from jobtape_archive.store import errors
 from jobtape_archive.store.activity import Activity
 from jobtape_archive.store.backends import base
-from jobtape_archive.store.backends.base import Backend, Body, Fault, Listing, StoreLimits
+from jobtape_archive.store.backends.base import Backend, Body, Fault, Listing, Objects, StoreLimits
 from jobtape_archive.store.errors import MissingObjectError
 from jobtape_archive.store.upload import AbandonedUploads, Upload, part_size
 from jobtape_archive.store.url import NAMESPACE, locate, without_secrets
@@ -22,6 +22,7 @@ from jobtape_archive.store.url import NAMESPACE, locate, without_secrets
 T = TypeVar("T")
 
 _QUICK_SECONDS = 3  # a request that has failed for longer is not tried again
+_BATCHES_AT_ONCE = 2  # S3 counts each key of a batch against its limit of writes a second
 _ABORT_WAIT_SECONDS = 0.1  # a sidecar that is out of time has its last word to write
 
 
@@ -30,6 +31,13 @@ class Entry(NamedTuple):
 
     key: str
     size: int
+
+
+class Page(NamedTuple):
+    """A part of a listing."""
+
+    entries: list[Entry]
+    goes_on_after: str | None  # the key after which the next page begins; None at the end
 
 
 class Store:
@@ -81,12 +89,22 @@ class Store:
 
     async def walk(self, folder: str) -> list[Entry]:
         """Return every object below a folder, sorted by key; none if it does not exist."""
-        prefix = f"{folder.rstrip('/')}/".lstrip("/")
-        return sorted(
-            Entry(prefix + name, size)
-            for name, size in (await self._list(folder, deep=True)).objects
-            if name and not name.endswith((base.TEMPORARY_SUFFIX, "/"))
-        )
+        return _entries(folder, (await self._list(folder, deep=True)).objects)
+
+    async def page(self, folder: str, after: str = "", limit: int | None = None) -> Page:
+        """Return the start of what `walk` would, or the part that follows a key below the folder.
+
+        No object need have that key.
+        """
+        limit = min(limit or self.limits.keys_per_page, self.limits.keys_per_page)
+        backend = await self._connect()
+        work = partial(backend.page, self._path(folder), after[len(folder) + 1 :], limit)
+        try:
+            objects = await self._try("list", folder, work)
+        except MissingObjectError:
+            objects = []
+        last = f"{folder}/{max(objects)[0]}" if len(objects) >= limit else None
+        return Page(_entries(folder, objects), last)
 
     async def children(self, folder: str) -> list[str]:
         """Return the sorted names of the folders directly below one; "" is the store itself."""
@@ -98,6 +116,18 @@ class Store:
         work = partial(backend.delete, self._path(key), self._root(key))
         with suppress(MissingObjectError):
             await self._try("delete", key, work)
+
+    async def delete_many(self, keys: Iterable[str]) -> None:
+        """Delete objects of one namespace, in no fixed order, and in batches where a store can."""
+        backend, keys = await self._connect(), list(keys)
+        size = backend.deletes_per_request
+
+        async def delete(first: int) -> None:
+            paths = [self._path(key) for key in keys[first : first + size]]
+            work = partial(backend.delete_batch, paths, self._root(keys[first]))
+            await self._try("delete", keys[first], work)
+
+        await in_parallel(delete, range(0, len(keys), size), AT_ONCE if size == 1 else _BATCHES_AT_ONCE)
 
     async def sweep(self, folder: str) -> None:
         """Remove what killed writers left below a folder that nobody writes to any more."""
@@ -194,6 +224,15 @@ class Store:
                 return await self.limits.backoff.retry(work, should_retry, self.limits.tries)
             except Exception as error:
                 raise errors.translate(self.url, backend, verb, key, error) from error
+
+
+def _entries(folder: str, objects: Objects) -> list[Entry]:
+    prefix = f"{folder.rstrip('/')}/".lstrip("/")
+    return sorted(
+        Entry(prefix + name, size)
+        for name, size in objects
+        if name and not name.endswith((base.TEMPORARY_SUFFIX, "/"))
+    )
 
 
 def _close_from_outside(backend: Backend, loop: asyncio.AbstractEventLoop) -> None:

@@ -71,6 +71,35 @@ async def test_listings_are_sorted_exact_and_never_cached(store, url):
     assert await store.children("") == ["ml", "web"]
 
 
+async def test_pages_give_each_key_once_in_order_and_begin_after_any_key(store):
+    names = ["a", "b-2/x", "b.1/x", "b/1/x", "b/1/y", "b/2/x", "b0/x", "c"]
+    keys = [f"ml/run/{name}" for name in names]
+    for key in ["ml/other", "ml/run-2/a", *keys]:
+        await store.put(key, b"12")
+
+    pages = [await store.page("ml/run", limit=3)]
+    while pages[-1].goes_on_after:
+        pages.append(await store.page("ml/run", pages[-1].goes_on_after, limit=3))
+
+    assert [page.entries for page in pages] == [
+        [Entry(key, 2) for key in keys[first : first + 3]] for first in (0, 3, 6)
+    ]
+    for after in ("ml/run/b", "ml/run/b/1", "ml/run/b/1/x", "ml/run/b0", "ml/run/z"):
+        page = await store.page("ml/run", after)
+        assert [entry.key for entry in page.entries] == [key for key in keys if key > after]
+    assert await store.page("ml/none") == ([], None)
+
+
+async def test_many_objects_are_deleted_at_once_whatever_their_names(store):
+    names = ["a", "b/c", "<x> & y", " größe ", "line\rend"]
+    for name in [*names, "kept"]:
+        await store.put(f"ml/{name}", b"1")
+
+    await store.delete_many(f"ml/{name}" for name in [*names, "never-there"])
+
+    assert await store.walk("ml") == [Entry("ml/kept", 1)]
+
+
 async def test_a_key_is_never_a_pattern_or_a_url(store):
     names = ["model[1].pt", "model1.pt", "a*b", "what?.txt", "x #2+.ckpt", "50%25", "50%", "größe"]
     keys = sorted(f"ml/odd/{name}" for name in [*names, "v?versionId=1", "g#12", "a::b", "{x}"])

@@ -11,7 +11,7 @@ from azure.core import exceptions
 from azure.storage.blob.aio import BlobPrefix
 
 from jobtape_archive.store.backends import base
-from jobtape_archive.store.backends.base import Body, Fault, Listing
+from jobtape_archive.store.backends.base import Body, Fault, Listing, Objects
 
 _FAULTS = {
     "ContainerNotFound": Fault.NO_BUCKET,
@@ -56,18 +56,30 @@ class AzureBackend(base.Backend):
             raise
         return bytes(await download.readall())
 
-    async def list(self, path: str, deep: bool) -> Listing:
+    async def list(self, path: str, deep: bool, limit: int | None = None) -> Listing:
         name, prefix = base.bucket_and_prefix(path)
         container = self._fs.service_client.get_container_client(name)
         find = container.list_blobs if deep else container.walk_blobs
         listing = Listing([], [])
-        items = find(name_starts_with=prefix or None, include=["metadata"], **self._limits)
+        items = find(
+            name_starts_with=prefix or None,
+            include=["metadata"],
+            results_per_page=limit,
+            **self._limits,
+        )
         async for item in items:
             if isinstance(item, BlobPrefix):
                 listing.folders.append(item.name[len(prefix) : -1])
             elif "hdi_isfolder" not in (item.metadata or {}):  # Data Lake lists folders as blobs
                 listing.objects.append((item.name[len(prefix) :], item.size))
+            if len(listing.objects) == limit:
+                break
         return listing
+
+    async def page(self, path: str, after: str, limit: int) -> Objects:
+        if after:  # Azure's markers are opaque, so a listing cannot begin at a name
+            return await super().page(path, after, limit)
+        return (await self.list(path, deep=True, limit=limit)).objects
 
     async def delete(self, path: str, root: str) -> None:
         await self._blob(path).delete_blob(**self._limits)

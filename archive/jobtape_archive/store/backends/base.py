@@ -3,12 +3,13 @@
 import asyncio
 import errno
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
 from jobtape_archive.common.backoff import Backoff
+from jobtape_archive.common.tasks import in_parallel
 
 CONNECT_SECONDS = 5
 CONNECTIONS = 64
@@ -26,7 +27,7 @@ class StoreLimits(NamedTuple):
     part_size: int = 8 * 2**20  # of an upload; a huge object gets larger parts
     chunk_size: int = 4 * 2**20  # of a download
     chunks_ahead: int = 4
-    keys_per_page: int = 1000  # of a listing on S3
+    keys_per_page: int = 1000  # of a listing
 
 
 class Fault(Enum):
@@ -41,10 +42,13 @@ class Fault(Enum):
     OTHER = auto()
 
 
+Objects = list[tuple[str, int]]  # each one's name, relative to the listed folder, and its size
+
+
 class Listing(NamedTuple):
     """What a folder holds, by names that are relative to it."""
 
-    objects: list[tuple[str, int]]
+    objects: Objects
     folders: list[str]
 
 
@@ -99,6 +103,7 @@ class Backend(ABC):
     most_parts: int | None = None
     parallel_parts = True
     reports_progress = True  # whether a write reports its progress through `Body`
+    deletes_per_request = 1
 
     def __init__(self, limits: StoreLimits) -> None:
         self.limits = limits
@@ -112,9 +117,43 @@ class Backend(ABC):
     @abstractmethod
     async def list(self, path: str, deep: bool) -> Listing: ...
 
+    async def page(self, path: str, after: str, limit: int) -> Objects:
+        """Return the first `limit` objects below a folder whose names sort after this one.
+
+        Where a store cannot begin a listing in its middle, this skips whole folders instead.
+        """
+        try:
+            listing = await self.list(path, False)
+        except FileNotFoundError:  # it went with its last object
+            return []
+        found: Objects = []
+        for name, size in sorted([*listing.objects, *((f"{x}/", 0) for x in listing.folders)]):
+            is_folder = name.endswith("/")
+            if is_folder and (name > after or after.startswith(name)):
+                rest = after[len(name) :] if after.startswith(name) else ""
+                below = await self.page(f"{path}/{name[:-1]}", rest, limit - len(found))
+                found += ((name + each, size) for each, size in below)
+            elif name > after:
+                found.append((name, size))
+            if len(found) >= limit:
+                break
+        return found
+
     @abstractmethod
     async def delete(self, path: str, root: str) -> None:
         """Delete an object, and the folders below `root` that this leaves empty."""
+
+    async def delete_batch(self, paths: Sequence[str], root: str) -> None:
+        """Delete up to `deletes_per_request` objects. Some of them may not exist."""
+
+        async def delete(path: str) -> None:
+            try:
+                await self.delete(path, root)
+            except Exception as error:
+                if self.fault(error) is not Fault.NO_OBJECT:
+                    raise
+
+        await in_parallel(delete, paths)
 
     @abstractmethod
     async def begin(self, path: str, size: int) -> Multipart: ...

@@ -136,7 +136,7 @@ def _list(path: str, deep: bool) -> Listing:
                 listing.folders.append(entry.name)
             elif entry.is_dir(follow_symlinks=False):
                 waiting.append(f"{prefix}{entry.name}/")
-            elif deep and entry.is_file():
+            elif entry.is_file():
                 with suppress(FileNotFoundError):
                     listing.objects.append((prefix + entry.name, entry.stat().st_size))
     return listing

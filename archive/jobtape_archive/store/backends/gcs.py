@@ -6,7 +6,7 @@ refresh tokens on the event loop.
 
 import asyncio
 import os
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -19,7 +19,7 @@ from google.auth.exceptions import GoogleAuthError, TransportError
 from yarl import URL
 
 from jobtape_archive.store.backends import base
-from jobtape_archive.store.backends.base import Body, Fault, Listing, bucket_and_key
+from jobtape_archive.store.backends.base import Body, Fault, Listing, Objects, bucket_and_key
 
 _INCOMPLETE, _CANCELLED = 308, 499  # what a resumable upload says of itself
 _BINARY = {"Content-Type": "application/octet-stream"}
@@ -81,17 +81,21 @@ class GcsBackend(base.Backend):
 
     async def list(self, path: str, deep: bool) -> Listing:
         bucket, prefix = base.bucket_and_prefix(path)
-        query = {"prefix": prefix, "fields": "items(name,size),prefixes,nextPageToken"}
-        query |= {} if deep else {"delimiter": "/"}
         listing = Listing([], [])
-        while True:
-            page = orjson.loads((await self._on_bucket("GET", "", bucket, query)).data)
-            for item in page.get("items", ()):
-                listing.objects.append((item["name"][len(prefix) :], int(item["size"])))
-            listing.folders.extend(name[len(prefix) : -1] for name in page.get("prefixes", ()))
-            if not page.get("nextPageToken"):
-                return listing
-            query["pageToken"] = page["nextPageToken"]
+        async for page in self._pages(bucket, prefix, {} if deep else {"delimiter": "/"}):
+            listing.objects.extend(page.objects)
+            listing.folders.extend(page.folders)
+        return listing
+
+    async def page(self, path: str, after: str, limit: int) -> Objects:
+        bucket, prefix = base.bucket_and_prefix(path)
+        query = {"maxResults": str(limit + 1), "startOffset": prefix + after}  # which is included
+        found: Objects = []
+        async for page in self._pages(bucket, prefix, query):
+            found += (each for each in page.objects if each[0] > after)
+            if len(found) >= limit:
+                break
+        return sorted(found)[:limit]
 
     async def delete(self, path: str, root: str) -> None:
         await self.request("DELETE", self._object_url(path))
@@ -143,6 +147,20 @@ class GcsBackend(base.Backend):
         if reply.status // 100 != 2 and reply.status != accept:
             raise _RefusedError(reply.status, reply.data)
         return reply
+
+    async def _pages(
+        self, bucket: str, prefix: str, query: dict[str, str]
+    ) -> AsyncIterator[Listing]:
+        query |= {"prefix": prefix, "fields": "items(name,size),prefixes,nextPageToken"}
+        while True:
+            page = orjson.loads((await self._on_bucket("GET", "", bucket, query)).data)
+            yield Listing(
+                [(x["name"][len(prefix) :], int(x["size"])) for x in page.get("items", ())],
+                [name[len(prefix) : -1] for name in page.get("prefixes", ())],
+            )
+            if not page.get("nextPageToken"):
+                return
+            query["pageToken"] = page["nextPageToken"]
 
     def _object_url(self, path: str, service: str = "") -> URL:
         bucket, key = (quote(name, safe="") for name in bucket_and_key(path))

@@ -41,8 +41,14 @@ class GenericBackend(Backend):
             below = [(name[len(folder) :].lstrip("/"), i["size"]) for name, i in found.items()]
             return Listing([(name, size) for name, size in below if name], [])
         found = await asyncio.to_thread(self._fs.ls, folder, detail=True)
-        names = [info["name"].rstrip("/") for info in found if info["type"] == "directory"]
-        return Listing([], [posixpath.basename(name) for name in names])
+        listing = Listing([], [])
+        for info in found:
+            name = posixpath.basename(info["name"].rstrip("/"))
+            if info["type"] == "directory":
+                listing.folders.append(name)
+            else:
+                listing.objects.append((name, info["size"]))
+        return listing
 
     async def delete(self, path: str, root: str) -> None:
         await asyncio.to_thread(self._fs.rm_file, self._bare(path))

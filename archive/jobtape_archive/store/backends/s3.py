@@ -1,5 +1,6 @@
 """S3 and its look-alikes. s3fs gives the configured client; its own transfers buffer too much."""
 
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 import aiohttp
@@ -8,7 +9,7 @@ from botocore import exceptions
 from s3fs import S3FileSystem
 
 from jobtape_archive.store.backends import base
-from jobtape_archive.store.backends.base import Body, Fault, Listing, bucket_and_key
+from jobtape_archive.store.backends.base import Body, Fault, Listing, Objects, bucket_and_key
 
 _FAULTS = {
     "NoSuchBucket": Fault.NO_BUCKET,
@@ -36,6 +37,7 @@ class S3Backend(base.Backend):
         "and s3:ListBucket for that prefix."
     )
     most_parts = 10_000
+    deletes_per_request = 1000
 
     def __init__(self, limits: base.StoreLimits) -> None:
         super().__init__(limits)
@@ -44,6 +46,7 @@ class S3Backend(base.Backend):
         self._extras = dict(options.get("s3_additional_kwargs") or {})
         self._extras |= {"RequestPayer": "requester"} if options.get("requester_pays") else {}
         self._client: Any = None
+        self._takes_batches = True
         settings = {
             "connect_timeout": base.CONNECT_SECONDS,
             "read_timeout": limits.idle_timeout,
@@ -84,21 +87,30 @@ class S3Backend(base.Backend):
 
     async def list(self, path: str, deep: bool) -> Listing:
         bucket, prefix = base.bucket_and_prefix(path)
-        query = {"Bucket": bucket, "Prefix": prefix, "MaxKeys": self.limits.keys_per_page}
-        query |= {} if deep else {"Delimiter": "/"}
+        query = {"MaxKeys": self.limits.keys_per_page, **({} if deep else {"Delimiter": "/"})}
         listing = Listing([], [])
-        while True:
-            page = await self._request("list_objects_v2", **query)
-            for item in page.get("Contents", ()):
-                listing.objects.append((item["Key"][len(prefix) :], item["Size"]))
-            for item in page.get("CommonPrefixes", ()):
-                listing.folders.append(item["Prefix"][len(prefix) : -1])
-            if not page.get("IsTruncated"):
-                return listing
-            query["ContinuationToken"] = page["NextContinuationToken"]
+        async for page in self._pages(bucket, prefix, query):
+            listing.objects.extend(page.objects)
+            listing.folders.extend(page.folders)
+        return listing
+
+    async def page(self, path: str, after: str, limit: int) -> Objects:
+        bucket, prefix = base.bucket_and_prefix(path)
+        query = {"MaxKeys": limit, **({"StartAfter": prefix + after} if after else {})}
+        found: Objects = []
+        async for page in self._pages(bucket, prefix, query):  # a reply may hold fewer than asked
+            found += (each for each in page.objects if each[0] > after)
+            if len(found) >= limit:
+                break
+        return found[:limit]
 
     async def delete(self, path: str, root: str) -> None:
         await self.call("delete_object", path)
+
+    async def delete_batch(self, paths: Sequence[str], root: str) -> None:
+        if len(paths) > 1 and self._takes_batches:
+            paths = await self._left_by_batch(paths)
+        await super().delete_batch(paths, root)  # this also raises the error of one that was left
 
     async def begin(self, path: str, size: int) -> base.Multipart:
         reply = await self.call("create_multipart_upload", path)
@@ -128,6 +140,36 @@ class S3Backend(base.Backend):
         model = client.meta.service_model.operation_model(client.meta.method_to_api_mapping[name])
         extras = {key: self._extras[key] for key in self._extras.keys() & model.input_shape.members}
         return await getattr(client, name)(**extras | arguments)
+
+    async def _pages(
+        self, bucket: str, prefix: str, query: dict[str, Any]
+    ) -> AsyncIterator[Listing]:
+        while True:
+            page = await self._request("list_objects_v2", Bucket=bucket, Prefix=prefix, **query)
+            yield Listing(
+                [(item["Key"][len(prefix) :], item["Size"]) for item in page.get("Contents", ())],
+                [item["Prefix"][len(prefix) : -1] for item in page.get("CommonPrefixes", ())],
+            )
+            if not page.get("IsTruncated"):
+                return
+            query["ContinuationToken"] = page["NextContinuationToken"]
+
+    async def _left_by_batch(self, paths: Sequence[str]) -> Sequence[str]:
+        """Delete in one request, and return the paths that this did not delete."""
+        bucket = bucket_and_key(paths[0])[0]
+        # XML cannot carry every character that a file's name may have.
+        keys = [{"Key": bucket_and_key(path)[1]} for path in paths if path.isprintable()]
+        try:
+            reply = await self._request(
+                "delete_objects", Bucket=bucket, Delete={"Objects": keys, "Quiet": True}
+            )
+        except exceptions.ClientError as error:
+            if self.fault(error) is Fault.UNREACHABLE and _code_of(error) != "NotImplemented":
+                raise
+            self._takes_batches = False  # some look-alikes lack it, or want another checksum
+            return paths
+        failed = [f"{bucket}/{each['Key']}" for each in reply.get("Errors", ())]
+        return [*failed, *(path for path in paths if not path.isprintable())]
 
     async def _exists(self, path: str) -> bool:
         bucket, key = bucket_and_key(path)
