@@ -71,7 +71,7 @@ class Requests:
 
     def __init__(self, monkeypatch):
         self.keys, self.most_at_once, self._under_way = [], 0, 0
-        for name in ("get", "walk", "children"):
+        for name in ("get", "walk", "page", "children"):
             monkeypatch.setattr(Store, name, self._noting(getattr(Store, name)))
 
     @property

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
-from jobtape_archive.model.document import FORMAT, Document
+from jobtape_archive.model.document import Document
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, NewerFormatError
 
@@ -31,7 +31,7 @@ def decode(key: str, data: bytes, kind: type[D]) -> D:
     """Return the document in an object's bytes. Raises DamagedObjectError or NewerFormatError."""
     try:
         version = msgspec.json.decode(data, type=Document).format
-        if version > FORMAT:
+        if version > kind.newest_format:
             raise NewerFormatError(key, version)
         document = msgspec.json.decode(data, type=kind)
         _check_value("", document)

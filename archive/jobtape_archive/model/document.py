@@ -1,11 +1,16 @@
 """The base of all that is stored as JSON, and the version of the archive's format."""
 
-import msgspec
+from typing import ClassVar
 
-FORMAT = 1
+import msgspec
 
 
 class Document(msgspec.Struct, kw_only=True):
-    """A JSON object that says which format it is in."""
+    """A JSON object that says which format it is in.
 
-    format: int = FORMAT
+    Each kind has the number of the format that last changed it. So an older release still reads
+    the kinds that it knows, and refuses only the others.
+    """
+
+    newest_format: ClassVar[int] = 1
+    format: int = 1

@@ -127,7 +127,9 @@ class Store:
             work = partial(backend.delete_batch, paths, self._root(keys[first]))
             await self._try("delete", keys[first], work)
 
-        await in_parallel(delete, range(0, len(keys), size), AT_ONCE if size == 1 else _BATCHES_AT_ONCE)
+        await in_parallel(
+            delete, range(0, len(keys), size), AT_ONCE if size == 1 else _BATCHES_AT_ONCE
+        )
 
     async def sweep(self, folder: str) -> None:
         """Remove what killed writers left below a folder that nobody writes to any more."""

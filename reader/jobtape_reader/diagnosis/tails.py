@@ -6,8 +6,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from jobtape_archive.common.printable import printable
+from jobtape_archive.format.logs.chains import TailSize
+from jobtape_archive.format.logs.cursor import LogCursor
 from jobtape_archive.format.logs.links import Link
-from jobtape_archive.format.logs.splice import LogCursor, StoredLog, list_logs
+from jobtape_archive.format.logs.listing import StoredLog, list_logs
 from jobtape_archive.format.logs.stamps import PREFIX, STAMP, epoch
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
@@ -46,16 +48,16 @@ def find_log(
     store: Store, pod: PodRecord, container: str | None, instance: int | None
 ) -> StoredLog | None:
     """Return a pod's log: by default that of its first container, and of the newest instance."""
-    logs = wait(list_logs(store, pod.info.folder))
+    logs = wait(list_logs(store, pod.info.folder, pod.summaries))
     container = container or next((log.container for log in logs), None)
     logs = [log for log in logs if log.container == container and instance in (None, log.instance)]
     return max(logs, key=lambda log: log.instance, default=None)
 
 
-def read_tail(store: Store, pod: PodRecord, log: StoredLog, reach: Reach) -> Tail:
+def read_tail(pod: PodRecord, log: StoredLog, reach: Reach) -> Tail:
     """Read the end of a log."""
     most_bytes = reach.lines * _BYTES_FOR_EACH_LINE
-    cursor = LogCursor(store, tail=reach.lines, tail_bytes=most_bytes, tail_segments=reach.segments)
+    cursor = LogCursor(tail=TailSize(reach.lines, most_bytes, reach.segments))
     items = cursor.read(log, pod.links(log.container, log.instance), recording=pod.recording)
     tail = tail_of(items, reach.lines)
     return tail._replace(has_more=cursor.skipped_the_start or len(tail.lines) == reach.lines)

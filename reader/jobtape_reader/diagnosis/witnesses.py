@@ -38,7 +38,7 @@ def read_witnesses(
         name, instance = container.name if container else None, exit.instance if exit else None
         log = find_log(run.store, pod, name, instance)
         for reach in (Reach(lines, _SEGMENTS), Reach(lines * _WIDENING, _SEGMENTS * _WIDENING)):
-            tail = read_tail(run.store, pod, log, reach) if log else Tail([])
+            tail = read_tail(pod, log, reach) if log else Tail([])
             if suspect.diagnosis.cause == "error" and (stop := time_of_stop(tail.lines)):
                 ending = Ending(stopped=stop)
             reading = read_log(tail.lines, ending, signatures)

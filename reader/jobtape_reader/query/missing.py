@@ -5,7 +5,7 @@ from itertools import islice
 
 from jobtape_archive.format import layout
 from jobtape_archive.format.files.manifest import Manifest
-from jobtape_archive.format.logs.splice import StoredLog
+from jobtape_archive.format.logs.listing import StoredLog
 from jobtape_archive.format.objects.batches import batch_key, batches_folder, writer_of_batch
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import MissingObjectError
@@ -26,7 +26,7 @@ async def missing_objects(run: RunRecord, pod: PodRecord, logs: list[StoredLog])
         return [f"{key} is missing from the store." for key in gone]
     present = {entry.key for entry in await store.walk(layout.writers_folder(folder))}
     writers = {writer for key in batches if (writer := writer_of_batch(folder, key))}
-    writers |= {segment.writer for log in logs for segment in log.segments}
+    writers |= {chain.writer for log in logs for chain in log.chains}
     lost_writers = sorted({layout.writer_key(folder, writer) for writer in writers} - present)
     messages = [f"{key} is missing from the store." for key in gone]
     messages += [

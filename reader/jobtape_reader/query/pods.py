@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -49,23 +50,24 @@ class PodRecord:
             return self.state.finished if self.state and self.state.finished else self.last_heard
         return self.last_heard if self.status == "unknown" and not self.recording else None
 
-    def summaries(self, container: str, instance: int) -> dict[str, LogSummary]:
-        """Return what each writer has stored of one log, by the writer's id."""
-        return {
-            writer.id: log
-            for writer in self.writers
-            for log in writer.logs
-            if (log.container, log.instance) == (container, instance)
-        }
+    @cached_property
+    def summaries(self) -> dict[tuple[str, int], dict[str, LogSummary]]:
+        """What is stored of each log: by container and instance, and then by the writer's id."""
+        summaries: dict[tuple[str, int], dict[str, LogSummary]] = {}
+        for writer in self.writers:
+            for log in writer.logs:
+                summaries.setdefault((log.container, log.instance), {})[writer.id] = log
+        return summaries
 
     def links(self, container: str, instance: int) -> list[Link]:
         """Return what all the writers know of one log."""
-        return [link for log in self.summaries(container, instance).values() for link in log.links]
+        summaries = self.summaries.get((container, instance), {})
+        return [link for log in summaries.values() for link in log.links]
 
     def verdicts(self) -> dict[tuple[str, int], LogVerdict]:
         """Return how whole each log is by the writers' files, by container and instance."""
-        logs = {(log.container, log.instance) for writer in self.writers for log in writer.logs}
-        return {log: judge(self.links(*log), recording=self.recording) for log in sorted(logs)}
+        logs = sorted(self.summaries)
+        return {log: judge(self.links(*log), recording=self.recording) for log in logs}
 
     def job_logs(self) -> dict[tuple[str, int], LogVerdict]:
         """Return the verdicts of the job's own containers, with any that ran unrecorded."""

@@ -4,26 +4,21 @@ A volume keeps the series of each source, as they measure different things: one 
 share of a disk, and another the whole disk.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from jobtape_archive.format.compressed import load_compressed
-from jobtape_archive.format.samples.batches import (
-    BATCHES_PER_OVERVIEW,
-    SampleBatch,
-    batch_key,
-    overview_key,
-)
+from jobtape_archive.format.samples.batches import BATCHES_PER_OVERVIEW, SampleBatch, overview_key
+from jobtape_archive.format.samples.packs import read_batches
 from jobtape_archive.format.samples.summary import SamplesSummary
 from jobtape_archive.model.samples import Sample, Subject, by_subject, merged
-from jobtape_archive.store.blocking import in_order
+from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.pods import PodRecord
 
 _WORST_FIRST = ("metrics.k8s.io", "statvfs", "kubelet", "cgroup")
-_READ_AHEAD = 16
 
 
 @dataclass
@@ -95,20 +90,21 @@ def _of_writer(
     in_full: bool,
     damaged: list[DamagedObjectError],
 ) -> list[Sample]:
-    def load(keys: list[str]) -> Iterator[Sample]:
-        for batch in in_order((load_compressed(store, x, SampleBatch) for x in keys), _READ_AHEAD):
+    def samples_in(batches: Iterable[SampleBatch | DamagedObjectError]) -> Iterator[Sample]:
+        for batch in batches:
             if isinstance(batch, DamagedObjectError):
                 damaged.append(batch)
             else:
                 yield from batch.samples
 
     first = 0 if in_full else max(summary.batch_count - BATCHES_PER_OVERVIEW, 0)
-    keys = [batch_key(folder, writer, seq) for seq in range(first, summary.batch_count)]
-    samples = [*load(keys), *summary.recent]
+    batches = read_batches(store, folder, writer, range(first, summary.batch_count))
+    samples = [*samples_in(batches), *summary.recent]
     if not first:
         return samples
     firsts = {subject: series[0] for subject, series in by_subject(samples).items()}
-    for sample in load([overview_key(folder, writer)]):
+    overview = wait(load_compressed(store, overview_key(folder, writer), SampleBatch))
+    for sample in samples_in([overview]):
         # One that reaches into the batches still holds the peaks of the time before them.
         if sample.subject not in firsts or sample.start < firsts[sample.subject].start:
             samples.append(sample)

@@ -9,14 +9,10 @@ from jobtape_archive.common.tasks import AT_ONCE
 from jobtape_archive.format.compressed import load_compressed
 from jobtape_archive.format.logs.audit import Audit, audit_log
 from jobtape_archive.format.logs.links import LogState, judge
-from jobtape_archive.format.logs.splice import StoredLog
+from jobtape_archive.format.logs.listing import StoredLog
 from jobtape_archive.format.objects.batches import read_batches
-from jobtape_archive.format.samples.batches import (
-    BATCHES_PER_OVERVIEW,
-    SampleBatch,
-    batch_key,
-    overview_key,
-)
+from jobtape_archive.format.samples import packs
+from jobtape_archive.format.samples.batches import BATCHES_PER_OVERVIEW, SampleBatch, overview_key
 from jobtape_archive.format.stalls import Stacks, stacks_key
 from jobtape_archive.model.document import Document
 from jobtape_archive.model.pods import OWN_CONTAINERS
@@ -73,7 +69,7 @@ def verify(run: RunRecord) -> Verification:
         logs = [log for log in every if log.container not in OWN_CONTAINERS]
         for log in every:
             place = pod.info.name, log.container, log.instance
-            audit = audit_log(run.store, log, pod.summaries(log.container, log.instance))
+            audit = audit_log(log)
             result.findings.extend(Defect("damaged", message, *place) for message in audit.damage)
             if log.container not in OWN_CONTAINERS:  # jobtape's own logs need not be complete
                 _add_log(result, pod, log, audit)
@@ -98,18 +94,20 @@ def _damaged_instruments(run: RunRecord, pod: PodRecord) -> Iterator[DamagedObje
     folder, wanted = pod.info.folder, list[tuple[str, type[Document]]]()
     for writer in pod.writers:
         count = writer.samples.batch_count if writer.samples else 0
-        wanted += ((batch_key(folder, writer.id, seq), SampleBatch) for seq in range(count))
+        batches = packs.read_batches(run.store, folder, writer.id, range(count))
+        yield from (batch for batch in batches if isinstance(batch, DamagedObjectError))
         if count >= BATCHES_PER_OVERVIEW:
             wanted.append((overview_key(folder, writer.id), SampleBatch))
         wanted += ((stacks_key(folder, time), Stacks) for time in writer.stacks or ())
     loading = (load_compressed(run.store, key, kind) for key, kind in wanted)
-    return (x for x in blocking.in_order(loading, AT_ONCE) if isinstance(x, DamagedObjectError))
+    documents = blocking.in_order(loading, AT_ONCE)
+    yield from (each for each in documents if isinstance(each, DamagedObjectError))
 
 
 def _add_log(result: Verification, pod: PodRecord, log: StoredLog, audit: Audit) -> None:
     place = pod.info.name, log.container, log.instance
-    verdict = judge(audit.links, recording=pod.recording)
-    result.logs.append(CheckedLog(*place, verdict.state, len(log.segments)))
+    verdict = judge(list(audit.links), recording=pod.recording)
+    result.logs.append(CheckedLog(*place, verdict.state, audit.segments))
     for hole in verdict.holes:
         kind: Literal["gap", "seam"] = "seam" if hole.kind == "seam" else "gap"
         facts = hole.reason, hole.since, hole.until

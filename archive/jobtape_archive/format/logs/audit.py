@@ -1,55 +1,66 @@
 """Checks every segment of a log against its checksum, its chain and its writer's summary."""
 
-from itertools import groupby
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
-from jobtape_archive.format.logs.links import Link, LogSummary, compacted
-from jobtape_archive.format.logs.segments import SegmentName, open_segment
-from jobtape_archive.format.logs.splice import StoredLog
-from jobtape_archive.store import blocking
-from jobtape_archive.store.client import Store
+from jobtape_archive.format.logs.blocks import StoredSegment
+from jobtape_archive.format.logs.chains import ChainReader, MissingSegmentsError
+from jobtape_archive.format.logs.links import LinkSet
+from jobtape_archive.format.logs.listing import ChainListing, StoredLog
+from jobtape_archive.format.logs.segments import open_segment
 from jobtape_archive.store.errors import DamagedObjectError
 
 
-class Audit(NamedTuple):
-    links: list[Link]  # of the segments that are there and sound; summaries are not believed
-    damage: list[str]
+@dataclass
+class Audit:
+    """What the segments that are there and sound add up to. Summaries are not believed."""
+
+    links: LinkSet = field(default_factory=LinkSet)
+    segments: int = 0
+    damage: list[str] = field(default_factory=list)
 
 
-def audit_log(store: Store, log: StoredLog, summaries: dict[str, LogSummary]) -> Audit:
-    """Check one log. `summaries`, by writer, must have been read before it was listed."""
-    audit = Audit([], [])
-    chains = {writer: list(names) for writer, names in groupby(log.segments, lambda n: n.writer)}
-    for writer in sorted({*chains, *summaries}):
-        chain, summary = chains.get(writer, []), summaries.get(writer)
-        present = {name.seq for name in chain}
-        expected = max([summary.segments if summary else 0, *(seq + 1 for seq in present)])
-        if len(present) < expected:
-            first = next(seq for seq in range(expected) if seq not in present)
-            audit.damage.append(
-                f"{expected - len(present)} of the {expected} segments of writer {writer} are "
-                f"missing, from number {first} on."
-            )
-        _audit_chain(store, chain, summary, audit)
+def audit_log(log: StoredLog) -> Audit:
+    """Check one log. Its writers' summaries must have been read before it was listed."""
+    audit = Audit()
+    for listing in log.chains:
+        _ChainAudit(listing, audit).run()
     return audit
 
 
-def _audit_chain(
-    store: Store, chain: list[SegmentName], summary: LogSummary | None, audit: Audit
-) -> None:
-    before: tuple[SegmentName, str] | None = None
-    blobs = blocking.in_order((store.get(name.key) for name in chain), ahead=8)
-    for name, blob in zip(chain, blobs, strict=True):
+class _ChainAudit:
+    def __init__(self, listing: ChainListing, audit: Audit) -> None:
+        self._listing, self._audit = listing, audit
+        self._before: tuple[StoredSegment, str] | None = None  # the last sound one, and its hash
+
+    def run(self) -> None:
+        count = end = 0
+        first_missing = None
+        for stored in ChainReader(self._listing).read():
+            if isinstance(stored, StoredSegment):
+                first_missing = end if first_missing is None and stored.seq > end else first_missing
+                count, end = count + 1, stored.seq + 1
+                self._check(stored)
+            elif not isinstance(stored, MissingSegmentsError):  # those are summed up below
+                self._audit.damage.append(str(stored))
+        self._audit.segments += count
+        if count < (expected := max(self._listing.expected, end)):
+            self._audit.damage.append(
+                f"{expected - count} of the {expected} segments of writer {self._listing.writer} "
+                f"are missing, from number {end if first_missing is None else first_missing} on."
+            )
+
+    def _check(self, stored: StoredSegment) -> None:
+        damage, before, summary = self._audit.damage, self._before, self._listing.summary
         try:
-            header, _, sha256 = open_segment(name.key, blob)
+            header, _, sha256 = open_segment(stored.name, stored.blob)
         except DamagedObjectError as error:
-            audit.damage.append(str(error))
-            continue
-        if header.seq != name.seq:
-            audit.damage.append(f"{name.key} holds segment {header.seq}.")
-        elif before and before[0].seq == name.seq - 1 and before[1] != header.previous:
-            audit.damage.append(f"{before[0].key} was altered: the next segment names another.")
-        if summary and name.seq == summary.segments - 1 and sha256 != summary.last_sha256:
-            audit.damage.append(f"{name.key} was altered: its writer's file names another.")
-        audit.links[:] = compacted(audit.links + header.links)
-        before = name, sha256
+            damage.append(str(error))
+            return
+        if header.seq != stored.seq:
+            damage.append(f"{stored.name} holds segment {header.seq}.")
+        elif before and before[0].seq == stored.seq - 1 and before[1] != header.previous:
+            damage.append(f"{before[0].name} was altered: the next segment names another.")
+        if summary and stored.seq == summary.segments - 1 and sha256 != summary.last_sha256:
+            damage.append(f"{stored.name} was altered: its writer's file names another.")
+        self._audit.links.add(header.links)
+        self._before = stored, sha256

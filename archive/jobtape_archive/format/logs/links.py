@@ -1,6 +1,9 @@
 """What is known of a log, as links between positions, and what they add up to."""
 
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections import deque
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -48,6 +51,54 @@ class LogVerdict(NamedTuple):
     holes: list[Link]  # the seams and gaps, in the order of the log
 
 
+_start, _end = attrgetter("start"), attrgetter("end")
+
+
+class LinkSet:
+    """Keeps the fewest links that say the same as all those that were added."""
+
+    def __init__(self) -> None:
+        self._stretches: list[Link] = []
+        self._others: dict[Link, None] = {}
+
+    def add(self, links: Iterable[Link]) -> None:
+        for link in links:
+            if link.kind != "proved":
+                self._others[link] = None
+            elif link.start <= link.end:
+                first = bisect_left(self._stretches, link.start, key=_end)
+                end = bisect_right(self._stretches, link.end, key=_start)
+                self._stretches[first:end] = _united([*self._stretches[first:end], link])
+
+    def __iter__(self) -> Iterator[Link]:
+        return iter([*self._stretches, *self._others])
+
+
+class Coverage:
+    """A log's links, arranged so that the few which matter at one place are quickly found."""
+
+    def __init__(self, links: list[Link]) -> None:
+        self._stretches = proved_stretches(links)
+        self._uncovered = _uncovered(self._stretches)
+        self._explanations = list(_explanations(self._uncovered, links))
+        # A clock that went back can put a file before its predecessor, where others hide its link.
+        self._backward = [x for x in links if x.kind != "proved" and x.end < x.start]
+
+    def holes(self) -> list[Link]:
+        holes = map(_explained, self._uncovered, self._explanations)
+        return sorted([*holes, *self._backward], key=_start)
+
+    def around(self, start: Position, end: Position) -> list[Link]:
+        """Return links that give the same holes between two positions as all the links do."""
+        start, end = sorted((start, end))
+        first = max(bisect_right(self._stretches, start, key=_start) - 1, 0)
+        links = self._stretches[first : bisect_left(self._stretches, end, key=_end) + 1]
+        first = bisect_right(self._uncovered, start, key=_end)
+        for each in self._explanations[first : bisect_left(self._uncovered, end, key=_start)]:
+            links += each
+        return links + self._backward
+
+
 def proved_stretches(links: Iterable[Link]) -> list[Link]:
     """Return the proved links, with those that touch or overlap made one."""
     return _united(link for link in links if link.kind == "proved")
@@ -61,10 +112,7 @@ def compacted(links: list[Link]) -> list[Link]:
 
 def holes_in(links: list[Link]) -> list[Link]:
     """Return the seams and gaps, in the order of the log. A missing end is one of them."""
-    holes = [_explained(hole, links) for hole in _uncovered(proved_stretches(links))]
-    # A clock that went back can put a file before its predecessor, where others hide its link.
-    holes += [link for link in links if link.kind != "proved" and link.end < link.start]
-    return sorted(holes, key=lambda hole: hole.start)
+    return Coverage(links).holes()
 
 
 def judge(links: list[Link], *, recording: bool) -> LogVerdict:
@@ -100,17 +148,28 @@ def _uncovered(stretches: list[Link]) -> list[Link]:
     ]
 
 
-def _explained(hole: Link, links: list[Link]) -> Link:
-    near = [link for link in links if link.start < hole.end and hole.start < link.end]
+def _explanations(holes: list[Link], links: list[Link]) -> Iterator[list[Link]]:
+    """Yield for each hole the seams that overlap it, and the gap that begins last, in one pass."""
+    ahead = deque(sorted((x for x in reversed(links) if x.kind != "proved"), key=_start))
+    seams: list[Link] = []
+    gaps: list[Link] = []
+    for hole in holes:
+        while ahead and ahead[0].start < hole.end:
+            (seams if ahead[0].kind == "seam" else gaps).append(ahead.popleft())
+        seams = [seam for seam in seams if hole.start < seam.end]
+        while gaps and gaps[-1].end <= hole.start:
+            gaps.pop()
+        yield [*reversed(seams), *gaps[-1:]]
+
+
+def _explained(hole: Link, near: list[Link]) -> Link:
     for seam in _united(link for link in near if link.kind == "seam"):
         # A seam takes two files for neighbours. It is wrong if someone knows a file between them.
         neighbours = (seam.start.file, seam.end.file) == (hole.start.file, hole.end.file)
         if neighbours and seam.start <= hole.start and hole.end <= seam.end:
             return replace(seam, start=hole.start, end=hole.end)
-    gaps = [link for link in near if link.kind == "gap"]
-    if not gaps:
+    if not (gap := next((link for link in near if link.kind == "gap"), None)):
         return replace(hole, reason="recorder-stopped" if hole.end == END else "not-stored")
-    gap = max(gaps, key=lambda link: link.start)
     return replace(
         hole,
         since=hole.since or gap.since,

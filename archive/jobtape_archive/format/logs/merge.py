@@ -4,7 +4,17 @@ import heapq
 from collections.abc import Iterable, Iterator
 
 from jobtape_archive.format.logs import stamps
-from jobtape_archive.format.logs.links import END, START, Link, Position, compacted, holes_in, judge
+from jobtape_archive.format.logs.links import (
+    END,
+    START,
+    Coverage,
+    Link,
+    LinkSet,
+    Position,
+    compacted,
+    holes_in,
+    judge,
+)
 from jobtape_archive.format.logs.segments import Segment
 
 
@@ -16,26 +26,40 @@ def in_log_order(chains: Iterable[Iterable[Segment]]) -> Iterator[Segment]:
 
 
 class LogMerger:
-    """Takes segments in the order of the log, and gives bytes, seams and gaps."""
+    """Takes segments in the order of the log, and gives bytes, seams and gaps.
+
+    A segment costs the same however many came before it, as only the links near it are looked at.
+    """
 
     def __init__(self) -> None:
         self._at = START
         self._taken: dict[str, int] = {}  # for each file, the offset up to which it was given out
-        self._known: list[Link] = []  # from the segments, and from the writers' summaries
-        self._read: list[Link] = []  # from the segments alone
+        self._known = LinkSet()  # from the segments, and from the writers' summaries
+        self._read = LinkSet()  # from the segments alone
+        self._coverage = Coverage([])  # of what was known at the last `learn`
+        self._recent: list[Link] = []  # read since then, and not yet left behind
         self._loose: list[Segment] = []
         self._reported: set[Position] = set()
         self._mid_line = False
 
+    @property
+    def position(self) -> Position:
+        """Where the bytes end that were last given."""
+        return self._at
+
     def learn(self, links: list[Link]) -> None:
-        self._known = compacted(self._known + links)
+        self._known.add(links)
+        self._coverage, self._recent = Coverage(list(self._known)), []
 
     def add(self, segment: Segment) -> Iterator[bytes | Link]:
         header = segment.header
-        self.learn(header.links)
-        self._read = compacted(self._read + header.links)
+        self._known.add(header.links)
+        self._read.add(header.links)
+        self._recent = _still_ahead(self._recent, self._at) + header.links
         if not segment.data:
             return
+        if header.start.file < self._at.file:  # the clock went back, to what was left behind
+            self.learn([])
         if self._loose and self._loose[0].header.start.file != header.start.file:
             yield from self._release_loose(segment)
         if header.loose:
@@ -45,10 +69,10 @@ class LogMerger:
 
     def end(self, *, recording: bool, all_read: bool) -> Iterator[bytes | Link]:
         """Give the rest, as no segment follows for now. `all_read`: none was skipped at the end."""
-        links = self._known
-        if all_read and self._read:
+        links, read = list(self._known), list(self._read)
+        if all_read and read:
             # A summary also counts segments that the store has since lost.
-            links = self._read + [link for link in links if link.kind != "proved"]
+            links = read + [link for link in links if link.kind != "proved"]
         if not recording or any(link.end == END for link in links):
             yield from self._release_loose(None)
         holes = judge(links, recording=recording).holes
@@ -102,7 +126,8 @@ class LogMerger:
             yield data
 
     def _holes_before(self, position: Position) -> list[Link]:
-        return [h for h in holes_in(self._known) if h.start < position and self._at < h.end]
+        holes = holes_in(compacted(self._coverage.around(self._at, position) + self._recent))
+        return [hole for hole in holes if hole.start < position and self._at < hole.end]
 
     def _report(self, holes: Iterable[Link]) -> Iterator[bytes | Link]:
         for hole in holes:
@@ -117,6 +142,14 @@ class LogMerger:
         if self._mid_line:
             self._mid_line = False
             yield b"\n"
+
+
+def _still_ahead(links: list[Link], at: Position) -> list[Link]:
+    """Return the links from the last proved stretch that begins before this position."""
+    links = compacted(links)
+    ends = (min(link.end, at) for link in links if link.kind == "proved" and link.start <= at)
+    floor = max(ends, default=START)
+    return [link for link in links if max(link.start, link.end) >= floor]
 
 
 def _furthest_chain(segments: list[Segment]) -> list[Segment]:

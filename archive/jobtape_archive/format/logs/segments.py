@@ -1,9 +1,7 @@
-"""Immutable pieces of a log: their names, their bytes, and the chain that they form."""
+"""Immutable pieces of a log: their bytes, and the chain that they form."""
 
 import hashlib
-import re
 import struct
-from datetime import UTC, datetime
 from functools import cache
 from typing import NamedTuple
 
@@ -11,17 +9,16 @@ import msgspec
 import zstandard
 
 from jobtape_archive.common import clock
-from jobtape_archive.format.documents import decode, encode
+from jobtape_archive.format.documents import D, decode, encode
 from jobtape_archive.format.logs import stamps
-from jobtape_archive.format.logs.links import Link, LogSummary, Position, compacted
+from jobtape_archive.format.logs.links import Link, LinkSet, LogSummary, Position
+from jobtape_archive.format.logs.names import file_name, hour_of
 from jobtape_archive.model.document import Document
 from jobtape_archive.store.errors import DamagedObjectError
 
 _SKIPPABLE_FRAME = struct.Struct("<II")  # the magic number, then the length of what it holds
 _MAGIC = 0x184D2A5A
 _LARGEST = 64 << 20  # far above what a writer makes; it bounds a reader's memory
-_TIME = r"(\d{8}T\d{6}Z)"
-_NAME = re.compile(rf"([^/]+)/(\d+)/([^/]+)/[^/]+/(\d+)-{_TIME}-{_TIME}\.zst")
 
 
 class Piece(NamedTuple):
@@ -62,25 +59,20 @@ class Sealed(NamedTuple):
     sha256: str
 
 
-class SegmentName(NamedTuple):
-    key: str
-    container: str
-    instance: int
-    writer: str
-    seq: int
-    earliest: datetime  # both in whole seconds, rounded down
-    latest: datetime
-
-
 class Chain:
     """One writer's segments of one container instance."""
 
     def __init__(self, folder: str, summary: LogSummary) -> None:
-        self.summary = summary  # of what is stored; see stored()
+        self._counts, self._links = summary, LinkSet()
         self._folder = folder
         self._seq = 0
         self._previous: str | None = None
         self._latest = ""
+
+    @property
+    def summary(self) -> LogSummary:
+        """What is stored; see `stored`."""
+        return msgspec.structs.replace(self._counts, links=list(self._links))
 
     def seal(self, piece: Piece, source: str) -> tuple[Sealed, bytes]:
         """Make the next segment, and its bytes."""
@@ -97,8 +89,7 @@ class Chain:
             loose=piece.loose,
             links=piece.links,
         )
-        text = encode(header)
-        blob = _SKIPPABLE_FRAME.pack(_MAGIC, len(text)) + text + frame
+        blob = skippable_frame(header) + frame
         key = self._key(piece)
         self._seq += 1
         self._previous = _sha256(blob)
@@ -107,12 +98,12 @@ class Chain:
     def stored(self, sealed: Sealed) -> None:
         """Count a segment that has reached the store. They must do so in order."""
         header = sealed.header
-        self.summary = msgspec.structs.replace(
-            self.summary,
-            links=compacted(self.summary.links + header.links),
+        self._links.add(header.links)
+        self._counts = msgspec.structs.replace(
+            self._counts,
             segments=header.seq + 1,
-            lines=self.summary.lines + header.lines,
-            bytes=self.summary.bytes + header.size,
+            lines=self._counts.lines + header.lines,
+            bytes=self._counts.bytes + header.size,
             last_sha256=sealed.sha256,
         )
 
@@ -122,35 +113,37 @@ class Chain:
         else:
             seconds = [self._latest or stamps.stamp_at(clock.timestamp_ns())[: stamps.SECOND]]
         self._latest = max(self._latest, *seconds)
-        earliest, latest, hour = (
-            second.replace("-", "").replace(":", "")
-            for second in (min(seconds), max(seconds), self._latest[:13])
-        )
-        return f"{self._folder}/{hour}/{self._seq:08d}-{earliest}Z-{latest}Z.zst"
+        name = file_name(self._seq, min(seconds), max(seconds))
+        return f"{self._folder}/{hour_of(self._latest)}/{name}"
 
 
-def parse_name(logs_folder: str, key: str) -> SegmentName | None:
-    """Parse a segment's key. Returns None for any other, such as one that a file manager left."""
-    if not (match := _NAME.fullmatch(key, len(logs_folder) + 1)):
-        return None
-    container, instance, writer, seq, *times = match.groups()
-    try:
-        earliest, latest = (datetime.fromisoformat(text).astimezone(UTC) for text in times)
-    except ValueError:
-        return None
-    return SegmentName(key, container, int(instance), writer, int(seq), earliest, latest)
+def skippable_frame(document: Document) -> bytes:
+    """Return the document in a frame that zstd passes over."""
+    text = encode(document)
+    return _SKIPPABLE_FRAME.pack(_MAGIC, len(text)) + text
 
 
-def open_segment(key: str, blob: bytes) -> Segment:
-    """Check and decompress a segment. Raises DamagedObjectError if it was cut or altered."""
+def leading_document(key: str, blob: bytes, kind: type[D]) -> tuple[D, int]:
+    """Return the document of the frame that these bytes begin with, and where that frame ends."""
     lead = _SKIPPABLE_FRAME.size
     magic, length = _SKIPPABLE_FRAME.unpack_from(blob.ljust(lead))
     if magic != _MAGIC or len(blob) < lead + length:
         raise DamagedObjectError(key, "its header is missing or cut")
-    header = decode(key, blob[lead : lead + length], Header)
-    frame = blob[lead + length :]
+    return decode(key, blob[lead : lead + length], kind), lead + length
+
+
+def check_segment(key: str, blob: bytes) -> tuple[Header, bytes]:
+    """Return a segment's header and its frame. Raises DamagedObjectError if it was altered."""
+    header, end = leading_document(key, blob, Header)
+    frame = blob[end:]
     if _sha256(frame) != header.sha256:
         raise DamagedObjectError(key, "it was cut or altered: its checksum does not hold")
+    return header, frame
+
+
+def open_segment(key: str, blob: bytes) -> Segment:
+    """Check and decompress a segment. Raises DamagedObjectError if it was cut or altered."""
+    header, frame = check_segment(key, blob)
     try:
         if not header.size == zstandard.frame_content_size(frame) <= _LARGEST:
             raise DamagedObjectError(key, "its size is not what its header says")

@@ -21,8 +21,12 @@ class SampleBatch(Document, kw_only=True):
     samples: list[Sample] = []
 
 
+def samples_folder(pod_folder: str, writer: str) -> str:
+    return f"{pod_folder}/samples/{writer}"
+
+
 def batch_key(pod_folder: str, writer: str, seq: int) -> str:
-    return f"{pod_folder}/samples/{writer}/{seq:08d}{SUFFIX}"
+    return f"{samples_folder(pod_folder, writer)}/{seq:08d}{SUFFIX}"
 
 
 def overview_key(pod_folder: str, writer: str) -> str:

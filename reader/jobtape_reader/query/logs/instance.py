@@ -5,9 +5,10 @@ from datetime import datetime
 from itertools import chain
 
 from jobtape_archive.common.tasks import one_ahead
+from jobtape_archive.format.logs.chains import TailSize
+from jobtape_archive.format.logs.cursor import LogCursor
 from jobtape_archive.format.logs.links import END, Link
-from jobtape_archive.format.logs.splice import LogCursor, StoredLog
-from jobtape_archive.store.client import Store
+from jobtape_archive.format.logs.listing import StoredLog
 from jobtape_reader.query.logs.context import ContextFilter
 from jobtape_reader.query.logs.items import Lines, LineSplitter, LogItem, LogOrigin, LogProblem
 from jobtape_reader.query.logs.query import Context, Query
@@ -19,8 +20,7 @@ _WIDENING = 16
 class StoredLogReader:
     """Reads the stored log of one container instance, and remembers how far it has come."""
 
-    def __init__(self, store: Store, origin: LogOrigin, query: Query) -> None:
-        self._store = store
+    def __init__(self, origin: LogOrigin, query: Query) -> None:
         self._origin = origin
         self._query = query
         self._rewind(tail=None)
@@ -59,10 +59,9 @@ class StoredLogReader:
     def _rewind(self, tail: int | None) -> None:
         since, until = self._query.since, self._query.until
         self._cursor = LogCursor(
-            self._store,
             since=datetime.fromisoformat(since) if since else None,
             until=datetime.fromisoformat(until) if until else None,
-            tail=tail,
+            tail=None if tail is None else TailSize(tail),
         )
         self._splitter = LineSplitter(self._origin)
         context = self._query.context

@@ -3,11 +3,12 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import chain, groupby
 
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import UsageError
-from jobtape_archive.format.logs.splice import StoredLog, list_logs
+from jobtape_archive.format.logs.listing import StoredLog, list_logs
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
 from jobtape_reader.query.catalog import PodRecord, RunRecord
@@ -27,8 +28,9 @@ def read_logs(run: RunRecord, query: Query) -> list[Iterator[LogItem]]:
 
 async def logs_of(store: Store, pod: PodRecord) -> list[StoredLog]:
     """List a pod's logs by container and instance, even those with a gap and no segment."""
-    logs = {key: StoredLog(*key, []) for key in pod.verdicts() | pod.job_logs()}
-    logs |= {(log.container, log.instance): log for log in await list_logs(store, pod.info.folder)}
+    logs = {key: StoredLog(*key, []) for key in {*pod.summaries, *pod.job_logs()}}
+    stored = await list_logs(store, pod.info.folder, pod.summaries)
+    logs |= {(log.container, log.instance): log for log in stored}
     return [logs[key] for key in sorted(logs)]
 
 
@@ -40,12 +42,12 @@ class RunLogReader:
         self._query = query
         self._first = True
         self._readers: dict[tuple[str, str, int], StoredLogReader | None] = {}  # None: skipped
-        self._segments: dict[str, int] = {}  # how many each pod's writers had at the last read
+        self._heard: dict[str, datetime | None] = {}  # of each pod; None while it is recorded
 
     def read(self, run: RunRecord, *, last: bool = True) -> list[Iterator[LogItem]]:
         """Return each container's new items. Use them up before the next read, if not `last`."""
         pods = [pod for replica in run.replicas for pod in replica]
-        pods = [pod for pod in pods if self._query.wants_pod(pod) and (self._grew(pod) or last)]
+        pods = [pod for pod in pods if self._query.wants_pod(pod) and (self._may_grow(pod) or last)]
         logs = wait(in_parallel(lambda pod: _in_pod_order(run.store, pod), pods))
         if self._first or last:
             self._check_names(run, list(chain(*logs)), last)
@@ -58,7 +60,7 @@ class RunLogReader:
         self.labels = list(dict.fromkeys(self.labels + [c[0][0].label for c in containers]))
         tail = self._query.tail if self._first else None
         self._first = False
-        return [self._items(run, container, tail, last) for container in containers]
+        return [self._items(container, tail, last) for container in containers]
 
     def _check_names(self, run: RunRecord, logs: list[StoredLog], last: bool) -> None:
         try:
@@ -70,10 +72,11 @@ class RunLogReader:
                 raise
             _logger.warning("%s Waiting in case it comes.", error)
 
-    def _grew(self, pod: PodRecord) -> bool:
-        before = self._segments.get(pod.info.uid)
-        self._segments[pod.info.uid] = sum(log.segments for w in pod.writers for log in w.logs)
-        return self._segments[pod.info.uid] != before
+    def _may_grow(self, pod: PodRecord) -> bool:
+        """Tell whether to look for new segments, which a writer also stores between heartbeats."""
+        before = self._heard.get(pod.info.uid)
+        self._heard[pod.info.uid] = None if pod.recording else pod.last_heard
+        return pod.recording or before != pod.last_heard
 
     def _containers(
         self, pod: PodRecord, logs: list[StoredLog], label: str, first_uid: str
@@ -86,15 +89,13 @@ class RunLogReader:
             retry = pod.info.uid != first_uid
             yield [(LogOrigin(pod, name, log.instance, shown, retry), log) for log in instances]
 
-    def _items(
-        self, run: RunRecord, container: _ContainerLogs, tail: int | None, last: bool
-    ) -> Iterator[LogItem]:
+    def _items(self, container: _ContainerLogs, tail: int | None, last: bool) -> Iterator[LogItem]:
         parts: list[Iterator[LogItem]] = []
         for origin, log in reversed(container):  # a tail counts back through the restarts
             key = (origin.pod.info.uid, origin.container, origin.instance)
             if key not in self._readers:
                 is_skipped = tail == 0 and bool(parts)
-                reader = None if is_skipped else StoredLogReader(run.store, origin, self._query)
+                reader = None if is_skipped else StoredLogReader(origin, self._query)
                 self._readers[key] = reader
             if (reader := self._readers[key]) is None:
                 continue
