@@ -1,5 +1,6 @@
 """What every monitor offers to the recorder that runs it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -32,6 +33,7 @@ class Summary:
     samples: SamplesSummary | None = None
     progress: Progress | None = None
     stacks: list[datetime] | None = None
+    labels: dict[str, str] = field(default_factory=dict)
 
 
 class Observer:
@@ -78,6 +80,11 @@ class Monitor(Protocol):
         """Whether it failed to read something that a later try may still get."""
         return False
 
+    @property
+    def longest_heartbeat(self) -> float:
+        """The seconds for which other recorders can do with an old copy of its summary."""
+        return math.inf
+
     def summarize(self, summary: Summary) -> None:
         """Add what has reached the store."""
         return
@@ -103,6 +110,10 @@ class Monitor(Protocol):
 
     async def drain(self, *, exited: bool = False) -> None:
         """Read what is left, and stop. `exited`: the job has, whatever the pod's status says."""
+        return
+
+    def resume(self) -> None:
+        """Go on after `drain`, from the next version of the pod, as `dump --every` does."""
         return
 
     async def finish_uploads(self, failed: bool | None) -> None:

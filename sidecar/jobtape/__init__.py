@@ -9,7 +9,19 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from jobtape.api import Archive, Run
     from jobtape.injection.library import inject, sidecar_args, sidecar_container
-    from jobtape.results import Event, Gap, LogLine, Pod, Sample, StackGroup, Usage, Verdict
+    from jobtape.results import (
+        Change,
+        Compaction,
+        Event,
+        Gap,
+        LogLine,
+        Pod,
+        Sample,
+        StackGroup,
+        Stats,
+        Usage,
+        Verdict,
+    )
     from jobtape.settings import SidecarConfig
     from jobtape_archive.errors import JobtapeError, UsageError
     from jobtape_reader.query.names import RunNotFoundError
@@ -18,6 +30,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Archive",
+    "Change",
+    "Compaction",
     "Event",
     "Gap",
     "JobtapeError",
@@ -28,6 +42,7 @@ __all__ = [
     "Sample",
     "SidecarConfig",
     "StackGroup",
+    "Stats",
     "Usage",
     "UsageError",
     "Verdict",
@@ -42,12 +57,15 @@ _HOMES = {
     "jobtape.api": ("Archive", "Run"),
     "jobtape_reader.query.names": ("RunNotFoundError",),
     "jobtape.results": (
+        "Change",
+        "Compaction",
         "Event",
         "Gap",
         "LogLine",
         "Pod",
         "Sample",
         "StackGroup",
+        "Stats",
         "Usage",
         "Verdict",
     ),

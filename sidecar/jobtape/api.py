@@ -1,10 +1,12 @@
 """The Python API for reading. It works in a notebook too: requests run on a loop of their own."""
 
 import heapq
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
+from functools import cached_property
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
@@ -13,28 +15,52 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import asdict
 
-from jobtape.results import Event, Gap, LogLine, Pod, Sample, StackGroup, Usage, Verdict
+from jobtape.results import (
+    Change,
+    Compaction,
+    Event,
+    Gap,
+    LogLine,
+    Pod,
+    Sample,
+    StackGroup,
+    Stats,
+    Usage,
+    Verdict,
+)
 from jobtape.settings import DEFAULT_STORE
+from jobtape_archive.common.printable import one_line
 from jobtape_archive.format.logs.stamps import PREFIX
-from jobtape_archive.store.client import open_store
+from jobtape_archive.store.blocking import wait
+from jobtape_archive.store.client import Store, open_store
 from jobtape_reader.diagnosis.answer import why
 from jobtape_reader.diagnosis.instruments.stack_groups import group_stacks
 from jobtape_reader.diagnosis.signatures.loading import load_signatures
 from jobtape_reader.query import events, spec, summary
-from jobtape_reader.query.catalog import RunRecord, find_run, list_runs
+from jobtape_reader.query.catalog import RunRecord, find_run
 from jobtape_reader.query.damage import warn_of_damage
 from jobtape_reader.query.logs.formats import merge_logs, split_lines, warn
 from jobtape_reader.query.logs.items import LogItem, LogProblem
 from jobtape_reader.query.logs.merge import Stamped
 from jobtape_reader.query.logs.query import make_query, require
 from jobtape_reader.query.logs.reader import read_logs
+from jobtape_reader.query.names import RunNotFoundError
+from jobtape_reader.query.rows import attempt_of
 from jobtape_reader.query.samples import read_samples
 from jobtape_reader.query.spec import Objects, read_objects
 from jobtape_reader.query.stacks import stacks_of_stall
 from jobtape_reader.query.usage import usage_rows
+from jobtape_reader.runs.diagnoses import Diagnoses
+from jobtape_reader.runs.diff import diff
+from jobtape_reader.runs.filters import make_filter
+from jobtape_reader.runs.listing import Listed, list_attempts
+from jobtape_reader.runs.stats import gather_stats
 from jobtape_reader.transfer import pull
+from jobtape_reader.transfer.compact import compact
 
-Result = TypeVar("Result", Pod, Event, Verdict, Usage, StackGroup)
+Result = TypeVar("Result", Pod, Event, Verdict, Usage, StackGroup, Change, Stats)
+
+log = logging.getLogger("jobtape.read.api")
 
 
 class Archive:
@@ -50,34 +76,106 @@ class Archive:
 
     def run(self, name: str) -> "Run":
         """Return the run NAMESPACE/NAME, or NAME if that is unique. NAME@1 is its first attempt."""
-        return Run(find_run(self._store, name))
+        record = find_run(self._store, name)
+        warn_of_damage(record.damaged)
+        return Run(self._store, Listed(attempt_of(record), record))
 
-    def runs(self, namespace: str | None = None) -> list["Run"]:
-        """Return the newest attempt of each run, the oldest run first."""
-        return sorted(map(Run, list_runs(self._store, namespace)), key=lambda run: run.created)
+    def runs(
+        self,
+        namespace: str | None = None,
+        *,
+        name: str | None = None,
+        status: str | Sequence[str] = (),
+        category: str | Sequence[str] = (),
+        since: str | datetime | timedelta | None = None,
+        selector: str | None = None,
+        limit: int | None = None,
+        attempts: bool = False,
+        refresh: bool = False,
+    ) -> list["Run"]:
+        """Return what `jobtape ls` lists, the oldest first. `pandas.DataFrame` takes the list.
+
+        With no filter, that is the newest attempt of each run. `name` is a glob.
+        """
+        wanted = make_filter(
+            namespace=namespace,
+            name=name,
+            status=_several(status),
+            category=_several(category),
+            since=since,
+            selector=selector,
+            attempts=attempts,
+            limit=limit,
+        )
+        listing = list_attempts(self._store, wanted, Diagnoses(self._store), refresh=refresh)
+        warn_of_damage(listing.damaged)
+        if wanted.categories and listing.undiagnosed:
+            message = "Attempts left out for want of a diagnosis: %d. compact() stores them."
+            log.warning(message, listing.undiagnosed)
+        return [Run(self._store, each) for each in listing.found]
+
+    def stats(
+        self,
+        namespace: str | None = None,
+        *,
+        name: str | None = None,
+        since: str | datetime | timedelta | None = None,
+        selector: str | None = None,
+        refresh: bool = False,
+    ) -> Stats:
+        """Add up the failures of these runs, as `jobtape stats` does."""
+        wanted = make_filter(namespace=namespace, name=name, since=since, selector=selector)
+        stats, listing = gather_stats(self._store, wanted, Diagnoses(self._store), refresh=refresh)
+        warn_of_damage(listing.damaged)
+        return _public(Stats, _plain(stats))
+
+    def compact(
+        self, namespace: str | None = None, *, rules: str | os.PathLike[str] | None = None
+    ) -> Compaction:
+        """Pack the logs of ended runs and rebuild the index, as `jobtape compact` does."""
+        done = wait(compact(self._store, namespace, Diagnoses(self._store, rules)))
+        warn_of_damage(done.damaged)
+        return Compaction(**done.facts())
 
     def __repr__(self) -> str:
         return f"Archive({self._store.url!r})"
 
 
+@dataclass(init=False, repr=False, eq=False)
 class Run:
-    """One attempt of a run. Its attributes are as they were when the Archive returned it."""
+    """One attempt of a run. Its fields are those of `jobtape ls -o json`, as they were then."""
 
-    def __init__(self, record: RunRecord) -> None:
-        self._record = record
-        facts = summary.run_facts(record)
-        self.namespace: str = record.namespace
-        self.name: str = record.name
-        self.attempt: int = record.attempt
-        self.status: str = record.status
-        self.created: datetime = facts["created"]
-        self.started: datetime | None = facts["started"]
-        self.finished: datetime | None = facts["finished"]
-        self.completeness: str = facts["completeness"]
-        self.last_checkpoint: str | None = facts["last_checkpoint"]
-        self.stalled_since: datetime | None = facts["stalled_since"]
-        self.pods: list[Pod] = [_public(Pod, row) for row in summary.pod_rows(record)]
-        warn_of_damage(record.damaged)
+    namespace: str
+    name: str
+    attempt: int
+    attempts: int
+    status: str
+    created: datetime
+    started: datetime | None
+    finished: datetime | None
+    duration_seconds: float | None
+    replicas: int
+    gpus: int
+    completeness: str
+    last_checkpoint: str | None
+    stalled_since: datetime | None
+    silent_seconds: float | None
+    labels: dict[str, str] | None  # None if they have not been read
+    cause: str | None  # these are None if it has not been diagnosed; see why()
+    category: str | None
+    key_line: str | None
+    fingerprint: str | None
+
+    def __init__(self, store: Store, listed: Listed) -> None:
+        self._store, self._listed = store, listed
+        facts = listed.attempt.facts()
+        for field in fields(self):
+            setattr(self, field.name, facts[field.name])
+
+    @cached_property
+    def pods(self) -> list[Pod]:
+        """Its pods. Those of a run that the index gave are read when they are first asked for."""
+        return [_public(Pod, row) for row in summary.pod_rows(self._record)]
 
     def logs(
         self,
@@ -167,6 +265,14 @@ class Run:
         warn_of_damage(stacks.damaged)
         return [_public(StackGroup, _plain(group)) for group in group_stacks(stacks.pods)]
 
+    def diff(self, other: "Run") -> list[Change]:
+        """Return what changed from this attempt to the other, as `jobtape diff` lists it."""
+        found = diff(self._record, other._record)
+        warn_of_damage(found.damaged)
+        for note in found.notes:
+            log.warning("%s", one_line(note))
+        return [_public(Change, _plain(change)) for change in found.changes]
+
     def pull(
         self, dest: str | os.PathLike[str], *, checkpoint: str | None = None, pod: str | None = None
     ) -> list[Path]:
@@ -177,7 +283,13 @@ class Run:
         return pull.pull(self._record, Path(dest), checkpoint, pod=pod).paths
 
     def __repr__(self) -> str:
-        return f"<Run {self._record.full_name}: {self.status}>"
+        return f"<Run {self._listed.attempt.full_name}: {self.status}>"
+
+    @property
+    def _record(self) -> RunRecord:
+        if record := self._listed.record or wait(self._listed.load(self._store)):
+            return record
+        raise RunNotFoundError(f"{self._listed.attempt.full_name} has been deleted since.")
 
     def _objects(self) -> Objects:
         objects = read_objects(self._record.store, self._record.pods)

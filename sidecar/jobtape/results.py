@@ -149,3 +149,38 @@ class StackGroup:
     frames: list[dict[str, Any]]  # the innermost last
     other_threads: list[dict[str, Any]]
     problem: str | None  # why it has no frames
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """One difference between two attempts, as `jobtape diff -o json` gives it."""
+
+    section: str
+    replica: str | None  # its type, such as "worker"
+    container: str | None
+    name: str
+    before: Any  # None if it was not there
+    after: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stats:
+    """The failures of many runs, as `jobtape stats -o json` gives them."""
+
+    attempts: int
+    failures: int
+    gpu_hours: float
+    gpu_hours_lost: float
+    categories: list[dict[str, Any]]  # the costliest first
+    fingerprints: list[dict[str, Any]]
+    nodes: list[dict[str, Any]]  # those that fail more than their share
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compaction:
+    """What `jobtape compact` did."""
+
+    runs: int
+    diagnosed: int
+    packs: int
+    objects_packed: int

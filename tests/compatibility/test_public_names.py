@@ -30,14 +30,14 @@ def members(name, thing):
     if is_dataclass(thing):
         for field in fields(thing):
             yield f"{name}.{field.name}" + f" = {field.default!r}" * (field.default is not MISSING)
-    elif inspect.isclass(thing) and issubclass(thing, Exception):
+    if inspect.isclass(thing) and issubclass(thing, Exception):
         yield from (f"{name} is a {base.__name__}" for base in thing.__mro__[1:-2])
-    elif inspect.isclass(thing):
+    elif inspect.isclass(thing) and (name == "Run" or not is_dataclass(thing)):
         for member, value in vars(thing).items():
             if not member.startswith("_") or (name, member) == ("Archive", "__init__"):
                 yield f"{name}.{member}"
                 yield from members(f"{name}.{member}", value)
-    elif callable(thing):
+    elif callable(thing) and not inspect.isclass(thing):
         function = thing.inject if inspect.ismodule(thing) else thing
         for place, each in enumerate(inspect.signature(function).parameters.values()):
             how = "keyword" if each.kind == each.KEYWORD_ONLY else f"argument {place} is"

@@ -7,9 +7,9 @@ import pytest
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.pods import StatusChange
 from jobtape_archive.store.client import open_store
-from jobtape_reader.query.catalog import find_run, list_runs
+from jobtape_reader.query.catalog import find_run
 from jobtape_reader.query.names import RunNotFoundError
-from tests.support.runs import RecordedPod, at
+from tests.support.runs import RecordedPod, at, list_runs
 
 
 def names(run):

@@ -5,10 +5,9 @@ import pytest
 
 from jobtape_archive.model.pods import ContainerState, Exit
 from jobtape_archive.store.client import open_store
-from jobtape_reader.query.catalog import list_runs
 from tests.support.processes import jobtape
 from tests.support.records import stamped
-from tests.support.runs import RecordedPod, Requests, at
+from tests.support.runs import RecordedPod, Requests, at, command_line
 
 
 def listed(cli, *args):
@@ -28,9 +27,19 @@ def test_runs_are_listed_with_the_newest_last(cli, store, retried_run):
 
     header, older, newer = (line.split() for line in cli("ls").lines)
 
-    assert " ".join(header) == "RUN STATUS AGE DURATION REPLICAS GPUS LOGS CHECKPOINT"
-    assert older[:2] + older[3:] == ["prod/etl", "failed", "1m", "1", "0", "none", "-"]
-    assert newer[:2] + newer[3:] == ["ml/train", "succeeded", "2m5s", "2", "16", "complete", "-"]
+    assert " ".join(header) == "RUN STATUS AGE DURATION REPLICAS GPUS LOGS SILENT CAUSE CHECKPOINT"
+    assert older[:2] + older[3:] == [
+        "prod/etl",
+        "failed",
+        "1m",
+        "1",
+        "0",
+        "none",
+        "-",
+        "error",
+        "-",
+    ]
+    assert newer[:2] + newer[3:] == ["ml/train", "succeeded", "2m5s", "2", "16", "complete", *"---"]
     assert [run["name"] for run in listed(cli, "-n", "prod")] == ["etl"]
 
 
@@ -40,6 +49,7 @@ def test_a_runs_json_has_the_documented_fields(cli, retried_run):
             "namespace": "ml",
             "name": "train",
             "attempt": 1,
+            "attempts": 1,
             "status": "succeeded",
             "created": "2026-01-01T12:00:00Z",
             "started": "2026-01-01T12:00:00Z",
@@ -53,6 +63,13 @@ def test_a_runs_json_has_the_documented_fields(cli, retried_run):
             "checkpoint_is_guess": None,
             "stalled": False,
             "stalled_since": None,
+            "last_output": "2026-01-01T12:00:01Z",
+            "silent_seconds": None,
+            "labels": {},
+            "cause": "none",
+            "category": "none",
+            **dict.fromkeys(("confidence", "summary", "key_line", "fingerprint", "domain")),
+            **dict.fromkeys(("retry", "replica", "node", "engine")),
         }
     ]
 
@@ -132,7 +149,7 @@ def test_names_cannot_drive_the_terminal(cli, store):
 
 
 def test_a_listing_on_minio_makes_three_requests_a_run_in_parallel_and_reads_no_log(
-    minio, monkeypatch
+    minio, monkeypatch, capsysbinary, caplog
 ):
     for name, value in minio.env.items():
         monkeypatch.setenv(name, value)
@@ -141,8 +158,10 @@ def test_a_listing_on_minio_makes_three_requests_a_run_in_parallel_and_reads_no_
         RecordedPod(store, run=f"run-{number}").printed(b"a").save()
     requests = Requests(monkeypatch)
 
-    assert len(list_runs(store)) == 30
-    assert len(requests.keys) == 2 + 3 * 30
+    rows = command_line(store, monkeypatch, capsysbinary, caplog)("ls").lines[1:]
+
+    assert len(rows) == 30
+    assert len(requests.keys) == 3 + 3 * 30  # the namespaces, the names and the index come first
     assert requests.most_at_once > 8
     assert not any("/logs" in key for key in requests.keys)
 

@@ -6,12 +6,14 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from jobtape.cli.main import main
+from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import encode
 from jobtape_archive.format.writers import Writer
 from jobtape_archive.model.pods import ENDED, PodInfo, PodState
 from jobtape_archive.store import blocking
 from jobtape_archive.store.client import Store
+from jobtape_reader.query.catalog import load_attempts, run_names
 from tests.support.records import NOON, LogRecord, stamped
 
 
@@ -35,6 +37,10 @@ class RecordedPod:
         self._logs.append(
             (writer, LogRecord(self.store, self.info.folder, container, instance, writer))
         )
+        return self._logs[-1][1]
+
+    @property
+    def last_log(self):
         return self._logs[-1][1]
 
     def printed(self, *lines, start=1, step=1.0, **log):
@@ -66,11 +72,19 @@ class RecordedPod:
         return self
 
 
+def list_runs(store, namespace=None):
+    """The newest attempt of each run, read from the run itself."""
+    names = blocking.wait(run_names(store, namespace))
+    found = blocking.wait(in_parallel(lambda name: load_attempts(store, *name, brief=True), names))
+    return [attempts[-1] for attempts in found if attempts]
+
+
 class Requests:
     """Notes every read and listing of every store, and the most that were under way at once."""
 
     def __init__(self, monkeypatch):
         self.keys, self.most_at_once, self._under_way = [], 0, 0
+        self.listed = self.bytes = 0  # the keys that listings gave, and the bytes that reads did
         for name in ("get", "walk", "page", "children"):
             monkeypatch.setattr(Store, name, self._noting(getattr(Store, name)))
 
@@ -78,14 +92,22 @@ class Requests:
     def segments(self):
         return [key for key in self.keys if key.endswith(".zst")]
 
+    def clear(self):
+        self.keys.clear()
+        self.listed = self.bytes = 0
+
     def _noting(self, method):
-        async def noted(store, key, *args):
+        async def noted(store, key, *args, **keywords):
             self.keys.append(key)
             self._under_way += 1
             self.most_at_once = max(self.most_at_once, self._under_way)
             try:
                 await asyncio.sleep(0)
-                return await method(store, key, *args)
+                found = await method(store, key, *args, **keywords)
+                self.bytes += len(found) if method.__name__ == "get" else 0
+                self.listed += len(found) if method.__name__ == "walk" else 0
+                self.listed += len(found.entries) if method.__name__ == "page" else 0
+                return found
             finally:
                 self._under_way -= 1
 

@@ -3,10 +3,10 @@
 from contextlib import contextmanager
 
 from jobtape_archive.store.client import open_store
-from jobtape_reader.query.catalog import list_runs
 from tests.support.cluster import IMAGE
 from tests.support.processes import background, eventually
 from tests.support.recorded import Recorded
+from tests.support.runs import list_runs
 
 
 class Record(Recorded):

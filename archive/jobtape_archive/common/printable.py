@@ -32,6 +32,8 @@ def printable(text: str | bytes, *, colours: bool = False) -> str:
 
 def one_line(text: str | bytes) -> str:
     """Return printable text for a table's cell or a prefix."""
+    if isinstance(text, str) and text.isascii() and text.isprintable():
+        return text  # a table of 10,000 runs has 100,000 cells
     return printable(text).replace("\n", " ").replace("\t", " ")
 
 

@@ -16,10 +16,15 @@ def compress(document: Document) -> bytes:
     return zstandard.ZstdCompressor(write_checksum=True).compress(encode(document) + b"\n")
 
 
+def is_readable(data: bytes) -> bool:
+    """Tell whether a compressed document is small enough for a reader to take."""
+    return zstandard.frame_content_size(data) <= _LARGEST
+
+
 def decompress(key: str, data: bytes, kind: type[D]) -> D:
     """Return the document in an object's bytes. Raises DamagedObjectError or NewerFormatError."""
     try:
-        if zstandard.frame_content_size(data) > _LARGEST:
+        if not is_readable(data):
             raise DamagedObjectError(key, "it is larger than any batch")
         text = zstandard.ZstdDecompressor().decompress(data, max_output_size=_LARGEST)
     except zstandard.ZstdError as error:

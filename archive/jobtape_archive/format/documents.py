@@ -15,12 +15,13 @@ D = TypeVar("D", bound=Document)
 _YEARS = range(1000, 9000)
 _ANY_NUMBER = (-(2**63), 2**63 - 1)
 _LIMITS = {
-    **dict.fromkeys(("interval", "seconds", "limit", "longest_pause"), (0, 1e10)),
+    **dict.fromkeys(("interval", "flush_interval", "seconds", "limit", "longest_pause"), (0, 1e10)),
     **dict.fromkeys(("instance", "restarts", "batch_count"), (0, 1e6)),
     "gpus": (0, 2**40),
 }
 _STAMP_FIELDS = ("since", "until")
-_FILE_LISTS = ("files", "unsettled")  # too long to walk through, and they hold no datetime
+# These are too long to walk through. They hold no datetime, or their types have the checks.
+_LONG_LISTS = ("files", "unsettled", "runs", "segments")
 
 
 def encode(document: Document) -> bytes:
@@ -64,6 +65,6 @@ def _check_value(field: str, value: object) -> None:
     elif isinstance(value, msgspec.Struct):
         for name in value.__struct_fields__:
             _check_value(name, getattr(value, name))
-    elif isinstance(value, list | tuple) and field not in _FILE_LISTS:
+    elif isinstance(value, list | tuple) and field not in _LONG_LISTS:
         for item in value:
             _check_value(field, item)

@@ -2,12 +2,17 @@
 
 import asyncio
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+from msgspec import Meta
+from msgspec.structs import replace
+
+from jobtape_archive.common import clock
 from jobtape_archive.common.names import is_foreign
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import load
 from jobtape_archive.format.files.summary import OutputsSummary
+from jobtape_archive.format.heartbeats import last_beat
 from jobtape_archive.format.logs.links import LogSummary
 from jobtape_archive.format.samples.summary import SamplesSummary
 from jobtape_archive.model.document import Document
@@ -28,8 +33,11 @@ class Writer(Document, kw_only=True):
     version: str
     pod: PodInfo
     heartbeat: datetime
-    interval: float
+    interval: float  # until the next heartbeat
+    flush_interval: float | None = None  # between segments; None if that is `interval` too
+    shared_heartbeat: Annotated[str, Meta(pattern=r"^\w[\w-]{0,99}\Z")] | None = None
     closed: bool = False
+    labels: dict[str, str] | None = None  # of the pod and its owners; None if it does not say
     state: PodState | None = None
     logs_monitored: bool = True
     logs: list[LogSummary] = []
@@ -68,4 +76,18 @@ async def load_writers(store: Store, pod_folder: str) -> Writers:
     keys = (entry.key for entry in await store.walk(layout.writers_folder(pod_folder)))
     await asyncio.gather(*(add(k) for k in keys if k.endswith(".json") and not is_foreign(k)))
     writers.found.sort(key=lambda writer: writer.heartbeat)
+    namespace = pod_folder.partition("/")[0]
+    writers.found[:] = [await _with_shared_heartbeat(store, namespace, x) for x in writers.found]
     return writers
+
+
+async def _with_shared_heartbeat(store: Store, namespace: str, writer: Writer) -> Writer:
+    """Return the writer as if it had written each of its collector's heartbeats itself."""
+    if not (writer.shared_heartbeat and writer.flush_interval):
+        return writer
+    latest = writer.heartbeat + timedelta(seconds=_MISSED_BEATS * writer.interval)
+    usual = replace(writer, interval=writer.flush_interval)
+    if usual.alive(clock.now()):
+        return usual
+    beat = await last_beat(store, namespace, writer.shared_heartbeat) or writer.heartbeat
+    return replace(usual, heartbeat=max(writer.heartbeat, min(beat, latest)))

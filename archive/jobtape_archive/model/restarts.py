@@ -5,6 +5,11 @@ from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.pods import SIDECAR
 
 
+def is_final(pod: Json) -> bool:
+    """Tell whether all of a pod's containers have ended for good, helpers included."""
+    return dig(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
 def job_has_ended(pod: Json, containers: list[Json] | None = None) -> bool:
     """Tell whether the job's containers, or only these, have exited and will not start again."""
     if dig(pod, "status", "phase") in ("Succeeded", "Failed"):

@@ -18,6 +18,7 @@ from jobtape_archive.model.redaction import Redactor
 from jobtape_archive.model.restarts import deciding_containers, job_has_ended
 
 _CHANGES_KEPT = 50
+_WAITING = ("suspended", "scheduled", "unschedulable", "building")
 _TELLING_CONDITIONS = {
     ("DisruptionTarget", "True"),
     ("TerminationTarget", "True"),  # Kueue's
@@ -71,6 +72,13 @@ def unwatched_status(state: PodState | None) -> Status:
         diagnosis.cause == "probe-failed" and diagnosis.exit is None
     )
     return _interrupted_status(state) if state.deleted or was_told_to_end else "unknown"
+
+
+def is_waiting(state: PodState | None) -> bool:
+    """Tell whether a pod waits for a node, an image or its turn, and nothing in it has run."""
+    if not state or state.status not in _WAITING or state.deleted or state.gone:
+        return False
+    return not any(each.running_since or each.exits for each in state.containers)
 
 
 def _read(pod: Json, before: PodState, now: datetime) -> PodState:

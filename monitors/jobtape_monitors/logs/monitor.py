@@ -10,7 +10,7 @@ from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import ChangeSignal, start, stop
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format import layout
-from jobtape_archive.format.logs.links import Link, LogSummary, proved_stretches
+from jobtape_archive.format.logs.links import END, Link, LogSummary, proved_stretches
 from jobtape_archive.format.logs.segments import Chain
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.container_statuses import container_statuses
@@ -70,6 +70,7 @@ class LogMonitor(Monitor):
         self._pod: Json = {}
         self._created = clock.timestamp()
         self._readers: dict[tuple[str, int], InstanceReader] = {}
+        self._chains: dict[tuple[str, int], Chain] = {}
         self._running: dict[InstanceReader, asyncio.Task[None]] = {}
         self._earlier: asyncio.Task[list[LogSummary]] | None = None
         self._changes = ChangeSignal()  # of `_running`
@@ -88,7 +89,7 @@ class LogMonitor(Monitor):
         return bool(self.problems)
 
     def summarize(self, summary: Summary) -> None:
-        summary.logs += (reader.chain.summary for reader in self._readers.values())
+        summary.logs += (chain.summary for chain in self._chains.values())
 
     def update(self, pod: Json) -> None:
         """Take a version of the pod, and start reading each instance that is new in it."""
@@ -120,6 +121,13 @@ class LogMonitor(Monitor):
         finally:
             await stop(*self._running.values())
 
+    def resume(self) -> None:
+        """Have the logs that have no end yet read again, into the same chains."""
+        self._ending = None
+        for key, reader in list(self._readers.items()):
+            if reader.problem or not any(link.end == END for link in reader.chain.summary.links):
+                del self._readers[key]
+
     async def close(self) -> None:
         await stop(*self._running.values())
         if self._earlier:
@@ -130,13 +138,14 @@ class LogMonitor(Monitor):
         container, number = instance.container, instance.number
         self._earlier = self._earlier or start(self._load_earlier())
         folder = layout.chain_folder(self._info.folder, container, number, self._writer)
+        chain = Chain(folder, LogSummary(container=container, instance=number))
         reader = self._readers[container, number] = InstanceReader(
             self._info.name,
             instance,
             LogAssembler(
                 StartProof(instance.started, self._recording_since()), tail=self._options.tail
             ),
-            Chain(folder, LogSummary(container=container, instance=number)),
+            self._chains.setdefault((container, number), chain),
             self._spool,
             partial(self._proved_earlier, container, number),
             self._options.max_retries,
@@ -205,9 +214,10 @@ class LogMonitor(Monitor):
 
     async def _proved_earlier(self, container: str, number: int) -> list[Link]:
         assert self._earlier is not None
+        earlier = await asyncio.shield(self._earlier)
         return proved_stretches(
             link
-            for summary in await asyncio.shield(self._earlier)
+            for summary in [*earlier, self._chains[container, number].summary]
             if (summary.container, summary.instance) == (container, number)
             for link in summary.links
         )

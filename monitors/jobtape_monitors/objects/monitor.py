@@ -6,7 +6,7 @@ from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import stop
 from jobtape_archive.format.objects.batches import BatchRange, put_batch, with_batch
 from jobtape_archive.model.events import notes_from_events, notes_from_owner
-from jobtape_archive.model.fields import Json
+from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.notes import latest_notes
 from jobtape_archive.model.pods import Note
 from jobtape_archive.store.errors import StoreError
@@ -28,6 +28,7 @@ class ObjectMonitor(Monitor):
         self._pending = PendingObjects()
         self._notes: list[Note] = []
         self._metadata: Json | None = None
+        self._owner_labels: dict[str, str] = {}
         self._changed = 0.0
         self._seq = 0
         self._stored: list[BatchRange] = []
@@ -46,6 +47,7 @@ class ObjectMonitor(Monitor):
 
     def summarize(self, summary: Summary) -> None:
         summary.batches = self._stored
+        summary.labels = self._owner_labels | summary.labels
 
     def update(self, pod: Json) -> None:
         """Take a version of the pod. A repeat is ignored, and so is bare metadata."""
@@ -83,6 +85,8 @@ class ObjectMonitor(Monitor):
         now, notes = clock.now(), self._notes.copy()
         for service in found.services:
             self._pending.add_object("service", service, now)
+        for owner in reversed(found.owners):  # the nearest has the last word
+            self._owner_labels |= dig(owner, "metadata", "labels") or {}
         for owner in found.owners:
             if redacted := self._pending.add_object("owner", owner, now):
                 notes += notes_from_owner(self._pod, redacted, now)

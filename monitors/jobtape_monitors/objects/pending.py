@@ -6,7 +6,9 @@ import msgspec
 import orjson
 from msgspec.structs import replace
 
+from jobtape_archive.common.backoff import jittered
 from jobtape_archive.format.objects.batches import Batch, ObjectRole, Version
+from jobtape_archive.model.container_statuses import container_statuses
 from jobtape_archive.model.events import StoredEvent, conditions_of
 from jobtape_archive.model.fields import Json, dig, without_bookkeeping
 from jobtape_archive.model.redaction import Redactor
@@ -15,10 +17,16 @@ _MOST_BYTES = 2 * 2**20
 _MOST_EVENTS = 500
 _LONGEST_EVENT = 4096
 _MINOR_CHANGES_WAIT = timedelta(minutes=5)
+_SECONDS_FOR_A_WAITING_POD = 3 * 3600
 
 
 class PendingObjects:
-    """The object versions and events of one pod that wait for the next batch."""
+    """The object versions and events of one pod that wait for the next batch.
+
+    News is due at once. A minor change waits, and the longer the older the record is, so a week
+    has only a few more batches than an hour. Until the pod starts, only a new reason is news: a
+    queue may hold thousands of pods, whose messages keep changing.
+    """
 
     def __init__(self) -> None:
         self.dropped = 0
@@ -29,6 +37,9 @@ class PendingObjects:
         self._known: dict[str, tuple[str | None, int]] = {}  # by UID: version and _change_hash
         self._counts: dict[str, tuple[int, int]] = {}  # by UID: as seen, and as stored
         self._due: datetime | None = None
+        self._began: datetime | None = None
+        self._reasons_to_wait: set[object] | None = None  # those seen; None once it has started
+        self._wait_while_waiting = timedelta(seconds=jittered(_SECONDS_FOR_A_WAITING_POD))
 
     def add_object(self, role: ObjectRole, found: Json, now: datetime) -> Json | None:
         """Take a version of an object. Returns it, redacted, if it is new."""
@@ -40,14 +51,18 @@ class PendingObjects:
         change_hash = _change_hash(role, redacted)
         self._known[uid] = version, change_hash
         entry = Version(role=role, seen=now, object=msgspec.Raw(orjson.dumps(redacted)))
-        if change_hash != known_hash:
+        is_news = change_hash != known_hash
+        if role == "pod":
+            self._follow_its_start(redacted, now)
+            is_news = self._is_new_reason(_reasons_in(redacted)) and is_news
+        if is_news:
             self._minor.pop(uid, None)
             self._versions.append(entry)
             self._be_due(now)
             self._trim()
         elif version:
             self._minor[uid] = entry
-            self._be_due(now + _MINOR_CHANGES_WAIT)
+            self._be_due(self._later(now))
         return redacted
 
     def add_events(self, events: list[StoredEvent], now: datetime) -> list[StoredEvent]:
@@ -60,7 +75,8 @@ class PendingObjects:
                 message = self._redactor.text(event.message)[:_LONGEST_EVENT]
                 news.append(replace(event, message=message))
                 self._events[event.uid] = news[-1]
-                self._be_due(now if event.count >= 2 * stored else now + _MINOR_CHANGES_WAIT)
+                is_news = self._is_new_reason((event.about, event.reason))
+                self._be_due(now if is_news and event.count >= 2 * stored else self._later(now))
         while len(self._counts) > len(events) + _MOST_EVENTS:  # the cluster has forgotten these
             del self._counts[next(iter(self._counts))]
         return news
@@ -91,6 +107,28 @@ class PendingObjects:
             del self._events[next(iter(self._events))]
             self.dropped += 1
 
+    def _follow_its_start(self, pod: Json, now: datetime) -> None:
+        has_run = any(
+            x.has_log for each in container_statuses(pod).values() for x in each.instances
+        )
+        if dig(pod, "status", "phase") == "Pending" and not has_run:
+            self._reasons_to_wait = self._reasons_to_wait or set()
+        else:
+            self._reasons_to_wait, self._began = None, self._began or now
+
+    def _is_new_reason(self, reason: object) -> bool:
+        """Tell whether the pod has not yet waited for this reason. Once it runs, each is new."""
+        if self._reasons_to_wait is None:
+            return True
+        is_new = reason not in self._reasons_to_wait
+        self._reasons_to_wait.add(reason)
+        return is_new
+
+    def _later(self, now: datetime) -> datetime:
+        if self._reasons_to_wait is not None:
+            return now + self._wait_while_waiting
+        return now + max(_MINOR_CHANGES_WAIT, now - (self._began or now))
+
     def _be_due(self, time: datetime) -> None:
         self._due = min(time, self._due or time)
 
@@ -103,6 +141,17 @@ class PendingObjects:
                 return
             del self._versions[roles.index(role, roles.index(role) + 1)]
             self.dropped += 1
+
+
+def _reasons_in(pod: Json) -> int:
+    """Return a hash of a pod that leaves out the messages and the times of its status."""
+    conditions = [[c.get(key) for key in ("type", "status", "reason")] for c in conditions_of(pod)]
+    lists = (
+        dig(pod, "status", key) or [] for key in ("initContainerStatuses", "containerStatuses")
+    )
+    waiting = [dig(each, "state", "waiting", "reason") for statuses in lists for each in statuses]
+    metadata = [dig(pod, "metadata", key) for key in ("labels", "annotations", "deletionTimestamp")]
+    return hash(orjson.dumps([pod.get("spec"), metadata, conditions, waiting]))
 
 
 def _change_hash(role: ObjectRole, found: Json) -> int:

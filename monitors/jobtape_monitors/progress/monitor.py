@@ -21,6 +21,7 @@ from jobtape_monitors.progress.rhythm import Rhythm
 _IDLE_CORES = 0.05
 _IDLE_SECONDS = 60
 _STALLS_KEPT = 20
+_HEARTBEATS_IN_A_STALL = 4  # or a pod that prints would look overdue to the others
 _CLOCKS_DIFFER = 1  # second
 # The last words of a job that times out must not end its stall.
 _OUTLIVES_ITS_STEP, _LONGER_THAN_TEARDOWN, _MOMENTS_OF_GOING_ON = 10, 120, 3
@@ -97,6 +98,10 @@ class ProgressMonitor(Monitor, Observer):
     @property
     def problems(self) -> list[str]:
         return [self._problem] if self._problem else []
+
+    @property
+    def longest_heartbeat(self) -> float:
+        return (self.stall_after or math.inf) / _HEARTBEATS_IN_A_STALL
 
     def summarize(self, summary: Summary) -> None:
         summary.progress = self.progress if self._started else None

@@ -14,6 +14,7 @@ from jobtape_archive.model.runs import run_status
 from jobtape_reader.diagnosis import evidence, wording
 from jobtape_reader.diagnosis.blame import OPEN_CAUSES, Blame, assign_blame
 from jobtape_reader.diagnosis.conclusion import conclude
+from jobtape_reader.diagnosis.engine import engine_version
 from jobtape_reader.diagnosis.instruments.stalled import add_stalls, of_stall_alone
 from jobtape_reader.diagnosis.instruments.usage import add_usage
 from jobtape_reader.diagnosis.logs.reading import Reading
@@ -31,6 +32,8 @@ from jobtape_reader.query.spec import Objects, read_objects
 
 def why(run: RunRecord, signatures: SignatureSet | None = None) -> Why:
     """Return why a run died. By default it knows the built-in signatures and $JOBTAPE_RULES."""
+    if stored := _stored_answer(run, signatures):
+        return stored
     ranked = suspects((pod.info, pod.current_state, pod.last_heard) for pod in run.pods)
     answer = _if_nothing_failed(run.status, ranked) or _from_the_record(run, ranked, signatures)
     add_stalls(answer, run, ranked, signatures)
@@ -52,6 +55,18 @@ def verdict(pods: Iterable[tuple[PodInfo, PodState]], stall: Stall | None = None
     return _if_nothing_failed(status, ranked) or _of_failure(
         status, ranked, unread, assign_blame(unread), Objects()
     )
+
+
+def _stored_answer(run: RunRecord, signatures: SignatureSet | None) -> Why | None:
+    """Return the answer in the run's roster, if the same engine gave it for the same record."""
+    stored = next((each for each in run.answers if each.digest == run.digest), None)
+    if (
+        not stored
+        or run.damaged
+        or stored.engine != engine_version(signatures or load_signatures())
+    ):
+        return None
+    return msgspec.json.decode(stored.why, type=Why)
 
 
 def _from_the_record(run: RunRecord, ranked: list[Suspect], signatures: SignatureSet | None) -> Why:

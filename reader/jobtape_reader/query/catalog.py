@@ -1,8 +1,11 @@
 """Finds runs, their attempts and their pods. It reads writers' files, and never a log."""
 
+import hashlib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -13,6 +16,8 @@ from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import UsageError
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import load
+from jobtape_archive.format.index.marks import marks_of_run
+from jobtape_archive.format.index.rosters import FEWEST_PODS, Answer, Roster, load_roster
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.pods import PodInfo, Status, pods_folder
 from jobtape_archive.model.replicas import by_replica
@@ -37,6 +42,7 @@ class RunRecord:
     pods: list[PodRecord]  # the oldest first; never empty
     status: Status
     damaged: list[DamagedObjectError]
+    answers: Sequence[Answer] = ()  # from the run's roster
 
     @property
     def full_name(self) -> str:
@@ -54,24 +60,33 @@ class RunRecord:
     def recording(self) -> bool:
         return any(pod.recording for pod in self.pods)
 
+    @property
+    def is_settled(self) -> bool:
+        return all(pod.is_settled for pod in self.pods)
 
-def find_run(store: Store, name: str) -> RunRecord:
+    @cached_property
+    def digest(self) -> str:
+        """A hash that changes whenever a writer adds to the attempt."""
+        pods = [
+            (pod.info.folder, pod.status, [(w.id, w.heartbeat.timestamp()) for w in pod.writers])
+            for pod in self.pods
+        ]
+        return hashlib.sha256(repr(pods).encode()).hexdigest()[:16]
+
+
+def find_run(store: Store, name: str, *, use_roster: bool = True) -> RunRecord:
     """Return the run that RUN names. Raises RunNotFoundError, with the nearest names."""
-    return wait(load_run(store, name))
+    return wait(load_run(store, name, use_roster=use_roster))
 
 
-def list_runs(store: Store, namespace: str | None = None) -> list[RunRecord]:
-    """Return the newest attempt of each run, by namespace and name."""
-    names = wait(run_names(store, namespace))
-    found = wait(in_parallel(lambda name: load_attempts(store, *name, brief=True), names))
-    return [attempts[-1] for attempts in found if attempts]
-
-
-async def load_run(store: Store, name: str) -> RunRecord:
+async def load_run(store: Store, name: str, *, use_roster: bool = False) -> RunRecord:
     """Do as `find_run` does, on the caller's event loop."""
     wanted = parse_run(name)
-    namespaces = [wanted.namespace] if wanted.namespace else await _subfolders(store, "")
-    found = await in_parallel(lambda n: load_attempts(store, n, wanted.name), namespaces)
+    namespaces = [wanted.namespace] if wanted.namespace else await subfolders(store, "")
+    found = await in_parallel(
+        lambda namespace: load_attempts(store, namespace, wanted.name, use_roster=use_roster),
+        namespaces,
+    )
     matches = [attempts for attempts in found if attempts]
     if not matches:
         known = await _names_to_suggest(store, wanted.namespace)
@@ -93,23 +108,32 @@ async def run_names(store: Store, namespace: str | None = None) -> list[tuple[st
     """Return the namespace and name of each run."""
     if namespace is not None:
         check_namespace(namespace)
-    namespaces = [namespace] if namespace else await _subfolders(store, "")
-    names = await in_parallel(lambda n: _subfolders(store, n), namespaces)
+    namespaces = [namespace] if namespace else await subfolders(store, "")
+    names = await in_parallel(lambda n: subfolders(store, n), namespaces)
     return [(n, name) for n, runs in zip(namespaces, names, strict=True) for name in runs]
 
 
 async def load_attempts(
-    store: Store, namespace: str, name: str, *, brief: bool = False
+    store: Store, namespace: str, name: str, *, brief: bool = False, use_roster: bool = False
 ) -> list[RunRecord]:
     """Return every attempt of a run, the oldest first; none if there is no such run.
 
-    `brief` saves a request for each pod, by trusting its writers' copies of pod.json.
+    `brief` saves a request for each pod, by trusting its writers' copies of pod.json. `use_roster`
+    saves all of them for each ended pod of a large run.
     """
     now = clock.now()
     folder = pods_folder(namespace, name)
     damaged: list[DamagedObjectError] = []
 
+    children = [child for child in await subfolders(store, folder) if "." in child]
+    has_roster = use_roster and len(children) >= FEWEST_PODS
+    roster = await _current_roster(store, namespace, name) if has_roster else Roster()
+    copies = {pod.folder: pod for pod in roster.pods}
+
     async def load_pod(child: str) -> PodRecord:
+        if copy := copies.get(child):
+            placed = _at_its_folder(copy.info, namespace, name, child, now)
+            return pod_record(placed, copy.writers, now)
         writers = await load_writers(store, f"{folder}/{child}")
         damaged.extend(writers.damaged)
         info = writers.found[0].pod if writers.found else None
@@ -122,17 +146,34 @@ async def load_attempts(
                 damaged.append(error)
         return pod_record(_at_its_folder(info, namespace, name, child, now), writers.found, now)
 
-    children = [child for child in await _subfolders(store, folder) if "." in child]
     attempts = _by_attempt(await in_parallel(load_pod, children))
     damaged.sort(key=str)
     return [
-        RunRecord(store, namespace, name, number, len(attempts), pods, _status(pods), damaged)
+        RunRecord(
+            store,
+            namespace,
+            name,
+            number,
+            len(attempts),
+            pods,
+            _status(pods),
+            damaged,
+            roster.answers,
+        )
         for number, pods in enumerate(attempts, 1)
     ]
 
 
-async def _subfolders(store: Store, folder: str) -> list[str]:
+async def subfolders(store: Store, folder: str) -> list[str]:
+    """Return the namespaces, runs or pods in a folder, without what other programs left there."""
     return [name for name in await store.children(folder) if not is_foreign(name)]
+
+
+async def _current_roster(store: Store, namespace: str, run: str) -> Roster:
+    """Return the roster without the pods that a writer has come to since it was made."""
+    marked = {mark.pod for mark in await marks_of_run(store, namespace, run)}
+    roster = await load_roster(store, namespace, run)
+    return replace(roster, pods=[pod for pod in roster.pods if pod.folder not in marked])
 
 
 def _at_its_folder(

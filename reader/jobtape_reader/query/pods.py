@@ -1,17 +1,21 @@
 """One recorded pod: what its writers say of it, taken together."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import groupby
 
 from msgspec.structs import replace
 
+from jobtape_archive.common import clock
 from jobtape_archive.format.logs.links import Link, LogSummary, LogVerdict, judge
 from jobtape_archive.format.writers import Writer
 from jobtape_archive.model.notes import latest_notes
 from jobtape_archive.model.pods import ENDED, OWN_CONTAINERS, PodInfo, PodState, Status
 from jobtape_archive.model.status import unwatched_status
+
+# A recorder of format 1 that was only cut off from the store comes back without leaving a mark.
+_LOST_AFTER = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,12 @@ class PodRecord:
         if self.has_ended:
             return self.state.finished if self.state and self.state.finished else self.last_heard
         return self.last_heard if self.status == "unknown" and not self.recording else None
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether its record will read the same until another writer comes."""
+        is_lost = self.ended is not None and clock.now() - self.last_heard > _LOST_AFTER
+        return not self.recording and (self.has_ended or is_lost)
 
     @cached_property
     def summaries(self) -> dict[tuple[str, int], dict[str, LogSummary]]:

@@ -95,7 +95,7 @@ def spec(objects: Objects) -> dict[str, Any]:
 
 def as_json(value: object) -> str:
     """Return JSON that is all in ASCII, so that nothing in it can drive a terminal."""
-    return json.dumps(msgspec.to_builtins(value), indent=2)
+    return msgspec.json.format(json.dumps(msgspec.to_builtins(value)), indent=2)  # both in C
 
 
 def as_yaml(value: object) -> str:

@@ -41,32 +41,10 @@ def duration(pods: list[PodRecord]) -> timedelta | None:
     return max(max(pod.ended or now for pod in pods) - start, timedelta()) if start else None
 
 
-def run_rows(runs: list[RunRecord]) -> list[dict[str, Any]]:
-    """Return the rows of `ls`, the oldest run first."""
-    return sorted(map(run_facts, runs), key=lambda row: row["created"])
-
-
 def pod_rows(run: RunRecord) -> list[dict[str, Any]]:
     """Return the rows of `ls RUN`, with each replica's pods together."""
     of_run = checkpoint_facts(run) | _stall_facts(run)
     return [pod_facts(pod) | of_run for replica in run.replicas for pod in replica]
-
-
-def run_facts(run: RunRecord) -> dict[str, Any]:
-    """Return one object of `ls -o json`."""
-    current = [replica[-1] for replica in run.replicas]
-    return {
-        "namespace": run.namespace,
-        "name": run.name,
-        "attempt": run.attempt,
-        "status": run.status,
-        **_times(run.pods),
-        "replicas": len(current),
-        "gpus": sum(pod.info.gpus for pod in current),
-        "completeness": run_completeness(run),
-        **checkpoint_facts(run),
-        **_stall_facts(run),
-    }
 
 
 def pod_facts(pod: PodRecord) -> dict[str, Any]:
@@ -82,7 +60,7 @@ def pod_facts(pod: PodRecord) -> dict[str, Any]:
         "exit_code": pod.state.exit_code if pod.state else None,
         "restarts": restarts(pod),
         "node": pod.state.node if pod.state else None,
-        **_times([pod]),
+        **time_facts([pod]),
         "gpus": pod.info.gpus,
         "completeness": pod_completeness(pod),
     }
@@ -100,7 +78,7 @@ def _started(pods: list[PodRecord]) -> datetime | None:
     return min((pod.state.started for pod in pods if pod.state and pod.state.started), default=None)
 
 
-def _times(pods: list[PodRecord]) -> dict[str, Any]:
+def time_facts(pods: list[PodRecord]) -> dict[str, Any]:
     length, has_ended = duration(pods), all(pod.has_ended for pod in pods)
     return {
         "created": min(pod.info.created for pod in pods),

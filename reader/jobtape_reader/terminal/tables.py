@@ -23,16 +23,18 @@ def runs_table(rows: list[Json]) -> str:
     """Return the table of `ls`."""
     cells = (
         (
-            f"{row['namespace']}/{row['name']}{_attempt(row['attempt'])}",
+            f"{row['namespace']}/{row['name']}{_attempt(row)}",
             "stalled" if row["stalled"] else row["status"],
             *_age_and_duration(row),
             *(row[key] for key in ("replicas", "gpus", "completeness")),
+            _silence(row),
+            _cause(row),
             _checkpoint(row),
         )
         for row in rows
     )
-    columns = ("RUN", "STATUS", "AGE", "DURATION", "REPLICAS", "GPUS", "LOGS", "CHECKPOINT")
-    return as_table(columns, cells)
+    columns = ("RUN", "STATUS", "AGE", "DURATION", "REPLICAS", "GPUS", "LOGS")
+    return as_table((*columns, "SILENT", "CAUSE", "CHECKPOINT"), cells)
 
 
 def pods_table(run: RunRecord, rows: list[Json]) -> str:
@@ -68,8 +70,18 @@ def events_table(events: list[TimelineEvent]) -> str:
     return as_table(("TIME (UTC)", "OBJECT", "TYPE", "REASON", "MESSAGE"), rows)
 
 
-def _attempt(number: int) -> str:
-    return f"@{number}" if number > 1 else ""
+def _attempt(row: Json) -> str:
+    return f"@{row['attempt']}" if row["attempts"] > 1 else ""
+
+
+def _silence(row: Json) -> str | None:
+    seconds = row["silent_seconds"]
+    return None if seconds is None else format_duration(timedelta(seconds=seconds))
+
+
+def _cause(row: Json) -> str | None:
+    word = row["cause"] if row["category"] == "unknown" else row["category"]
+    return {"none": None, None: "?"}.get(word, word)
 
 
 def _checkpoint(row: Json) -> str | None:

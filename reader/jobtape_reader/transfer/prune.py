@@ -1,11 +1,13 @@
 """Finds the runs that ended long ago, and deletes them."""
 
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import NamedTuple
 
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format import layout
+from jobtape_archive.format.index.rosters import roster_key
 from jobtape_archive.format.stalls import notice_key
 from jobtape_archive.model.pods import ENDED
 from jobtape_archive.store.client import Store
@@ -14,6 +16,7 @@ from jobtape_reader.query.damage import warn_of_damage
 
 # A recorder that has gone quiet may only be cut off from the store.
 _LOST_AFTER = timedelta(days=1)
+_PODS_AT_ONCE = 4  # the keys of each are held in memory
 
 
 class OldRun(NamedTuple):
@@ -37,15 +40,20 @@ async def delete_run(store: Store, run: OldRun, before: datetime) -> bool:
     current = await _if_old(store, run.namespace, run.name, before)
     if not current:
         return False
-    last: list[str] = []
-    for pod in current.pods:  # what says that it ended goes last, so that a second try finds it
+
+    async def delete_its_data(pod: str) -> list[str]:
+        """Return the keys of its writers' files, which are left."""
         keys = [entry.key for entry in await store.walk(pod)]
         writers, who = f"{layout.writers_folder(pod)}/", layout.pod_key(pod)
-        await in_parallel(store.delete, (k for k in keys if k != who and not k.startswith(writers)))
-        last += [who, *(key for key in keys if key.startswith(writers))]
+        await store.delete_many(k for k in keys if k != who and not k.startswith(writers))
         await store.sweep(pod)
-    for key in [notice_key(run.namespace, run.name), *last]:
-        await store.delete(key)
+        return [key for key in keys if key.startswith(writers)]
+
+    # What says that a pod ended goes last, so that a second try finds the run.
+    await store.delete_many([roster_key(*run[:2]), notice_key(*run[:2])])
+    writers = await in_parallel(delete_its_data, current.pods, _PODS_AT_ONCE)
+    await store.delete_many(map(layout.pod_key, current.pods))
+    await store.delete_many(chain(*writers))
     return True
 
 

@@ -26,6 +26,7 @@ from jobtape_reader.query import summary
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.events import events
 from jobtape_reader.query.files import listing
+from jobtape_reader.query.rows import attempt_of
 from jobtape_reader.query.spec import as_yaml, read_objects, spec
 from jobtape_reader.web import excerpt, timeline
 
@@ -56,7 +57,7 @@ def report(
     script = _asset("page.js")
     html = _template().render(
         run=run,
-        facts=summary.run_facts(run),
+        facts=attempt_of(run).facts(),
         duration=summary.duration(run.pods),
         why=verdict,
         pods=pods,

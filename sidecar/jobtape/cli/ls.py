@@ -1,11 +1,18 @@
 """jobtape ls"""
 
 import logging
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from jobtape.cli import options
+
+if TYPE_CHECKING:
+    from jobtape_reader.query.catalog import RunRecord
+    from jobtape_reader.runs.filters import RunFilter
+
+log = logging.getLogger(__name__)
 
 
 def command(
@@ -13,39 +20,88 @@ def command(
         str | None,
         typer.Argument(
             metavar="[RUN]",
-            help="List this run's pods instead.",
+            help="List this run's pods instead. A glob, such as 'train-*', chooses runs by name.",
             autocompletion=options.complete_run,
         ),
     ] = None,
     store: options.StoreOption = options.DEFAULT_STORE,
     namespace: options.NamespaceFilterOption = None,
+    status: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LIST", help="Only attempts with such a status, or `stalled`."),
+    ] = None,
+    category: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LIST", help="Only attempts with such a category or cause."),
+    ] = None,
+    since: options.SinceOption = None,
+    selector: options.RunSelectorOption = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Only the newest N.")] = None,
+    attempts: Annotated[
+        bool, typer.Option("--attempts", help="Every attempt, not only each run's newest.")
+    ] = False,
+    refresh: options.RefreshOption = False,
+    rules: options.RulesOption = None,
     output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
     """List the recorded runs, the newest last, or the pods of one.
 
-    Example: jobtape ls ml/train --store s3://runs
-    """
-    from jobtape_archive.store.client import open_store
-    from jobtape_reader.query.catalog import find_run, list_runs
-    from jobtape_reader.query.damage import raise_if_damaged
-    from jobtape_reader.query.names import in_namespace
-    from jobtape_reader.query.spec import as_json
-    from jobtape_reader.query.summary import pod_rows, run_rows
-    from jobtape_reader.terminal.stdout import show
-    from jobtape_reader.terminal.tables import pods_table, runs_table
+    A filter looks at every attempt, so it finds a failure that a later attempt hides.
 
-    archive = open_store(store)
-    if run is None:
-        runs = list_runs(archive, namespace)
-        rows = run_rows(runs)
-        if not runs:
-            where = f"namespace {namespace} of {archive.url}" if namespace else archive.url
-            logging.getLogger(__name__).info("No runs in %s.", where)
+    Example: jobtape ls --status failed --since 12h --store s3://runs
+    """
+    from jobtape_reader.runs.filters import is_glob, make_filter
+
+    wanted = make_filter(
+        namespace=namespace,
+        name=run,
+        status=status or (),
+        category=category or (),
+        since=since,
+        selector=selector,
+        attempts=attempts,
+        limit=limit,
+    )
+    as_json = output is options.TextOrJson.json
+    has_filter = status or category or since or selector or attempts or limit
+    if run is None or is_glob(run) or has_filter:
+        _list_runs(store, wanted, rules, refresh=refresh, as_json=as_json)
     else:
-        runs = [find_run(archive, in_namespace(run, namespace))]
-        rows = pod_rows(runs[0])
-    if output is options.TextOrJson.json:
-        show(as_json(rows))
+        _list_pods(options.open_run(store, run, namespace, refresh=refresh), as_json=as_json)
+
+
+def _list_runs(
+    url: str, wanted: "RunFilter", rules: Path | None, *, refresh: bool, as_json: bool
+) -> None:
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query import spec
+    from jobtape_reader.query.damage import raise_if_damaged
+    from jobtape_reader.runs.diagnoses import Diagnoses
+    from jobtape_reader.runs.listing import list_attempts
+    from jobtape_reader.terminal.listing import notes_on
+    from jobtape_reader.terminal.stdout import show
+    from jobtape_reader.terminal.tables import runs_table
+
+    store = open_store(url)
+    diagnoses = Diagnoses(store, rules)
+    listing = list_attempts(store, wanted, diagnoses, refresh=refresh, with_labels=as_json)
+    rows = [each.attempt.facts() for each in listing.found]
+    if as_json:
+        show(spec.as_json(rows))
     elif rows:
-        show(runs_table(rows) if run is None else pods_table(runs[0], rows))
-    raise_if_damaged(error for found in runs for error in found.damaged)
+        show(runs_table(rows))
+    for note in notes_on(listing, wanted, store.url):
+        log.info("%s", note)
+    raise_if_damaged(listing.damaged)
+
+
+def _list_pods(run: "RunRecord", *, as_json: bool) -> None:
+    from jobtape_reader.query import spec
+    from jobtape_reader.query.damage import raise_if_damaged
+    from jobtape_reader.query.summary import pod_rows
+    from jobtape_reader.terminal.stdout import show
+    from jobtape_reader.terminal.tables import pods_table
+
+    rows = pod_rows(run)
+    show(spec.as_json(rows) if as_json else pods_table(run, rows))
+    raise_if_damaged(run.damaged)

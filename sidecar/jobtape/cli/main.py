@@ -6,8 +6,8 @@ from importlib import import_module
 
 COMMANDS = (
     *("inject", "sidecar", "collect", "dump", "run", "restore", "check"),
-    *("ls", "logs", "spec", "events", "why", "top", "stacks"),
-    *("verify", "pull", "report", "export", "prune"),
+    *("ls", "logs", "spec", "events", "why", "top", "stacks", "diff", "stats"),
+    *("verify", "pull", "report", "export", "compact", "prune"),
 )
 
 

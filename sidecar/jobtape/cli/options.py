@@ -19,13 +19,13 @@ _COMPLETION_TIMEOUT = 2  # seconds
 _SAFE_IN_SHELL = re.compile(r"[\w./-]+")
 
 
-def open_run(store: str, run: str, namespace: str | None) -> "RunRecord":
-    """Return the run that --store, RUN and -n name together."""
+def open_run(store: str, run: str, namespace: str | None, *, refresh: bool = False) -> "RunRecord":
+    """Return the run that --store, RUN and -n name together. `refresh` reads each pod itself."""
     from jobtape_archive.store.client import open_store
     from jobtape_reader.query.catalog import find_run
     from jobtape_reader.query.names import in_namespace
 
-    return find_run(open_store(store), in_namespace(run, namespace))
+    return find_run(open_store(store), in_namespace(run, namespace), use_roster=not refresh)
 
 
 def complete_run(ctx: typer.Context, incomplete: str) -> list[str]:
@@ -57,6 +57,19 @@ ClusterNamespaceOption = Annotated[str | None, namespace_option("Default: the co
 SelectorOption = Annotated[
     str | None,
     typer.Option("--selector", "-l", metavar="SELECTOR", help="Only pods with these labels."),
+]
+RunSelectorOption = Annotated[
+    str | None,
+    typer.Option("--selector", "-l", metavar="SELECTOR", help="Only runs with these labels."),
+]
+SinceOption = Annotated[
+    str | None,
+    typer.Option(
+        "--since", metavar="TIME", help="Only attempts that had not ended by then: 12h, yesterday."
+    ),
+]
+RefreshOption = Annotated[
+    bool, typer.Option("--refresh", help="Read the runs themselves, and not the index.")
 ]
 StoreOption = Annotated[
     str, typer.Option("--store", envvar="JOBTAPE_STORE", metavar="URL", help=SETTINGS["store"].help)

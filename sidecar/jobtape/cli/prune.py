@@ -27,17 +27,20 @@ def command(
     from jobtape_archive.store.blocking import wait
     from jobtape_archive.store.client import open_store
     from jobtape_reader.query.times import to_stamp
+    from jobtape_reader.runs.indexer import forget_deleted_runs
     from jobtape_reader.transfer.prune import delete_run, old_runs
 
     log = logging.getLogger(__name__)
     before = datetime.fromisoformat(to_stamp(older_than))
     archive = open_store(store)
-    count = 0
-    for run in wait(old_runs(archive, namespace, before)):
+    count, old = 0, wait(old_runs(archive, namespace, before))
+    for run in old:
         if not yes or wait(delete_run(archive, run, before)):
             count += 1
             age = format_duration(clock.now() - run.last_heard)
             typer.echo(one_line(f"{run.namespace}/{run.name}  {run.status}  {age} ago"))
+    for each in {run.namespace for run in old if yes}:
+        wait(forget_deleted_runs(archive, each))
     runs = "1 run" if count == 1 else f"{count} runs"
     if not count:
         log.info("No run in %s ended that long ago.", archive.url)

@@ -26,7 +26,7 @@ def command(
     from jobtape_reader.query.verify import verify
     from jobtape_reader.terminal.stdout import show
 
-    record = options.open_run(store, run, namespace)
+    record = options.open_run(store, run, namespace, refresh=True)
     result = verify(record)
     passes = result.passes(allow_seams=allow_seams)
     if output is options.TextOrJson.json:

@@ -1,4 +1,4 @@
-"""Snapshots of running pods: one pass of a pod recorder over each, with a tail."""
+"""Snapshots of running pods: passes of a pod recorder over each, with a tail."""
 
 import asyncio
 import logging
@@ -18,6 +18,7 @@ from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.fields import Json
 from jobtape_archive.model.identity import RUN_LABEL, identify
+from jobtape_archive.model.restarts import is_final
 from jobtape_archive.store.client import open_store
 from jobtape_monitors.kube.client import Kube, connect
 from jobtape_monitors.kube.errors import KubeError
@@ -58,15 +59,17 @@ async def dump(options: DumpOptions, on_stop: OnStop = on_stop_signal) -> None:
             interval=options.every or _ONE_DUMP_HOLDS,
             monitors=monitors_for(config, kube, tail=options.tail),
         )
+        dumper = _Dumper(kube, recording, options)
+        stack.push_async_callback(dumper.close)
         if not options.every:
-            await _dump_once(kube, recording, options)
+            await dumper.make_a_pass()
             return
         stopped = asyncio.Event()
         on_stop(stopped.set)
         while not stopped.is_set():
             due = clock.monotonic() + options.every
             try:
-                await _dump_once(kube, recording, options)
+                await dumper.make_a_pass()
             except UsageError:
                 raise
             except JobtapeError as error:  # the next one may work
@@ -74,43 +77,71 @@ async def dump(options: DumpOptions, on_stop: OnStop = on_stop_signal) -> None:
             await first_of(asyncio.sleep(due - clock.monotonic()), stopped.wait())
 
 
-async def _dump_once(kube: Kube, recording: Recording, options: DumpOptions) -> None:
-    namespace, selector = options.namespace or kube.namespace, options.selector
-    try:
-        pods = await kube.list(pods_path(namespace), labelSelector=selector)
-    except KubeError as error:
-        raise UsageError(f"{error} Check -l.") if error.status == 400 else error from None
-    if not pods:
-        matching = f" that matches {selector!r}" if selector else ""
-        raise JobtapeError(f"There is no pod in {namespace}{matching}. Check -n and -l.")
-    failures: list[Exception] = []
+class _Dumper:
+    """Keeps one recorder for each pod, so that a pass reads and stores only what is new."""
 
-    async def dump_one(pod: Json) -> None:
+    def __init__(self, kube: Kube, recording: Recording, options: DumpOptions) -> None:
+        self._kube, self._recording, self._options = kube, recording, options
+        self._recorders: dict[str, PodRecorder] = {}  # by UID
+
+    async def make_a_pass(self) -> None:
+        namespace, selector = (
+            self._options.namespace or self._kube.namespace,
+            self._options.selector,
+        )
         try:
-            await _dump_pod(recording, options.run, pod)
-        except Exception as error:  # the other pods are still stored
-            failures.append(error)
+            pods = await self._kube.list(pods_path(namespace), labelSelector=selector)
+        except KubeError as error:
+            raise UsageError(f"{error} Check -l.") if error.status == 400 else error from None
+        await self._let_go(self._recorders.keys() - {pod["metadata"]["uid"] for pod in pods})
+        if not pods:
+            matching = f" that matches {selector!r}" if selector else ""
+            raise JobtapeError(f"There is no pod in {namespace}{matching}. Check -n and -l.")
+        failures: list[Exception] = []
 
-    await in_parallel(dump_one, pods, _PODS_AT_ONCE)
-    if failures:
-        raise failures[0]
-    count = f"{len(pods)} pod{'s' * (len(pods) > 1)}"
-    log.info("Dumped %s as run %s/%s.", count, namespace, options.run)
+        async def dump_one(pod: Json) -> None:
+            try:
+                await self._dump_pod(pod)
+            except Exception as error:  # the other pods are still stored
+                failures.append(error)
 
+        await in_parallel(dump_one, pods, _PODS_AT_ONCE)
+        if failures:
+            raise failures[0]
+        count = f"{len(pods)} pod{'s' * (len(pods) > 1)}"
+        log.info("Dumped %s as run %s/%s.", count, namespace, self._options.run)
 
-async def _dump_pod(recording: Recording, run: str, pod: Json) -> None:
-    labels = {**(pod["metadata"].get("labels") or {}), RUN_LABEL: run}
-    info = identify({**pod, "metadata": {**pod["metadata"], "labels": labels}}, clock.now())
-    info = replace(info, submission=_SUBMISSION)
-    writers = await load_writers(recording.store, info.folder)
-    recorder = PodRecorder(recording, info, pod_record(info, writers.found, clock.now()).state)
-    try:
+    async def close(self) -> None:
+        await self._let_go(set(self._recorders))
+
+    async def _let_go(self, uids: set[str]) -> None:
+        async def close(recorder: PodRecorder) -> None:
+            if not (recorder.closed or recorder.store_error):
+                await recorder.write(closed=True)
+            await recorder.close()
+
+        await in_parallel(close, map(self._recorders.pop, uids), _PODS_AT_ONCE)
+
+    async def _dump_pod(self, pod: Json) -> None:
+        uid = pod["metadata"]["uid"]
+        recorder = self._recorders[uid] = self._recorders.get(uid) or await self._new_recorder(pod)
+        if recorder.closed:
+            return
+        recorder.resume()
         recorder.update(pod)
         await recorder.drain(_DRAIN_SECONDS)
-        await recorder.flush(closed=True)
-    finally:
-        await recorder.close()
-    if recorder.store_error:
-        raise JobtapeError(f"The dump of {info.name} is not stored. {recorder.store_error}")
-    if recorder.has_unread:
-        raise JobtapeError(f"The dump of {info.name} lacks logs. {' '.join(recorder.problems)}")
+        is_last = not self._options.every or (is_final(pod) and not recorder.has_unread)
+        await recorder.flush(final=True, closed=is_last)
+        name = recorder.info.name
+        if recorder.store_error:
+            raise JobtapeError(f"The dump of {name} is not stored. {recorder.store_error}")
+        if recorder.has_unread:
+            raise JobtapeError(f"The dump of {name} lacks logs. {' '.join(recorder.problems)}")
+
+    async def _new_recorder(self, pod: Json) -> PodRecorder:
+        labels = {**(pod["metadata"].get("labels") or {}), RUN_LABEL: self._options.run}
+        info = identify({**pod, "metadata": {**pod["metadata"], "labels": labels}}, clock.now())
+        info = replace(info, submission=_SUBMISSION)
+        writers = await load_writers(self._recording.store, info.folder)
+        earlier = pod_record(info, writers.found, clock.now())
+        return PodRecorder(self._recording, info, earlier.state)

@@ -2,20 +2,24 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from jobtape.recorders.heartbeat import Heartbeat, news_in
+from jobtape.recorders.packer import Packer
 from jobtape.recorders.writer_file import WriterFile
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import background_tasks
 from jobtape_archive.errors import JobtapeError
-from jobtape_archive.model.fields import Json
+from jobtape_archive.format.heartbeats import SharedHeartbeat
+from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.pods import ENDED, PodInfo, PodState
-from jobtape_archive.model.status import advance, unwatched_status
+from jobtape_archive.model.status import advance, is_waiting, unwatched_status
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.monitor import Destination, Monitor, MonitorFactory, Observer, Summary
@@ -31,10 +35,12 @@ class Recording:
 
     kind: str  # of the recorder
     store: Store
-    interval: float  # between heartbeats
+    interval: float  # between flushes
     monitors: Mapping[str, MonitorFactory]  # by what messages call their data
     logs_monitored: bool = True
     dies_with_pod: bool = False  # it never sees the last status of a pod that is told to end
+    shared_heartbeat: SharedHeartbeat | None = None  # for the pods that wait to start
+    turns_to_pack: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
 
 
 class PodRecorder:
@@ -46,6 +52,7 @@ class PodRecorder:
     def __init__(self, recording: Recording, info: PodInfo, state: PodState | None = None) -> None:
         self.info, self.state = info, state
         self.store_error: StoreError | None = None  # of the latest flush
+        self.labels: dict[str, str] = {}
         self.has_written = False
         self.closed = False  # the last writer's file is stored
         self._file = WriterFile(
@@ -53,10 +60,14 @@ class PodRecorder:
         )
         self._pod: Json | None = None
         self._gone = False
+        self._is_ending = False
         self._dies_with_pod = recording.dies_with_pod
+        self._heartbeat = Heartbeat(recording.interval)
+        self._shared_heartbeat = recording.shared_heartbeat
         self._problems: dict[str, str] = {}  # by what was being done
         self._flushing = asyncio.Lock()
         self.destination = Destination(recording.store, info, self._file.id)
+        self._packer = Packer(self.destination, recording.turns_to_pack)
         self.monitors: dict[str, Monitor] = {}
         for subject, factory in recording.monitors.items():
             with self.reporting_errors(f"preparing {subject}"):
@@ -95,7 +106,7 @@ class PodRecorder:
 
     def summary(self) -> Summary:
         """Return what the monitors have stored."""
-        summary = Summary()
+        summary = Summary(labels=self.labels)
         for monitor in self.monitors.values():
             monitor.summarize(summary)
         return summary
@@ -128,7 +139,7 @@ class PodRecorder:
 
     def update(self, pod: Json) -> None:
         """Take a version of the pod."""
-        self._pod = pod
+        self._pod, self.labels = pod, dig(pod, "metadata", "labels") or {}
         self._advance()
         for subject, monitor in self.monitors.items():
             with self.reporting_errors(f"following {subject}"):
@@ -152,7 +163,7 @@ class PodRecorder:
         async def keep_flushing() -> None:
             while True:
                 with self.reporting_errors("flushing"):
-                    await self.flush()
+                    await self.flush(routine=True)
                 await pause()
 
         async def keep_uploading(subject: str) -> None:
@@ -171,7 +182,13 @@ class PodRecorder:
                 async with asyncio.timeout(timeout):
                     await self.monitors[subject].drain(exited=exited)
 
+        self._is_ending = True
         await asyncio.gather(*map(drain_one, self.monitors))
+
+    def resume(self) -> None:
+        """Have the monitors go on after `drain`."""
+        for monitor in self.monitors.values():
+            monitor.resume()
 
     async def finish_uploads(self, failed: bool | None) -> None:
         """Have the monitors make their last pass, which takes over from one under way."""
@@ -180,12 +197,17 @@ class PodRecorder:
                 await self.monitors[subject].finish_uploads(failed)
 
     async def flush(
-        self, *, final: bool = False, closed: bool = False, timeout: float = 20
+        self,
+        *,
+        routine: bool = False,
+        final: bool = False,
+        closed: bool = False,
+        timeout: float = 20,
     ) -> bool:
         """Store what the monitors hold, then the writer's file. On False, see `store_error`.
 
-        `final` holds nothing back, and `closed` ends the record too. `timeout` bounds a wait for
-        the API server.
+        A `routine` one writes that file only if it has news, or a heartbeat is due. `final` holds
+        nothing back, and `closed` ends the record too. `timeout` bounds a wait for the API server.
         """
 
         async def flush_one(subject: str) -> StoreError | None:
@@ -201,25 +223,54 @@ class PodRecorder:
                 return True
             error = next(filter(None, await asyncio.gather(*map(flush_one, self.monitors))), None)
             self._advance()  # with what the events have added
-            return self._set_store_error(error) if error else await self.write(closed=closed)
+            if error:
+                return self._set_store_error(error)
+            return await self.write(closed=closed, routine=routine and not self.store_error)
 
-    async def write(self, *, closed: bool) -> bool:
+    async def write(self, *, closed: bool, routine: bool = False) -> bool:
         """Store only the writer's file. On False, see `store_error`."""
         summary, state = self.summary(), self.state
         is_last_word = closed and self._dies_with_pod
         if is_last_word and state and unwatched_status(state) in ENDED - {state.status}:
             state = replace(advance(state, None, clock.now()), gone=False)
+        shared = self._shared_heartbeat if is_waiting(state) and not closed else None
+        interval = self._heartbeat.interval(self._longest_heartbeat(), is_shared=bool(shared))
+        news = news_in(state, summary, self.problems)
         try:
-            await self._file.write(state, problems=self.problems, closed=closed, **vars(summary))
+            if shared:
+                await shared.beat(self.info.namespace)
+            if not routine or self._is_on_its_way_out or self._heartbeat.is_due(news, interval):
+                await self._file.write(
+                    state,
+                    problems=self.problems,
+                    closed=closed,
+                    interval=interval,
+                    shared_heartbeat=shared.id if shared else None,
+                    **vars(summary),
+                )
+                self._heartbeat.written(news, interval)
         except StoreError as error:
             return self._set_store_error(error)
         self.closed, self.has_written = closed, True
+        if not closed:
+            self._packer.pack_if_due(summary)
         return self._set_store_error(None)
 
     async def close(self) -> None:
         """Stop the monitors. This stores nothing."""
+        await self._packer.close()
         for monitor in self.monitors.values():
             await monitor.close()
+
+    @property
+    def _is_on_its_way_out(self) -> bool:
+        state = self.state
+        return self._is_ending or bool(state and (state.deleted or state.status in ENDED))
+
+    def _longest_heartbeat(self) -> float:
+        if self._is_on_its_way_out:  # a retry waits for its last upload, for as long as it lives
+            return 0
+        return min((each.longest_heartbeat for each in self.monitors.values()), default=math.inf)
 
     def _set_store_error(self, error: StoreError | None) -> bool:
         if error and str(error) != str(self.store_error):

@@ -1,6 +1,7 @@
 """One recorder's own file for one pod: its heartbeat, and what it has stored."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from importlib.metadata import version
@@ -9,13 +10,14 @@ from jobtape_archive.common import clock
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import encode
 from jobtape_archive.format.files.summary import OutputsSummary
+from jobtape_archive.format.index.marks import leave_mark
 from jobtape_archive.format.logs.links import LogSummary
 from jobtape_archive.format.samples.summary import SamplesSummary
 from jobtape_archive.format.writers import Writer
 from jobtape_archive.model.pods import PodInfo, PodState
 from jobtape_archive.model.progress import Progress
 from jobtape_archive.store.client import Store
-from jobtape_archive.store.errors import MissingObjectError
+from jobtape_archive.store.errors import MissingObjectError, StoreError
 
 
 class WriterFile:
@@ -27,7 +29,8 @@ class WriterFile:
         self.id = layout.new_writer_id(kind)
         self._store, self._pod, self._kind, self._interval = store, pod, kind, interval
         self._logs_monitored = logs_monitored
-        self._introduced = False
+        self._introduced = self._has_left_mark = False
+        self._last: Writer | None = None
 
     async def write(
         self,
@@ -40,16 +43,25 @@ class WriterFile:
         samples: SamplesSummary | None = None,
         progress: Progress | None = None,
         stacks: list[datetime] | None = None,
+        labels: dict[str, str] | None = None,
+        interval: float | None = None,
+        shared_heartbeat: str | None = None,
     ) -> None:
-        """Write the file, and before it pod.json if there is none. Raises StoreError."""
+        """Write the file, and before it pod.json if there is none. Raises StoreError.
+
+        `interval` is the time until the next heartbeat, if that is more than until the next flush.
+        """
         writer = Writer(
             id=self.id,
             kind=self._kind,
             version=_release(),
             pod=self._pod,
             heartbeat=clock.now(),
-            interval=self._interval,
+            interval=interval or self._interval,
+            flush_interval=self._interval,
+            shared_heartbeat=shared_heartbeat,
             closed=closed,
+            labels=labels,
             state=state,
             logs_monitored=self._logs_monitored,
             logs=list(logs),
@@ -63,6 +75,17 @@ class WriterFile:
         data = encode(writer)  # now, as the monitors go on changing what it refers to
         await self._introduce()
         await self._store.put(layout.writer_key(self._pod.folder, self.id), data)
+        await self._tell_the_index(writer)
+
+    async def _tell_the_index(self, writer: Writer) -> None:
+        """Leave a mark at first, and after a silence in which an indexer may have given us up."""
+        if self._last and not self._last.alive(clock.now()):
+            self._has_left_mark = False
+        self._last = writer
+        if not self._has_left_mark:
+            with suppress(StoreError):  # the record is whole without it, and we try again
+                await leave_mark(self._store, self._pod, self.id)
+                self._has_left_mark = True
 
     async def _introduce(self) -> None:
         if self._introduced:

@@ -48,7 +48,10 @@ Row = Line | Link | DamagedObjectError
 
 
 class LogPages:
-    """Gives `count` lines at a time, with the seams, gaps and damage among them."""
+    """Gives `count` lines at a time, with the seams, gaps and damage among them.
+
+    A page goes no further than its last line, so each gap is on one page only.
+    """
 
     def __init__(self, log: StoredLog, links: list[Link], *, recording: bool) -> None:
         self._log, self._links, self._recording = log, links, recording
@@ -81,12 +84,10 @@ class LogPages:
                 lines += isinstance(row, Line)
                 while lines > count + 1:
                     lines -= isinstance(page.popleft(), Line)
-            if lines > count:  # one more than is wanted, since the first may lack its start
-                while not isinstance(page.popleft(), Line):
-                    pass
-                return list(page)
-            if not cursor.skipped_the_start:
-                return list(page)
+            # One more than is wanted, since the first may lack its start.
+            if lines > count or not cursor.skipped_the_start:
+                starts = [at for at, row in enumerate(page) if isinstance(row, Line)][-count:]
+                return list(page)[starts[0] if starts else 0 :]
             reach = (reach + 1) * _WIDENING
 
     def _rows(self, cursor: LogCursor) -> Iterator[Row]:

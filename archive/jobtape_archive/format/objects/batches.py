@@ -63,6 +63,15 @@ def with_batch(stored: list[BatchRange], seq: int) -> list[BatchRange]:
     return [*stored[-_MOST_RANGES + 1 :], (seq, seq)]
 
 
+async def first_batch(store: Store, pod_folder: str) -> Batch | None:
+    """Return the first batch of one of the pod's writers, if that can be read."""
+    for key, _ in (await store.page(batches_folder(pod_folder))).entries:
+        if writer_of_batch(pod_folder, key):
+            batch = await load_compressed(store, key, Batch)
+            return batch if isinstance(batch, Batch) else None
+    return None
+
+
 def read_batches(store: Store, pod_folder: str) -> Iterator[Batch | DamagedObjectError]:
     """Yield the batches of all writers, reading a few ahead."""
     entries = wait(store.walk(batches_folder(pod_folder)))

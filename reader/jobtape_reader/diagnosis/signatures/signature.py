@@ -69,7 +69,7 @@ class SignatureSet:
 
     def __init__(self, built_in: Sequence[Signature], teams: Sequence[Signature] = ()) -> None:
         self._signatures = [*teams, *built_in]
-        self._teams = len(teams)
+        self.rules = list(teams)
         self._filter = re2.Filter()
         for signature in self._signatures:
             self._filter.Add(signature.pattern, _options())
@@ -86,7 +86,7 @@ class SignatureSet:
                 continue
             found = self._filter.re(index).search(line)
             start, end = found.span()
-            match = Match(signature, found.groupdict(""), start, end, index < self._teams)
+            match = Match(signature, found.groupdict(""), start, end, index < len(self.rules))
             if match.is_teams:
                 return match
             matches.append(match)

@@ -88,7 +88,8 @@ def _retry_is_due(run: RunRecord) -> bool:
 
 def _delay(run: RunRecord) -> float:
     """Return the seconds that it can take something to reach the store."""
-    return 2 * max((writer.interval for pod in run.pods for writer in pod.writers), default=0)
+    writers = (writer for pod in run.pods for writer in pod.writers)
+    return 2 * max((writer.flush_interval or writer.interval for writer in writers), default=0)
 
 
 def _seconds_since(moment: datetime) -> float:

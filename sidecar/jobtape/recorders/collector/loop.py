@@ -27,6 +27,7 @@ from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.kube.errors import KubeError
 from jobtape_monitors.kube.paths import pod_path, pods_path
+from jobtape_reader.runs.diagnoses import Diagnoses
 
 log = logging.getLogger("jobtape.record.collector")
 
@@ -50,6 +51,7 @@ class Collector:
         reads_node_files: bool,
         stalls: StallWatches,
         labels: RunLabels | None,
+        diagnoses: Diagnoses,
     ) -> None:
         self.stalls, self._labels = stalls, labels
         self.active: dict[str, CollectedPod] = {}
@@ -61,7 +63,7 @@ class Collector:
         self._seen: dict[str, PodInfo] = {}  # every pod in view, of any shard
         self._tasks: set[asyncio.Task[None]] = set()
         self._changes = ChangeSignal()
-        self._sweep = Sweep(kube, recording, selection, runs, self._seen)
+        self._sweep = Sweep(kube, recording, selection, runs, self._seen, diagnoses)
         self._once = self._stopped = False
 
     async def run(self, once: bool, on_stop: OnStop) -> None:
@@ -94,6 +96,8 @@ class Collector:
         for namespace, error in self.refused.items():
             log.warning("The pods of %s are not recorded. %s", namespace, error)
         log.info("Recording to %s.", self._shared.recording.store.url)
+        if self._once:  # so that the index has them as they ended
+            await self._changes.until(lambda: not self.active)
         while True:
             await self._sweep.over(await self._namespaces_to_sweep())
             if self._once:

@@ -16,11 +16,13 @@ from jobtape.recorders.pod import Recording
 from jobtape.recorders.stalls.runs import StallWatches
 from jobtape.settings import SidecarConfig
 from jobtape_archive.common.tasks import background_tasks
+from jobtape_archive.format.heartbeats import SharedHeartbeat
 from jobtape_archive.store.client import open_store
 from jobtape_monitors.kube.client import connect
 from jobtape_monitors.kube.paths import checked_name
 from jobtape_monitors.objects.related import RelatedObjectCache
 from jobtape_monitors.objects.watched import WatchedObjectCache
+from jobtape_reader.runs.diagnoses import Diagnoses
 
 _DRAIN_ONCE, _DRAIN_AT_SIGTERM = 120, 4  # seconds; the second fits the rest of the grace period
 
@@ -58,6 +60,7 @@ async def collect(
             wanted=options.notify_on,
             base_url=options.base_url,
         )
+    diagnoses = Diagnoses(open_store(config.store), options.rules)  # readers have their own loop
     store = open_store(config.store)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(store.close)
@@ -75,6 +78,7 @@ async def collect(
             store=store,
             interval=config.sync_interval,
             monitors=monitors_for(config, kube, related=related, sources=sources),
+            shared_heartbeat=SharedHeartbeat(store, config.sync_interval),
         )
         runs = RunChanges(notifier.tell if notifier else None, selection.owns_run)
         labels = RunLabels(related) if notifier else None
@@ -86,6 +90,7 @@ async def collect(
             reads_node_files=config.log_source == "files",
             stalls=StallWatches(notifier.tell_of_stall if notifier else None),
             labels=labels,
+            diagnoses=diagnoses,
         )
         if notifier:
             notifier.labels = labels

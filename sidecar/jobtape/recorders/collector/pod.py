@@ -16,8 +16,9 @@ from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.causes import obstacle_to_start
 from jobtape_archive.model.container_statuses import container_statuses
-from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.fields import Json
 from jobtape_archive.model.pods import ENDED, OWN_CONTAINERS, PodInfo, PodState
+from jobtape_archive.model.restarts import is_final
 from jobtape_archive.model.status import advance
 from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.kube.client import Kube
@@ -48,11 +49,6 @@ class Shared:
     # Pods that are read in one go, which may be thousands, take turns so that memory stays low.
     backlog: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(16))
     hurry: asyncio.Event = field(default_factory=asyncio.Event)  # no more time to read logs
-
-
-def is_final(pod: Json) -> bool:
-    """Tell whether all of a pod's containers have ended for good, helpers included."""
-    return dig(pod, "status", "phase") in ("Succeeded", "Failed")
 
 
 class CollectedPod:
@@ -182,7 +178,7 @@ class CollectedPod:
                 return
             pause = interval if stored else pause
             stored = latest()
-            await self._flush(recorder, closed=False)
+            await self._flush(recorder, closed=False, routine=True)
 
     async def _at_its_end(self, recorder: PodRecorder, is_fresh: bool) -> bool:
         reading = start(first_of(recorder.drain(_DRAIN_SECONDS), self._shared.hurry.wait()))
@@ -203,9 +199,9 @@ class CollectedPod:
             await self._changes.until(lambda: self._leaving, _RETRY_SECONDS)
         return self._gone or not recorder.has_unread
 
-    async def _flush(self, recorder: PodRecorder, *, closed: bool) -> bool:
+    async def _flush(self, recorder: PodRecorder, *, closed: bool, routine: bool = False) -> bool:
         async with self._shared.turns:
-            stored = await recorder.flush(closed=closed)
+            stored = await recorder.flush(closed=closed, routine=routine)
         self._pass_on_state(recorder)
         return stored
 

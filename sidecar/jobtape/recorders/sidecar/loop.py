@@ -81,8 +81,10 @@ class Sidecar:
             logs_monitored=config.monitor_logs,
             dies_with_pod=bool(life.form),
         )
-        info = await identify_in_cluster(self._kube, watcher.pod or own_pod())
+        pod = watcher.pod or own_pod()
+        info = await identify_in_cluster(self._kube, pod)
         recorder = PodRecorder(recording, info)
+        recorder.labels = pod["metadata"].get("labels") or {}
         log.info("Recording pod %s as run %s/%s.", info.name, info.namespace, info.run)
         watcher.subscribe(partial(self._pass_on_change, recorder))
         guard.leave_message("The sidecar was killed before it had stored everything.")

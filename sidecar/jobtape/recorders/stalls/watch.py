@@ -42,7 +42,7 @@ _CHECK_SECONDS = 5
 _NOTICE_SECONDS = 10  # between looks at the notice, and the silence after which they begin
 _SURVEY_SECONDS = 60  # between looks at the peers, where nothing says when to look
 _CATCH_UP_SECONDS = 30  # for a log that is being read late
-_HEARTBEATS_LAG = 70  # seconds; a collector's, with its default interval
+_HEARTBEATS_LAG = 70  # seconds; of any recorder with its default interval
 _SAME_TIME = timedelta(seconds=1)
 
 
@@ -64,6 +64,7 @@ class StallWatch:
         self._listener = listener
         self._has_told = False
         self._last_end: datetime | None = None
+        self._spoke_for: datetime | None = None
         self._next_notice = self._next_survey = 0.0  # the earliest times to read each again
 
     async def run(self) -> None:
@@ -154,6 +155,9 @@ class StallWatch:
             stall = Stall(since=silence.since, noticed=clock.now(), limit=round(silence.limit, 1))
             await self._peers.announce(stall)
             await self._begin(stall, list(peers.values()))
+        elif needed != self._spoke_for:  # the others wait for our word as we do for theirs
+            self._spoke_for = needed
+            await self._flush(self._at_work)
 
     def _silence_with(self, peers: dict[str, Peer]) -> Silence | None:
         if not (own := self._own()):

@@ -1,0 +1,1 @@
+"""Questions about many runs: the list of `ls`, its index, `stats` and `diff`."""

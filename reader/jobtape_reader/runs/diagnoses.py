@@ -1,0 +1,67 @@
+"""Diagnoses attempts for a list of runs. The engine is loaded only once one of them needs it."""
+
+import os
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from jobtape_archive.format.index.rosters import Answer
+from jobtape_archive.format.index.rows import ShortDiagnosis
+from jobtape_archive.store.client import Store
+from jobtape_reader.query.catalog import RunRecord
+
+if TYPE_CHECKING:
+    from jobtape_reader.diagnosis.signatures.signature import SignatureSet
+
+_LONGEST_TEXT = 400
+
+
+class Diagnoses:
+    """Its methods block, so on an event loop call them in a thread."""
+
+    def __init__(self, store: Store, rules: str | os.PathLike[str] | None = None) -> None:
+        """`store` belongs to the readers' event loop. Raises UsageError for bad `rules`."""
+        self._store, self._rules = store, rules
+        if rules:
+            _ = self._signatures
+
+    @cached_property
+    def engine(self) -> str:
+        from jobtape_reader.diagnosis.engine import engine_version
+
+        return engine_version(self._signatures)
+
+    def of(self, run: RunRecord) -> tuple[ShortDiagnosis, Answer]:
+        """Return the diagnosis for an attempt's row, and the whole answer for its roster."""
+        from jobtape_reader.diagnosis.answer import why
+
+        answer = why(replace(run, store=self._store), self._signatures)
+        blamed = (pod.state for pod in reversed(run.pods) if pod.info.name == answer.pod)
+        is_node_known = answer.replica is not None or len(run.pods) == 1
+        short = ShortDiagnosis(
+            cause=answer.cause,
+            category=answer.category,
+            confidence=answer.confidence,
+            summary=_shortened(answer.summary),
+            key_line=answer.key_line and _shortened(answer.key_line),
+            fingerprint=answer.fingerprint,
+            domain=answer.domain,
+            retry=answer.retry,
+            replica=answer.replica,
+            node=next((state.node for state in blamed if state and is_node_known), None),
+            engine=self.engine,
+        )
+        whole = msgspec.Raw(msgspec.json.encode(answer))
+        return short, Answer(digest=run.digest, engine=self.engine, why=whole)
+
+    @cached_property
+    def _signatures(self) -> "SignatureSet":
+        from jobtape_reader.diagnosis.signatures.loading import load_signatures
+
+        return load_signatures(self._rules)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} [...]"

@@ -1,0 +1,158 @@
+"""Lists attempts: settled runs from the index, and all others from their own folders."""
+
+import asyncio
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from jobtape_archive.common.tasks import AT_ONCE, in_parallel, in_threads
+from jobtape_archive.format.index.files import Index, load_index
+from jobtape_archive.format.index.rows import AttemptRow, IndexedRun
+from jobtape_archive.store.blocking import wait
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import DamagedObjectError
+from jobtape_reader.query.catalog import RunRecord, load_attempts, subfolders
+from jobtape_reader.query.labels import read_labels
+from jobtape_reader.query.rows import Attempt, needs_diagnosis, row_of
+from jobtape_reader.runs.diagnoses import Diagnoses
+from jobtape_reader.runs.filters import RunFilter, is_glob
+
+MOST_COMPLETED = 20  # rows whose diagnosis or labels a plain listing reads
+
+_RUNS_AT_ONCE = 2 * AT_ONCE
+
+
+@dataclass
+class Listed:
+    """An attempt that was found."""
+
+    attempt: Attempt
+    record: RunRecord | None = None  # None if it came from the index
+
+    @property
+    def row(self) -> AttemptRow:
+        return self.attempt.row
+
+    def amend(self, **fields: object) -> None:
+        self.attempt = self.attempt._replace(row=replace(self.row, **fields))
+
+    async def load(self, store: Store) -> RunRecord | None:
+        """Return its record, unless it has been deleted since."""
+        if not self.record:
+            namespace, name = self.attempt.namespace, self.attempt.name
+            found = await load_attempts(store, namespace, name, brief=True, use_roster=True)
+            self.record = next((x for x in found if x.attempt == self.row.attempt), None)
+        return self.record
+
+
+@dataclass
+class Listing:
+    found: list[Listed] = field(default_factory=list)  # the oldest first
+    indexed: datetime | None = None  # when the oldest index that was used was written
+    unindexed: int = 0  # settled runs that had to be read
+    undiagnosed: int = 0  # attempts that are shown without a diagnosis, or left out for want of one
+    damaged: list[DamagedObjectError] = field(default_factory=list)
+
+
+def list_attempts(
+    store: Store,
+    wanted: RunFilter,
+    diagnoses: Diagnoses,
+    *,
+    refresh: bool = False,
+    with_labels: bool = True,
+    diagnose_all: bool = False,
+) -> Listing:
+    """Return the attempts that are wanted. `refresh` reads every run itself."""
+    listing = Listing()
+    found = [x for x in wait(_find(store, wanted, refresh, listing)) if wanted.wants(x.row)]
+    found.sort(key=lambda each: (each.row.created, each.attempt[:2]))
+    if wanted.selector:
+        wait(_add_labels(store, found))
+        found = [each for each in found if wanted.wants_labels(each.row)]
+    found = [each for each in found if wanted.wants_diagnosis(each.row) is not False]
+    shown = found[-wanted.limit :] if wanted.limit and not wanted.categories else found
+    lacking = [each for each in shown if needs_diagnosis(each.row) and not each.row.diagnosis]
+    _diagnose(store, lacking if diagnose_all else lacking[-MOST_COMPLETED:], diagnoses)
+    listing.undiagnosed = sum(not each.row.diagnosis for each in lacking)
+    shown = [each for each in shown if wanted.wants_diagnosis(each.row)]
+    listing.found = shown[-wanted.limit :] if wanted.limit else shown
+    if with_labels:
+        unlabelled = [each for each in listing.found if each.row.labels is None]
+        wait(_add_labels(store, unlabelled[-MOST_COMPLETED:]))
+    return listing
+
+
+def rows_of(attempts: list[RunRecord], known: IndexedRun | None) -> list[AttemptRow]:
+    """Return the rows of a run, with the labels and diagnoses that the index has and that hold."""
+    earlier = {row.created: row for row in known.attempts} if known else {}
+    rows = []
+    for row in map(row_of, attempts):
+        if before := earlier.get(row.created):
+            diagnosis = before.diagnosis if before.digest == row.digest else None
+            labels = before.labels if row.labels is None else row.labels
+            row = replace(row, diagnosis=diagnosis, labels=labels)
+        rows.append(row)
+    return rows
+
+
+async def _find(store: Store, wanted: RunFilter, refresh: bool, listing: Listing) -> list[Listed]:
+    namespaces = [wanted.namespace or ""]
+    if not wanted.namespace or is_glob(wanted.namespace):
+        namespaces = list(filter(wanted.wants_namespace, await subfolders(store, "")))
+    found: list[Listed] = []
+    to_read: list[tuple[Index, str]] = []
+
+    async def look_up(namespace: str) -> None:
+        names, index = await asyncio.gather(
+            subfolders(store, namespace), load_index(store, namespace)
+        )
+        trusted = {} if refresh else index.trusted()
+        for name in filter(wanted.wants_name, names):
+            if run := trusted.get(name):
+                listing.indexed = min(filter(None, (listing.indexed, index.written)))
+                found.extend(Listed(x) for x in _attempts(namespace, name, run.attempts, wanted))
+            else:
+                to_read.append((index, name))
+
+    async def read(place: tuple[Index, str]) -> None:
+        index, name = place
+        records = await load_attempts(
+            store, index.namespace, name, brief=True, use_roster=not refresh
+        )
+        rows = rows_of(records, index.runs.get(name))
+        attempts = _attempts(index.namespace, name, rows, wanted)
+        found.extend(Listed(each, records[each.row.attempt - 1]) for each in attempts)
+        listing.damaged += records[-1].damaged if records else ()
+        listing.unindexed += bool(records) and not refresh and all(x.is_settled for x in records)
+
+    await in_parallel(look_up, namespaces)
+    await in_parallel(read, to_read, _RUNS_AT_ONCE)
+    listing.damaged.sort(key=str)
+    return found
+
+
+def _attempts(
+    namespace: str, name: str, rows: list[AttemptRow], wanted: RunFilter
+) -> list[Attempt]:
+    shown = rows if wanted.looks_at_every_attempt else rows[-1:]
+    return [Attempt(namespace, name, len(rows), row) for row in shown]
+
+
+async def _add_labels(store: Store, found: list[Listed]) -> None:
+    async def add(listed: Listed) -> None:
+        if record := await listed.load(store):
+            listed.amend(labels=await read_labels(record))
+
+    await in_parallel(add, (each for each in found if each.row.labels is None), _RUNS_AT_ONCE)
+
+
+def _diagnose(store: Store, found: list[Listed], diagnoses: Diagnoses) -> None:
+    def add(listed: Listed) -> None:
+        if record := wait(listed.load(store)):
+            listed.amend(diagnosis=diagnoses.of(record)[0])
+
+    if found:
+        _ = diagnoses.engine  # once, and not in each thread
+        in_threads(add, found)

@@ -1,0 +1,113 @@
+"""Packs the logs and samples of ended pods, and rebuilds the index."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import in_parallel
+from jobtape_archive.format import layout
+from jobtape_archive.format.heartbeats import delete_old_heartbeats
+from jobtape_archive.format.index.rosters import roster_key
+from jobtape_archive.format.logs.listing import find_chains
+from jobtape_archive.format.logs.packing import pack_chain
+from jobtape_archive.format.packing import Packing
+from jobtape_archive.format.samples.packs import pack_samples
+from jobtape_archive.format.stalls import notice_key
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.errors import DamagedObjectError
+from jobtape_reader.query.catalog import PodRecord, subfolders
+from jobtape_reader.query.names import check_namespace
+from jobtape_reader.runs.diagnoses import Diagnoses
+from jobtape_reader.runs.indexer import Indexer
+
+_PODS_AT_ONCE = 8  # each may hold a pack in memory
+_SAVE_SECONDS = 60  # so that a pass which is killed leaves most of its work
+
+
+@dataclass
+class Compacted:
+    """What a pass has done so far."""
+
+    runs: int = 0
+    diagnosed: int = 0
+    packing: Packing = field(default_factory=Packing)
+
+    @property
+    def damaged(self) -> list[DamagedObjectError]:
+        return self.packing.damaged
+
+    def facts(self) -> dict[str, int]:
+        """Return the JSON of `compact`."""
+        packed = {"packs": self.packing.packs, "objects_packed": self.packing.objects}
+        return {"runs": self.runs, "diagnosed": self.diagnosed, **packed}
+
+
+async def compact(
+    store: Store,
+    namespace: str | None,
+    diagnoses: Diagnoses,
+    report: Callable[[Compacted], None] = lambda _: None,
+) -> Compacted:
+    """Compact one namespace, or all. `report` is called about once a minute."""
+    if namespace is not None:
+        check_namespace(namespace)
+    done = Compacted()
+    for each in [namespace] if namespace else await subfolders(store, ""):
+        await _Pass(store, each, diagnoses, done, report).run()
+    return done
+
+
+class _Pass:
+    def __init__(
+        self,
+        store: Store,
+        namespace: str,
+        diagnoses: Diagnoses,
+        done: Compacted,
+        report: Callable[[Compacted], None],
+    ) -> None:
+        self._store, self._namespace, self._done, self._report = store, namespace, done, report
+        self._indexer = Indexer(store, namespace, diagnoses, is_thorough=True)
+        self._turns = asyncio.Semaphore(_PODS_AT_ONCE)
+        self._next_save = clock.monotonic() + _SAVE_SECONDS
+
+    async def run(self) -> None:
+        await self._indexer.begin()
+        await in_parallel(self._compact_run, self._indexer.names)
+        await self._indexer.save()
+        await delete_old_heartbeats(self._store, self._namespace)
+        self._done.diagnosed += self._indexer.diagnosed
+
+    async def _compact_run(self, name: str) -> None:
+        attempts = await self._indexer.read(name)
+        entry = await self._indexer.enter(name, attempts)
+        if not attempts:  # an older release's `prune` does not know these
+            place = self._namespace, name
+            await self._store.delete_many([roster_key(*place), notice_key(*place)])
+        elif not entry.is_packed:
+            damaged = len(self._done.damaged)
+            self._done.damaged.extend(attempts[0].damaged)
+            await in_parallel(
+                self._pack, (x for each in attempts for x in each.pods if x.is_settled)
+            )
+            is_whole = entry.is_settled and len(self._done.damaged) == damaged
+            entry = replace(entry, is_packed=is_whole)
+        self._indexer.add(entry)
+        self._done.runs += bool(attempts)
+        if clock.monotonic() > self._next_save:
+            self._next_save = clock.monotonic() + _SAVE_SECONDS
+            await self._indexer.save()
+            self._report(self._done)
+
+    async def _pack(self, pod: PodRecord) -> None:
+        store, folder, done = self._store, pod.info.folder, self._done.packing
+        async with self._turns:
+            for chain, first_page in (await find_chains(store, folder)).items():
+                if len(first_page.entries) > 1 or first_page.goes_on_after:
+                    await pack_chain(store, layout.chain_folder(folder, *chain), done)
+            for writer in pod.writers:
+                count = writer.samples.batch_count if writer.samples else 0
+                await pack_samples(store, folder, writer.id, range(count), done)

@@ -1,0 +1,40 @@
+"""jobtape compact"""
+
+import logging
+
+from jobtape.cli import options
+
+_IN_WORDS = (
+    "Runs indexed: {runs:,}. Attempts diagnosed: {diagnosed:,}. "
+    "Objects packed: {objects_packed:,}, into {packs:,}."
+)
+
+
+def command(
+    store: options.StoreOption = options.DEFAULT_STORE,
+    namespace: options.NamespaceFilterOption = None,
+    rules: options.RulesOption = None,
+    output: options.FormatOption = options.TextOrJson.text,
+) -> None:
+    """Pack the logs of ended runs, store their diagnoses, and rebuild the index.
+
+    It is safe beside recorders and readers, and when it is killed.
+
+    Example: jobtape compact --store s3://runs
+    """
+    from jobtape_archive.store.blocking import wait
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.damage import raise_if_damaged
+    from jobtape_reader.query.spec import as_json
+    from jobtape_reader.runs.diagnoses import Diagnoses
+    from jobtape_reader.terminal.stdout import show
+    from jobtape_reader.transfer.compact import Compacted, compact
+
+    def report(so_far: Compacted) -> None:
+        logging.getLogger(__name__).info("So far: %s", _IN_WORDS.format(**so_far.facts()))
+
+    archive = open_store(store)
+    done = wait(compact(archive, namespace, Diagnoses(archive, rules), report))
+    is_json = output is options.TextOrJson.json
+    show(as_json(done.facts()) if is_json else _IN_WORDS.format(**done.facts()))
+    raise_if_damaged(done.damaged)
