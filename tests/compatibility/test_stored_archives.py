@@ -5,12 +5,13 @@ The log of `chatty` was rotated while no recorder ran. format-1.json holds what 
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 from jobtape import Archive
-from tests.support.processes import jobtape
+from tests.support.processes import jobtape_in_process
 
 STORE = Path(__file__).with_name("format-1")
 SAID = json.loads(STORE.with_suffix(".json").read_text())
@@ -31,16 +32,33 @@ def narrowed(value, pinned):
     return value
 
 
+def said(command, store):
+    printed = jobtape_in_process(*command.split(), "--store", store, check=False).stdout
+    return [*map(json.loads, printed.splitlines())] if "jsonl" in command else json.loads(printed)
+
+
+@pytest.fixture(scope="module")
+def compacted(tmp_path_factory):
+    copy = shutil.copytree(STORE, tmp_path_factory.mktemp("compacted") / "store")
+    assert Archive(copy).compact().packs == 1
+    return copy
+
+
+@pytest.fixture(params=["as stored", "compacted"])
+def store(request, compacted):
+    return STORE if request.param == "as stored" else compacted
+
+
 @pytest.mark.parametrize("command", SAID)
-def test_each_command_still_prints_the_same_json(command):
-    printed = jobtape(*command.split(), "--store", STORE, check=False).stdout
+def test_each_command_still_prints_the_same_json_and_compact_changes_none(command, compacted):
+    value = said(command, STORE)
 
-    value = [*map(json.loads, printed.splitlines())] if "jsonl" in command else json.loads(printed)
     assert narrowed(value, SAID[command]) == SAID[command]
+    assert said(command, compacted) == value
 
 
-def test_the_logs_come_back_with_their_gap():
-    train, chatty = Archive(STORE).runs()
+def test_the_logs_come_back_with_their_gap(store):
+    train, chatty = Archive(store).runs()
 
     printed = b"".join(line.raw for line in train.logs())
     assert printed == b"step 1\nstep 2\ncaf\xe9\nValueError: the loss is NaN\n"
@@ -48,8 +66,8 @@ def test_the_logs_come_back_with_their_gap():
     assert [(gap.kind, gap.reason) for gap in chatty.gaps()] == [("gap", "rotated")]
 
 
-def test_the_facts_and_objects_of_a_run_come_back():
-    run = Archive(STORE).run("ml/train@1")
+def test_the_facts_and_objects_of_a_run_come_back(store):
+    run = Archive(store).run("ml/train@1")
 
     assert (run.namespace, run.name, run.attempt, run.status) == ("ml", "train", 1, "failed")
     assert (run.completeness, run.last_checkpoint) == ("complete", "step-2")
@@ -61,8 +79,8 @@ def test_the_facts_and_objects_of_a_run_come_back():
     assert spec["services"]["train"]["spec"]["selector"] == {"job-name": "train"}
 
 
-def test_the_outputs_and_the_checkpoint_come_back(tmp_path):
-    run = Archive(STORE).run("train")
+def test_the_outputs_and_the_checkpoint_come_back(store, tmp_path):
+    run = Archive(store).run("train")
 
     run.pull(tmp_path / "all")
     run.pull(tmp_path / "one", checkpoint="latest")

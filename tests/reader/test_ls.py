@@ -63,7 +63,7 @@ def test_a_runs_json_has_the_documented_fields(cli, retried_run):
             "checkpoint_is_guess": None,
             "stalled": False,
             "stalled_since": None,
-            "last_output": "2026-01-01T12:00:01Z",
+            "silent_since": None,
             "silent_seconds": None,
             "labels": {},
             "cause": "none",

@@ -32,6 +32,7 @@ class Change(msgspec.Struct, kw_only=True, frozen=True):
 
 class Diff(NamedTuple):
     changes: list[Change]
+    in_short: list[Change]  # the same, with RUN for the run's own name in a command
     notes: list[str]  # what could not be compared
     damaged: list[DamagedObjectError]
 
@@ -50,7 +51,15 @@ def diff(before: RunRecord, after: RunRecord, signatures: SignatureSet | None = 
         if not specs.recorded
     ]
     damaged = [*before.damaged, *after.damaged, *old.damaged, *new.damaged]
-    return Diff(changes, list(dict.fromkeys(notes)), damaged)
+    in_short = [_in_short(change, old.traits, new.traits) for change in changes]
+    return Diff(changes, in_short, list(dict.fromkeys(notes)), damaged)
+
+
+def _in_short(change: Change, old: Traits, new: Traits) -> Change:
+    place = Place(change.section, change.replica, change.container, change.name)
+    if change.section != "command" or place not in old or place not in new:
+        return change
+    return msgspec.structs.replace(change, before=old[place].compared, after=new[place].compared)
 
 
 def _outcome(

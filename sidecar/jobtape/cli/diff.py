@@ -41,7 +41,7 @@ def command(
     if output is options.TextOrJson.json:
         show(as_json(found.changes))
     else:
-        show(diff_text(before.full_name, after.full_name, found.changes))
+        show(diff_text(before.full_name, after.full_name, found.in_short))
     for note in found.notes:
         logging.getLogger(__name__).info("%s", one_line(note))
     raise_if_damaged(found.damaged)
