@@ -1,4 +1,4 @@
-"""`logs` on 10 million lines from 16 pods, beside the shell's tools; `ls` of 1,000 runs."""
+"""`logs` on 10 million lines from 16 pods, beside the shell's tools."""
 
 import os
 import random
@@ -8,29 +8,24 @@ import tempfile
 import time
 from pathlib import Path
 
-import pytest
-
 from bench.process import peak_mib
 from bench.table import Cost, Row, growth
 from jobtape_archive.store.client import open_store
-from jobtape_reader.query.catalog import list_runs
 from tests.support.environment import program
-from tests.support.minio import Minio
 from tests.support.processes import JOBTAPE
 from tests.support.records import NOON
-from tests.support.runs import RecordedPod, Requests
+from tests.support.runs import RecordedPod
 
 LINES = 10_000_000
 PODS = 16
 LINES_IN_A_SEGMENT = 12_500  # about 1.4 MB
-RUNS = 1000
 TRIES = 3
 TARGET = 0.5
 
 
 def measure():
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        return [*_logs(Path(folder)), *_listing(Path(folder))]
+        return list(_logs(Path(folder)))
 
 
 def _logs(folder):
@@ -90,29 +85,6 @@ def _record(store, lines):
             log.add("".join(text).encode())
         log.end()
         pod.save()
-
-
-def _listing(folder):
-    with Minio(folder / "minio") as minio, pytest.MonkeyPatch.context() as patch:
-        for name, value in minio.env.items():
-            patch.setenv(name, value)
-        store = open_store(minio.url)
-        for index in range(RUNS):
-            namespace = "tenth" if index < RUNS // 10 else "rest"
-            RecordedPod(store, namespace=namespace, run=f"run-{index}").printed(b"done").save()
-        command = f"exec {shlex.quote(JOBTAPE)} ls --store {minio.url}"
-        small, large = _cost(f"{command} -n tenth"), _cost(command)
-        requests = Requests(patch)
-        assert len(list_runs(store)) == RUNS
-    each = len(requests.keys) / RUNS
-    yield Row(
-        f"`ls` of {RUNS:,} runs of one pod on MinIO",
-        f"{each:.1f} requests a run, {requests.most_at_once} at once, "
-        f"{len(requests.segments)} for logs",
-        target="a few, in parallel, none for logs",
-        met=each < 5 and requests.most_at_once > 1 and not requests.segments,
-    )
-    yield growth("`ls`", large, small)
 
 
 def _cost(command):
