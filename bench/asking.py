@@ -79,7 +79,8 @@ def _answer(url, *words):
         try:
             work()
         except SystemExit as exited:
-            assert not exited.code
+            if exited.code:
+                raise
     print(json.dumps([began, time.monotonic(), times, peak_mib(os.getpid())]), file=sys.stderr)
 
 
