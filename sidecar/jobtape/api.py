@@ -92,6 +92,7 @@ class Archive:
         limit: int | None = None,
         attempts: bool = False,
         refresh: bool = False,
+        rules: str | os.PathLike[str] | None = None,
     ) -> list["Run"]:
         """Return what `jobtape ls` lists, the oldest first. `pandas.DataFrame` takes the list.
 
@@ -107,7 +108,8 @@ class Archive:
             attempts=attempts,
             limit=limit,
         )
-        listing = list_attempts(self._store, wanted, Diagnoses(self._store), refresh=refresh)
+        diagnoses = Diagnoses(self._store, rules)
+        listing = list_attempts(self._store, wanted, diagnoses, refresh=refresh)
         warn_of_damage(listing.damaged)
         if wanted.categories and listing.undiagnosed:
             message = "Attempts left out for want of a diagnosis: %d. compact() stores them."
@@ -122,10 +124,12 @@ class Archive:
         since: str | datetime | timedelta | None = None,
         selector: str | None = None,
         refresh: bool = False,
+        rules: str | os.PathLike[str] | None = None,
     ) -> Stats:
         """Add up the failures of these runs, as `jobtape stats` does."""
         wanted = make_filter(namespace=namespace, name=name, since=since, selector=selector)
-        stats, listing = gather_stats(self._store, wanted, Diagnoses(self._store), refresh=refresh)
+        diagnoses = Diagnoses(self._store, rules)
+        stats, listing = gather_stats(self._store, wanted, diagnoses, refresh=refresh)
         warn_of_damage(listing.damaged)
         return _public(Stats, _plain(stats))
 
@@ -265,9 +269,9 @@ class Run:
         warn_of_damage(stacks.damaged)
         return [_public(StackGroup, _plain(group)) for group in group_stacks(stacks.pods)]
 
-    def diff(self, other: "Run") -> list[Change]:
+    def diff(self, other: "Run", *, rules: str | os.PathLike[str] | None = None) -> list[Change]:
         """Return what changed from this attempt to the other, as `jobtape diff` lists it."""
-        found = diff(self._record, other._record)
+        found = diff(self._record, other._record, load_signatures(rules))
         warn_of_damage(found.damaged)
         for note in found.notes:
             log.warning("%s", one_line(note))

@@ -151,6 +151,28 @@ def test_a_live_run_shows_how_long_it_has_been_silent(store, cli):
     assert " 2h30m " in cli("ls").lines[-1]
 
 
+def test_a_job_that_printed_at_its_last_heartbeat_is_not_called_silent(store, cli):
+    pod = RecordedPod(store, created=hours_ago(5))
+    pod.log().add(stamped([b"step 1"], time.time() - 52))
+    pod.save("running", silent=50)
+
+    assert 2 <= json.loads(cli("ls", "-o", "json").out)[0]["silent_seconds"] < 20
+
+
+def test_a_pods_name_stands_for_its_attempt(store, cli):
+    RecordedPod(store, "train-a-worker-0-x7k2p", run="train-a").save("failed")
+    RecordedPod(store, "train-a-worker-0-b4n8q", run="train-a", submission="b", created=99).save()
+    RecordedPod(store, "train-1").save()
+
+    assert Archive(store.url).run("train-a-worker-0-x7k2p").attempt == 1
+    assert (
+        cli("ls", "ml/train-a-worker-0-b4n8q").lines[0] == "ml/train-a: succeeded, attempt 2 of 2"
+    )
+    assert "There is no run" in cli("ls", "train-a-worker-0-zzzzz", code=2).err
+    RecordedPod(store, "train-1", namespace="prod").save()
+    assert "Write ml/train-1 or prod/train-1" in cli("ls", "train-1", code=2).err
+
+
 def test_pandas_gives_the_runs_as_columns(team, store):
     archive = Archive(store.url)
 

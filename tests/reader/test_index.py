@@ -8,10 +8,12 @@ import pytest
 
 from jobtape import Archive
 from jobtape.recorders.writer_file import WriterFile
+from jobtape_archive.common import clock
 from jobtape_archive.format.index import files
 from jobtape_archive.model.pods import PodState
 from jobtape_archive.store.blocking import wait
 from jobtape_reader.diagnosis import answer, engine
+from tests.support.clock import SteppedClock
 from tests.support.long_runs import Objects, short_run, wide_run
 from tests.support.runs import RecordedPod, Requests
 
@@ -57,7 +59,7 @@ def test_only_the_runs_that_the_index_cannot_vouch_for_are_read(store, cli, monk
 
     assert len(listed) == 62
     assert sum(row["category"] == "missing-dependency" for row in listed) == 30
-    assert len(requests.keys) == 4 + 2 * 3  # the namespaces, the names, and two for the index
+    assert len(requests.keys) == 5 + 2 * 3  # the namespaces, the names, and three for the index
 
 
 def test_a_listing_is_the_same_with_the_index_without_it_and_refreshed(store, cli, index):
@@ -105,6 +107,7 @@ def test_a_new_attempt_by_the_last_release_shows_on_refresh_and_after_compact(in
     short_run(store, "bad", submission="second", created=100)
 
     assert statuses(cli, "--refresh")["bad@2"] == "succeeded"
+    assert statuses(cli, "bad", "--attempts") == {"bad@1": "failed", "bad@2": "succeeded"}
     assert "attempt 2 of 2" in cli("ls", "bad").lines[0]
     cli("compact")
     assert statuses(cli)["bad@2"] == "succeeded"
@@ -233,9 +236,62 @@ def test_verify_and_refresh_read_each_pod_itself(wide, store, cli):
 
 def test_a_roster_that_the_last_release_left_behind_is_cleared_away(wide, store, cli):
     cli("compact")
-    shutil.rmtree(Path(store.url, "ml/wide/pods"))
+    shutil.rmtree(Path(store.url, "ml/wide"))
+
+    assert rows(cli) == []
+    cli("compact", "-n", "ml")
+    assert list(Path(store.url).iterdir()) == []
+
+
+def test_rules_or_a_refresh_renew_a_stored_diagnosis(indexed, cli, tmp_path, monkeypatch):
+    (rules := tmp_path / "rules.yaml").write_text(RULES)
+
+    assert statuses(cli, "--rules", rules, "--category", "bad-data") == {"bad@1": "failed"}
+    monkeypatch.setattr(engine, "_without_rules", lambda: "9.9")
+    assert [rows(cli, *flags)[1]["engine"] == "9.9" for flags in ([], ["--refresh"])] == [
+        False,
+        True,
+    ]
+
+
+def test_prune_leaves_the_index_as_old_as_it_was(indexed, store, cli):
+    short_run(store, "live", "running")
+    written = wait(files.load_index(store, "ml")).written
+
+    cli("prune", "--older-than", "0s", "--yes")
+
+    assert wait(files.load_index(store, "ml")).written == written
+
+
+def test_an_index_from_a_clock_that_is_ahead_is_still_renewed(store, cli):
+    short_run(store, "train")
+    with clock.use(ahead := SteppedClock()):
+        ahead.step(3600)
+        cli("compact")
+    short_run(store, "train", "failed", submission="second", created=100)
 
     cli("compact")
 
-    assert rows(cli) == []
-    assert not Path(store.url, "ml/wide").exists()
+    assert statuses(cli) == {"train@2": "failed"}
+
+
+def test_a_lost_pod_that_comes_back_shows_through_the_roster(wide, store, cli):
+    lost = RecordedPod(store, "wide-x", "chief", run="wide").save("running", silent=4000)
+    cli("compact")
+
+    lost.save("succeeded")
+
+    assert rows(cli, "wide")[0]["status"] == "succeeded"
+
+
+def test_compact_leaves_the_folders_of_others_alone(store, cli):
+    Path(store.url, "datasets/imagenet").mkdir(parents=True)
+    Path(store.url, "datasets/imagenet/stall.json").touch()
+
+    cli("compact")
+
+    assert [path.name for path in Path(store.url).rglob("*")] == [
+        "datasets",
+        "imagenet",
+        "stall.json",
+    ]

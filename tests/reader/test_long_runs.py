@@ -210,6 +210,31 @@ def test_twice_the_rotations_or_restarts_take_twice_the_work(tmp_path, monkeypat
     assert work_for(400) < 2.3 * work_for(200)
 
 
+@pytest.mark.parametrize("silent", [0, 600])
+def test_segments_since_the_last_heartbeat_leave_no_false_gap(store, cli, silent):
+    pod = RecordedPod(store)
+    log = pod.log().add(stamped([b"counted"], NOON - 10))
+    pod.save("running", silent=silent)
+    for number in range(6):
+        log.add(stamped([line(number)], NOON + 10 * number))
+
+    outcome = cli("logs", "train", "-o", "raw", "--since", at(35))
+
+    assert outcome.lines == texts([4, 5])
+    assert "not-stored" not in outcome.err
+
+
+def test_a_tail_since_a_time_counts_no_line_from_before_it(store, cli):
+    pod = RecordedPod(store)
+    log = pod.log()
+    for text, second in ((b"a", 600), (b"b", 0), (b"c", 10), (b"d", 20)):
+        log.add(stamped([text], NOON + second))
+    pod.save()
+    cli("compact")
+
+    assert cli("logs", "train", "-o", "raw", "--since", at(300), "--tail", "1").lines == ["a"]
+
+
 def test_the_loss_of_a_logs_first_segments_is_named(store, cli):
     long_pod(store, 0.01)
     min(Path(store.url).glob("**/logs/**/*.zst")).unlink()

@@ -161,7 +161,7 @@ def test_a_listing_on_minio_makes_three_requests_a_run_in_parallel_and_reads_no_
     rows = command_line(store, monkeypatch, capsysbinary, caplog)("ls").lines[1:]
 
     assert len(rows) == 30
-    assert len(requests.keys) == 3 + 3 * 30  # the namespaces, the names and the index come first
+    assert len(requests.keys) == 4 + 3 * 30  # the namespaces, the names and the index come first
     assert requests.most_at_once > 8
     assert not any("/logs" in key for key in requests.keys)
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import compress
 
 from msgspec.structs import replace
 
@@ -16,7 +17,7 @@ from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import UsageError
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import load
-from jobtape_archive.format.index.marks import marks_of_run
+from jobtape_archive.format.index.marks import load_marks
 from jobtape_archive.format.index.rosters import FEWEST_PODS, Answer, Roster, load_roster
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.pods import PodInfo, Status, pods_folder
@@ -25,9 +26,17 @@ from jobtape_archive.model.runs import attempts_of, run_status
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError, StoreError
-from jobtape_reader.query.names import RunNotFoundError, check_namespace, no_such_run, parse_run
+from jobtape_reader.query.names import (
+    RunName,
+    RunNotFoundError,
+    check_namespace,
+    no_such_run,
+    parse_run,
+)
 from jobtape_reader.query.pods import PodRecord as PodRecord
 from jobtape_reader.query.pods import pod_record
+
+_MOST_SUFFIXES = 5  # that an operator adds to a run's name, as in train-worker-0-1-x7k2p
 
 
 @dataclass(frozen=True)
@@ -88,6 +97,8 @@ async def load_run(store: Store, name: str, *, use_roster: bool = False) -> RunR
         namespaces,
     )
     matches = [attempts for attempts in found if attempts]
+    if not matches and (run := await _run_of_pod(store, namespaces, wanted, use_roster)):
+        return run
     if not matches:
         known = await _names_to_suggest(store, wanted.namespace)
         raise no_such_run(name.partition("@")[0], store.url, known)
@@ -169,9 +180,30 @@ async def subfolders(store: Store, folder: str) -> list[str]:
     return [name for name in await store.children(folder) if not is_foreign(name)]
 
 
+async def _run_of_pod(
+    store: Store, namespaces: list[str], wanted: RunName, use_roster: bool
+) -> RunRecord | None:
+    """Return the newest attempt that has a pod of this name, which begins with its run's."""
+    words = wanted.name.split("-")
+    names = ["-".join(words[:-count]) for count in range(1, min(len(words), _MOST_SUFFIXES + 1))]
+
+    async def has_it(place: tuple[str, str]) -> bool:
+        children = await subfolders(store, pods_folder(*place))
+        return any(child.rpartition(".")[0] == wanted.name for child in children)
+
+    places = [(x, name) for x in namespaces for name in names if name.strip(".")]
+    found = list(compress(places, await in_parallel(has_it, [] if wanted.attempt else places)))
+    if len({namespace for namespace, _ in found}) > 1:
+        choices = " or ".join(f"{namespace}/{wanted.name}" for namespace, _ in found)
+        raise RunNotFoundError(one_line(f"Several namespaces have such a pod. Write {choices}."))
+    attempts = await load_attempts(store, *found[0], use_roster=use_roster) if found else []
+    holders = (run for run in attempts[::-1] if wanted.name in (x.info.name for x in run.pods))
+    return next(holders, None)
+
+
 async def _current_roster(store: Store, namespace: str, run: str) -> Roster:
     """Return the roster without the pods that a writer has come to since it was made."""
-    marked = {mark.pod for mark in await marks_of_run(store, namespace, run)}
+    marked = {mark.pod for mark in await load_marks(store, namespace, run)}
     roster = await load_roster(store, namespace, run)
     return replace(roster, pods=[pod for pod in roster.pods if pod.folder not in marked])
 

@@ -33,9 +33,7 @@ class Attempt(NamedTuple):
 
     def facts(self) -> dict[str, Any]:
         """Return one object of `ls -o json`."""
-        row, silence = self.row, None
-        if row.silent_since:
-            silence = round(max((clock.now() - row.silent_since).total_seconds(), 0), 3)
+        row = self.row
         without_one = _NOT_DIAGNOSED if needs_diagnosis(row) else _NOTHING_FAILED
         return {
             "namespace": self.namespace,
@@ -56,7 +54,7 @@ class Attempt(NamedTuple):
             "stalled": row.stalled_since is not None,
             "stalled_since": row.stalled_since,
             "silent_since": row.silent_since,
-            "silent_seconds": silence,
+            "silent_seconds": row.silent_seconds,
             "labels": row.labels,
             **(asdict(row.diagnosis) if row.diagnosis else without_one),
         }
@@ -77,6 +75,7 @@ def row_of(run: RunRecord) -> AttemptRow:
     current = [replica[-1] for replica in run.replicas]
     ends, checkpoint = [pod.ended for pod in run.pods], checkpoint_facts(run)
     stall = present_stall(run)
+    silent_since = _silent_since(run) if run.status == "running" else None
     return AttemptRow(
         attempt=run.attempt,
         digest=run.digest,
@@ -89,7 +88,8 @@ def row_of(run: RunRecord) -> AttemptRow:
         **checkpoint,
         stalled_since=stall.since if stall else None,
         is_blocked=any(obstacle_to_start(pod.current_state) for pod in current),
-        silent_since=_silent_since(run) if run.status == "running" else None,
+        silent_since=silent_since,
+        silent_seconds=_seconds_known_silent(run, silent_since) if silent_since else None,
         labels=recorded_labels(run),
         nodes=sorted({pod.state.node for pod in run.pods if pod.state and pod.state.node}),
         gpu_hours=_gpu_hours(run.pods, None),
@@ -109,6 +109,12 @@ def _silent_since(run: RunRecord) -> datetime | None:
             times += [state.started, *(job.running_since for job in jobs)]
             times += (exit.finished for job in jobs for exit in job.exits[-1:])
     return max(filter(None, times), default=None)
+
+
+def _seconds_known_silent(run: RunRecord, since: datetime) -> float:
+    """Count up to the heartbeats, as lines may have been stored since them."""
+    heard = min((pod.last_heard for pod in run.pods if pod.recording), default=since)
+    return round(max((heard - since).total_seconds(), 0), 3)
 
 
 def _gpu_hours(pods: list[PodRecord], since: datetime | None) -> float:

@@ -24,6 +24,7 @@ class Diagnoses:
     def __init__(self, store: Store, rules: str | os.PathLike[str] | None = None) -> None:
         """`store` belongs to the readers' event loop. Raises UsageError for bad `rules`."""
         self._store, self._rules = store, rules
+        self.has_rules = bool(rules or os.environ.get("JOBTAPE_RULES"))
         if rules:
             _ = self._signatures
 

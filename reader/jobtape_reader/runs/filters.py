@@ -57,13 +57,12 @@ class RunFilter:
     def wants_labels(self, row: AttemptRow) -> bool:
         return all(requirement.holds(row.labels or {}) for requirement in self.selector)
 
-    def wants_diagnosis(self, row: AttemptRow) -> bool | None:
-        """Return None if that cannot be told until the attempt is diagnosed."""
+    def wants_diagnosis(self, row: AttemptRow) -> bool:
         if not self.categories:
             return True
         if row.diagnosis:
             return not self.categories.isdisjoint((row.diagnosis.category, row.diagnosis.cause))
-        return None if needs_diagnosis(row) else "none" in self.categories
+        return not needs_diagnosis(row) and "none" in self.categories
 
 
 def make_filter(

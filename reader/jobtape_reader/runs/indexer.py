@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from jobtape_archive.format.index import rosters
 from jobtape_archive.format.index.files import Index, load_index, save_index
 from jobtape_archive.format.index.rosters import Answer, Roster, RosterPod
 from jobtape_archive.format.index.rows import AttemptRow, IndexedRun, ShortDiagnosis
-from jobtape_archive.model.pods import ENDED
+from jobtape_archive.model.pods import ENDED, pods_folder
 from jobtape_archive.store.client import Store
 from jobtape_reader.query.catalog import PodRecord, RunRecord, load_attempts, subfolders
 from jobtape_reader.query.labels import read_labels
@@ -41,7 +41,6 @@ class Indexer:
         self.diagnosed = 0
         self._store, self._namespace, self._diagnoses = store, namespace, diagnoses
         self._is_thorough, self._most_diagnoses = is_thorough, most_diagnoses
-        self._listed = clock.now()
         self._read: dict[str, datetime] = {}
         self._entered: list[IndexedRun] = []
         self._turns = asyncio.Semaphore(_DIAGNOSES_AT_ONCE)
@@ -49,13 +48,19 @@ class Indexer:
     async def begin(self) -> None:
         """Load the index and list the runs."""
         self.index = await load_index(self._store, self._namespace)
-        self._listed = clock.now()
         self.names = await subfolders(self._store, self._namespace)
-        if self.names and not self.index.keys:
-            await save_index(self._store, self._namespace, [])  # from now on, recorders leave marks
+        if self.index.keys:
+            return
+        for name in self.names:
+            if await self._store.children(pods_folder(self._namespace, name)):
+                await save_index(self._store, self._namespace, [])  # so that recorders leave marks
+                return
+        self.names = []  # a folder of someone else's, in a shared bucket
 
     async def read(self, name: str) -> list[RunRecord]:
-        self._read[name] = clock.now()
+        known, now = self.index.runs.get(name), clock.now()
+        # This reading is the later one, even if the other's clock was ahead.
+        self._read[name] = max(now, known.read + timedelta.resolution) if known else now
         is_quick = not self._is_thorough
         return await load_attempts(
             self._store, self._namespace, name, brief=is_quick, use_roster=is_quick
@@ -104,7 +109,7 @@ class Indexer:
             for run in self._entered
         )
 
-    async def save(self) -> None:
+    async def save(self, *, keeps_its_age: bool = False) -> None:
         """Store what was added, forget the runs that have gone, and then delete their marks."""
         entered, self._entered = self._entered, []
         names = set(self.names)
@@ -113,10 +118,12 @@ class Indexer:
                 self._store,
                 self._namespace,
                 entered,
-                lambda run: run.name not in names and run.read < self._listed,
+                lambda run: run.name not in names and run == self.index.runs.get(run.name),
+                self.index.written if keeps_its_age else None,
             )
         else:  # so that the namespace goes with its last run
             await self._store.delete_many(self.index.keys)
+        await rosters.delete_other_rosters(self._store, self._namespace, names)
         done = {run.name for run in entered}
         spent = {mark for mark in self.index.marks if mark.run in done or mark.run not in names}
         await self._store.delete_many(mark.key for mark in spent)
@@ -149,7 +156,7 @@ class Indexer:
         settled = [
             RosterPod(folder=pod.info.folder.rpartition("/")[2], info=pod.info, writers=pod.writers)
             for pod in pods
-            if pod.is_settled
+            if pod.is_settled and pod.has_ended  # the recorder of a lost one may come back
         ]
         if (roster := Roster(pods=settled, answers=answers)) != old:
             data = compress(roster)
@@ -162,7 +169,7 @@ async def forget_deleted_runs(store: Store, namespace: str) -> None:
     if (await load_index(store, namespace)).keys:
         indexer = Indexer(store, namespace, Diagnoses(store))
         await indexer.begin()
-        await indexer.save()
+        await indexer.save(keeps_its_age=True)
 
 
 def is_open(pod: PodRecord) -> bool:

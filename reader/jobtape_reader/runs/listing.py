@@ -1,6 +1,7 @@
 """Lists attempts: settled runs from the index, and all others from their own folders."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -11,7 +12,7 @@ from jobtape_archive.format.index.files import Index, load_index
 from jobtape_archive.format.index.rows import AttemptRow, IndexedRun
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
-from jobtape_archive.store.errors import DamagedObjectError
+from jobtape_archive.store.errors import DamagedObjectError, NewerFormatError
 from jobtape_reader.query.catalog import RunRecord, load_attempts, subfolders
 from jobtape_reader.query.labels import read_labels
 from jobtape_reader.query.rows import Attempt, needs_diagnosis, row_of
@@ -52,6 +53,7 @@ class Listing:
     indexed: datetime | None = None  # when the oldest index that was used was written
     unindexed: int = 0  # settled runs that had to be read
     undiagnosed: int = 0  # attempts that are shown without a diagnosis, or left out for want of one
+    outdated: int = 0  # those whose stored diagnosis is by other rules or another engine
     damaged: list[DamagedObjectError] = field(default_factory=list)
 
 
@@ -71,11 +73,17 @@ def list_attempts(
     if wanted.selector:
         wait(_add_labels(store, found))
         found = [each for each in found if wanted.wants_labels(each.row)]
-    found = [each for each in found if wanted.wants_diagnosis(each.row) is not False]
     shown = found[-wanted.limit :] if wanted.limit and not wanted.categories else found
-    lacking = [each for each in shown if needs_diagnosis(each.row) and not each.row.diagnosis]
-    _diagnose(store, lacking if diagnose_all else lacking[-MOST_COMPLETED:], diagnoses)
-    listing.undiagnosed = sum(not each.row.diagnosis for each in lacking)
+    is_exacting = refresh or diagnoses.has_rules
+
+    def is_wanting(row: AttemptRow) -> bool:
+        stored = row.diagnosis
+        return is_exacting and stored.engine != diagnoses.engine if stored else needs_diagnosis(row)
+
+    wanting = [each for each in shown if is_wanting(each.row)]
+    _diagnose(store, wanting if diagnose_all else wanting[-MOST_COMPLETED:], diagnoses)
+    listing.undiagnosed = sum(not each.row.diagnosis for each in wanting)
+    listing.outdated = sum(is_wanting(each.row) for each in wanting) - listing.undiagnosed
     shown = [each for each in shown if wanted.wants_diagnosis(each.row)]
     listing.found = shown[-wanted.limit :] if wanted.limit else shown
     if with_labels:
@@ -98,6 +106,8 @@ def rows_of(attempts: list[RunRecord], known: IndexedRun | None) -> list[Attempt
 
 
 async def _find(store: Store, wanted: RunFilter, refresh: bool, listing: Listing) -> list[Listed]:
+    use_roster = not refresh
+    refresh |= bool(wanted.name and not is_glob(wanted.name))  # one run is always read itself
     namespaces = [wanted.namespace or ""]
     if not wanted.namespace or is_glob(wanted.namespace):
         namespaces = list(filter(wanted.wants_namespace, await subfolders(store, "")))
@@ -119,7 +129,7 @@ async def _find(store: Store, wanted: RunFilter, refresh: bool, listing: Listing
     async def read(place: tuple[Index, str]) -> None:
         index, name = place
         records = await load_attempts(
-            store, index.namespace, name, brief=True, use_roster=not refresh
+            store, index.namespace, name, brief=True, use_roster=use_roster
         )
         rows = rows_of(records, index.runs.get(name))
         attempts = _attempts(index.namespace, name, rows, wanted)
@@ -151,7 +161,8 @@ async def _add_labels(store: Store, found: list[Listed]) -> None:
 def _diagnose(store: Store, found: list[Listed], diagnoses: Diagnoses) -> None:
     def add(listed: Listed) -> None:
         if record := wait(listed.load(store)):
-            listed.amend(diagnosis=diagnoses.of(record)[0])
+            with suppress(NewerFormatError):  # `why` says so, and the other runs are still listed
+                listed.amend(diagnosis=diagnoses.of(record)[0])
 
     if found:
         _ = diagnoses.engine  # once, and not in each thread

@@ -22,6 +22,11 @@ def notes_on(listing: Listing, wanted: RunFilter, url: str) -> Iterator[str]:
         yield f"{verb} {attempts} with no stored diagnosis. `jobtape compact` stores them."
     elif listing.unindexed >= _WORTH_AN_INDEX:
         yield f"{listing.unindexed} ended runs are not in the index. `jobtape compact` adds them."
+    if listing.outdated:
+        yield (
+            f"Diagnoses that are by other rules or another version: {listing.outdated}. "
+            "`jobtape compact` renews them, with the rules that it is given."
+        )
     if listing.indexed:
         age = format_duration(clock.now() - listing.indexed)
         yield f"The index is {age} old. --refresh reads the runs themselves."

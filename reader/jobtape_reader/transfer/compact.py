@@ -10,7 +10,6 @@ from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format import layout
 from jobtape_archive.format.heartbeats import delete_old_heartbeats
-from jobtape_archive.format.index.rosters import roster_key
 from jobtape_archive.format.logs.listing import find_chains
 from jobtape_archive.format.logs.packing import pack_chain
 from jobtape_archive.format.packing import Packing
@@ -84,10 +83,10 @@ class _Pass:
     async def _compact_run(self, name: str) -> None:
         attempts = await self._indexer.read(name)
         entry = await self._indexer.enter(name, attempts)
-        if not attempts:  # an older release's `prune` does not know these
-            place = self._namespace, name
-            await self._store.delete_many([roster_key(*place), notice_key(*place)])
-        elif not entry.is_packed:
+        if not attempts and (known := self._indexer.index.runs.get(name)) and known.attempts:
+            # An older release's `prune` leaves this behind.
+            await self._store.delete(notice_key(self._namespace, name))
+        if attempts and not entry.is_packed:
             damaged = len(self._done.damaged)
             self._done.damaged.extend(attempts[0].damaged)
             await in_parallel(

@@ -49,8 +49,9 @@ async def delete_run(store: Store, run: OldRun, before: datetime) -> bool:
         await store.sweep(pod)
         return [key for key in keys if key.startswith(writers)]
 
+    place = run.namespace, run.name
     # What says that a pod ended goes last, so that a second try finds the run.
-    await store.delete_many([roster_key(*run[:2]), notice_key(*run[:2])])
+    await store.delete_many([roster_key(*place), notice_key(*place)])
     writers = await in_parallel(delete_its_data, current.pods, _PODS_AT_ONCE)
     await store.delete_many(map(layout.pod_key, current.pods))
     await store.delete_many(chain(*writers))

@@ -78,7 +78,7 @@ RunArgument = Annotated[
     str,
     typer.Argument(
         metavar="RUN",
-        help="NAMESPACE/NAME, or NAME where that is unique. RUN@1 is the first attempt.",
+        help="NAMESPACE/NAME, or NAME where that is unique, or a pod's name. RUN@1 is attempt 1.",
         autocompletion=complete_run,
     ),
 ]

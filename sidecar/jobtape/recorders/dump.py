@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from jobtape_archive.model.fields import Json
 from jobtape_archive.model.identity import RUN_LABEL, identify
 from jobtape_archive.model.restarts import is_final
 from jobtape_archive.store.client import open_store
+from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.kube.client import Kube, connect
 from jobtape_monitors.kube.errors import KubeError
 from jobtape_monitors.kube.paths import pods_path
@@ -116,9 +117,9 @@ class _Dumper:
 
     async def _let_go(self, uids: set[str]) -> None:
         async def close(recorder: PodRecorder) -> None:
-            if not (recorder.closed or recorder.store_error):
-                await recorder.write(closed=True)
             await recorder.close()
+            with suppress(StoreError):  # it then reads as closed once its heartbeats are overdue
+                await recorder.file.close_as_it_was()
 
         await in_parallel(close, map(self._recorders.pop, uids), _PODS_AT_ONCE)
 

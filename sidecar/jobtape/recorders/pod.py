@@ -55,7 +55,7 @@ class PodRecorder:
         self.labels: dict[str, str] = {}
         self.has_written = False
         self.closed = False  # the last writer's file is stored
-        self._file = WriterFile(
+        self.file = WriterFile(
             recording.store, info, recording.kind, recording.interval, recording.logs_monitored
         )
         self._pod: Json | None = None
@@ -66,7 +66,7 @@ class PodRecorder:
         self._shared_heartbeat = recording.shared_heartbeat
         self._problems: dict[str, str] = {}  # by what was being done
         self._flushing = asyncio.Lock()
-        self.destination = Destination(recording.store, info, self._file.id)
+        self.destination = Destination(recording.store, info, self.file.id)
         self._packer = Packer(self.destination, recording.turns_to_pack)
         self.monitors: dict[str, Monitor] = {}
         for subject, factory in recording.monitors.items():
@@ -240,7 +240,7 @@ class PodRecorder:
             if shared:
                 await shared.beat(self.info.namespace)
             if not routine or self._is_on_its_way_out or self._heartbeat.is_due(news, interval):
-                await self._file.write(
+                await self.file.write(
                     state,
                     problems=self.problems,
                     closed=closed,

@@ -6,6 +6,8 @@ from datetime import datetime
 from functools import cache
 from importlib.metadata import version
 
+from msgspec.structs import replace
+
 from jobtape_archive.common import clock
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import encode
@@ -76,6 +78,12 @@ class WriterFile:
         await self._introduce()
         await self._store.put(layout.writer_key(self._pod.folder, self.id), data)
         await self._tell_the_index(writer)
+
+    async def close_as_it_was(self) -> None:
+        """Close the file without a newer heartbeat, for a writer that has not looked since."""
+        if self._last and not self._last.closed:
+            key = layout.writer_key(self._pod.folder, self.id)
+            await self._store.put(key, encode(replace(self._last, closed=True)))
 
     async def _tell_the_index(self, writer: Writer) -> None:
         """Leave a mark at first, and after a silence in which an indexer may have given us up."""

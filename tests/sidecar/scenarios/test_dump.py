@@ -58,11 +58,12 @@ async def test_a_repeated_dump_closes_the_record_of_a_pod_that_has_gone(
     recorders.dump("diagnostics", every=60)
     await asyncio.sleep(30)
 
+    last_seen, _ = record.writers()
     pod.remove()
     await asyncio.sleep(60)
 
-    closed = {writer["pod"]["name"]: writer["closed"] for writer in record.writers()}
-    assert closed == {"stays": False, "goes": True}
+    goes, stays = record.writers()
+    assert (goes, stays["closed"]) == (last_seen | {"closed": True}, False)
 
 
 async def test_a_dump_that_finds_no_pod_says_so(api_server, recorders):

@@ -16,7 +16,7 @@ from jobtape_archive.common.names import is_foreign
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format.compressed import SUFFIX, compress, decompress
-from jobtape_archive.format.index.marks import Mark, index_folder, marks_in
+from jobtape_archive.format.index.marks import Mark, index_folder, load_marks
 from jobtape_archive.format.index.rows import IndexedRun
 from jobtape_archive.model.document import Document
 from jobtape_archive.store.client import Store
@@ -59,9 +59,8 @@ async def load_index(store: Store, namespace: str) -> Index:
     folder = _folder(namespace)
     for _ in range(_TRIES):
         # Marks are listed first: one that has gone gave way to a file that is then listed.
-        entries = await store.walk(index_folder(namespace))
-        index = Index(namespace, marks=marks_in(namespace, entries))
-        keys = (key for key, _ in entries if key.startswith(f"{folder}/") and key.endswith(SUFFIX))
+        index = Index(namespace, marks=await load_marks(store, namespace))
+        keys = (key for key, _ in await store.walk(folder) if key.endswith(SUFFIX))
         keys = (key for key in keys if not is_foreign(key[len(folder) :]))
         try:
             await in_parallel(partial(_add_file, store, index), keys)
@@ -76,14 +75,15 @@ async def save_index(
     namespace: str,
     changes: Iterable[IndexedRun],
     has_gone: Callable[[IndexedRun], bool] = lambda _: False,
+    written: datetime | None = None,
 ) -> None:
-    """Store these readings with those that the index has now."""
+    """Store these readings with those that the index has now. `written` is now by default."""
     index = await load_index(store, namespace)
     index.add(changes)
     now = clock.now()
     for runs in _in_files(run for run in index.runs.values() if not has_gone(run)):
         key = f"{_folder(namespace)}/{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}{SUFFIX}"
-        await store.put(key, compress(_IndexFile(written=now, runs=runs)))
+        await store.put(key, compress(_IndexFile(written=written or now, runs=runs)))
     await store.delete_many(index.keys)
 
 

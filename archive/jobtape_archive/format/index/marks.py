@@ -4,11 +4,10 @@ A recorder leaves one after its first writer's file. An indexer deletes only the
 listed before it read their runs. So either it has seen that file, or the mark stays.
 """
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from jobtape_archive.model.pods import PodInfo
-from jobtape_archive.store.client import Entry, Store
+from jobtape_archive.store.client import Store
 
 
 class Mark(NamedTuple):
@@ -29,13 +28,10 @@ async def leave_mark(store: Store, pod: PodInfo, writer: str) -> None:
         await store.put(f"{_folder(pod.namespace)}/{pod.run}/{name}/{writer}", b"")
 
 
-async def marks_of_run(store: Store, namespace: str, run: str) -> list[Mark]:
-    return marks_in(namespace, await store.walk(f"{_folder(namespace)}/{run}"))
-
-
-def marks_in(namespace: str, entries: Iterable[Entry]) -> list[Mark]:
+async def load_marks(store: Store, namespace: str, run: str = "") -> list[Mark]:
+    """Return the marks of a namespace, or of one run in it."""
     prefix = f"{_folder(namespace)}/"
-    keys = ((key, key[len(prefix) :].split("/")) for key, _ in entries if key.startswith(prefix))
+    keys = ((key, key[len(prefix) :].split("/")) for key, _ in await store.walk(prefix + run))
     return [Mark(key, *parts[:2]) for key, parts in keys if len(parts) == 3]
 
 

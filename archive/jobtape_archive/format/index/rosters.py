@@ -1,8 +1,11 @@
 """A large run's roster: one copy of the files of its ended pods, and the answers of `why`."""
 
+from collections.abc import Container
+
 import msgspec
 
 from jobtape_archive.format.compressed import SUFFIX, decompress
+from jobtape_archive.format.index.marks import index_folder
 from jobtape_archive.format.writers import Writer
 from jobtape_archive.model.document import Document
 from jobtape_archive.model.pods import PodInfo
@@ -29,8 +32,19 @@ class Roster(Document, kw_only=True):
     answers: list[Answer] = []
 
 
+def _folder(namespace: str) -> str:
+    return f"{index_folder(namespace)}/rosters"
+
+
 def roster_key(namespace: str, run: str) -> str:
-    return f"{namespace}/{run}/roster{SUFFIX}"
+    """It is not in the run's folder, where it would outlast the `prune` of an older release."""
+    return f"{_folder(namespace)}/{run}/roster{SUFFIX}"
+
+
+async def delete_other_rosters(store: Store, namespace: str, runs: Container[str]) -> None:
+    """Delete the rosters of all runs but these."""
+    names = await store.children(_folder(namespace))
+    await store.delete_many(roster_key(namespace, name) for name in names if name not in runs)
 
 
 async def load_roster(store: Store, namespace: str, run: str) -> Roster:

@@ -47,6 +47,7 @@ class AttemptRow(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
     stalled_since: _Time | None = None
     is_blocked: bool = False  # a pod cannot start
     silent_since: _Time | None = None  # of one that is running
+    silent_seconds: _Amount | None = None  # until its recorders last reported
     labels: dict[str, str] | None = None  # None if they have not been read
     nodes: list[str] = []
     gpu_hours: _Amount = 0

@@ -21,6 +21,7 @@ from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 Timed = TypeVar("Timed", LogObject, Block, StoredSegment)
 
 _LOOK_PAST = 400  # objects past `until`, in case the clock was set back; an hour's segments
+_MOST_UNCOUNTED = 100  # segments since a heartbeat: six, unless the log is very loud
 _TRIES = 3  # a pack can itself give way to a larger one
 
 
@@ -64,6 +65,7 @@ class ChainReader:
         """Yield the new segments. `growing`: a later read will find what this one may miss."""
         if self._seq is None:
             self._seq = self._first_since()
+            self._include_the_uncounted()
         after = self._last_key if growing else ""
         tries: Counter[int] = Counter()
         while self._seq is not None:
@@ -143,10 +145,18 @@ class ChainReader:
             self.listing.forget()
         return min(firsts, default=None)
 
+    def _include_the_uncounted(self) -> None:
+        """Go back to where the writer's file ends, or what lies between would look like a gap."""
+        counted = self.listing.expected
+        if self._seq and counted < self._seq <= counted + _MOST_UNCOUNTED:
+            self._seq, self._since = counted, None
+            self._hour = min(self._hour, self.listing.last_hour()) if counted else ""
+
     def _skip_to_tail(self, size: TailSize, *, may_retry: bool) -> bool:
         lines = total = 0
         for count, (block, segment) in enumerate(self._backwards(may_retry), 1):
-            if not self._until or segment.latest + timedelta(seconds=1) <= self._until:
+            is_late = self._until and segment.latest + timedelta(seconds=1) > self._until
+            if not (is_late or self._is_early(segment)):
                 with suppress(DamagedObjectError):  # it is named when its turn comes
                     header, _ = leading_document(segment.name, segment.blob, Header)
                     lines, total = lines + header.lines, total + header.size
