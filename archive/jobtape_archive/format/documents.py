@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import astuple
 
 from jobtape_archive.model.document import Document
 from jobtape_archive.store.client import Store
@@ -53,7 +54,7 @@ def _check_value(field: str, value: object) -> None:
     if isinstance(value, str):
         if field in _STAMP_FIELDS and value and datetime.fromisoformat(value).tzinfo != UTC:
             raise ValueError(f"`{field}` is not in UTC")
-    elif isinstance(value, int | float):
+    elif isinstance(value, (int, float)):
         least, most = _LIMITS.get(field, _ANY_NUMBER)
         if not least <= value <= most:
             raise ValueError(f"`{field}` is out of range")
@@ -63,8 +64,9 @@ def _check_value(field: str, value: object) -> None:
                 f"`{field}` {'is out of range' if value.tzinfo else 'has no time zone'}"
             )
     elif isinstance(value, msgspec.Struct):
-        for name in value.__struct_fields__:
-            _check_value(name, getattr(value, name))
-    elif isinstance(value, list | tuple) and field not in _LONG_LISTS:
+        for name, item in zip(value.__struct_fields__, astuple(value), strict=True):
+            if item is not None:  # most fields of a sample are, and a week has 70,000 samples
+                _check_value(name, item)
+    elif isinstance(value, (list, tuple)) and field not in _LONG_LISTS:
         for item in value:
             _check_value(field, item)
