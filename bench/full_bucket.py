@@ -50,7 +50,8 @@ def _many(relay, runs):
     for flags in ((), ("-o", "json"), ("--status", "failed", "--limit", "20")):
         _add(url, range(runs - LIVE, runs), "running")  # their heartbeats
         asked = ask(relay, url, "ls", *flags, tries=3)
-        assert asked.output.count("run-") == (20 if "--limit" in flags else runs)
+        rows = asked.output.count('"namespace"' if "json" in flags else "ml/run-")
+        assert rows == (20 if "--limit" in flags else runs)
         work = f"`{' '.join(['ls', *flags])}`, {runs:,} runs, {LIVE} live and {UNINDEXED} unindexed"
         met = asked.requests <= 200 and asked.seconds <= 2
         yield Row(work, str(asked), target="200 requests, 2 s", met=met)
