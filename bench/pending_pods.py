@@ -31,9 +31,10 @@ def measure():
             for count, name, pid, before in zip(
                 (PODS // 10, PODS), ("tenth", "all"), (tenth.pid, full.pid), cpu, strict=True
             ):
+                below = f"{name}/{namespace.name}/"
                 minutes = [began + 60 * number for number in range(MINUTES)]
-                most = max(relay.billed_as_writes(at, at + 60, f"/{name}/") for at in minutes)
-                at_first = relay.billed_as_writes(0, began, f"/{name}/") / count
+                most = max(relay.billed_as_writes(at, at + 60, below) for at in minutes)
+                at_first = relay.billed_as_writes(0, began, below) / count
                 figures = str(most), f"at first sight: {at_first:.1f} a pod", "", "50"
                 yield Row(f"Writes in the busiest minute, {count:,} pods", *figures, most <= 50)
                 share = (process.cpu_seconds(pid) - before) / (60 * MINUTES)

@@ -148,6 +148,10 @@ async def test_pods_that_wait_share_a_heartbeat_and_still_read_unknown_once_it_s
 
     assert set((await statuses(record)).values()) == {"unschedulable"}
     assert 9 <= len(in_ten_minutes) <= 12
+    await asyncio.sleep(1800)  # a sweep reads the runs that are new to it
+    writes.clear()
+    await asyncio.sleep(1800)
+    assert not any("/pods" in key for key in writes)
     pods[0].start()
     await asyncio.sleep(5)
     assert (await statuses(record))["p0"] == "running"

@@ -48,10 +48,14 @@ class Index:
             if run.name not in self.runs or run.read >= self.runs[run.name].read:
                 self.runs[run.name] = run
 
+    def unmarked(self) -> dict[str, IndexedRun]:
+        """Return the runs to which no writer has come since they were read."""
+        marked = {mark.run for mark in self.marks}
+        return {name: run for name, run in self.runs.items() if name not in marked}
+
     def trusted(self) -> dict[str, IndexedRun]:
         """Return the runs that a reader need not read."""
-        marked = {mark.run for mark in self.marks}
-        return {name: x for name, x in self.runs.items() if x.is_settled and name not in marked}
+        return {name: run for name, run in self.unmarked().items() if run.is_settled}
 
 
 async def load_index(store: Store, namespace: str) -> Index:

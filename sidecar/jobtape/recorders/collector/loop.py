@@ -98,12 +98,15 @@ class Collector:
         log.info("Recording to %s.", self._shared.recording.store.url)
         if self._once:  # so that the index has them as they ended
             await self._changes.until(lambda: not self.active)
+        recorded: set[tuple[str, str]] = set()  # at first, any run may have lost pods unseen
         while True:
-            await self._sweep.over(await self._namespaces_to_sweep())
+            await self._sweep.over(await self._namespaces_to_sweep(), recorded)
             if self._once:
                 return
             pause = _NODE_SWEEP_SECONDS if self._selection.node else _SWEEP_SECONDS
             await asyncio.sleep(jittered(pause))
+            if not self._selection.node:  # it would not see the run's other pods go
+                recorded = {(pod.info.namespace, pod.info.run) for pod in self.active.values()}
 
     async def _keep_telling_of_blocked(self) -> None:
         while True:

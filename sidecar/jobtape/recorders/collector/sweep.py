@@ -55,16 +55,19 @@ class Sweep:
         self._selection, self._runs, self._seen = selection, runs, seen
         self._diagnoses = diagnoses
 
-    async def over(self, namespaces: Iterable[str]) -> None:
-        """Check this shard's runs in these namespaces. A failure is only logged."""
+    async def over(self, namespaces: Iterable[str], recorded: Container[tuple[str, str]]) -> None:
+        """Check this shard's runs in these namespaces. A failure is only logged.
+
+        `recorded` are the runs that the collector is recording, and has watched since a sweep.
+        """
         for namespace in sorted(set(namespaces) - {LOCAL_NAMESPACE}):
             try:
                 if not is_foreign(namespace):
-                    await self._over_namespace(namespace)
+                    await self._over_namespace(namespace, recorded)
             except JobtapeError as error:
                 log.warning("The records in %s were not checked. %s", namespace, error)
 
-    async def _over_namespace(self, namespace: str) -> None:
+    async def _over_namespace(self, namespace: str, recorded: Container[tuple[str, str]]) -> None:
         indexer = Indexer(self._store, namespace, self._diagnoses, most_diagnoses=_MOST_DIAGNOSES)
         await indexer.begin()
         written = indexer.index.written
@@ -72,6 +75,8 @@ class Sweep:
         # The collectors of all nodes sweep the same runs, and one of them is enough for the index.
         should_index = not (self._selection.node and is_fresh)
         ours = [name for name in indexer.names if self._selection.owns_run(namespace, name)]
+        live = indexer.index.unmarked().keys() - indexer.index.trusted().keys()
+        ours = [name for name in ours if not (name in live and (namespace, name) in recorded)]
         check = partial(self._try_run, indexer, should_index)
         await in_parallel(check, _worth_reading(indexer, ours), _RUNS_AT_ONCE)
         if should_index and (indexer.has_news or not is_fresh):
