@@ -1,6 +1,7 @@
 """The archives of the real torchrun job are whole, and tell nothing of where they were made."""
 
 import re
+import shutil
 
 import pytest
 import zstandard
@@ -61,3 +62,13 @@ def test_the_deleted_job_had_been_silent_for_over_a_minute():
 
 def test_the_archives_are_small():
     assert sum(file.stat().st_size for file in files_in(STORE)) < 1_500_000
+
+
+def test_compact_changes_no_line_and_no_diagnosis(tmp_path):
+    def answers(archive):
+        return [(run.category, run.why(), list(run.logs())) for run in archive.runs()]
+
+    archive = Archive(shutil.copytree(STORE, tmp_path / "store"))
+
+    assert archive.compact().packs > len(SCENARIOS)
+    assert answers(archive) == answers(Archive(STORE))

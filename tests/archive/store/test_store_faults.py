@@ -26,6 +26,7 @@ from jobtape_archive.store.errors import (
 )
 from jobtape_archive.store.upload import LARGEST_PART, part_size
 from tests.support import emulators
+from tests.support.faulty_s3 import FaultyS3
 from tests.support.outputs import PART_SIZE
 from tests.support.processes import eventually, free_port
 
@@ -92,11 +93,26 @@ async def test_rights_to_one_namespace_are_enough_and_a_denied_write_names_them(
     async with store.upload(f"{mine}/run/large", 1) as upload:
         await upload.commit(0, b"1")
     assert await store.children(mine) == ["run"]
-    await store.delete(f"{mine}/run/large")
+    assert len((await store.page(mine, f"{mine}/run")).entries) == 1
+    await store.delete_many([f"{mine}/run/large", f"{mine}/run/other"])
     with pytest.raises(MissingObjectError):
         await store.get(f"{mine}/run/large")
     with pytest.raises(StoreError, match=r"right to write in s3://runs/other .*s3:PutObject"):
         await store.put("other/a", b"1")
+    with pytest.raises(StoreError, match=r"right to delete in s3://runs/other "):
+        await store.delete_many(["other/a", "other/b"])
+
+
+@pytest.mark.parametrize("status", [400, 501])
+async def test_a_look_alike_that_refuses_batches_gets_one_delete_for_each(minio, opened, status):
+    with FaultyS3(minio) as proxy:
+        proxy.fault = lambda request: status if request.method == "POST" else None
+        store = opened(f"{minio.url}/{secrets.token_hex(4)}", proxy.env)
+        for keys in (["ml/a", "ml/b"], ["ml/c", "ml/d"]):
+            await in_parallel(lambda key: store.put(key, b"1"), keys)
+            await store.delete_many(keys)
+
+        assert (await store.walk("ml"), proxy.faults) == ([], 1)
 
 
 async def test_a_pods_web_identity_gives_the_credentials(minio, opened, tmp_path):

@@ -11,6 +11,7 @@ from s3fs import S3FileSystem
 from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import Body, Fault, Listing, Objects, bucket_and_key
 
+_NOT_IMPLEMENTED = 501
 _FAULTS = {
     "NoSuchBucket": Fault.NO_BUCKET,
     "InvalidBucketName": Fault.NO_BUCKET,
@@ -122,8 +123,7 @@ class S3Backend(base.Backend):
 
     def fault(self, error: Exception) -> Fault:
         if isinstance(error, exceptions.ClientError):
-            status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-            return _FAULTS.get(_code_of(error)) or base.fault_of_status(status)
+            return _FAULTS.get(_code_of(error)) or base.fault_of_status(_status_of(error))
         if isinstance(error, exceptions.NoCredentialsError | exceptions.PartialCredentialsError):
             return Fault.NO_CREDENTIALS
         if isinstance(
@@ -164,7 +164,7 @@ class S3Backend(base.Backend):
                 "delete_objects", Bucket=bucket, Delete={"Objects": keys, "Quiet": True}
             )
         except exceptions.ClientError as error:
-            if self.fault(error) is Fault.UNREACHABLE and _code_of(error) != "NotImplemented":
+            if self.fault(error) is Fault.UNREACHABLE and _status_of(error) != _NOT_IMPLEMENTED:
                 raise
             self._takes_batches = False  # some look-alikes lack it, or want another checksum
             return paths
@@ -210,6 +210,10 @@ def _refuse_redirect(http_response: Any, model: Any, **_: Any) -> None:
 
 def _code_of(error: exceptions.ClientError) -> str:
     return str(error.response.get("Error", {}).get("Code"))  # botocore gives none for a 300
+
+
+def _status_of(error: exceptions.ClientError) -> int:
+    return int(error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0))
 
 
 def _payload(body: Body) -> dict[str, Any]:
