@@ -65,14 +65,14 @@ def _ask_once(relay, url, words):
 
 
 def _answer(url, *words):
-    from jobtape import api
+    from jobtape.api import archive
     from jobtape.cli.main import main
     from jobtape_archive.store import client
     from jobtape_archive.store.blocking import wait
 
     store = client.open_store(url)
     wait(store.children("nothing"))
-    client.open_store = api.open_store = lambda _: store
+    client.open_store = archive.open_store = lambda _: store
     work, times = _work(store, words, main)
     began = time.monotonic()
     for _ in range(times):

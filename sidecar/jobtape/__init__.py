@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jobtape.api import Archive, Run
+    from jobtape.api.archive import Archive
+    from jobtape.api.run import Run
     from jobtape.injection.library import inject, sidecar_args, sidecar_container
     from jobtape.results import (
         Change,
@@ -54,7 +55,8 @@ __all__ = [
 
 _HOMES = {
     "jobtape.injection.library": ("inject", "sidecar_args", "sidecar_container"),
-    "jobtape.api": ("Archive", "Run"),
+    "jobtape.api.archive": ("Archive",),
+    "jobtape.api.run": ("Run",),
     "jobtape_reader.query.names": ("RunNotFoundError",),
     "jobtape.results": (
         "Change",

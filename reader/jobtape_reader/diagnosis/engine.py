@@ -5,6 +5,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from jobtape_archive.model import causes
 from jobtape_reader.diagnosis.signatures.signature import SignatureSet
 
 
@@ -17,7 +18,10 @@ def engine_version(signatures: SignatureSet) -> str:
 @cache
 def _without_rules() -> str:
     # A number that people raise by hand would be forgotten when a signature is added.
-    files = (x for x in sorted(Path(__file__).parent.rglob("*")) if x.suffix in (".py", ".yaml"))
+    paths = (
+        path for x in (__file__, causes.__file__) for path in sorted(Path(x).parent.rglob("*"))
+    )
+    files = (path for path in paths if path.suffix in (".py", ".yaml"))
     return f"{version('jobtape')}+{_short_hash(b''.join(map(Path.read_bytes, files)))}"
 
 

@@ -77,8 +77,9 @@ def list_attempts(
     is_exacting = refresh or diagnoses.has_rules
 
     def is_wanting(row: AttemptRow) -> bool:
-        stored = row.diagnosis
-        return is_exacting and stored.engine != diagnoses.engine if stored else needs_diagnosis(row)
+        if not row.diagnosis:
+            return needs_diagnosis(row)
+        return is_exacting and row.diagnosis.engine != diagnoses.engine
 
     wanting = [each for each in shown if is_wanting(each.row)]
     _diagnose(store, wanting if diagnose_all else wanting[-MOST_COMPLETED:], diagnoses)
@@ -94,10 +95,10 @@ def list_attempts(
 
 def rows_of(attempts: list[RunRecord], known: IndexedRun | None) -> list[AttemptRow]:
     """Return the rows of a run, with the labels and diagnoses that the index has and that hold."""
-    earlier = {row.created: row for row in known.attempts} if known else {}
+    earlier = {(row.attempt, row.created): row for row in known.attempts} if known else {}
     rows = []
     for row in map(row_of, attempts):
-        if before := earlier.get(row.created):
+        if before := earlier.get((row.attempt, row.created)):
             diagnosis = before.diagnosis if before.digest == row.digest else None
             labels = before.labels if row.labels is None else row.labels
             row = replace(row, diagnosis=diagnosis, labels=labels)

@@ -1,43 +1,30 @@
-"""The Python API for reading. It works in a notebook too: requests run on a loop of their own."""
+"""One attempt of a run, and all that can be asked of it."""
 
 import heapq
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from functools import cached_property
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
 from msgspec.structs import asdict
 
-from jobtape.results import (
-    Change,
-    Compaction,
-    Event,
-    Gap,
-    LogLine,
-    Pod,
-    Sample,
-    StackGroup,
-    Stats,
-    Usage,
-    Verdict,
-)
-from jobtape.settings import DEFAULT_STORE
+from jobtape.api.conversions import as_dict, as_list, as_result
+from jobtape.results import Change, Event, Gap, LogLine, Pod, Sample, StackGroup, Usage, Verdict
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.format.logs.stamps import PREFIX
 from jobtape_archive.store.blocking import wait
-from jobtape_archive.store.client import Store, open_store
+from jobtape_archive.store.client import Store
 from jobtape_reader.diagnosis.answer import why
 from jobtape_reader.diagnosis.instruments.stack_groups import group_stacks
 from jobtape_reader.diagnosis.signatures.loading import load_signatures
 from jobtape_reader.query import events, spec, summary
-from jobtape_reader.query.catalog import RunRecord, find_run
+from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.damage import warn_of_damage
 from jobtape_reader.query.logs.formats import merge_logs, split_lines, warn
 from jobtape_reader.query.logs.items import LogItem, LogProblem
@@ -45,104 +32,15 @@ from jobtape_reader.query.logs.merge import Stamped
 from jobtape_reader.query.logs.query import make_query, require
 from jobtape_reader.query.logs.reader import read_logs
 from jobtape_reader.query.names import RunNotFoundError
-from jobtape_reader.query.rows import attempt_of
 from jobtape_reader.query.samples import read_samples
 from jobtape_reader.query.spec import Objects, read_objects
 from jobtape_reader.query.stacks import stacks_of_stall
 from jobtape_reader.query.usage import usage_rows
-from jobtape_reader.runs.diagnoses import Diagnoses
 from jobtape_reader.runs.diff import diff
-from jobtape_reader.runs.filters import make_filter
-from jobtape_reader.runs.listing import Listed, list_attempts
-from jobtape_reader.runs.stats import gather_stats
+from jobtape_reader.runs.listing import Listed
 from jobtape_reader.transfer import pull
-from jobtape_reader.transfer.compact import compact
-
-Result = TypeVar("Result", Pod, Event, Verdict, Usage, StackGroup, Change, Stats)
 
 log = logging.getLogger("jobtape.read.api")
-
-
-class Archive:
-    """The runs in a folder or at an fsspec URL. Making one sends no request.
-
-    With no `store`, it is JOBTAPE_STORE, or else ./.jobtape.
-    """
-
-    def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
-        if store is None:
-            store = os.environ.get("JOBTAPE_STORE") or DEFAULT_STORE
-        self._store = open_store(os.fspath(store))
-
-    def run(self, name: str) -> "Run":
-        """Return the run NAMESPACE/NAME, or NAME if that is unique. NAME@1 is its first attempt."""
-        record = find_run(self._store, name)
-        warn_of_damage(record.damaged)
-        return Run(self._store, Listed(attempt_of(record), record))
-
-    def runs(
-        self,
-        namespace: str | None = None,
-        *,
-        name: str | None = None,
-        status: str | Sequence[str] = (),
-        category: str | Sequence[str] = (),
-        since: str | datetime | timedelta | None = None,
-        selector: str | None = None,
-        limit: int | None = None,
-        attempts: bool = False,
-        refresh: bool = False,
-        rules: str | os.PathLike[str] | None = None,
-    ) -> list["Run"]:
-        """Return what `jobtape ls` lists, the oldest first. `pandas.DataFrame` takes the list.
-
-        With no filter, that is the newest attempt of each run. `name` is a glob.
-        """
-        wanted = make_filter(
-            namespace=namespace,
-            name=name,
-            status=_several(status),
-            category=_several(category),
-            since=since,
-            selector=selector,
-            attempts=attempts,
-            limit=limit,
-        )
-        diagnoses = Diagnoses(self._store, rules)
-        listing = list_attempts(self._store, wanted, diagnoses, refresh=refresh)
-        warn_of_damage(listing.damaged)
-        if wanted.categories and listing.undiagnosed:
-            message = "Attempts left out for want of a diagnosis: %d. compact() stores them."
-            log.warning(message, listing.undiagnosed)
-        return [Run(self._store, each) for each in listing.found]
-
-    def stats(
-        self,
-        namespace: str | None = None,
-        *,
-        name: str | None = None,
-        since: str | datetime | timedelta | None = None,
-        selector: str | None = None,
-        refresh: bool = False,
-        rules: str | os.PathLike[str] | None = None,
-    ) -> Stats:
-        """Add up the failures of these runs, as `jobtape stats` does."""
-        wanted = make_filter(namespace=namespace, name=name, since=since, selector=selector)
-        diagnoses = Diagnoses(self._store, rules)
-        stats, listing = gather_stats(self._store, wanted, diagnoses, refresh=refresh)
-        warn_of_damage(listing.damaged)
-        return _public(Stats, _plain(stats))
-
-    def compact(
-        self, namespace: str | None = None, *, rules: str | os.PathLike[str] | None = None
-    ) -> Compaction:
-        """Pack the logs of ended runs and rebuild the index, as `jobtape compact` does."""
-        done = wait(compact(self._store, namespace, Diagnoses(self._store, rules)))
-        warn_of_damage(done.damaged)
-        return Compaction(**done.facts())
-
-    def __repr__(self) -> str:
-        return f"Archive({self._store.url!r})"
 
 
 @dataclass(init=False, repr=False, eq=False)
@@ -179,7 +77,7 @@ class Run:
     @cached_property
     def pods(self) -> list[Pod]:
         """Its pods. Those of a run that the index gave are read when they are first asked for."""
-        return [_public(Pod, row) for row in summary.pod_rows(self._record)]
+        return [as_result(Pod, row) for row in summary.pod_rows(self._record)]
 
     def logs(
         self,
@@ -200,9 +98,9 @@ class Run:
         A gap or a damaged segment is logged as a warning where it falls.
         """
         query = make_query(
-            pods=_several(pod),
-            replicas=_several(replica),
-            containers=_several(container),
+            pods=as_list(pod),
+            replicas=as_list(replica),
+            containers=as_list(container),
             since=since,
             until=until,
             tail=tail,
@@ -238,22 +136,22 @@ class Run:
     def events(self) -> list[Event]:
         """Return the events and status changes, the oldest first."""
         found = events.events(self._record, self._objects())
-        return [_public(Event, asdict(event)) for event in found]
+        return [as_result(Event, asdict(event)) for event in found]
 
     def why(self, *, rules: str | os.PathLike[str] | None = None) -> Verdict:
         """Return why the run ended as it did, as `jobtape why` says it.
 
         `rules` is a file of your own signatures. The default is JOBTAPE_RULES.
         """
-        return _public(Verdict, _plain(why(self._record, load_signatures(rules))))
+        return as_result(Verdict, as_dict(why(self._record, load_signatures(rules))))
 
     def top(self) -> list[Usage]:
         """Return what each container used, against its limits, as `jobtape top` lists it."""
-        return [_public(Usage, _plain(row)) for row in usage_rows(self._record)]
+        return [as_result(Usage, as_dict(row)) for row in usage_rows(self._record)]
 
     def samples(self, *, pod: str | Sequence[str] = ()) -> list[Sample]:
         """Return the samples of resource use by pod and time. `pandas.DataFrame` takes the list."""
-        query, found = make_query(pods=_several(pod)), []
+        query, found = make_query(pods=as_list(pod)), []
         require("pod", query.pods, (record.info.name for record in self._record.pods))
         for record in filter(query.wants_pod, chain(*self._record.replicas)):
             samples = read_samples(self._record.store, record, in_full=True)
@@ -267,7 +165,7 @@ class Run:
         """Return the stacks of the last stall, or of the one with this number, from 1."""
         stacks = stacks_of_stall(self._record, stall)
         warn_of_damage(stacks.damaged)
-        return [_public(StackGroup, _plain(group)) for group in group_stacks(stacks.pods)]
+        return [as_result(StackGroup, as_dict(group)) for group in group_stacks(stacks.pods)]
 
     def diff(self, other: "Run", *, rules: str | os.PathLike[str] | None = None) -> list[Change]:
         """Return what changed from this attempt to the other, as `jobtape diff` lists it."""
@@ -275,7 +173,7 @@ class Run:
         warn_of_damage(found.damaged)
         for note in found.notes:
             log.warning("%s", one_line(note))
-        return [_public(Change, _plain(change)) for change in found.changes]
+        return [as_result(Change, as_dict(change)) for change in found.changes]
 
     def pull(
         self, dest: str | os.PathLike[str], *, checkpoint: str | None = None, pod: str | None = None
@@ -299,20 +197,6 @@ class Run:
         objects = read_objects(self._record.store, self._record.pods)
         warn_of_damage(objects.damaged)
         return objects
-
-
-def _public(kind: type[Result], values: Mapping[str, Any]) -> Result:
-    return kind(**{field.name: values[field.name] for field in fields(kind)})
-
-
-def _plain(result: msgspec.Struct) -> dict[str, Any]:
-    """Return its fields, with those that are structs as dicts."""
-    plain: dict[str, Any] = msgspec.to_builtins(result, builtin_types=[datetime])
-    return plain
-
-
-def _several(names: str | Sequence[str] | None) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names or ()
 
 
 def _log_lines(item: LogItem) -> Stamped[LogLine]:

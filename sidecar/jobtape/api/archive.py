@@ -1,0 +1,105 @@
+"""The runs in one store."""
+
+import logging
+import os
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from jobtape.api.conversions import as_dict, as_list, as_result
+from jobtape.api.run import Run
+from jobtape.results import Compaction, Stats
+from jobtape.settings import DEFAULT_STORE
+from jobtape_archive.store.blocking import wait
+from jobtape_archive.store.client import open_store
+from jobtape_reader.query.catalog import find_run
+from jobtape_reader.query.damage import warn_of_damage
+from jobtape_reader.query.rows import attempt_of
+from jobtape_reader.runs.diagnoses import Diagnoses
+from jobtape_reader.runs.filters import make_filter
+from jobtape_reader.runs.listing import Listed, list_attempts
+from jobtape_reader.runs.stats import gather_stats
+from jobtape_reader.transfer.compact import compact
+
+log = logging.getLogger("jobtape.read.api")
+
+
+class Archive:
+    """The runs in a folder or at an fsspec URL. Making one sends no request.
+
+    With no `store`, it is JOBTAPE_STORE, or else ./.jobtape.
+    """
+
+    def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
+        if store is None:
+            store = os.environ.get("JOBTAPE_STORE") or DEFAULT_STORE
+        self._store = open_store(os.fspath(store))
+
+    def run(self, name: str) -> Run:
+        """Return the run NAMESPACE/NAME, or NAME if that is unique. NAME@1 is its first attempt."""
+        record = find_run(self._store, name)
+        warn_of_damage(record.damaged)
+        return Run(self._store, Listed(attempt_of(record), record))
+
+    def runs(
+        self,
+        namespace: str | None = None,
+        *,
+        name: str | None = None,
+        status: str | Sequence[str] = (),
+        category: str | Sequence[str] = (),
+        since: str | datetime | timedelta | None = None,
+        selector: str | None = None,
+        limit: int | None = None,
+        attempts: bool = False,
+        refresh: bool = False,
+        rules: str | os.PathLike[str] | None = None,
+    ) -> list[Run]:
+        """Return what `jobtape ls` lists, the oldest first. `pandas.DataFrame` takes the list.
+
+        With no filter, that is the newest attempt of each run. `name` is a glob.
+        """
+        wanted = make_filter(
+            namespace=namespace,
+            name=name,
+            status=as_list(status),
+            category=as_list(category),
+            since=since,
+            selector=selector,
+            attempts=attempts,
+            limit=limit,
+        )
+        diagnoses = Diagnoses(self._store, rules)
+        listing = list_attempts(self._store, wanted, diagnoses, refresh=refresh)
+        warn_of_damage(listing.damaged)
+        if wanted.categories and listing.undiagnosed:
+            message = "Attempts left out for want of a diagnosis: %d. compact() stores them."
+            log.warning(message, listing.undiagnosed)
+        return [Run(self._store, each) for each in listing.found]
+
+    def stats(
+        self,
+        namespace: str | None = None,
+        *,
+        name: str | None = None,
+        since: str | datetime | timedelta | None = None,
+        selector: str | None = None,
+        refresh: bool = False,
+        rules: str | os.PathLike[str] | None = None,
+    ) -> Stats:
+        """Add up the failures of these runs, as `jobtape stats` does."""
+        wanted = make_filter(namespace=namespace, name=name, since=since, selector=selector)
+        diagnoses = Diagnoses(self._store, rules)
+        stats, listing = gather_stats(self._store, wanted, diagnoses, refresh=refresh)
+        warn_of_damage(listing.damaged)
+        return as_result(Stats, as_dict(stats))
+
+    def compact(
+        self, namespace: str | None = None, *, rules: str | os.PathLike[str] | None = None
+    ) -> Compaction:
+        """Pack the logs of ended runs and rebuild the index, as `jobtape compact` does."""
+        done = wait(compact(self._store, namespace, Diagnoses(self._store, rules)))
+        warn_of_damage(done.damaged)
+        return Compaction(**done.facts())
+
+    def __repr__(self) -> str:
+        return f"Archive({self._store.url!r})"
