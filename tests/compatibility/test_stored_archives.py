@@ -2,6 +2,10 @@
 
 format-1 was recorded on a real cluster. `train` is a failed Job, seen by a sidecar and a collector.
 The log of `chatty` was rotated while no recorder ran. format-1.json holds what the commands said.
+
+format-2 is from a real cluster too. `train` failed, was packed and indexed, and was then submitted
+again, which left a mark. `wide` has a roster, and `waiting` a shared heartbeat. `hour` is a local
+process with packs of logs and of samples; its working folder was renamed to /data afterwards.
 """
 
 import json
@@ -12,10 +16,13 @@ import pytest
 
 from jobtape import Archive
 from tests.support.processes import jobtape_in_process
+from tests.support.runs import Requests
 
 STORE = Path(__file__).with_name("format-1")
 SAID = json.loads(STORE.with_suffix(".json").read_text())
-PROSE = {"summary", "evidence", "remedy", "message"}  # the wording may improve
+PROSE = {"summary", "evidence", "remedy", "message", "engine"}  # these may change
+STORE_2 = STORE.with_name("format-2")
+SAID_2 = json.loads(STORE_2.with_suffix(".json").read_text())
 
 
 def narrowed(value, pinned):
@@ -89,3 +96,24 @@ def test_the_outputs_and_the_checkpoint_come_back(store, tmp_path):
     assert (tmp_path / "all/step-1/model.bin").read_text() == "weights 1\n"
     files = {path.name: path.read_text() for path in tmp_path.glob("one/*/*")}
     assert files == {"model.bin": "weights 2\n", "done": ""}
+
+
+@pytest.mark.parametrize("command", SAID_2)
+def test_each_command_still_prints_the_same_json_of_format_2(command):
+    assert narrowed(said(command, STORE_2), SAID_2[command]) == SAID_2[command]
+
+
+def test_packed_logs_and_samples_come_back():
+    run = Archive(STORE_2).run("hour")
+
+    assert [line.value for line in run.logs()] == [f"step {number}" for number in range(1, 17)]
+    assert len(run.samples()) == 615
+
+
+def test_the_index_and_a_roster_still_spare_the_reading_of_pods(monkeypatch):
+    requests = Requests(monkeypatch)
+
+    [wide] = Archive(STORE_2).runs(name="wi*")
+
+    assert [pod.replica for pod in wide.pods] == [f"main-{index}" for index in range(16)]
+    assert not any("/wide/pods/" in key for key in requests.keys)
