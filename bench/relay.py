@@ -15,7 +15,7 @@ class Relay:
 
     def __init__(self, minio):
         self.delay, self.requests = 0, []
-        self._minio = minio
+        self._minio, self._ends = minio, []
         self._host, self._port = minio.address.rsplit(":", 1)
         self._loop = asyncio.new_event_loop()
 
@@ -27,7 +27,15 @@ class Relay:
         return self
 
     def __exit__(self, *_):
+        asyncio.run_coroutine_threadsafe(self._end(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
+
+    async def _end(self):
+        for end in self._ends:
+            end.transport.abort()
+        await asyncio.gather(
+            *asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True
+        )
 
     def billed_as_writes(self, since, until, below=""):
         """Count the writes, with the listings, which S3 charges the same for, and the deletes.
@@ -41,6 +49,7 @@ class Relay:
 
     async def _serve(self, from_client, client):
         from_server, server = await asyncio.open_connection(self._host, int(self._port))
+        self._ends += [client, server]
         await asyncio.gather(
             self._copy(from_client, server, self._on_request), self._copy(from_server, client)
         )

@@ -38,7 +38,10 @@ def writes(monkeypatch):
 
 @pytest.fixture
 def sampled(monkeypatch):
-    monkeypatch.setattr(resources, "of_sidecar", lambda *_, **__: Sources([Played(lambda _: 99)]))
+    """The job uses no CPU, so its silence becomes a stall, which is watched through the store."""
+    monkeypatch.setattr(
+        resources, "of_sidecar", lambda *_, **__: Sources([Played(lambda _: 99, 0)])
+    )
 
 
 async def statuses(record):
@@ -57,7 +60,7 @@ async def print_for(pod, seconds, every=5):
 async def test_a_sidecar_with_every_monitor_stays_within_its_writes_in_each_hour(
     api_server, recorders, record, sampled, writes, prints, most
 ):
-    pod = api_server.create_pod().start()
+    pod = api_server.create_pod().start().print("step 0")
     sidecar = recorders.sidecar(pod, "native", monitor_spec=True, monitor_resources=True)
 
     for _ in range(2):
@@ -70,7 +73,7 @@ async def test_a_sidecar_with_every_monitor_stays_within_its_writes_in_each_hour
     pod.exit()
     await sidecar.terminate()
 
-    assert record.log("train").splitlines() == [f"step {n}" for n in range(1640 * prints)]
+    assert record.log("train").splitlines() == [f"step {n}" for n in range(1 + 1640 * prints)]
     assert record.is_whole("train")
     assert len(record.paths("train/pods/*/logs/main/0/*/*.*/*")) >= 2 * prints
     assert len(record.paths("train/pods/*/logs/main/0/*/*/*")) <= 4 + 450

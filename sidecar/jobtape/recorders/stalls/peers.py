@@ -1,6 +1,6 @@
 """What the store says of the progress of a run's pods. Recorders learn of each other only so."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
@@ -56,6 +56,14 @@ class Peers:
         folders.sort(key=lambda folder: folder != self.liveliest)
         batches = (folders[at : at + _AT_ONCE] for at in range(1, len(folders), _AT_ONCE))
         return iter([folders[:1], *batches])
+
+    async def liveliest_first(self) -> AsyncIterator[list[str]]:
+        """Yield the same, but list the pods only if the one that was liveliest is not enough."""
+        if known := self.liveliest:
+            yield [known]
+        for batch in await self.in_batches():
+            if rest := [folder for folder in batch if folder != known]:
+                yield rest
 
     async def read(self, folder: str, ours: Mapping[str, Own]) -> Peer | None:
         """Return a pod, unless it is of another attempt, has yet to start, or is lost."""

@@ -41,6 +41,7 @@ Listener = Callable[[Stall, list[PodRecorder]], None]
 _CHECK_SECONDS = 5
 _NOTICE_SECONDS = 10  # between looks at the notice, and the silence after which they begin
 _SURVEY_SECONDS = 60  # between looks at the peers, where nothing says when to look
+_LONGEST_SURVEY_SECONDS = 900
 _CATCH_UP_SECONDS = 30  # for a log that is being read late
 _HEARTBEATS_LAG = 70  # seconds; of any recorder with its default interval
 _SAME_TIME = timedelta(seconds=1)
@@ -135,7 +136,8 @@ class StallWatch:
     async def _survey(self) -> None:
         """Read the peers until one shows that the run is not overdue."""
         peers: dict[str, Peer] = {}
-        for batch in await self._peers.in_batches():
+        silence = self._silence_with(peers)
+        async for batch in self._peers.liveliest_first():
             peers |= {peer.folder: peer for peer in await self._read(batch)}
             if not (silence := self._silence_with(peers)):
                 return
@@ -148,7 +150,8 @@ class StallWatch:
             # When all ranks print, all are overdue at once. The first to be sure spares the rest.
             if not self._listener and await self._adopt_the_notice(silence, now=True):
                 return
-        assert silence
+        if not silence:
+            return
         lag = 0 if self._stall_after else _HEARTBEATS_LAG
         needed = silence.since + timedelta(seconds=silence.limit - lag)
         if all(peer.known_until >= needed for peer in peers.values()):
@@ -223,7 +226,8 @@ class StallWatch:
         if now < self._next_survey:
             return None
         # The pod that goes on may never have taken the run for stalled.
-        self._next_survey = now + _SURVEY_SECONDS
+        stalled = (clock.now() - stall.noticed).total_seconds()  # listings cost as much as writes
+        self._next_survey = now + min(max(stalled, _SURVEY_SECONDS), _LONGEST_SURVEY_SECONDS)
         liveliest, *others = await self._peers.in_batches()
         for peer in await self._read([*liveliest, *(random.choice(others)[:4] if others else [])]):
             progress = peer.progress
