@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 _CLOSE_ENOUGH = 0.6
 _LONGEST_NAME = 255
@@ -12,6 +13,11 @@ def natural_key(name: str) -> list[str | int]:
     """Return a sort key that puts worker-2 before worker-10."""
     parts = re.split(r"([0-9]{1,100})", name)  # int() refuses thousands of digits
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def matches_glob(name: str, pattern: str) -> bool:
+    """Tell whether a name fits a glob. It fits itself, even if it has a glob's characters."""
+    return name == pattern or fnmatchcase(name, pattern)
 
 
 def close_names(wanted: str, names: Iterable[str], cutoff: float = _CLOSE_ENOUGH) -> list[str]:

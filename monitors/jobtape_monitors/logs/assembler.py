@@ -178,8 +178,8 @@ class LogAssembler:
         return self.start_proof.judge(first_bytes)
 
     def _link(self, end: Position, continuity: Continuity, until: str | None) -> None:
-        joins_the_stored = any(link.start <= end <= link.end for link in self.stored)
-        if continuity.kind == "gap" and self._at == START and end != END and joins_the_stored:
+        is_first_gap = continuity.kind == "gap" and self._at == START and end != END
+        if is_first_gap and any(link.start <= end <= link.end for link in self.stored):
             return  # whoever stored those bytes has said what comes before them
         known = self._stored_until(self._at)
         if known is None or known < end or end < self._at:

@@ -54,7 +54,8 @@ class PendingObjects:
         is_news = change_hash != known_hash
         if role == "pod":
             self._follow_its_start(redacted, now)
-            is_news = self._is_new_reason(_reasons_in(redacted)) and is_news
+            if self._reasons_to_wait is not None:
+                is_news = self._is_new_reason(_reasons_in(redacted)) and is_news
         if is_news:
             self._minor.pop(uid, None)
             self._versions.append(entry)

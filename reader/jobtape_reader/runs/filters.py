@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from fnmatch import fnmatchcase
 from typing import SupportsIndex, get_args
 
-from jobtape_archive.common.names import nearest
+from jobtape_archive.common.names import matches_glob, nearest
 from jobtape_archive.errors import UsageError
 from jobtape_archive.format.index.rows import AttemptRow
 from jobtape_archive.model.pods import Status
@@ -100,7 +99,7 @@ def is_glob(text: str) -> bool:
 
 
 def _matches(name: str, pattern: str | None) -> bool:
-    return pattern is None or name == pattern or fnmatchcase(name, pattern)
+    return pattern is None or matches_glob(name, pattern)
 
 
 def _words(kind: str, lists: Iterable[str], known: Sequence[str]) -> frozenset[str]:

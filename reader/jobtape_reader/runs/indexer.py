@@ -66,7 +66,7 @@ class Indexer:
             self._store, self._namespace, name, brief=is_quick, use_roster=is_quick
         )
 
-    def is_packed(self, name: str, attempts: list[RunRecord]) -> bool:
+    def _is_packed(self, name: str, attempts: list[RunRecord]) -> bool:
         """Tell whether the run was packed, and has not changed since."""
         known = self.index.runs.get(name)
         digests = [attempt.digest for attempt in attempts]
@@ -94,7 +94,7 @@ class Indexer:
             attempts=rows,
             is_settled=bool(pods) and is_sound and all(pod.is_settled for pod in pods),
             has_open_pods=any(map(is_open, pods)),
-            is_packed=self.is_packed(name, attempts),
+            is_packed=self._is_packed(name, attempts),
         )
 
     def add(self, run: IndexedRun) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jobtape_archive.format import layout
 from jobtape_archive.format.logs.links import LogSummary
-from jobtape_archive.format.logs.names import LogObject, hour_of, parse_key
+from jobtape_archive.format.logs.names import LogObject, hour_of, in_segment_order, parse_key
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Entry, Page, Store
 
@@ -51,11 +51,11 @@ class ChainListing:
     def after(self, key: str) -> Iterator[LogObject]:
         """Yield the objects whose keys follow this one, in the order of their segments."""
         for _, of_an_hour in groupby(self._after(key), lambda each: each.hour):
-            yield from _in_order(of_an_hour)
+            yield from in_segment_order(of_an_hour)
 
     def before(self, hour: str) -> Iterator[LogObject]:
         """Yield the objects of the earlier hours, the last first. Call `after` for it first."""
-        yield from reversed(_in_order(each for each in self._kept if each.hour < hour))
+        yield from reversed(in_segment_order(each for each in self._kept if each.hour < hour))
         if (kept_after := self._kept_after) == "":
             return
         end = min(kept_after or self.start_of(hour), self.start_of(hour))
@@ -149,8 +149,3 @@ def _chain_of(pod_folder: str, entry: Entry) -> tuple[str, int, str] | None:
     chain = parts[0], int(parts[1]), parts[2]
     folder = layout.chain_folder(pod_folder, *chain)
     return chain if entry.key.startswith(folder) and parse_key(folder, *entry) else None
-
-
-def _in_order(objects: Iterable[LogObject]) -> list[LogObject]:
-    """Put a pack before the segments that it holds, which are there until they are deleted."""
-    return sorted(objects, key=lambda each: (each.first, -each.last))

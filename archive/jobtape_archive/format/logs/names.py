@@ -1,6 +1,7 @@
 """The keys of a log's objects. A key tells which segments its object holds, and of what times."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -52,6 +53,11 @@ def parse_key(chain_folder: str, key: str, size: int) -> LogObject | None:
     except ValueError:
         return None
     return LogObject(key, size, hour, int(first), int(last or first), earliest, latest, bool(last))
+
+
+def in_segment_order(objects: Iterable[LogObject]) -> list[LogObject]:
+    """Put a pack before the segments that it holds, which are there until they are deleted."""
+    return sorted(objects, key=lambda each: (each.first, -each.last))
 
 
 def _compact(moment: str | datetime) -> str:

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from jobtape_archive.common.tasks import AT_ONCE, in_parallel
 from jobtape_archive.format.logs import packs
-from jobtape_archive.format.logs.names import LogObject, pack_key, parse_key
+from jobtape_archive.format.logs.names import LogObject, in_segment_order, pack_key, parse_key
 from jobtape_archive.format.logs.segments import check_segment
 from jobtape_archive.format.packing import Packing
 from jobtape_archive.store.client import Store
@@ -56,7 +56,7 @@ async def _pack_hour(store: Store, folder: str, objects: list[LogObject], done: 
 async def _without_copies(store: Store, objects: list[LogObject], done: Packing) -> list[LogObject]:
     """Delete what a packer that was killed left beside its pack, and return the other segments."""
     holders: dict[LogObject, list[LogObject]] = {}
-    for each in sorted(objects, key=lambda each: (each.first, -each.last)):
+    for each in in_segment_order(objects):
         holder = next(reversed(holders), None)
         if holder and holder.is_pack and each.last <= holder.last:
             holders[holder].append(each)

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from io import BytesIO
 from itertools import compress, count
 from typing import NamedTuple, SupportsIndex
 
-from jobtape_archive.common.names import close_names
+from jobtape_archive.common.names import close_names, matches_glob
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import UsageError
 from jobtape_archive.format.logs.stamps import STAMP
@@ -148,4 +147,4 @@ def require(kind: str, patterns: Sequence[str], names: Iterable[str]) -> None:
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:
-    return not patterns or any(name == p or fnmatchcase(name, p) for p in patterns)
+    return not patterns or any(matches_glob(name, pattern) for pattern in patterns)
