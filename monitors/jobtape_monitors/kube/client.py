@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 import aiohttp
@@ -28,6 +28,19 @@ _BACKOFF = Backoff(0.5, 8, jitter=True)
 _STREAM = aiohttp.ClientTimeout(total=None, connect=10)
 
 
+class Request(NamedTuple):
+    method: str
+    path: str
+    params: Json
+    body: Any = None  # sent as JSON
+    content_type: str = "application/json"
+
+
+class Reply(NamedTuple):
+    body: Json
+    warnings: list[str]  # the values of its Warning headers
+
+
 class Kube:
     """A client of the API server. Give paths and parameters unescaped; None is left out."""
 
@@ -38,7 +51,7 @@ class Kube:
         self.requests = 0
 
     async def get(self, path: str, **params: Any) -> Json:
-        return await self._call("GET", path, params)
+        return (await self.call(Request("GET", path, params))).body
 
     async def list(self, path: str, **params: Any) -> builtins.list[Json]:
         return [item async for page in self.pages(path, **params) for item in page["items"]]
@@ -62,7 +75,7 @@ class Kube:
 
     async def open(self, path: str, **params: Any) -> aiohttp.ClientResponse:
         """Try once to begin a reply. The caller bounds the wait, reads it and closes it."""
-        return await self._request("GET", path, params)
+        return await self._request(Request("GET", path, params))
 
     async def may(self, verb: str, resource: str, namespace: str | None) -> bool:
         """Tell whether we have a right. A resource is as for kubectl: `pods/log`, `jobs.batch`."""
@@ -71,7 +84,7 @@ class Kube:
         right = {"verb": verb, "group": group, "resource": resource, "subresource": subresource}
         review = {"spec": {"resourceAttributes": {**right, "namespace": namespace or ""}}}
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-        return bool((await self._call("POST", path, {}, review))["status"]["allowed"])
+        return bool((await self.call(Request("POST", path, {}, review))).body["status"]["allowed"])
 
     def kubelets(self, *, insecure: bool) -> "Kubelets":
         """Return a client of the nodes, with the same credentials."""
@@ -79,17 +92,15 @@ class Kube:
 
         return Kubelets(self._session, self._access, insecure=insecure)
 
-    async def _call(self, method: str, path: str, params: Json, body: Json | None = None) -> Json:
-        once = partial(self._call_once, method, path, params, body)
-        return await _BACKOFF.retry(once, _is_transient, self._tries)
+    async def call(self, request: Request, *, is_repeatable: bool = True) -> Reply:
+        """Make a request. One that is not repeatable is tried again only if it was turned away."""
+        should_retry = _is_transient if is_repeatable else _was_turned_away
+        return await _BACKOFF.retry(partial(self._call_once, request), should_retry, self._tries)
 
-    async def _call_once(self, method: str, path: str, params: Json, body: Json | None) -> Json:
+    async def _call_once(self, request: Request) -> Reply:
         await self._access.keep_fresh()
         try:
-            async with (
-                asyncio.timeout(_REPLY_SECONDS),
-                await self._request(method, path, params, body) as reply,
-            ):
+            async with asyncio.timeout(_REPLY_SECONDS), await self._request(request) as reply:
                 parsed = orjson.loads(await reply.read())
         except (aiohttp.ClientError, OSError) as error:
             raise self._unreachable(error) from error
@@ -97,19 +108,17 @@ class Kube:
             parsed = None
         if not isinstance(parsed, dict):
             raise self._unreachable("its reply is not a Kubernetes object")
-        return parsed
+        return Reply(parsed, reply.headers.getall("Warning", []))
 
-    async def _request(
-        self, method: str, path: str, params: Json, body: Json | None = None
-    ) -> aiohttp.ClientResponse:
+    async def _request(self, request: Request) -> aiohttp.ClientResponse:
         await self._access.keep_fresh()
         used = self._access.settings
         try:
-            reply = await self._send(method, path, params, body)
+            reply = await self._send(request)
             if reply.status == 401:
                 reply.close()
                 await self._access.renew(used)
-                reply = await self._send(method, path, params, body)
+                reply = await self._send(request)
             if reply.status < 300:
                 return reply
             async with asyncio.timeout(_REPLY_SECONDS), reply:
@@ -117,24 +126,23 @@ class Kube:
         except (aiohttp.ClientError, OSError) as error:
             raise self._unreachable(error) from error
 
-    async def _send(
-        self, method: str, path: str, params: Json, body: Json | None
-    ) -> aiohttp.ClientResponse:
+    async def _send(self, request: Request) -> aiohttp.ClientResponse:
         settings = self._access.settings
         query = urlencode(
             {
                 name: str(value).lower() if isinstance(value, bool) else value
-                for name, value in params.items()
+                for name, value in request.params.items()
                 if value is not None
             },
             errors="replace",
         )
+        typed = {} if request.body is None else {"Content-Type": request.content_type}
         self.requests += 1
         return await self._session.request(
-            method,
-            URL(f"{settings.host}{quote(path)}?{query}", encoded=True),
-            json=body,
-            headers=self._access.headers,
+            request.method,
+            URL(f"{settings.host}{quote(request.path)}?{query}", encoded=True),
+            json=request.body,
+            headers=[*self._access.headers.items(), *typed.items()],
             ssl=self._access.tls,
             server_hostname=settings.tls_server_name,
             proxy=settings.proxy,
@@ -151,6 +159,10 @@ class Kube:
 
 def _is_transient(error: Exception) -> bool:
     return isinstance(error, KubeError) and error.is_transient
+
+
+def _was_turned_away(error: Exception) -> bool:
+    return isinstance(error, KubeError) and error.status == 429
 
 
 @asynccontextmanager

@@ -6,11 +6,14 @@ from jobtape_archive.errors import JobtapeError
 
 
 class KubeError(JobtapeError):
-    """A request failed. `status` is the HTTP status, or None if no reply came."""
+    """A request failed. `status` is the HTTP status, or None if no reply came.
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    `detail` is the API server's own words.
+    """
+
+    def __init__(self, message: str, status: int | None = None, detail: str = "") -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.detail = status, detail
 
     @property
     def is_transient(self) -> bool:
@@ -34,7 +37,7 @@ class ForbiddenError(KubeError):
 
     def __init__(self, detail: str) -> None:
         super().__init__(
-            f"A right is missing: {detail}. Grant it with a Role and its binding.", 403
+            f"A right is missing: {detail}. Grant it with a Role and its binding.", 403, detail
         )
 
 
@@ -42,7 +45,7 @@ class NotFoundError(KubeError):
     """The API server answered 404."""
 
     def __init__(self, detail: str) -> None:
-        super().__init__(f"The cluster has no such object: {detail}.", 404)
+        super().__init__(f"The cluster has no such object: {detail}.", 404, detail)
 
 
 def error_for(status: int, body: bytes) -> KubeError:
@@ -58,4 +61,4 @@ def error_for(status: int, body: bytes) -> KubeError:
         return ForbiddenError(detail)
     if status == 404:
         return NotFoundError(detail)
-    return KubeError(f"The API server answered {status}: {detail}.", status)
+    return KubeError(f"The API server answered {status}: {detail}.", status, detail)
