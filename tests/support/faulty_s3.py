@@ -11,13 +11,14 @@ from jobtape_archive.store.blocking import wait
 
 
 class FaultyS3:
-    """`fault(request)` gives a status to answer with, HOLD for no answer yet, or None."""
+    """`fault(request)` gives a status or a reply to answer with, HOLD for none yet, or None."""
 
     HOLD = -1
 
     def __init__(self, minio):
         self.fault = lambda request: None
         self.faults = 0  # requests that it has failed or held
+        self.hangs_up = False  # it sends a reply before it has read the body, and then closes
         self._minio = minio
 
     def __enter__(self):
@@ -35,6 +36,11 @@ class FaultyS3:
         await self._server.start_server()
 
     async def _answer(self, request):
+        if self.hangs_up and (reply := self.fault(request)):
+            await reply.prepare(request)
+            await reply.write_eof()
+            request.transport.abort()
+            return reply
         if request.headers.get("Expect"):
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         body = await request.content.read()
@@ -43,6 +49,8 @@ class FaultyS3:
         while status == self.HOLD:
             await asyncio.sleep(0.05)
             status = self.fault(request)
+        if isinstance(status, web.Response):
+            return status
         if status:
             return web.Response(status=status)
         url = URL(f"http://{self._minio.address}{request.raw_path}", encoded=True)

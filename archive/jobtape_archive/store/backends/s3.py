@@ -1,6 +1,7 @@
 """S3 and its look-alikes. s3fs gives the configured client; its own transfers buffer too much."""
 
 from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -10,8 +11,10 @@ from s3fs import S3FileSystem
 
 from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import Body, Fault, Listing, Objects, bucket_and_key
+from jobtape_archive.store.backends.s3_redirects import HttpSession, guard_redirects
 
 _NOT_IMPLEMENTED = 501
+_SENT_AT_ONCE = 64 * 1024  # a socket takes a body of this size before any reply can come
 _FAULTS = {
     "NoSuchBucket": Fault.NO_BUCKET,
     "InvalidBucketName": Fault.NO_BUCKET,
@@ -48,6 +51,7 @@ class S3Backend(base.Backend):
         self._extras |= {"RequestPayer": "requester"} if options.get("requester_pays") else {}
         self._client: Any = None
         self._takes_batches = True
+        self._located: set[str] = set()  # the buckets whose region the client has learnt
         settings = {
             "connect_timeout": base.CONNECT_SECONDS,
             "read_timeout": limits.idle_timeout,
@@ -59,6 +63,7 @@ class S3Backend(base.Backend):
             "request_checksum_calculation": "when_required",
             "response_checksum_validation": "when_required",
             "parameter_validation": False,
+            "http_session_cls": HttpSession,
         }
         settings["s3"] = {**settings.get("s3", {}), "payload_signing_enabled": False}
         self._fs = S3FileSystem(asynchronous=True, skip_instance_cache=True, config_kwargs=settings)
@@ -68,6 +73,11 @@ class S3Backend(base.Backend):
         return await self._request(method, Bucket=bucket, Key=key, **arguments)
 
     async def put(self, path: str, body: Body) -> None:
+        if len(body) > _SENT_AT_ONCE and bucket_and_key(path)[0] not in self._located:
+            # The wrong region hangs up on a body, and its answer is then lost.
+            with suppress(exceptions.ClientError):
+                await self._exists(path)
+            self._located.add(bucket_and_key(path)[0])
         await self.call("put_object", path, **_payload(body))
 
     async def get(self, path: str, start: int, end: int | None) -> bytes:
@@ -136,10 +146,12 @@ class S3Backend(base.Backend):
         client = await self._fs.set_session()
         if client is not self._client:
             self._client = client
-            client.meta.events.register("after-call.s3", _refuse_redirect)
+            guard_redirects(client)
         model = client.meta.service_model.operation_model(client.meta.method_to_api_mapping[name])
         extras = {key: self._extras[key] for key in self._extras.keys() & model.input_shape.members}
-        return await getattr(client, name)(**extras | arguments)
+        reply = await getattr(client, name)(**extras | arguments)
+        self._located.add(arguments["Bucket"])
+        return reply
 
     async def _pages(
         self, bucket: str, prefix: str, query: dict[str, Any]
@@ -199,13 +211,6 @@ class _S3Multipart(base.Multipart):
 
     async def _call(self, method: str, **arguments: Any) -> Any:
         return await self._backend.call(method, self._path, UploadId=self._id, **arguments)
-
-
-def _refuse_redirect(http_response: Any, model: Any, **_: Any) -> None:
-    """Raise if aiohttp has followed a redirect, for which it turns a write into a GET."""
-    history = getattr(http_response.raw, "history", ())
-    if history and model.name != "GetObject":  # some gateways serve objects from elsewhere
-        raise OSError(f"HTTP {history[0].status}, a redirect")
 
 
 def _code_of(error: exceptions.ClientError) -> str:

@@ -1,0 +1,59 @@
+"""Leaves S3's redirects to botocore, which signs the request anew for the bucket's region.
+
+aiohttp would take them first. It cannot send a streamed body twice, turns a POST into a GET, and
+drops the signature on the way to another host.
+"""
+
+from typing import Any
+
+import aiohttp
+from aiobotocore.httpsession import AIOHTTPSession
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+class HttpSession(AIOHTTPSession):  # type: ignore[misc]
+    """aiobotocore's connections, on which aiohttp follows only a gateway's redirect of a read."""
+
+    is_gateway = False  # it serves objects from elsewhere
+
+    async def _get_session(self, proxy_url: str | None) -> "_Requests":
+        return _Requests(self, await super()._get_session(proxy_url))
+
+
+class _Requests:
+    def __init__(self, owner: HttpSession, session: aiohttp.ClientSession) -> None:
+        self._owner, self._session = owner, session
+
+    async def request(self, method: str, **options: Any) -> aiohttp.ClientResponse:
+        is_read = method == "GET"
+        if not (is_read and self._owner.is_gateway):
+            reply = await self._session.request(method, allow_redirects=False, **options)
+            if not (is_read and _leads_elsewhere(reply)):
+                return reply
+            reply.release()
+            self._owner.is_gateway = True
+        return await self._session.request(method, **options)
+
+
+def guard_redirects(client: Any) -> None:
+    """Have a client fail at a redirect that does not lead to the bucket's region."""
+    client.meta.events.register("before-call.s3.HeadBucket", _ask_only_once)
+    client.meta.events.register("after-call.s3", _refuse_followed_redirect)
+
+
+def _leads_elsewhere(reply: aiohttp.ClientResponse) -> bool:
+    has_target = reply.status in _REDIRECTS and "Location" in reply.headers
+    return has_target and "x-amz-bucket-region" not in reply.headers
+
+
+def _ask_only_once(context: dict[str, Any], **_: Any) -> None:
+    """botocore asks the bucket for its region, and would do so again for each redirect of that."""
+    context.setdefault("s3_redirect", {})["redirected"] = True
+
+
+def _refuse_followed_redirect(http_response: Any, model: Any, **_: Any) -> None:
+    """A login page would otherwise pass for an empty listing."""
+    history = getattr(http_response.raw, "history", ())
+    if history and model.name != "GetObject":
+        raise OSError(f"HTTP {history[0].status}, a redirect")
