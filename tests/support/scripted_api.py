@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import asynccontextmanager
 
 import pytest
 from aiohttp import web
@@ -10,10 +11,10 @@ from aiohttp.test_utils import TestServer
 from jobtape_monitors.kube.client import connect
 
 
-def kubeconfig(server, user, **context):
+def kubeconfig(server, user, cluster_fields=None, **context):
     return {
         "current-context": "test",
-        "clusters": [{"name": "test", "cluster": {"server": server}}],
+        "clusters": [{"name": "test", "cluster": {"server": server, **(cluster_fields or {})}}],
         "users": [{"name": "test", "user": user}],
         "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test", **context}}],
     }
@@ -22,16 +23,20 @@ def kubeconfig(server, user, **context):
 class ScriptedApi:
     """A reply is an object, a (status, message) pair, a list of watch events, or None to hang.
 
+    A pair may have headers as a third part.
     A queue is a stream: its bytes are sent as they are put in, and b"" ends it.
     """
 
     def __init__(self):
         self.replies = []
         self.requests = []
+        self.times = []  # the loop's, at each request
+        self.certificates = []  # the name in each request's client certificate, or None
+        self.cluster = {}  # more fields for the kubeconfig's cluster
 
     def kubeconfig(self, user, **context):
         path = self.folder / "kubeconfig"
-        path.write_text(json.dumps(kubeconfig(self.url, user, **context)))
+        path.write_text(json.dumps(kubeconfig(self.url, user, self.cluster, **context)))
         return path
 
     @property
@@ -40,11 +45,15 @@ class ScriptedApi:
 
     async def answer(self, request):
         self.requests.append(request)
+        self.times.append(asyncio.get_running_loop().time())
+        certificate = request.get_extra_info("peercert")
+        self.certificates.append(certificate["subject"][0][0][1] if certificate else None)
         reply = self.replies.pop(0) if self.replies else None
         if reply is None:
             await asyncio.Event().wait()
         if isinstance(reply, tuple):
-            return web.json_response({"message": reply[1]}, status=reply[0])
+            status, message, *headers = reply
+            return web.json_response({"message": message}, status=status, headers=dict(*headers))
         if isinstance(reply, asyncio.Queue):
             await (stream := web.StreamResponse()).prepare(request)
             while chunk := await reply.get():
@@ -56,14 +65,23 @@ class ScriptedApi:
         return web.json_response(reply)
 
 
-@pytest.fixture
-async def api(tmp_path):
+@asynccontextmanager
+async def serving(folder, tls=None):
     scripted = ScriptedApi()
     app = web.Application()
     app.router.add_route("*", "/{path:.*}", scripted.answer)
-    async with TestServer(app) as server:
-        scripted.url = str(server.make_url(""))
-        scripted.folder = tmp_path
+    await (server := TestServer(app)).start_server(ssl=tls)
+    scripted.url, scripted.port = str(server.make_url("")), server.port
+    scripted.folder = folder
+    try:
+        yield scripted
+    finally:
+        await server.close()
+
+
+@pytest.fixture
+async def api(tmp_path):
+    async with serving(tmp_path) as scripted:
         yield scripted
 
 

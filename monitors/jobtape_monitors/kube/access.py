@@ -4,36 +4,18 @@ import asyncio
 import os
 import ssl
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 from jobtape_archive.common import clock
 from jobtape_archive.errors import UsageError
 from jobtape_monitors.kube.errors import KubeError
 from jobtape_monitors.kube.kubeconfig import kubeconfig_files, merge_kubeconfigs
-from jobtape_monitors.kube.library import ConfigException, KubeConfigLoader, incluster_config
+from jobtape_monitors.kube.library import ConfigException, incluster_config
+from jobtape_monitors.kube.settings import Headers, Settings, tls_context
 
 _REFRESH_SECONDS = 60
-_PLUGIN_SECONDS = 120
-
-
-@dataclass
-class Settings:
-    """The part of the library's `Configuration` that its loaders fill in."""
-
-    host: str = ""
-    namespace: str = "default"
-    api_key: dict[str, str] = field(default_factory=dict, repr=False)
-    ssl_ca_cert: str | None = None
-    cert_file: str | None = None
-    key_file: str | None = None
-    verify_ssl: bool = True
-    tls_server_name: str | None = None
-    proxy: str | None = None
-
 
 _Loader = Callable[[Settings], Awaitable[None]]
 
@@ -44,58 +26,69 @@ class Access:
     def __init__(self, kubeconfig: Path | None, context: str | None) -> None:
         self._kubeconfig, self._context = kubeconfig, context
         self._loader: _Loader | None = None
-        self._lock = asyncio.Lock()
-        self._loaded_at = 0.0
+        self._reloading: asyncio.Task[UsageError | None] | None = None
+        self._loaded_at = self._loaded_timestamp = 0.0
         self._certificates: object = None
         self.settings = Settings()
         self.tls: ssl.SSLContext | bool = True
 
     @property
-    def headers(self) -> dict[str, str]:
-        token = self.settings.api_key.get("BearerToken", "").strip()
-        return {"Authorization": token} if token else {}
+    def headers(self) -> Headers:
+        """The headers that say who makes a request."""
+        value = self.settings.authorization
+        return ([("Authorization", value)] if value else []) + self.settings.impersonation
 
     async def load(self) -> None:
         """Read the credentials. Raises UsageError if the configuration cannot be used."""
-        self._loaded_at = clock.monotonic()
         settings = Settings()
         try:
             self._loader = self._loader or self._new_loader()
-            async with asyncio.timeout(_PLUGIN_SECONDS):
-                await self._loader(settings)
+            await self._loader(settings)
             self._adopt(settings)
         except UsageError:
             raise
         except Exception as error:  # the loaders fail in every way on a file of the wrong shape
-            known = isinstance(error, ConfigException | OSError) and str(error)
-            cause = " ".join(known.split()).rstrip(".") if known else "an entry is malformed"
-            if isinstance(error, TimeoutError):
-                cause = "the credential plugin did not end"
             raise UsageError(
-                f"Cannot use the cluster's configuration: {cause}. "
+                f"Cannot use the cluster's configuration: {_cause_of(error)}. "
                 "Check that `kubectl get pods` works with the same kubeconfig and context."
             ) from None
+        finally:
+            self._loaded_at, self._loaded_timestamp = clock.monotonic(), clock.timestamp()
 
     async def keep_fresh(self) -> None:
-        """Now and then, read a token file again, and run a plugin whose token is to expire."""
-        if clock.monotonic() - self._loaded_at > _REFRESH_SECONDS:
-            async with self._lock:
-                if clock.monotonic() - self._loaded_at > _REFRESH_SECONDS:
-                    await self._reload(must=False)
+        """Now and then read a token file again, and run a plugin whose credentials have expired.
+
+        If that fails, the old credentials serve for as long as they can.
+        """
+        expiry = self.settings.expires_at
+        has_just_expired = expiry and self._loaded_timestamp < expiry <= clock.timestamp()
+        if has_just_expired or clock.monotonic() - self._loaded_at > _REFRESH_SECONDS:
+            await self._reload(afresh=False)
 
     async def renew(self, refused: Settings) -> None:
         """Load the credentials afresh after a 401, unless another request has just done so."""
-        async with self._lock:
-            if self.settings is refused:
-                self._loader = None
-                await self._reload(must=True)
+        if self.settings is refused and (error := await self._reload(afresh=True)):
+            raise KubeError(f"The credentials were refused. {error}", 401)
 
-    async def _reload(self, *, must: bool) -> None:
+    async def aclose(self) -> None:
+        """End a plugin that still runs."""
+        if self._reloading and self._reloading.cancel():
+            await asyncio.wait([self._reloading])
+
+    async def _reload(self, *, afresh: bool) -> UsageError | None:
+        """Load once for all who ask meanwhile. A request's timeout does not cut a login short."""
+        if self._reloading is None or self._reloading.done():
+            if afresh:
+                self._loader = None
+            self._reloading = asyncio.create_task(self._try_load(), name="load credentials")
+        return await asyncio.shield(self._reloading)
+
+    async def _try_load(self) -> UsageError | None:
         try:
             await self.load()
-        except UsageError as error:  # else the old credentials serve for as long as they can
-            if must:
-                raise KubeError(f"The credentials were refused. {error}", 401) from None
+        except UsageError as error:
+            return error
+        return None
 
     def _new_loader(self) -> _Loader:
         config = merge_kubeconfigs(kubeconfig_files(self._kubeconfig))
@@ -107,7 +100,10 @@ class Access:
                     f"The kubeconfig has no context {context!r}. "
                     f"Give --context one of those that it has: {', '.join(names) or 'none'}."
                 )
-            return _from_kubeconfig(KubeConfigLoader(config, context, config_base_path=None))
+            from jobtape_monitors.kube.context import ContextLoader  # a sidecar needs none of it
+
+            self._context = context  # a later `kubectl config use-context` must not move us
+            return ContextLoader(config, context).load
         if config["contexts"]:
             raise UsageError("The kubeconfig has no current context. Name one with --context.")
         if self._kubeconfig is None and os.environ.get("KUBERNETES_SERVICE_HOST"):
@@ -117,31 +113,36 @@ class Access:
         )
 
     def _adopt(self, settings: Settings) -> None:
-        if "://" not in settings.host:
-            settings.host = f"https://{settings.host}"
-        address = urlsplit(settings.host)
-        if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
-            raise ConfigException("the cluster's `server` is not a URL")
-        if not settings.api_key.get("BearerToken", "").strip().isprintable():
+        old, address = self.settings, urlsplit(settings.host)
+        if old.host and (old.host, old.impersonation) != (settings.host, settings.impersonation):
+            raise UsageError(
+                "The context's `server` or its user's `as` has changed since jobtape started. "
+                "Start it again to use the new one."
+            )
+        if not settings.authorization.isprintable():
             raise ConfigException("the token has a line break in it")
-        certificates = (settings.ssl_ca_cert, settings.cert_file, settings.verify_ssl)
-        if address.scheme == "https" and (certificates != self._certificates or not self.headers):
+        if settings.authorization and address.username:
+            raise ConfigException("both the user and the URL in `server` have credentials")
+        certificates = (
+            settings.ssl_ca_cert,
+            settings.cert_file,
+            settings.plugin_pem,
+            settings.verify_ssl,
+        )
+        # A client certificate's file may have been renewed in place.
+        if address.scheme == "https" and (certificates != self._certificates or settings.cert_file):
             self.tls = tls_context(settings, verify=settings.verify_ssl)
             self._certificates = certificates
         self.settings = settings
 
 
-def _from_kubeconfig(loader: KubeConfigLoader) -> _Loader:
-    async def load(settings: Settings) -> None:
-        await loader.load_and_set(settings)
-        context = cast(dict[str, Any], loader.current_context)["context"]
-        settings.namespace = str(context.get("namespace") or "default")
-        address = urlsplit(settings.host)
-        local = address.hostname in ("localhost", "127.0.0.1", "::1")
-        if not (settings.proxy or local or proxy_bypass(address.hostname or "")):
-            settings.proxy = getproxies().get(address.scheme)
-
-    return load
+def _cause_of(error: Exception) -> str:
+    if isinstance(error, ssl.SSLError):
+        return "a certificate or its key is not valid PEM, or the two do not belong together"
+    if isinstance(error, TimeoutError):
+        return "the credential plugin did not end"
+    known = isinstance(error, ConfigException | OSError) and str(error)
+    return " ".join(known.split()).rstrip(".") if known else "an entry is malformed"
 
 
 async def _from_service_account(settings: Settings) -> None:
@@ -154,14 +155,3 @@ async def _from_service_account(settings: Settings) -> None:
         )
     incluster_config.load_incluster_config(cast(Any, settings), try_refresh_token=False)
     settings.namespace = token.with_name("namespace").read_text().strip()
-
-
-def tls_context(settings: Settings, *, verify: bool) -> ssl.SSLContext:
-    context = ssl.create_default_context(cafile=settings.ssl_ca_cert)
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # older clusters' authorities fail it
-    if settings.cert_file:
-        context.load_cert_chain(settings.cert_file, settings.key_file, password="")
-    if not verify:
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-    return context

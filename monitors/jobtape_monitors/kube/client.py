@@ -3,8 +3,7 @@
 import asyncio
 import builtins
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
-from functools import partial
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, urlencode
@@ -26,6 +25,7 @@ _PAGE = 250
 _REPLY_SECONDS = 30
 _BACKOFF = Backoff(0.5, 8, jitter=True)
 _STREAM = aiohttp.ClientTimeout(total=None, connect=10)
+_CALL = aiohttp.ClientTimeout(total=_REPLY_SECONDS, connect=10)
 
 
 class Request(NamedTuple):
@@ -75,7 +75,7 @@ class Kube:
 
     async def open(self, path: str, **params: Any) -> aiohttp.ClientResponse:
         """Try once to begin a reply. The caller bounds the wait, reads it and closes it."""
-        return await self._request(Request("GET", path, params))
+        return await self._request(Request("GET", path, params), _STREAM)
 
     async def may(self, verb: str, resource: str, namespace: str | None) -> bool:
         """Tell whether we have a right. A resource is as for kubectl: `pods/log`, `jobs.batch`."""
@@ -90,17 +90,24 @@ class Kube:
         """Return a client of the nodes, with the same credentials."""
         from jobtape_monitors.kube.kubelet import Kubelets
 
-        return Kubelets(self._session, self._access, insecure=insecure)
+        return Kubelets(self._session, self._access, self.may, insecure=insecure)
 
     async def call(self, request: Request, *, is_repeatable: bool = True) -> Reply:
         """Make a request. One that is not repeatable is tried again only if it was turned away."""
         should_retry = _is_transient if is_repeatable else _was_turned_away
-        return await _BACKOFF.retry(partial(self._call_once, request), should_retry, self._tries)
+        failures = 0
+        while True:
+            try:
+                return await self._call_once(request)
+            except KubeError as error:
+                failures += 1
+                if failures >= self._tries or not should_retry(error):
+                    raise
+                await asyncio.sleep(error.retry_after + _BACKOFF.pause(failures))
 
     async def _call_once(self, request: Request) -> Reply:
-        await self._access.keep_fresh()
         try:
-            async with asyncio.timeout(_REPLY_SECONDS), await self._request(request) as reply:
+            async with await self._request(request, _CALL) as reply:
                 parsed = orjson.loads(await reply.read())
         except (aiohttp.ClientError, OSError) as error:
             raise self._unreachable(error) from error
@@ -110,23 +117,29 @@ class Kube:
             raise self._unreachable("its reply is not a Kubernetes object")
         return Reply(parsed, reply.headers.getall("Warning", []))
 
-    async def _request(self, request: Request) -> aiohttp.ClientResponse:
+    async def _request(
+        self, request: Request, limits: aiohttp.ClientTimeout
+    ) -> aiohttp.ClientResponse:
+        """Begin a reply. The limits are for the server, and not for a user who is logging in."""
         await self._access.keep_fresh()
         used = self._access.settings
         try:
-            reply = await self._send(request)
+            reply = await self._send(request, limits)
             if reply.status == 401:
                 reply.close()
                 await self._access.renew(used)
-                reply = await self._send(request)
+                reply = await self._send(request, limits)
             if reply.status < 300:
                 return reply
             async with asyncio.timeout(_REPLY_SECONDS), reply:
-                raise error_for(reply.status, await reply.read())
+                retry_after = reply.headers.get("Retry-After", "")
+                raise error_for(reply.status, await reply.read(), retry_after)
         except (aiohttp.ClientError, OSError) as error:
             raise self._unreachable(error) from error
 
-    async def _send(self, request: Request) -> aiohttp.ClientResponse:
+    async def _send(
+        self, request: Request, limits: aiohttp.ClientTimeout
+    ) -> aiohttp.ClientResponse:
         settings = self._access.settings
         query = urlencode(
             {
@@ -142,27 +155,33 @@ class Kube:
             request.method,
             URL(f"{settings.host}{quote(request.path)}?{query}", encoded=True),
             json=request.body,
-            headers=[*self._access.headers.items(), *typed.items()],
+            headers=[*self._access.headers, *typed.items()],
             ssl=self._access.tls,
             server_hostname=settings.tls_server_name,
             proxy=settings.proxy,
             allow_redirects=False,
+            timeout=limits,
         )
 
     def _unreachable(self, cause: Exception | str) -> KubeError:
-        server = URL(self._access.settings.host).origin()
+        settings = self._access.settings
+        route = str(URL(settings.host).origin())
+        if settings.proxy:
+            route += f" through the proxy {URL(settings.proxy).origin()}"
+        if isinstance(cause, aiohttp.ClientHttpProxyError):  # its text has the proxy's password
+            cause = f"the proxy answered {cause.status} {cause.message}"
         return KubeError(
-            f"Cannot reach the API server at {server}: {str(cause) or 'no reply in time'}. "
+            f"Cannot reach the API server at {route}: {str(cause) or 'no reply in time'}. "
             "Check the address and the network."
         )
 
 
-def _is_transient(error: Exception) -> bool:
-    return isinstance(error, KubeError) and error.is_transient
+def _is_transient(error: KubeError) -> bool:
+    return error.is_transient
 
 
-def _was_turned_away(error: Exception) -> bool:
-    return isinstance(error, KubeError) and error.status == 429
+def _was_turned_away(error: KubeError) -> bool:
+    return error.status == 429
 
 
 @asynccontextmanager
@@ -172,10 +191,13 @@ async def connect(
     """Use a kubeconfig as kubectl would, or else the pod's service account. Makes no request."""
     access = Access(kubeconfig and Path(kubeconfig), context)
     await access.load()
-    async with aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
-        timeout=_STREAM,
-        headers={"User-Agent": "jobtape", "Accept-Encoding": "identity"},
-        cookie_jar=aiohttp.DummyCookieJar(),
-    ) as session:
+    async with (
+        aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=_STREAM,
+            headers={"User-Agent": "jobtape", "Accept-Encoding": "identity"},
+            cookie_jar=aiohttp.DummyCookieJar(),
+        ) as session,
+        aclosing(access),
+    ):
         yield Kube(session, access, max_retries)

@@ -1,15 +1,22 @@
 """What can go wrong with a request to the API server."""
 
+from contextlib import suppress
+
 import orjson
 
 from jobtape_archive.errors import JobtapeError
+
+_LONGEST_RETRY_AFTER = 60
 
 
 class KubeError(JobtapeError):
     """A request failed. `status` is the HTTP status, or None if no reply came.
 
-    `detail` is the API server's own words.
+    `detail` is the API server's own words. `retry_after` is the seconds that it asked us to wait
+    before the next try, or 0.
     """
+
+    retry_after: float = 0
 
     def __init__(self, message: str, status: int | None = None, detail: str = "") -> None:
         super().__init__(message)
@@ -48,7 +55,7 @@ class NotFoundError(KubeError):
         super().__init__(f"The cluster has no such object: {detail}.", 404, detail)
 
 
-def error_for(status: int, body: bytes) -> KubeError:
+def error_for(status: int, body: bytes, retry_after: str = "") -> KubeError:
     """Return the error for a reply, whose body is a Status object, or any text from a proxy."""
     try:
         detail = str(orjson.loads(body)["message"])
@@ -61,4 +68,8 @@ def error_for(status: int, body: bytes) -> KubeError:
         return ForbiddenError(detail)
     if status == 404:
         return NotFoundError(detail)
-    return KubeError(f"The API server answered {status}: {detail}.", status, detail)
+    error = KubeError(f"The API server answered {status}: {detail}.", status, detail)
+    if status == 429 or status >= 500:
+        with suppress(ValueError):  # as for kubectl, a date counts as no header
+            error.retry_after = min(max(int(retry_after), 0), _LONGEST_RETRY_AFTER)
+    return error

@@ -5,6 +5,7 @@ whole user entries, tokens included, into its error messages.
 """
 
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,9 @@ def _entries(document: dict[str, Any], section: str, file: Path) -> list[dict[st
         isinstance(entry, dict) and isinstance(entry.get("name"), str) for entry in entries
     ):
         raise _invalid(file, f"`{section}` is not a list of entries that each have a name")
+    for name, count in Counter(entry["name"] for entry in entries).items():
+        if count > 1:
+            raise _invalid(file, f"`{section}` has {count} entries with the name {name!r}")
     return entries
 
 

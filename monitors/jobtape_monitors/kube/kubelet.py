@@ -1,14 +1,16 @@
 """Asks kubelets for their stats directly, since the API server's proxy takes too wide a right."""
 
 import ssl
+from collections.abc import Awaitable, Callable
 
 import aiohttp
 import orjson
 from yarl import URL
 
 from jobtape_archive.model.fields import Json
-from jobtape_monitors.kube.access import Access, tls_context
+from jobtape_monitors.kube.access import Access
 from jobtape_monitors.kube.errors import KubeError
+from jobtape_monitors.kube.settings import Headers, tls_context
 
 PORT = 10250
 
@@ -18,19 +20,29 @@ _TIMEOUT = aiohttp.ClientTimeout(total=10, connect=3)
 class Kubelets:
     """Sends the credentials only to a kubelet that proves who it is, unless `insecure`."""
 
-    def __init__(self, session: aiohttp.ClientSession, access: Access, *, insecure: bool) -> None:
-        self._session, self._access = session, access
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        access: Access,
+        may: Callable[[str, str, None], Awaitable[bool]],
+        *,
+        insecure: bool,
+    ) -> None:
+        self._session, self._access, self._may = session, access, may
         self._insecure_tls = tls_context(access.settings, verify=False) if insecure else None
+        self._insecure_copy_of = access.tls
+        self._is_allowed = not access.settings.impersonation
         self._unproved: set[str] = set()
 
     async def summary(self, address: str, *, with_disks: bool) -> Json:
         """Return a node's /stats/summary. Raises KubeError, whose words name no node."""
         query = {} if with_disks else {"only_cpu_and_memory": "true"}
         url = URL.build(scheme="https", host=address, port=PORT, path="/stats/summary", query=query)
+        await self._access.keep_fresh()
+        await self._check_impersonated_right()
         try:
             if address not in self._unproved and (tls := self._trusted_tls()):
                 try:
-                    await self._access.keep_fresh()
                     return await self._get(url, tls, self._access.headers)
                 except aiohttp.ClientConnectorCertificateError:
                     self._unproved.add(address)
@@ -40,12 +52,21 @@ class Kubelets:
                 f"it does not answer. Let the collector reach the nodes on port {PORT}."
             ) from None
 
+    async def _check_impersonated_right(self) -> None:
+        """Ask the API server, since a kubelet ignores impersonation and judges the real user."""
+        self._is_allowed = self._is_allowed or await self._may("get", "nodes/stats", None)
+        if not self._is_allowed:
+            raise KubeError(
+                "the user in the kubeconfig's `as` may not ask it. Allow that to get nodes/stats."
+            )
+
     def _trusted_tls(self) -> ssl.SSLContext | bool:
+        if self._insecure_tls and self._insecure_copy_of is not self._access.tls:
+            self._insecure_tls = tls_context(self._access.settings, verify=False)
+            self._insecure_copy_of = self._access.tls  # the client certificate was renewed
         return self._insecure_tls or (self._access.settings.verify_ssl and self._access.tls)
 
-    async def _get(
-        self, url: URL, tls: ssl.SSLContext | bool, credentials: dict[str, str] | None
-    ) -> Json:
+    async def _get(self, url: URL, tls: ssl.SSLContext | bool, credentials: Headers | None) -> Json:
         async with self._session.get(
             url, ssl=tls, headers=credentials, timeout=_TIMEOUT, allow_redirects=False
         ) as reply:

@@ -1,8 +1,6 @@
 import json
 import subprocess
 import sys
-import time
-from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -12,6 +10,7 @@ from jobtape_archive.errors import UsageError
 from jobtape_monitors.kube import access
 from jobtape_monitors.kube.client import connect
 from jobtape_monitors.kube.errors import UnauthorizedError
+from tests.support.clock import SteppedClock
 from tests.support.scripted_api import kubeconfig
 
 SECRET = "made-up-secret"
@@ -20,7 +19,8 @@ GOOD = yaml.safe_dump(kubeconfig("http://127.0.0.1:1", {"token": SECRET}, namesp
 
 def later(seconds):
     """Set the clock ahead. Not so the loop's, whose timeouts would cut off a real plugin."""
-    return clock.use(SimpleNamespace(monotonic=lambda: time.monotonic() + seconds))
+    (ahead := SteppedClock()).pass_time(seconds)
+    return clock.use(ahead)
 
 
 def test_the_loaders_come_without_the_generated_code_and_leave_the_package_importable():
@@ -31,6 +31,7 @@ sys.addaudithook(lambda event, args: event == "open" and opened.append(str(args[
 import jobtape_monitors.kube.client
 assert not [path for path in opened if "kubernetes_asyncio/client" in path], opened
 assert not [name for name in sys.modules if name.startswith("kubernetes_asyncio")]
+assert "jobtape_monitors.kube.entries" not in sys.modules, "a sidecar has no kubeconfig"
 import kubernetes_asyncio
 assert kubernetes_asyncio.config.kube_config.ApiClient is kubernetes_asyncio.client.ApiClient
 assert kubernetes_asyncio.client.V1Pod
@@ -107,7 +108,7 @@ async def test_a_pod_uses_its_service_account(tmp_path, monkeypatch):
 
     await found.load()
 
-    assert found.headers == {"Authorization": "Bearer of-the-pod"}
+    assert found.headers == [("Authorization", "Bearer of-the-pod")]
     assert (found.settings.host, found.settings.namespace) == ("https://[::1]:1", "ml")
     assert found.settings.proxy is None
 
@@ -152,7 +153,8 @@ async def test_a_kubeconfig_is_read_however_it_was_saved(tmp_path, saved):
         (GOOD.replace("current-context: test", "current-context: x"), "no context 'x'.*: test"),
         (GOOD.replace("cluster: test", "cluster: other"), "name other"),
         (GOOD.replace("  user:\n", "  resu:\n"), "Expected key user in users/test"),
-        (GOOD.replace("http://127.0.0.1:1", "[1]"), "an entry is malformed"),
+        (GOOD.replace("http://127.0.0.1:1", "[1]"), "expected `str`, got `array` at `server`"),
+        (GOOD.replace("- context:\n", "- context: 3\n  x:\n"), "an entry is malformed"),
         (GOOD.replace("http:", "ftp:"), "not a URL"),
         (GOOD.replace("token:", "exec: {apiVersion: v1, command: 'false'}\n    x:"), "returned 1"),
     ],

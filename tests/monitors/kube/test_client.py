@@ -57,3 +57,10 @@ async def test_an_unreachable_server_is_named(api):
         with pytest.raises(KubeError, match=f"Cannot reach the API server at {api.url}") as caught:
             await kube.open("/x")
     assert caught.value.status is None
+
+
+async def test_a_call_to_a_silent_server_is_given_up(virtual_clock, api):
+    async with connect(api.kubeconfig({}), max_retries=1) as kube:
+        with pytest.raises(KubeError, match="no reply in time"):
+            await kube.get("/x")
+    assert 30 <= virtual_clock.elapsed < 32
