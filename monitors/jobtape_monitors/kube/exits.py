@@ -20,14 +20,18 @@ async def until_exited(kube: Kube, pod_path: str, container: str) -> None:
     """Return once the container has surely exited. With no right to read logs, it never does."""
     confirmed = 0
     while confirmed < _CONFIRMATIONS:
-        began = clock.monotonic()
+        began, retry_after = clock.monotonic(), 0.0
         try:
             silent = await _follow_to_the_end(kube, pod_path, container)
-        except (KubeError, aiohttp.ClientError, OSError):
+        except KubeError as error:
+            silent, retry_after = False, error.retry_after
+        except (aiohttp.ClientError, OSError):
             silent = False
         prompt = clock.monotonic() - began < _PROMPT_SECONDS
         confirmed = confirmed + 1 if silent and prompt else 0
-        if prompt and not silent:  # a refusal, or the kubelet's error in a reply of 200
+        if retry_after:
+            await asyncio.sleep(retry_after)
+        elif prompt and not silent:  # a refusal, or the kubelet's error in a reply of 200
             await asyncio.sleep(_PROMPT_SECONDS)
 
 

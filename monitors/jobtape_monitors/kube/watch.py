@@ -41,13 +41,14 @@ async def watch(kube: "Kube", path: str, params: dict[str, Any]) -> AsyncGenerat
     state = _WatchState(kube, path, params)
     failures, last_error = 0, ""
     while True:
-        began = clock.monotonic()
+        began, retry_after = clock.monotonic(), 0.0
         try:
             async with aclosing(state.changes() if state.version else state.listing()) as changes:
                 async for change in changes:
                     failures, last_error = 0, ""
                     yield change
         except KubeError as error:
+            retry_after = error.retry_after
             if error.status == 410 or "Too large resource version" in str(error):
                 state.version = None
             elif not state.listed or not (error.is_transient or error.status == 401):
@@ -55,8 +56,8 @@ async def watch(kube: "Kube", path: str, params: dict[str, Any]) -> AsyncGenerat
             elif str(error) != last_error:
                 last_error = str(error)
                 log.warning("The watch of %s is broken and will be tried again. %s", path, error)
-        if clock.monotonic() - began < _SHORT_LIVED_SECONDS:
-            await asyncio.sleep(_BACKOFF.pause(failures))
+        if retry_after or clock.monotonic() - began < _SHORT_LIVED_SECONDS:
+            await asyncio.sleep(retry_after + _BACKOFF.pause(failures))
             failures += 1
 
 

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 _SPOOL_BLAME_SECONDS = 30  # how long after a wait for the spool a loss is put down to it
 _RETRY = Backoff(0.25, 8, factor=3)
+_STOPPING_RETRY_AFTER = 1  # the pod's grace period does not allow for a longer wait
 
 
 class State(Enum):
@@ -70,6 +71,14 @@ def gap_after(state: State, error: JobtapeError, *, retries_left: int) -> Contin
     outage = isinstance(error, KubeError) and error.is_transient
     give_up = (may_pass and not outage) or retries_left + outage < 0
     return Continuity("gap", "unreadable", str(error)) if give_up else None
+
+
+def _pause_after(state: State, error: JobtapeError, failures: int) -> float:
+    """Return the seconds until a read that failed is tried again."""
+    asked = error.retry_after if isinstance(error, KubeError) else 0
+    if state not in (State.RUNNING, State.EXITED):
+        asked = min(asked, _STOPPING_RETRY_AFTER)
+    return asked + _RETRY.pause(failures)
 
 
 class LogSource(Protocol):
@@ -184,7 +193,7 @@ class InstanceReader:
                     self._report(error, loud=gap.reason == "unreadable")
                     return
                 self._report(error, loud=failures > 1)
-                pause = _RETRY.pause(failures)
+                pause = _pause_after(self.state, error, failures)
             if pause is None:
                 return
             await (self._pause(pause, before) if pause else asyncio.sleep(0))
