@@ -110,7 +110,7 @@ class Discarding(Store):
         self.requests += 1
         return await super()._try(verb, key, work)
 
-    async def _send(self, key, write, data):
+    async def _send(self, key, write, data, *, publishes):
         self.requests += 1
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import weakref
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -16,10 +16,12 @@ from jobtape_archive.store.activity import Activity
 from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import Backend, Body, Fault, Listing, Objects, StoreLimits
 from jobtape_archive.store.errors import MissingObjectError
+from jobtape_archive.store.pace import WritePace
 from jobtape_archive.store.upload import AbandonedUploads, Upload, part_size
 from jobtape_archive.store.url import NAMESPACE, locate, without_secrets
 
 T = TypeVar("T")
+_Work = Callable[[], Awaitable[T]]
 
 _QUICK_SECONDS = 3  # a request that has failed for longer is not tried again
 _BATCHES_AT_ONCE = 2  # S3 counts each key of a batch against its limit of writes a second
@@ -53,6 +55,8 @@ class Store:
         self.per_namespace = NAMESPACE in url
         self.writes = 0  # objects written
         self.activity = Activity()
+        self.pace = WritePace()
+        self._knows_write_limit = False
         self._backend: Backend | None = None
         self._connecting = asyncio.Lock()
         self._abandoned = AbandonedUploads()
@@ -60,7 +64,7 @@ class Store:
     async def put(self, key: str, data: bytes) -> None:
         """Write an object, which appears whole or not at all."""
         backend = await self._connect()
-        await self._send(key, partial(backend.put, self._path(key)), data)
+        await self._send(key, partial(backend.put, self._path(key)), data, publishes=True)
         self.writes += 1
 
     async def get(self, key: str, start: int | None = None, end: int | None = None) -> bytes:
@@ -115,7 +119,7 @@ class Store:
         backend = await self._connect()
         work = partial(backend.delete, self._path(key), self._root(key))
         with suppress(MissingObjectError):
-            await self._try("delete", key, work)
+            await self._try("delete", key, self._in_turn([key], work))
 
     async def delete_many(self, keys: Iterable[str]) -> None:
         """Delete objects of one namespace, in no fixed order, and in batches where a store can."""
@@ -123,9 +127,9 @@ class Store:
         size = backend.deletes_per_request
 
         async def delete(first: int) -> None:
-            paths = [self._path(key) for key in keys[first : first + size]]
-            work = partial(backend.delete_batch, paths, self._root(keys[first]))
-            await self._try("delete", keys[first], work)
+            batch = keys[first : first + size]
+            work = partial(backend.delete_batch, [*map(self._path, batch)], self._root(batch[0]))
+            await self._try("delete", batch[0], self._in_turn(batch, work))
 
         await in_parallel(
             delete, range(0, len(keys), size), AT_ONCE if size == 1 else _BATCHES_AT_ONCE
@@ -204,22 +208,37 @@ class Store:
         except MissingObjectError:
             return Listing([], [])
 
-    async def _send(self, key: str, write: Callable[[Body], Awaitable[None]], data: bytes) -> None:
+    async def _send(
+        self, key: str, write: Callable[[Body], Awaitable[None]], data: bytes, *, publishes: bool
+    ) -> None:
         backend, seconds = await self._connect(), self.limits.idle_timeout
 
         async def once() -> None:
             async with asyncio.timeout(seconds if backend.reports_progress else None) as timeout:
                 await write(Body(data, timeout, seconds, self.activity.progressed))
 
-        await self._try("write", key, once)
+        await self._try("write", key, self._in_turn([key], once) if publishes else once)
 
-    async def _try(self, verb: str, key: str, work: Callable[[], Awaitable[T]]) -> T:
+    def _in_turn(self, keys: Sequence[str], work: _Work[None]) -> _Work[None]:
+        """Return work that changes these keys, each try of which waits for their turn."""
+
+        async def in_turn() -> None:
+            if not self._knows_write_limit:
+                self.pace.limit = await (await self._connect()).write_limit()
+                self._knows_write_limit = True
+            async with self.pace.turn(keys):
+                await work()
+
+        return in_turn
+
+    async def _try(self, verb: str, key: str, work: _Work[T]) -> T:
         backend = await self._connect()
         started = clock.monotonic()
 
         def should_retry(error: Exception) -> bool:
-            is_quick = clock.monotonic() - started < _QUICK_SECONDS
-            return is_quick and backend.fault(error) is Fault.UNREACHABLE
+            if (fault := backend.fault(error)) is Fault.BUSY:
+                self.pace.was_told_to_slow_down()
+            return fault.may_pass and clock.monotonic() - started < _QUICK_SECONDS
 
         with self.activity.request():
             try:

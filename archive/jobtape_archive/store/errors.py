@@ -64,6 +64,11 @@ def translate(url: str, backend: Backend, verb: str, key: str, error: Exception)
             f"Cannot reach the store {url} ({cause}). Check its address, that it is up, "
             "and that the network lets jobtape through."
         )
+    if fault is Fault.BUSY:
+        return UnreachableError(
+            f"The store {url} is busy, and asks for fewer requests. jobtape tries again. If this "
+            "lasts, raise --sync-interval, or the store's quota."
+        )
     messages = {
         Fault.NO_BUCKET: f"The bucket of the store {url} does not exist. "
         "Create it, or correct --store.",

@@ -3,14 +3,20 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Protocol
 
 from jobtape_archive.common.tasks import start
 from jobtape_archive.store import errors
-from jobtape_archive.store.backends.base import Backend, Body, Fault, Multipart
+from jobtape_archive.store.backends.base import Backend, Body, Multipart
 
 LARGEST_PART = 64 * 2**20
 _ABORT_SECONDS = 5
-_Send = Callable[[Callable[[Body], Awaitable[None]], bytes], Awaitable[None]]
+
+
+class _Send(Protocol):
+    async def __call__(
+        self, write: Callable[[Body], Awaitable[None]], data: bytes, *, publishes: bool
+    ) -> None: ...
 
 
 class Upload:
@@ -24,10 +30,12 @@ class Upload:
         self._send = send
 
     async def add(self, index: int, data: bytes) -> None:
-        await self._send(partial(self._parts.add, index, index * self.part_size), data)
+        write = partial(self._parts.add, index, index * self.part_size)
+        await self._send(write, data, publishes=False)
 
     async def commit(self, index: int, data: bytes) -> None:
-        await self._send(partial(self._parts.commit, index, index * self.part_size), data)
+        write = partial(self._parts.commit, index, index * self.part_size)
+        await self._send(write, data, publishes=True)
         self.committed = True
 
 
@@ -63,5 +71,5 @@ class AbandonedUploads:
         try:
             await asyncio.wait_for(parts.abort(), _ABORT_SECONDS)
         except Exception as error:
-            if backend.fault(error) is Fault.UNREACHABLE:
+            if backend.fault(error).may_pass:
                 self.add(parts)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from jobtape.recorders.pod import PodRecorder
 from jobtape_archive.common import clock
+from jobtape_archive.store.client import Store
+from jobtape_archive.store.pace import REQUEST_SECONDS
 
 log = logging.getLogger("jobtape.record.pod")
 
@@ -27,6 +29,12 @@ class Outcome(NamedTuple):
     problems: list[str]
 
 
+def expect_the_end(store: Store, seconds: float) -> None:
+    """Tell a store that the process is killed in so many seconds, and gives up a little sooner."""
+    sooner = min(max(seconds / 5, 1), 5)
+    store.pace.deadline = min(store.pace.deadline, clock.monotonic() + seconds - sooner)
+
+
 async def run_last_pass(
     recorder: PodRecorder, exited: bool, failed: Callable[[], bool | None], seconds: float
 ) -> None:
@@ -35,6 +43,7 @@ async def run_last_pass(
     It waits out a short outage of the store. A slow API server gets only a share of the `seconds`
     that are left.
     """
+    expect_the_end(recorder.destination.store, seconds)
     await recorder.drain(min(_DRAIN_SECONDS, seconds / 3), exited=exited)
     flush = partial(recorder.flush, final=True, timeout=min(_API_SECONDS, seconds / 4))
     if recorder.uploaders:
@@ -43,7 +52,11 @@ async def run_last_pass(
         if not await _through_outage(recorder, partial(_upload, recorder, failed)):
             await flush(closed=True)
             return
-    await _through_outage(recorder, partial(flush, closed=True))
+    if recorder.destination.store.pace.has_time_for(1, recorder.file.key):
+        await _through_outage(recorder, partial(flush, closed=True))
+    elif await _through_outage(recorder, flush):
+        # `close_and_report` writes it. One that was cut off in flight would use up its turn.
+        await recorder.file.wait_for_turn_to_close()
 
 
 async def _through_outage(recorder: PodRecorder, step: Callable[[], Awaitable[bool]]) -> bool:
@@ -89,17 +102,27 @@ async def close_and_report(
     why_cut_short: str = "The grace period ran out; make it longer.",
 ) -> Outcome:
     """Close the record if the last pass could not, and say what is missing from it."""
+    give_up_at = clock.monotonic() + min(seconds, _LAST_WRITE_SECONDS)
+    if recorder.file.awaits_turn_to_close:  # nothing is missing
+        await _write_last_word(recorder, give_up_at)
     stored = recorder.closed
     if not stored:
         cause = recorder.store_error or why_cut_short
         recorder.report("the last pass", f"Not stored: {_unstored(recorder)}. {cause}")
-        with suppress(TimeoutError):
-            await asyncio.wait_for(recorder.write(closed=True), min(seconds, _LAST_WRITE_SECONDS))
+        await _write_last_word(recorder, give_up_at)
     problems = recorder.problems
     if (outputs := recorder.summary().outputs) and outputs.missing_count:
         named = ", ".join(f"{each.path} ({each.reason})" for each in outputs.missing)
         problems.append(f"Outputs that are not stored, {outputs.missing_count} in all: {named}.")
     return Outcome(stored and not pod_unavailable, list(dict.fromkeys(problems)))
+
+
+async def _write_last_word(recorder: PodRecorder, give_up_at: float) -> None:
+    pace, seconds = recorder.destination.store.pace, give_up_at - clock.monotonic()
+    if pace.seconds_until_turn(recorder.file.key) > seconds - REQUEST_SECONDS:
+        pace.waive(recorder.file.key)  # a write that may be refused is better than none
+    with suppress(TimeoutError):
+        await asyncio.wait_for(recorder.write(closed=True), seconds)
 
 
 def _unstored(recorder: PodRecorder) -> str:

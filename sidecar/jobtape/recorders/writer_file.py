@@ -1,5 +1,6 @@
 """One recorder's own file for one pod: its heartbeat, and what it has stored."""
 
+import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -29,6 +30,8 @@ class WriterFile:
         self, store: Store, pod: PodInfo, kind: str, interval: float, logs_monitored: bool = True
     ) -> None:
         self.id = layout.new_writer_id(kind)
+        self.key = layout.writer_key(pod.folder, self.id)
+        self.awaits_turn_to_close = False  # all else is stored
         self._store, self._pod, self._kind, self._interval = store, pod, kind, interval
         self._logs_monitored = logs_monitored
         self._introduced = self._has_left_mark = False
@@ -53,6 +56,8 @@ class WriterFile:
 
         `interval` is the time until the next heartbeat, if that is more than until the next flush.
         """
+        if not closed and not self._store.pace.has_time_for(2, self.key):
+            return  # the one turn that is left belongs to the last word
         writer = Writer(
             id=self.id,
             kind=self._kind,
@@ -76,14 +81,22 @@ class WriterFile:
         )
         data = encode(writer)  # now, as the monitors go on changing what it refers to
         await self._introduce()
-        await self._store.put(layout.writer_key(self._pod.folder, self.id), data)
+        if closed:
+            await self.wait_for_turn_to_close()
+            self.awaits_turn_to_close = False
+        await self._store.put(self.key, data)
         await self._tell_the_index(writer)
 
     async def close_as_it_was(self) -> None:
         """Close the file without a newer heartbeat, for a writer that has not looked since."""
         if self._last and not self._last.closed:
-            key = layout.writer_key(self._pod.folder, self.id)
-            await self._store.put(key, encode(replace(self._last, closed=True)))
+            await self._store.put(self.key, encode(replace(self._last, closed=True)))
+
+    async def wait_for_turn_to_close(self) -> None:
+        """Wait even past the store's deadline, as time is set aside for the last word."""
+        self.awaits_turn_to_close = True
+        if seconds := self._store.pace.seconds_until_turn(self.key):
+            await asyncio.sleep(seconds)
 
     async def _tell_the_index(self, writer: Writer) -> None:
         """Leave a mark at first, and after a silence in which an indexer may have given us up."""

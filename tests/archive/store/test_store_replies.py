@@ -49,11 +49,11 @@ def redirect(request, status):
 async def test_no_other_status_than_2xx_is_success(answered_by, kind):
     store = await answered_by(kind, lambda request: redirect(request, status))
     requests = {
-        "put": lambda: store.put("ml/a", b"1"),
-        "put nothing": lambda: store.put("ml/a", b""),
+        "put": lambda: store.put(f"ml/{status}/a", b"1"),
+        "put nothing": lambda: store.put(f"ml/{status}/b", b""),
         "get": lambda: store.get("ml/a"),
         "list": lambda: store.walk("ml"),
-        "delete": lambda: store.delete("ml/a"),
+        "delete": lambda: store.delete(f"ml/{status}/c"),
     }
     if kind == "s3":
         del requests["get"]  # there a read may be redirected
@@ -81,9 +81,9 @@ async def test_an_upload_is_not_committed_by_any_other_status(answered_by, kind)
         return reply
 
     store = await answered_by(kind, answer)
-    for status in NOT_SUCCESS:  # noqa: B007
+    for status in NOT_SUCCESS:
         with pytest.raises(StoreError):
-            async with store.upload("ml/large", 1) as upload:
+            async with store.upload(f"ml/{status}", 1) as upload:
                 await upload.commit(0, b"1")
 
     assert store.writes == 0

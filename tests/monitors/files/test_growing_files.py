@@ -28,9 +28,9 @@ class Counting(Store):
         super().__init__(url)
         self.sent = Counter()
 
-    async def _send(self, key, write, data):
+    async def _send(self, key, write, data, **options):
         self.sent[key.split("/")[4]] += len(data)
-        await super()._send(key, write, data)
+        await super()._send(key, write, data, **options)
 
 
 @pytest.fixture(autouse=True)

@@ -17,6 +17,7 @@ _FAULTS = {
     "ContainerNotFound": Fault.NO_BUCKET,
     "InvalidResourceName": Fault.NO_BUCKET,
     "AuthenticationFailed": Fault.NO_CREDENTIALS,
+    "ServerBusy": Fault.BUSY,
 }
 
 

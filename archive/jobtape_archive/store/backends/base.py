@@ -38,8 +38,22 @@ class Fault(Enum):
     NO_CREDENTIALS = auto()
     DENIED = auto()
     FULL = auto()
-    UNREACHABLE = auto()  # the only kind that is worth another try at once
+    UNREACHABLE = auto()
+    BUSY = auto()
     OTHER = auto()
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether it is worth another try at once."""
+        return self in (Fault.UNREACHABLE, Fault.BUSY)
+
+
+class WriteLimit(Enum):
+    """Whether a store allows only one write a second to each object."""
+
+    NONE = auto()
+    POSSIBLE = auto()
+    CERTAIN = auto()
 
 
 Objects = list[tuple[str, int]]  # each one's name, relative to the listed folder, and its size
@@ -161,6 +175,9 @@ class Backend(ABC):
     async def sweep(self, path: str) -> None:  # noqa: B027
         """Remove what killed writers left below a folder, where that does not expire itself."""
 
+    async def write_limit(self) -> WriteLimit:
+        return WriteLimit.NONE
+
     async def close(self) -> None:  # noqa: B027
         """Release connections."""
 
@@ -177,8 +194,8 @@ class Backend(ABC):
 
 def fault_of_status(status: int) -> Fault:
     known = {401: Fault.NO_CREDENTIALS, 403: Fault.DENIED, 404: Fault.NO_OBJECT, 507: Fault.FULL}
-    busy = status in (408, 429) or status >= 500
-    return known.get(status, Fault.UNREACHABLE if busy else Fault.OTHER)
+    known |= {408: Fault.UNREACHABLE, 429: Fault.BUSY}
+    return known.get(status, Fault.UNREACHABLE if status >= 500 else Fault.OTHER)
 
 
 def bucket_and_key(path: str) -> tuple[str, str]:

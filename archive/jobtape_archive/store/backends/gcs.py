@@ -106,6 +106,9 @@ class GcsBackend(base.Backend):
         reply = await self._upload(path, "resumable", headers, metadata)
         return _Resumable(self, URL(reply.headers["Location"], encoded=True), size)
 
+    async def write_limit(self) -> base.WriteLimit:
+        return base.WriteLimit.CERTAIN
+
     async def close(self) -> None:
         if self._session:
             await self._session.close()

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 import fsspec.config
@@ -15,6 +16,11 @@ from jobtape_archive.store.backends.s3_redirects import HttpSession, guard_redir
 
 _NOT_IMPLEMENTED = 501
 _SENT_AT_ONCE = 64 * 1024  # a socket takes a body of this size before any reply can come
+_WRITE_LIMITS = {  # by the end of the endpoint's name; a look-alike elsewhere may have one
+    ".amazonaws.com": base.WriteLimit.NONE,
+    ".r2.cloudflarestorage.com": base.WriteLimit.CERTAIN,
+    "storage.googleapis.com": base.WriteLimit.CERTAIN,
+}
 _FAULTS = {
     "NoSuchBucket": Fault.NO_BUCKET,
     "InvalidBucketName": Fault.NO_BUCKET,
@@ -25,6 +31,7 @@ _FAULTS = {
     "QuotaExceeded": Fault.FULL,
     "XMinioAdminBucketQuotaExceeded": Fault.FULL,
     "RequestTimeout": Fault.UNREACHABLE,
+    "SlowDown": Fault.BUSY,
     "NoSuchUpload": Fault.OTHER,
 }
 
@@ -127,6 +134,11 @@ class S3Backend(base.Backend):
         reply = await self.call("create_multipart_upload", path)
         return _S3Multipart(self, path, reply["UploadId"])
 
+    async def write_limit(self) -> base.WriteLimit:
+        host = urlsplit((await self._connected()).meta.endpoint_url).hostname or ""
+        known = (limit for end, limit in _WRITE_LIMITS.items() if host.endswith(end))
+        return next(known, base.WriteLimit.POSSIBLE)
+
     async def close(self) -> None:
         if self._client:
             await self._client.close()
@@ -142,11 +154,15 @@ class S3Backend(base.Backend):
             return Fault.UNREACHABLE
         return super().fault(error)
 
-    async def _request(self, name: str, **arguments: Any) -> Any:
+    async def _connected(self) -> Any:
         client = await self._fs.set_session()
         if client is not self._client:
             self._client = client
             guard_redirects(client)
+        return client
+
+    async def _request(self, name: str, **arguments: Any) -> Any:
+        client = await self._connected()
         model = client.meta.service_model.operation_model(client.meta.method_to_api_mapping[name])
         extras = {key: self._extras[key] for key in self._extras.keys() & model.input_shape.members}
         reply = await getattr(client, name)(**extras | arguments)
@@ -176,7 +192,7 @@ class S3Backend(base.Backend):
                 "delete_objects", Bucket=bucket, Delete={"Objects": keys, "Quiet": True}
             )
         except exceptions.ClientError as error:
-            if self.fault(error) is Fault.UNREACHABLE and _status_of(error) != _NOT_IMPLEMENTED:
+            if self.fault(error).may_pass and _status_of(error) != _NOT_IMPLEMENTED:
                 raise
             self._takes_batches = False  # some look-alikes lack it, or want another checksum
             return paths

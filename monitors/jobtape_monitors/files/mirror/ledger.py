@@ -30,7 +30,7 @@ class MirrorLedger:
         self.uncertain: set[str] = set()  # their objects may differ from their entries
         self.in_pieces: set[str] = set()
         self.unsaved = False
-        self._options = options
+        self._options, self._pace = options, store.pace
         self._skipped_counts: dict[str, int] = {}  # by reason
         self._saving = asyncio.Lock()
         self._saved_at = 0.0
@@ -40,6 +40,11 @@ class MirrorLedger:
         """How many more paths it can take."""
         is_full = self.manifest.files.memory > _MOST_TABLE_BYTES
         return 0 if is_full else self._options.most_files - len(self.stamps)
+
+    @property
+    def must_wait_to_save(self) -> bool:
+        """Whether the store would hold up a save, as it has just had one."""
+        return self._pace.seconds_until_turn(self.manifest.key) > 0
 
     async def load(self) -> None:
         """Go on from the stored manifest. After DamagedObjectError, from what is left of it."""
@@ -126,6 +131,9 @@ class MirrorLedger:
         async with self._saving:
             if not self.unsaved:
                 return
+            await self._pace.wait_for_turn(
+                [self.manifest.key]
+            )  # it takes along what comes meanwhile
             self._saved_at, self.unsaved = clock.monotonic(), False
             try:
                 await self.manifest.save(self._options.manifest_changes)

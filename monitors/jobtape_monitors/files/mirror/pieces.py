@@ -61,6 +61,9 @@ class PieceKeeper:
         """Delete the pieces of an entry that was replaced. What fails is left for `sweep`."""
         if not old or not (starts := set(old.pieces).difference(keeping)):
             return
+        if self._ledger.must_wait_to_save:  # many files would queue up, a second each
+            self.may_have_strays = True
+            return
         keys = (piece_key(self._pod, old.path, start, unsettled=unsettled) for start in starts)
         try:
             await self._ledger.save()  # until then, the stored manifest needs them

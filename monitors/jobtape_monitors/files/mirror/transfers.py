@@ -106,7 +106,8 @@ class Transfers:
         async def in_turn(copy: Copy) -> None:
             async with turns:
                 await self._copy(copy)
-            await (self._ledger.save() if lane.is_large else self._ledger.save_if_due())
+            saves_now = lane.is_large and not self._ledger.must_wait_to_save
+            await (self._ledger.save() if saves_now else self._ledger.save_if_due())
 
         # One save announces them all. What is only appended to needs none.
         paths = {c.path for c in copies if not (c.may_append and self._is_in_pieces(c))}
