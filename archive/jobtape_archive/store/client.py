@@ -136,9 +136,15 @@ class Store:
         )
 
     async def sweep(self, folder: str) -> None:
-        """Remove what killed writers left below a folder that nobody writes to any more."""
+        """Remove the temporary files and empty folders of one that nobody writes to any more."""
         backend = await self._connect()
-        await self._try("delete", folder, partial(backend.sweep, self._path(folder)))
+        with suppress(MissingObjectError):
+            await self._try("delete", folder, partial(backend.sweep, self._path(folder)))
+
+    async def remove_folder(self, folder: str) -> None:
+        """Remove a folder if it is empty, on a store where folders outlive their files."""
+        backend = await self._connect()
+        await self._try("delete", folder, partial(backend.remove_folder, self._path(folder)))
 
     @asynccontextmanager
     async def upload(self, key: str, size: int) -> AsyncIterator[Upload]:

@@ -1,10 +1,14 @@
 """What can go wrong with a store or with an object in it."""
 
 import re
+import ssl
 
 from jobtape_archive.errors import JobtapeError
-from jobtape_archive.store.backends.base import Backend, Fault
+from jobtape_archive.store.backends.base import Backend, Fault, MissingSettingError
 from jobtape_archive.store.url import without_secrets
+
+# OpenSSL's codes for a certificate that is not yet valid, has expired, or has another name.
+_NOT_THE_AUTHORITYS_FAULT = (9, 10, 62, 64)
 
 
 class StoreError(JobtapeError):
@@ -56,7 +60,9 @@ def translate(url: str, backend: Backend, verb: str, key: str, error: Exception)
         return MissingObjectError(key)
     namespace = key.partition("/")[0]
     url = url.replace("{namespace}", namespace).rstrip("/")
-    cause = _cause(error)
+    if rejection := _rejected_certificate(error):
+        return _untrusted(url, rejection)
+    cause = _cause(error, backend.reason(error))
     if isinstance(error, TimeoutError) and not str(error):
         cause = f"no answer for {backend.limits.idle_timeout} s"
     if fault is Fault.UNREACHABLE:
@@ -78,19 +84,48 @@ def translate(url: str, backend: Backend, verb: str, key: str, error: Exception)
         + backend.rights_hint,
         Fault.FULL: f"The store {url} is full ({cause}). "
         "Make it larger, or free space with `jobtape prune` or --keep-checkpoints.",
+        Fault.NO_RENAME: f"The store {url} cannot rename a file into place ({cause}), so no write "
+        "there can be made safe. If it is a mounted bucket, as by Mountpoint for S3, give --store "
+        "the bucket's own URL, such as s3://BUCKET/PREFIX.",
     }
     other = f"The store {url} could not {verb} {key} ({cause}). `jobtape check` may tell more."
     return StoreError(messages.get(fault, other))
 
 
 def cannot_open(url: str, error: Exception) -> StoreError:
+    if isinstance(error, MissingSettingError):
+        return StoreError(f"The store {url} {error}")
     return StoreError(
         f"Cannot open the store {url} ({_cause(error)}). "
         "Check its settings and credentials; docs/stores.md lists them."
     )
 
 
-def _cause(error: Exception) -> str:
-    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+def _rejected_certificate(error: BaseException | None) -> ssl.SSLCertVerificationError | None:
+    """Return the failed check of a certificate that is behind an error, if one is."""
+    seen = set()
+    while error and id(error) not in seen:
+        # aiohttp's own error is of this class too, but lacks the code.
+        if isinstance(error, ssl.SSLCertVerificationError) and hasattr(error, "verify_code"):
+            return error
+        seen.add(id(error))
+        error = error.__cause__ or error.__context__
+    return None
+
+
+def _untrusted(url: str, rejection: ssl.SSLCertVerificationError) -> StoreError:
+    remedy = (
+        "If a private CA signed it, give `inject` or `submit` --store-ca CONFIGMAP, or the chart "
+        "storeCa. Outside a pod, set SSL_CERT_FILE, AWS_CA_BUNDLE and REQUESTS_CA_BUNDLE to the "
+        "CA's file."
+    )
+    if rejection.verify_code in _NOT_THE_AUTHORITYS_FAULT:
+        remedy = "Check the store's address and this machine's clock, or renew the certificate."
+    cause = rejection.verify_message.rstrip(".")
+    return StoreError(f"The certificate of the store {url} is not trusted ({cause}). {remedy}")
+
+
+def _cause(error: Exception, reason: str | None = None) -> str:
+    text = reason or getattr(error, "strerror", None) or str(error) or type(error).__name__
     text = re.sub(r"(https?://[^/\s\"']+)[^\s\"']*", r"\1", without_secrets(text))
     return text.strip().partition("\n")[0].rstrip(".")[:300]

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from jobtape.injection.rbac import RIGHTS
@@ -26,7 +27,8 @@ async def check_store(store: Store, namespace: str) -> AsyncIterator[CheckResult
     key = f"{folder}/{secrets.token_hex(8)}"
 
     async def write() -> None:
-        await store.put(key, _PROBE)
+        await store.put(key, b"")
+        await store.put(key, _PROBE)  # recorders replace objects, which not every store allows
 
     async def list_() -> None:
         if key not in (entry.key for entry in await store.walk(folder)):
@@ -48,6 +50,9 @@ async def check_store(store: Store, namespace: str) -> AsyncIterator[CheckResult
         except StoreError as error:
             yield CheckResult(subject, str(error))
             if step is write:
+                if store.writes:  # only replacing it failed
+                    with suppress(StoreError):
+                        await delete()
                 return
         else:
             yield CheckResult(subject)

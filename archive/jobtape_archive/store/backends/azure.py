@@ -1,7 +1,11 @@
 """Azure Blob Storage. adlfs finds the account and the credentials, and the SDK does the rest."""
 
+import logging
 import os
+import re
 import secrets
+from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -10,9 +14,12 @@ from adlfs import AzureBlobFileSystem
 from azure.core import exceptions
 from azure.storage.blob.aio import BlobPrefix
 
+from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import Body, Fault, Listing, Objects
 
+_ACCOUNT = ("account_name", "connection_string")  # either names it
+_OF_A_POD = ("EnvironmentCredential", "WorkloadIdentityCredential", "ManagedIdentityCredential")
 _FAULTS = {
     "ContainerNotFound": Fault.NO_BUCKET,
     "InvalidResourceName": Fault.NO_BUCKET,
@@ -42,6 +49,16 @@ class AzureBackend(base.Backend):
         options |= {"account_name": account} if account else {}
         if "AZURE_STORAGE_ANON" not in os.environ:  # some releases would try no identity at all
             options.setdefault("anon", False)
+        if not any(
+            options.get(x) or os.environ.get(f"AZURE_STORAGE_{x.upper()}") for x in _ACCOUNT
+        ):
+            raise base.MissingSettingError(
+                "names no Azure storage account. Write it as "
+                "abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PREFIX, or set "
+                "AZURE_STORAGE_ACCOUNT_NAME; for a sidecar, with "
+                "--store-env AZURE_STORAGE_ACCOUNT_NAME=ACCOUNT."
+            )
+        _quieten_identity()
         self._fs = AzureBlobFileSystem(skip_instance_cache=True, **options)
 
     async def put(self, path: str, body: Body) -> None:
@@ -71,7 +88,7 @@ class AzureBackend(base.Backend):
         async for item in items:
             if isinstance(item, BlobPrefix):
                 listing.folders.append(item.name[len(prefix) : -1])
-            elif "hdi_isfolder" not in (item.metadata or {}):  # Data Lake lists folders as blobs
+            elif not _is_folder(item):
                 listing.objects.append((item.name[len(prefix) :], item.size))
             if len(listing.objects) == limit:
                 break
@@ -88,10 +105,32 @@ class AzureBackend(base.Backend):
     async def begin(self, path: str, size: int) -> base.Multipart:
         return _Blocks(self._blob(path), self._limits)
 
+    async def sweep(self, path: str) -> None:
+        name, prefix = base.bucket_and_prefix(path)
+        container = self._fs.service_client.get_container_client(name)
+        by_depth: dict[int, set[str]] = defaultdict(set)
+        items = container.list_blobs(name_starts_with=prefix, include=["metadata"], **self._limits)
+        async for item in items:
+            if _is_folder(item) or item.name.endswith((base.TEMPORARY_SUFFIX, "/")):
+                by_depth[item.name.count("/")].add(f"{name}/{item.name}")
+        for depth in sorted(by_depth, reverse=True):  # Data Lake deletes only an empty folder
+            await in_parallel(self._delete_if_empty, by_depth[depth])
+        await self.remove_folder(path)
+
+    async def remove_folder(self, path: str) -> None:
+        with suppress(exceptions.ResourceNotFoundError):
+            if _is_folder(await self._blob(path).get_blob_properties(**self._limits)):
+                await self._delete_if_empty(path)
+
     async def close(self) -> None:
         await self._fs.service_client.close()
         if hasattr(self._fs.credential, "close"):
             await self._fs.credential.close()
+
+    def reason(self, error: Exception) -> str | None:
+        """DefaultAzureCredential lists those that it tried, and stops at one that was refused."""
+        tried = re.findall(r"^\t(\w+Credential: .*)", str(error), re.MULTILINE)
+        return tried[-1] if tried and tried[-1].startswith(_OF_A_POD) else None
 
     def fault(self, error: Exception) -> Fault:
         if isinstance(error, exceptions.HttpResponseError) and error.status_code:
@@ -102,6 +141,13 @@ class AzureBackend(base.Backend):
         if isinstance(error, exceptions.AzureError | aiohttp.ClientError):
             return Fault.UNREACHABLE
         return super().fault(error)
+
+    async def _delete_if_empty(self, path: str) -> None:
+        try:
+            await self._blob(path).delete_blob(**self._limits)
+        except exceptions.HttpResponseError as error:
+            if getattr(error, "error_code", "") not in ("DirectoryIsNotEmpty", "BlobNotFound"):
+                raise
 
     def _blob(self, path: str) -> Any:
         return self._fs.service_client.get_blob_client(*base.bucket_and_key(path))
@@ -124,3 +170,14 @@ class _Blocks(base.Multipart):
 
     def _id(self, index: int) -> str:
         return f"{self._tag}{index:05}"
+
+
+def _quieten_identity() -> None:
+    """It would log a paragraph at each failed request, whose error has the reason already."""
+    if not any(logging.getLogger(name).level for name in ("azure", "azure.identity")):
+        logging.getLogger("azure.identity").setLevel(logging.ERROR)
+
+
+def _is_folder(blob: Any) -> bool:
+    """Data Lake lists its folders as blobs."""
+    return "hdi_isfolder" in (blob.metadata or {})

@@ -38,6 +38,7 @@ class Fault(Enum):
     NO_CREDENTIALS = auto()
     DENIED = auto()
     FULL = auto()
+    NO_RENAME = auto()
     UNREACHABLE = auto()
     BUSY = auto()
     OTHER = auto()
@@ -46,6 +47,10 @@ class Fault(Enum):
     def may_pass(self) -> bool:
         """Whether it is worth another try at once."""
         return self in (Fault.UNREACHABLE, Fault.BUSY)
+
+
+class MissingSettingError(Exception):
+    """A back end cannot start. Its text goes on from "The store URL", and has the remedy."""
 
 
 class WriteLimit(Enum):
@@ -172,14 +177,28 @@ class Backend(ABC):
     @abstractmethod
     async def begin(self, path: str, size: int) -> Multipart: ...
 
-    async def sweep(self, path: str) -> None:  # noqa: B027
-        """Remove what killed writers left below a folder, where that does not expire itself."""
+    async def sweep(self, path: str) -> None:
+        """Remove a folder whose objects are deleted, with its temporary files and empty folders.
+
+        In a bucket these are objects too, as a mount or a web console makes them.
+        """
+        names = [name for name, _ in (await self.list(path, True)).objects]
+        left = [name for name in names if f"/{name}".endswith((TEMPORARY_SUFFIX, "/"))]
+        await in_parallel(lambda name: self.delete_batch([f"{path}/{name}"], path), left)
+
+    async def remove_folder(self, path: str) -> None:
+        """Remove a folder if it is empty. In a bucket, only the object that stands for it."""
+        await self.delete_batch([f"{path}/"], path)
 
     async def write_limit(self) -> WriteLimit:
         return WriteLimit.NONE
 
     async def close(self) -> None:  # noqa: B027
         """Release connections."""
+
+    def reason(self, error: Exception) -> str | None:
+        """Return what an error says of its cause, where that is not its first line."""
+        return None
 
     def fault(self, error: Exception) -> Fault:
         if isinstance(error, FileNotFoundError):

@@ -8,8 +8,24 @@ import threading
 from contextlib import suppress
 from itertools import chain, takewhile
 from pathlib import Path
+from typing import BinaryIO
 
-from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX, Backend, Body, Listing, Multipart
+from jobtape_archive.store.backends.base import (
+    TEMPORARY_SUFFIX,
+    Backend,
+    Body,
+    Fault,
+    Listing,
+    Multipart,
+    StoreLimits,
+)
+
+# Mountpoint for S3 has no rename, or on a directory bucket none that replaces a file.
+_CANNOT_RENAME = (errno.ENOSYS, errno.EOPNOTSUPP, errno.EEXIST)
+
+
+class _CannotRenameError(OSError):
+    pass
 
 
 class FolderBackend(Backend):
@@ -21,8 +37,12 @@ class FolderBackend(Backend):
     )
     reports_progress = False
 
+    def __init__(self, limits: StoreLimits) -> None:
+        super().__init__(limits)
+        self._without_rename: set[int] = set()  # devices; each namespace may have its own
+
     async def put(self, path: str, body: Body) -> None:
-        await asyncio.to_thread(_TemporaryFile(path).finish, 0, body.data)
+        await asyncio.to_thread(_TemporaryFile(path, self._without_rename).finish, 0, body.data)
 
     async def get(self, path: str, start: int, end: int | None) -> bytes:
         return await asyncio.to_thread(_read, path, start, end)
@@ -34,50 +54,77 @@ class FolderBackend(Backend):
         await asyncio.to_thread(_delete, path, root)
 
     async def begin(self, path: str, size: int) -> Multipart:
-        return _TemporaryFile(path)
+        return _TemporaryFile(path, self._without_rename)
 
     async def sweep(self, path: str) -> None:
         await asyncio.to_thread(_sweep, path)
 
+    async def remove_folder(self, path: str) -> None:
+        with suppress(OSError):
+            await asyncio.to_thread(os.rmdir, path)
+
+    def fault(self, error: Exception) -> Fault:
+        return Fault.NO_RENAME if isinstance(error, _CannotRenameError) else super().fault(error)
+
 
 class _TemporaryFile(Multipart):
-    def __init__(self, path: str) -> None:
-        self._path = Path(path)
+    """Opens its file once, and writes it in order. gcsfuse copies an object at each reopening."""
+
+    def __init__(self, path: str, without_rename: set[int]) -> None:
+        self._path, self._without_rename = Path(path), without_rename
         self._temporary = self._path.with_name(f".{secrets.token_hex(8)}{TEMPORARY_SUFFIX}")
+        self._file: BinaryIO | None = None
+        self._in_order = asyncio.Lock()  # threads would overtake each other
         self._lock = threading.Lock()  # a cancelled write goes on in its thread
-        self._aborted = False
+        self._is_given_up = False
 
     async def add(self, index: int, offset: int, body: Body) -> None:
-        await asyncio.to_thread(self._write, offset, body.data)
+        async with self._in_order:
+            await asyncio.to_thread(self._write, offset, body.data)
 
     async def commit(self, index: int, offset: int, body: Body) -> None:
         await asyncio.to_thread(self.finish, offset, body.data)
 
     async def abort(self) -> None:
-        self._aborted = True
+        self._is_given_up = True
         await asyncio.to_thread(self._discard)
 
     def finish(self, offset: int, data: bytes) -> None:
         try:
-            self._write(offset, data, sync=True)
-            self._temporary.replace(self._path)
+            self._write(offset, data, is_last=True)
+            self._rename()
         except OSError:
             self._discard()
             raise
         _sync_folder(self._path.parent)
 
-    def _write(self, offset: int, data: bytes, sync: bool = False) -> None:
+    def _write(self, offset: int, data: bytes, is_last: bool = False) -> None:
         with self._lock:
-            if self._aborted:
-                return
-            with open(self._open(), "wb") as file:
-                file.seek(offset)
-                file.write(data)
-                if sync:
-                    file.flush()
-                    os.fsync(file.fileno())
+            if self._is_given_up:  # a new file would lack the earlier parts
+                raise OSError("an earlier write of it failed")
+            self._file = self._file or open(self._open(), "wb")  # noqa: SIM115
+            if self._file.tell() != offset:
+                self._file.seek(offset)
+            self._file.write(data)
+            if is_last:
+                self._file.flush()
+                os.fsync(self._file.fileno())
+                self._file.close()  # a mounted bucket may upload it only now
+
+    def _rename(self) -> None:
+        try:
+            self._temporary.replace(self._path)
+        except OSError as error:
+            if error.errno == errno.ENOSYS:
+                self._without_rename.add(_device_of(self._path))
+            if error.errno in _CANNOT_RENAME:
+                raise _CannotRenameError(error.errno, error.strerror) from error
+            raise
 
     def _open(self, tries: int = 5) -> int:
+        if self._without_rename and _device_of(self._path) in self._without_rename:
+            # Each try may leave a temporary object that cannot be deleted either.
+            raise _CannotRenameError(errno.ENOSYS, os.strerror(errno.ENOSYS))
         try:
             return os.open(self._temporary, os.O_WRONLY | os.O_CREAT, 0o666)
         except FileNotFoundError:
@@ -88,8 +135,17 @@ class _TemporaryFile(Multipart):
         return self._open(tries - 1)
 
     def _discard(self) -> None:
-        with self._lock, suppress(OSError):
-            self._temporary.unlink()
+        with self._lock:
+            self._is_given_up = True
+            with suppress(OSError):
+                if self._file:
+                    self._file.close()
+            with suppress(OSError):
+                self._temporary.unlink()
+
+
+def _device_of(path: Path) -> int:
+    return next(folder for folder in path.parents if folder.exists()).stat().st_dev
 
 
 def _make_folder(folder: Path) -> None:

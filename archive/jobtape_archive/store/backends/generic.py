@@ -56,6 +56,26 @@ class GenericBackend(Backend):
     async def begin(self, path: str, size: int) -> Multipart:
         return await asyncio.to_thread(_TemporaryFile, self._fs, self._bare(path))
 
+    async def sweep(self, path: str) -> None:
+        await asyncio.to_thread(self._sweep, self._bare(path))
+
+    async def remove_folder(self, path: str) -> None:
+        await asyncio.to_thread(self._remove_folder, self._bare(path))
+
+    def _sweep(self, folder: str) -> None:
+        found = self._fs.find(folder, withdirs=True, detail=True)
+        for name in sorted(found, reverse=True):  # a folder comes after what it holds
+            if found[name]["type"] == "directory":
+                self._remove_folder(name)
+            elif name.endswith(TEMPORARY_SUFFIX):
+                self._fs.rm_file(name)
+        self._remove_folder(folder)
+
+    def _remove_folder(self, folder: str) -> None:
+        with suppress(OSError):
+            if not self._fs.ls(folder):  # the rmdir of some takes the files along
+                self._fs.rmdir(folder)
+
     def _bare(self, path: str) -> str:
         return f"{self._base.rstrip('/')}/{path.lstrip('/')}"
 
