@@ -9,13 +9,36 @@ store: ""
 storeSecret: ""
 # A volume claim to use as the store. Several collectors need it to be ReadWriteMany.
 storeClaim: ""
+# A ConfigMap whose key ca.crt has the authority that signed the store's certificate.
+storeCa: ""
+# Leave the user, the fsGroup and the seccomp profile to OpenShift, in the sidecars too.
+openshift: false
+
+# The admission webhook. It adds the sidecar in namespaces with the label jobtape/inject=true,
+# each of which needs its own storeSecret and storeCa.
+injector:
+  enabled: false
+  # The sidecars store only files, and get no rights. The collector records the rest.
+  filesOnly: false
+  # Settings of `jobtape inject`, named as in a config file, such as {sync-interval: 30}.
+  settings: {}
+  # The accounts that get the sidecar's rights in each of `namespaces`. With none, all there do.
+  serviceAccounts: []
+  replicas: 2
+  resources:
+    requests: {cpu: 50m, memory: 96Mi}
+    limits: {memory: 256Mi}
+
+collector:
+  enabled: true
 
 # statefulset: shards that read the log API. daemonset: one on each node, reading its files.
 shape: statefulset
 shards: 1
 logDir: /var/log/pods  # on the node, for the daemonset
 
-# With none, all are recorded, under a ClusterRole. Otherwise each gets a Role.
+# With none, the collector records all, under a ClusterRole. Otherwise it gets a Role in each.
+# Injected sidecars get their rights only in those that are listed.
 namespaces: []
 selector: ""
 syncInterval: 60

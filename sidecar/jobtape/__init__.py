@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from jobtape.api.archive import Archive
     from jobtape.api.run import Run
+    from jobtape.api.workloads import rerun, rerun_manifest, stop, submit
     from jobtape.injection.library import inject, sidecar_args, sidecar_container
     from jobtape.results import (
         Change,
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
         Sample,
         StackGroup,
         Stats,
+        Stopped,
+        Submission,
         Usage,
         Verdict,
     )
@@ -44,19 +47,26 @@ __all__ = [
     "SidecarConfig",
     "StackGroup",
     "Stats",
+    "Stopped",
+    "Submission",
     "Usage",
     "UsageError",
     "Verdict",
     "__version__",
     "inject",
+    "rerun",
+    "rerun_manifest",
     "sidecar_args",
     "sidecar_container",
+    "stop",
+    "submit",
 ]
 
 _HOMES = {
     "jobtape.injection.library": ("inject", "sidecar_args", "sidecar_container"),
     "jobtape.api.archive": ("Archive",),
     "jobtape.api.run": ("Run",),
+    "jobtape.api.workloads": ("rerun", "rerun_manifest", "stop", "submit"),
     "jobtape_reader.query.names": ("RunNotFoundError",),
     "jobtape.results": (
         "Change",
@@ -68,6 +78,8 @@ _HOMES = {
         "Sample",
         "StackGroup",
         "Stats",
+        "Stopped",
+        "Submission",
         "Usage",
         "Verdict",
     ),

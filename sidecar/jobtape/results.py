@@ -184,3 +184,30 @@ class Compaction:
     diagnosed: int
     packs: int
     objects_packed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submission:
+    """A workload that `submit` or `rerun` has handed to the cluster. As text, it is its RUN."""
+
+    namespace: str
+    name: str  # of its run
+    workload: str  # KIND/NAME
+    uid: str
+    action: str  # "created", "updated", or "exists": it was left as it was
+    status: str | None = None  # how it ended, if it was followed
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stopped:
+    """What `jobtape stop` did."""
+
+    namespace: str
+    name: str
+    workload: str | None  # KIND/NAME; None if the record does not show it
+    deleted: bool  # False if it had gone already
+    status: str
+    last_checkpoint: str | None

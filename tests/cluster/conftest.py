@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.cluster import Namespace
 from tests.support.environment import ON_CLUSTER, unavailable
+from tests.support.user import User
 
 
 def pytest_collection_modifyitems(config, items):
@@ -28,3 +29,9 @@ def _cluster():
 def namespace():
     with Namespace() as created:
         yield created
+
+
+@pytest.fixture
+def user(namespace, minio, tmp_path_factory):
+    yield User(namespace, minio, tmp_path_factory.mktemp("home"))
+    namespace.show_pods()

@@ -1,28 +1,12 @@
 import json
-import subprocess
-from contextlib import contextmanager
 
 import pytest
 
+from tests.support.chart import installed
 from tests.support.cluster import IMAGE, Namespace, job
-from tests.support.environment import ROOT, program
 from tests.support.processes import eventually
 from tests.support.receiver import Receiver
 from tests.support.recorded import Recorded
-
-
-@contextmanager
-def installed(namespace, values):
-    """The collector's own output is shown on a failure."""
-    helm = [program("helm"), "-n", namespace.name]
-    install = ["install", "tape", ROOT / "deploy/jobtape", "-f", "-", "--wait", "--timeout=2m"]
-    collector = f"{values.get('shape', 'statefulset')}/tape-collector"
-    try:
-        subprocess.run([*helm, *install], input=json.dumps(values).encode(), check=True)
-        yield
-    finally:
-        print(namespace.kubectl("logs", collector, check=False).decode())
-        subprocess.run([*helm, "uninstall", "tape"], check=False)
 
 
 @pytest.mark.parametrize("shape", ["statefulset", "daemonset"])

@@ -7,11 +7,10 @@ from functools import partial
 import pytest
 import s3fs
 
-from tests.support.cluster import IMAGE, container, job, kubectl
+from tests.support.cluster import container, job, kubectl
 from tests.support.environment import program
 from tests.support.manifests import workload
-from tests.support.processes import eventually, jobtape
-from tests.support.recorded import Recorded
+from tests.support.processes import eventually
 
 TRAINING = """
 mkdir /outputs/model
@@ -30,37 +29,6 @@ FILES = {
     "accuracy.txt": "0.97\n",
     "losses.csv": "".join(f"{number}\n" for number in range(1, 50_001)),
 }
-
-
-class User:
-    """Someone with a namespace, a bucket and the command line."""
-
-    def __init__(self, namespace, minio):
-        self.namespace, self.minio = namespace, minio
-        self.env = {**minio.env, "JOBTAPE_STORE": minio.url, "JOBTAPE_IMAGE": IMAGE}
-        self.secret = namespace.store_secret(minio)
-        self.record = Recorded(namespace.name, minio.url, minio.env)  # for polling
-
-    def submit(self, manifests, *flags):
-        self.namespace.submit(manifests, "--store-secret", self.secret, *flags, env=self.env)
-
-    def ask(self, command, run, *args, check=True):
-        run = f"{self.namespace.name}/{run}"
-        return jobtape(command, run, *args, env=self.env, check=check)
-
-    def pulled(self, run, folder):
-        self.ask("pull", run, folder, check=False)
-        files = (path for path in folder.rglob("*") if path.is_file())
-        return {str(path.relative_to(folder)): path.read_text() for path in files}
-
-    def wait_for_job(self, name):
-        self.namespace.kubectl("wait", "--for=condition=Complete", "--timeout=170s", f"job/{name}")
-
-
-@pytest.fixture
-def user(namespace, minio):
-    yield User(namespace, minio)
-    namespace.show_pods()
 
 
 def service(name):

@@ -25,6 +25,7 @@ def isolate():
         if name.startswith(theirs) and name != "JOBTAPE_TEST_CLUSTER":
             del os.environ[name]
     os.environ.update(NO_CLOUD, AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull)
+    os.environ["JOBTAPE_CONFIG"] = os.devnull
     if not ON_CLUSTER:
         os.environ["KUBECONFIG"] = os.devnull
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from jobtape_archive.model.notes import node_is_silent, note_of, probe_kill
+from jobtape_archive.model.notes import STOP_REQUESTED, node_is_silent, note_of, probe_kill
 from jobtape_archive.model.pods import ENDED, RESTORE, ContainerState, Exit, Note, PodState
 
 Cause = Literal[
@@ -218,9 +218,8 @@ def _obstacle(state: PodState) -> Diagnosis | None:
 def _without_a_fault(state: PodState) -> Diagnosis:
     container, exit = _first_job_container(state)
     if state.deleted and state.status != "failed" and not node_is_silent(state):
-        note = note_of(
-            state, "Suspended", "StoppedByKueue", "BackoffLimitExceeded", "SuccessfulDelete"
-        )
+        by_a_controller = "Suspended", "StoppedByKueue", "BackoffLimitExceeded", "SuccessfulDelete"
+        note = note_of(state, STOP_REQUESTED, *by_a_controller)
         return Diagnosis("deleted", state.deleted, container, exit, note)
     # The kubelet stops a native sidecar along with the container, and only then reports the exit.
     if container and not state.deleted and (note := probe_kill(state, container, None)):

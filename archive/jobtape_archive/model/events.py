@@ -96,7 +96,7 @@ def notes_from_owner(pod: PodInfo, owner: Json, now: datetime) -> list[Note]:
     A Job gives its verdict in a condition before it deletes its pods, and in an event only after.
     """
     notes = []
-    if _has_succeeded(owner):
+    if has_succeeded(owner):
         success = _success_reason(pod, owner["metadata"]["uid"])
         notes.append(Note(time=now, reason=success, source=owner["kind"]))
     if dig(owner, "status", "reason") == "DeadlineExceeded":  # a RayJob has no conditions
@@ -117,7 +117,8 @@ def conditions_of(found: Json) -> list[Json]:
     return [c for c in conditions if isinstance(c, dict)] if isinstance(conditions, list) else []
 
 
-def _has_succeeded(owner: Json) -> bool:
+def has_succeeded(owner: Json) -> bool:
+    """Tell whether a workload's status says that it is done."""
     types = {str(c.get("type")) for c in conditions_of(owner) if c.get("status") == "True"}
     if types & _SUCCESS_CONDITIONS or (owner["kind"] == "JobSet" and "Completed" in types):
         return True

@@ -8,6 +8,9 @@ from jobtape_archive.model.pods import ContainerState, Exit, Note, PodState
 
 # Reasons of our own: the workload is done, or an owner between it and the pod is.
 WORKLOAD_SUCCEEDED, OWNER_SUCCEEDED = "WorkloadSucceeded", "OwnerSucceeded"
+# `jobtape stop` left its mark on the pod; a sidecar saw the job run until it had to be killed.
+STOP_REQUESTED, OUTLASTED_GRACE = "StopRequested", "OutlastedGracePeriod"
+STOP_ANNOTATION = "record.jobtape/stopped"
 
 _PROBE_LAG = timedelta(minutes=10)  # the kubelet holds back an event that repeats often
 _EVENT_LAG = timedelta(seconds=1)

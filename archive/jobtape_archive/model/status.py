@@ -12,7 +12,14 @@ from jobtape_archive.model.containers import container_states
 from jobtape_archive.model.events import KUEUE_PREEMPTION, conditions_of
 from jobtape_archive.model.fields import LONGEST_MESSAGE, Json, controller_of, dig, time_of
 from jobtape_archive.model.identity import identify
-from jobtape_archive.model.notes import latest_notes, node_is_silent, note_of, probe_kill
+from jobtape_archive.model.notes import (
+    STOP_ANNOTATION,
+    STOP_REQUESTED,
+    latest_notes,
+    node_is_silent,
+    note_of,
+    probe_kill,
+)
 from jobtape_archive.model.pods import ENDED, Note, PodState, Status, StatusChange
 from jobtape_archive.model.redaction import Redactor
 from jobtape_archive.model.restarts import deciding_containers, job_has_ended
@@ -121,6 +128,8 @@ def _notes(
     if reason not in FAILURE_REASONS and (message or "").startswith("Pod was rejected"):
         reason = "Rejected"  # by the kubelet, which has many words for it
     said.append((reason, message, None))
+    if stopped := dig(pod, "metadata", "annotations", STOP_ANNOTATION):
+        said.append((STOP_REQUESTED, None, stopped))
     ready = by_type.get("Ready", {})
     # The kubelet gives a reason. The node controller, which speaks for a silent node, gives none.
     if ready.get("status") == "False" and not ready.get("reason"):

@@ -37,3 +37,36 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
   verbs: [get]
 {{- end }}
 {{- end }}
+
+{{/* An upgrade with --reuse-values lacks the values that an earlier chart did not have. */}}
+{{- define "jobtape.hasCollector" -}}
+{{ if dig "enabled" true (.Values.collector | default dict) }}yes{{ end }}
+{{- end }}
+
+{{- define "jobtape.hasInjector" -}}
+{{ if dig "enabled" false (.Values.injector | default dict) }}yes{{ end }}
+{{- end }}
+
+{{- define "jobtape.injector.name" -}}
+{{ .Release.Name | trunc 40 | trimSuffix "-" }}-injector
+{{- end }}
+
+{{- define "jobtape.injector.labels" -}}
+app.kubernetes.io/name: jobtape-injector
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* The kinds with a pod template in a namespace, but for Pod. A test holds this to inject's table. */}}
+{{- define "jobtape.workloads" -}}
+"": [replicationcontrollers]
+apps: [daemonsets, deployments, replicasets, statefulsets]
+batch: [cronjobs, jobs]
+batch.volcano.sh: [cronjobs, jobs]
+jobset.x-k8s.io: [jobsets]
+kubeflow.org: [jaxjobs, mpijobs, mxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+kubernetes.dask.org: [daskclusters, daskjobs, daskworkergroups]
+leaderworkerset.x-k8s.io: [leaderworkersets]
+ray.io: [rayclusters, rayjobs, rayservices]
+sparkoperator.k8s.io: [scheduledsparkapplications, sparkapplications]
+trainer.kubeflow.org: [trainingruntimes]
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if include "jobtape.hasCollector" . }}
 {{- $sharded := eq .Values.shape "statefulset" }}
 {{- $cgroups := and .Values.monitorResources (not $sharded) }}
 {{- $store := .Values.storeClaim | empty | ternary .Values.store "/store" }}
@@ -20,7 +21,9 @@ spec:
     matchLabels: {{- include "jobtape.labels" . | nindent 6 }}
   template:
     metadata:
-      labels: {{ merge (include "jobtape.labels" . | fromYaml) .Values.podLabels | toJson }}
+      {{- $onAzure := hasKey .Values.serviceAccountAnnotations "azure.workload.identity/client-id" }}
+      {{- $identity := $onAzure | ternary (dict "azure.workload.identity/use" "true") dict }}
+      labels: {{ merge (include "jobtape.labels" . | fromYaml) .Values.podLabels $identity | toJson }}
       annotations:
         prometheus.io/scrape: "true"
         prometheus.io/port: {{ quote .Values.metricsPort }}
@@ -41,10 +44,12 @@ spec:
         {{- end }}
       {{- end }}
       securityContext:
+        {{- if not .Values.openshift }}
         seccompProfile: {type: RuntimeDefault}
+        {{- end }}
         {{- if $sharded }}
         runAsNonRoot: true
-        {{- if .Values.storeClaim }}
+        {{- if and .Values.storeClaim (not .Values.openshift) }}
         fsGroup: 65532
         fsGroupChangePolicy: OnRootMismatch
         {{- end }}
@@ -112,6 +117,11 @@ spec:
             - name: JOBTAPE_NOTIFY
               valueFrom: {secretKeyRef: {name: {{ quote . }}, key: url}}
             {{- end }}
+            {{- if .Values.storeCa }}
+            {{- range list "SSL_CERT_FILE" "AWS_CA_BUNDLE" "REQUESTS_CA_BUNDLE" }}
+            - {name: {{ . }}, value: /var/run/jobtape/ca/ca.crt}
+            {{- end }}
+            {{- end }}
             {{- range .Values.env }}
             - {{ toJson . }}
             {{- end }}
@@ -144,12 +154,18 @@ spec:
             {{- if .Values.storeClaim }}
             - {name: store, mountPath: /store}
             {{- end }}
+            {{- if .Values.storeCa }}
+            - {name: ca, mountPath: /var/run/jobtape/ca, readOnly: true}
+            {{- end }}
             {{- if .Values.rulesConfigMap }}
             - {name: rules, mountPath: /etc/jobtape, readOnly: true}
             {{- end }}
       volumes:
         {{- with .Values.rulesConfigMap }}
         - {name: rules, configMap: {name: {{ quote . }}}}
+        {{- end }}
+        {{- with .Values.storeCa }}
+        - {name: ca, configMap: {name: {{ quote . }}}}
         {{- end }}
         - {name: spool, emptyDir: {}}
         {{- if not $sharded }}
@@ -161,3 +177,4 @@ spec:
         {{- with .Values.storeClaim }}
         - {name: store, persistentVolumeClaim: {claimName: {{ quote . }}}}
         {{- end }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if include "jobtape.hasCollector" . }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -62,4 +63,5 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "jobtape.name" . }}
     namespace: {{ quote .Release.Namespace }}
+{{- end }}
 {{- end }}

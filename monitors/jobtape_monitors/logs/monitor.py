@@ -88,6 +88,15 @@ class LogMonitor(Monitor):
     def has_unread(self) -> bool:
         return bool(self.problems)
 
+    def follow_ended(self, container: str) -> float | None:
+        """Return when a container's follow ended, which is infinite while it is open.
+
+        With no right left to ask, that is the only sign of the container's exit.
+        """
+        sources = (x.source for x in reversed(self._running) if x.instance.container == container)
+        newest = next(sources, None)
+        return newest.follow_ended if isinstance(newest, FollowSource) else None
+
     def summarize(self, summary: Summary) -> None:
         summary.logs += (chain.summary for chain in self._chains.values())
 
@@ -177,7 +186,7 @@ class LogMonitor(Monitor):
         common = api, reader.assembler, reader.on_data, options.poll_interval
         if options.source == "poll":
             return PollSource(*common)
-        return FollowSource(*common, self._shared.slots)
+        return FollowSource(*common, self._shared.slots, outlives_rights=options.in_pod)
 
     async def _refresh(self) -> None:
         """Ask for the pod. One that is gone, with none in its place, cannot have been mistaken."""

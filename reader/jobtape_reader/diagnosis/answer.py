@@ -20,6 +20,7 @@ from jobtape_reader.diagnosis.instruments.usage import add_usage
 from jobtape_reader.diagnosis.logs.reading import Reading
 from jobtape_reader.diagnosis.relevance import still_relevant
 from jobtape_reader.diagnosis.result import Failure, Why
+from jobtape_reader.diagnosis.sidecars import add_sidecar_trouble
 from jobtape_reader.diagnosis.signatures.loading import load_signatures
 from jobtape_reader.diagnosis.signatures.signature import SignatureSet
 from jobtape_reader.diagnosis.suspects import NO_FAULT_OF_ITS_OWN, Suspect, contemporaries, suspects
@@ -38,6 +39,7 @@ def why(run: RunRecord, signatures: SignatureSet | None = None) -> Why:
     answer = _if_nothing_failed(run.status, ranked) or _from_the_record(run, ranked, signatures)
     add_stalls(answer, run, ranked, signatures)
     add_usage(answer, run)
+    add_sidecar_trouble(answer, run)
     answer.restores = restores(run)
     if answer.restores:
         answer.evidence.append(f"{answer.restores[-1].pod}: {answer.restores[-1]}")

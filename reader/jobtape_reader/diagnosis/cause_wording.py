@@ -4,6 +4,7 @@ import signal
 
 from jobtape_archive.model.causes import Cause
 from jobtape_archive.model.containers import KILLED
+from jobtape_archive.model.notes import STOP_REQUESTED
 from jobtape_archive.model.pods import LOCAL_NAMESPACE, RESTORE
 from jobtape_reader.diagnosis.suspects import TIMED_OUT, Suspect
 
@@ -81,6 +82,10 @@ _BY_REASON = {
     "DeletionByTaintManager evicted": (
         "{pod} was evicted by a NoExecute taint on its node{node}.",
         "Tolerate that taint, or let the job resume: inject it with --checkpoints and --restore.",
+    ),
+    STOP_REQUESTED: (
+        "{pod} was stopped on request, by `jobtape stop`.",
+        "`jobtape rerun` submits it again, and with --resume goes on from its last checkpoint.",
     ),
     "Suspended": (
         "{pod} was deleted because its job was suspended.",

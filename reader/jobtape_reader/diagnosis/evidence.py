@@ -1,9 +1,10 @@
 """The facts behind a verdict, one to a line."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from jobtape_archive.model.fields import LONGEST_MESSAGE, dig
-from jobtape_archive.model.notes import note_of
+from jobtape_archive.model.notes import OUTLASTED_GRACE, note_of
 from jobtape_archive.model.pods import Exit
 from jobtape_reader.diagnosis.suspects import Suspect
 from jobtape_reader.diagnosis.tails import Tail
@@ -11,6 +12,8 @@ from jobtape_reader.query.spec import Objects
 
 _EXITS_SHOWN = 5
 _WARNINGS_SHOWN = 5
+_SIGKILL = 137
+_LEAST_GRACE = 3  # with fewer seconds, a job never had the time to answer SIGTERM
 
 
 def from_state(suspect: Suspect) -> Iterator[str]:
@@ -28,6 +31,7 @@ def from_state(suspect: Suspect) -> Iterator[str]:
             yield f"It was restarted, and has run since {container.running_since:%F %T} UTC."
     if state.deleted:
         yield f"The pod's deletion was asked for at {state.deleted:%F %T} UTC."
+        yield from _ignored_signal(suspect, state.deleted)
     elif state.gone and diagnosis.cause == "unknown":
         yield "The pod was removed from the cluster while no recorder was watching it."
     elif state.status == "unknown":
@@ -80,6 +84,17 @@ def retries(lead: Suspect, everyone: list[Suspect], objects: Objects) -> str | N
     if objects.events:  # the controller would have left one
         return None
     return f"The pod was deleted {after}, most likely because the Job's retries ran out."
+
+
+def _ignored_signal(suspect: Suspect, deleted: datetime) -> Iterator[str]:
+    exit, note = suspect.diagnosis.exit, note_of(suspect.state, OUTLASTED_GRACE)
+    was_killed = exit and exit.interrupted and exit.code == _SIGKILL and exit.reason != "OOMKilled"
+    ended = exit.finished if exit and was_killed else note and note.time
+    if ended and (seconds := (ended - deleted).total_seconds()) > _LEAST_GRACE:
+        yield (
+            f"It was still running {seconds:.0f} s later, until it had to be killed: it ignored "
+            "SIGTERM, or took too long. A PID 1 with no handler ignores it, as plain Python does."
+        )
 
 
 def _ended(exit: Exit) -> str:

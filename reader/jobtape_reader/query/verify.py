@@ -23,6 +23,7 @@ from jobtape_reader.query.files.verify import verify_outputs
 from jobtape_reader.query.logs.items import describe
 from jobtape_reader.query.logs.reader import logs_of
 from jobtape_reader.query.missing import missing_objects
+from jobtape_reader.query.sidecars import never_reached_the_store
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,8 @@ def _unrecorded(pod: PodRecord, logs: list[StoredLog]) -> Iterator[Defect]:
         yield Defect("unrecorded", f"No recorder saw this pod end. {problems}".strip(), name)
     elif wanted and pod.state and pod.state.started and not logs:
         yield Defect("unrecorded", "The pod ran, and none of its logs was recorded.", name)
+    if words := never_reached_the_store(pod):
+        yield Defect("unrecorded", words, name)
     for container, of_one in groupby(logs, key=lambda log: log.container):
         numbers = {log.instance for log in of_one}
         if missing := sorted(set(range(max(numbers))) - numbers):

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 from jobtape.api.conversions import as_dict, as_list, as_result
 from jobtape.api.run import Run
+from jobtape.config_file import default_store
 from jobtape.results import Compaction, Stats
-from jobtape.settings import DEFAULT_STORE
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import open_store
 from jobtape_reader.query.catalog import find_run
@@ -26,13 +26,11 @@ log = logging.getLogger("jobtape.read.api")
 class Archive:
     """The runs in a folder or at an fsspec URL. Making one sends no request.
 
-    With no `store`, it is JOBTAPE_STORE, or else ./.jobtape.
+    With no `store`, it is JOBTAPE_STORE, else the config file's, else ./.jobtape.
     """
 
     def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
-        if store is None:
-            store = os.environ.get("JOBTAPE_STORE") or DEFAULT_STORE
-        self._store = open_store(os.fspath(store))
+        self._store = open_store(default_store() if store is None else os.fspath(store))
 
     def run(self, name: str) -> Run:
         """Return the run NAMESPACE/NAME, or NAME if that is unique. NAME@1 is its first attempt."""

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperOption
 
+from jobtape.cli.config import with_config_file
+
 
 class _KubectlStyleCommand(TyperCommand):
     """Reads `-n=ml` as kubectl does, where typer would take `=ml` for the value."""
@@ -38,9 +40,8 @@ def build_app(commands: dict[str, ModuleType]) -> typer.Typer:
     )
     app.callback()(_jobtape)
     for name, module in commands.items():
-        app.command(name, cls=_KubectlStyleCommand, **getattr(module, "OPTIONS", {}))(
-            module.command
-        )
+        add = app.command(name, cls=_KubectlStyleCommand, **getattr(module, "OPTIONS", {}))
+        add(with_config_file(module.command))
     return app
 
 

@@ -1,11 +1,14 @@
 """jobtape logs"""
 
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from jobtape.cli import options
+
+if TYPE_CHECKING:
+    from jobtape_reader.query.catalog import RunRecord
 
 
 class LogFormat(StrEnum):
@@ -56,6 +59,12 @@ def command(
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Show new lines until the run ends.")
     ] = False,
+    wait: Annotated[
+        bool,
+        typer.Option(
+            "--wait", help="Follow the run once it appears, and not an attempt that has ended."
+        ),
+    ] = False,
     timestamps: Annotated[
         bool, typer.Option("--timestamps", help="Put its time before each line.")
     ] = False,
@@ -88,6 +97,14 @@ def command(
         context=context,
         tail=tail,
     )
-    found = options.open_run(store, run, namespace)
+    found = (_started_run if wait else options.open_run)(store, run, namespace)
     with stdout() as stream:
-        print_logs(found, query, stream, output, timestamps=timestamps, follow=follow)
+        print_logs(found, query, stream, output, timestamps=timestamps, follow=follow or wait)
+
+
+def _started_run(store: str, run: str, namespace: str | None) -> "RunRecord":
+    from jobtape_archive.store.client import open_store
+    from jobtape_reader.query.names import in_namespace
+    from jobtape_reader.query.waiting import until_started
+
+    return until_started(open_store(store), in_namespace(run, namespace))

@@ -5,7 +5,8 @@ import sys
 from importlib import import_module
 
 COMMANDS = (
-    *("inject", "sidecar", "collect", "dump", "run", "restore", "check"),
+    *("submit", "stop", "rerun", "inject", "webhook"),
+    *("sidecar", "collect", "dump", "run", "restore", "check"),
     *("ls", "logs", "spec", "events", "why", "top", "stacks", "diff", "stats"),
     *("verify", "pull", "report", "export", "compact", "prune"),
 )

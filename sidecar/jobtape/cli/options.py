@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from jobtape.config_file import VARIABLE as CONFIG_VARIABLE
 from jobtape.settings import SETTINGS
 
 if TYPE_CHECKING:
@@ -49,6 +50,17 @@ def namespace_option(help: str, envvar: str | None = None) -> Any:
     return typer.Option("--namespace", "-n", metavar="NS", help=help, envvar=envvar)
 
 
+def config_option(**more: Any) -> Any:
+    """Declare --config."""
+    text = "Settings in YAML, named as the flags are. Default: ~/.config/jobtape/config.yaml."
+    return typer.Option("--config", metavar="FILE", envvar=CONFIG_VARIABLE, help=text, **more)
+
+
+ConfigOption = Annotated[Path | None, config_option()]
+ManifestsArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[FILE]...", help="YAML or JSON manifests. Default: stdin."),
+]
 RunNamespaceOption = Annotated[str | None, namespace_option("The namespace of RUN.")]
 NamespaceFilterOption = Annotated[
     str | None, namespace_option("Only this namespace. Default: all.")

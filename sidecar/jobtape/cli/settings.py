@@ -7,8 +7,11 @@ from typing import Annotated, Any
 
 import typer
 
+from jobtape.cli.options import ConfigOption
+from jobtape.config_file import read_config_file
 from jobtape.settings import (
     RESOURCES_VARIABLE,
+    VARIABLES,
     Scope,
     Setting,
     SidecarConfig,
@@ -19,13 +22,12 @@ from jobtape.settings import (
 
 Command = Callable[..., None]
 
-_VARIABLES = {"store": "JOBTAPE_STORE", "image": "JOBTAPE_IMAGE"}
-
 
 def with_settings(scope: Scope) -> Callable[[Command], Command]:
     """Replace a typer function's parameter `config: SidecarConfig` by this scope's flags.
 
-    A command that has other sources of settings takes `given: dict[str, Any]` instead.
+    That config has the config file's settings too. A command that has other sources of settings
+    takes `given: dict[str, Any]` instead, and reads that file itself.
     """
 
     def decorate(command: Command) -> Command:
@@ -40,11 +42,17 @@ def with_settings(scope: Scope) -> Callable[[Command], Command]:
                 if (value := arguments.pop(f"{setting.name}_setting")) not in (None, []):
                     given[setting.name] = setting.check(value, setting.flag(scope))
             if wants_config:
-                command(config=_config(scope, given), **arguments)
+                from_file = read_config_file(arguments.pop("config_file"))
+                command(config=_config(scope, from_file, given), **arguments)
             else:
                 command(given=given, **arguments)
 
         parameters = [*own.values(), *(_flag(scope, each) for each in settings_of(scope))]
+        if wants_config:
+            keyword = inspect.Parameter.KEYWORD_ONLY
+            parameters.append(
+                inspect.Parameter("config_file", keyword, default=None, annotation=ConfigOption)
+            )
         with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
         return with_flags
@@ -80,11 +88,12 @@ def _flag(scope: Scope, setting: Setting) -> inspect.Parameter:
 def _variable(scope: Scope, setting: Setting) -> str | None:
     if (scope, setting.name) == ("sidecar", "monitor_resources"):
         return RESOURCES_VARIABLE
-    return _VARIABLES.get(setting.name)
+    return VARIABLES.get(setting.name)
 
 
-def _config(scope: Scope, given: dict[str, Any]) -> SidecarConfig:
+def _config(scope: Scope, from_file: dict[str, Any], given: dict[str, Any]) -> SidecarConfig:
     defaults = {setting.name: default_in(scope, setting) for setting in settings_of(scope)}
+    defaults |= {name: value for name, value in from_file.items() if name in defaults}
     # These commands use no image; naming one saves looking up the default.
     config = SidecarConfig(**{**defaults, "image": "jobtape", **given})
     check_together(config)

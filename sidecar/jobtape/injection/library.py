@@ -11,7 +11,7 @@ from jobtape.injection.kinds.table import KINDS
 from jobtape.injection.objects import inject_objects
 from jobtape.injection.pod import containers
 from jobtape.injection.pod.resources import sidecar_resources
-from jobtape.settings import SidecarConfig, check_together
+from jobtape.settings import SidecarConfig, check_together, in_effect
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json
 
@@ -24,7 +24,7 @@ def sidecar_args(config: SidecarConfig, container_id: str | None = None) -> list
     `monitor_resources` is not among them: set JOBTAPE_MONITOR_RESOURCES=true in the container.
     """
     check_together(config)
-    config = replace(config, container=container_id or config.container)
+    config = replace(in_effect(config), container=container_id or config.container)
     return containers.arguments(config, "sidecar")
 
 
@@ -40,10 +40,15 @@ def sidecar_container(config: SidecarConfig, container_id: str | None = None) ->
             "A container alone cannot bring a volume. Use inject(), or mount the claim yourself "
             "and give its folder as the store."
         )
-    config = replace(config, container=container_id or config.container)
+    if config.store_ca:
+        raise UsageError(
+            "A container alone cannot bring a volume. Use inject(), or mount the authority's "
+            "certificate yourself and name it in store_env, as SSL_CERT_FILE and AWS_CA_BUNDLE."
+        )
+    config = replace(in_effect(config), container=container_id or config.container)
     container = containers.sidecar(config, native=config.sidecar != "classic")
     container["resources"] = sidecar_resources(config, "Burstable")
-    container["securityContext"] = containers.security({}, config.run_as_user, uses_files=False)
+    container["securityContext"] = containers.security({}, config, uses_files=False)
     return container
 
 
@@ -53,14 +58,19 @@ def inject(manifest: Any, config: SidecarConfig) -> Json:
     The manifest is a dict or a model of either Kubernetes client. A `List` also gains the Roles
     and RoleBindings. What the job can notice goes to the logger `jobtape.inject`.
     """
-    plain = _plain(manifest, depth=0)
-    if isinstance(plain, dict) and not isinstance(manifest, Mapping):
-        plain = {**_type_of(manifest), **plain}
     notices = Notices()
-    *_, injected = inject_objects([((), plain)], config, notices, with_rbac=False)[0]
+    *_, injected = inject_objects([((), as_plain(manifest))], config, notices, with_rbac=False)[0]
     for notice, is_warning in notices.with_warnings():
         log.log(logging.WARNING if is_warning else logging.INFO, "%s", notice)
     return injected
+
+
+def as_plain(manifest: Any) -> Any:
+    """Return a copy of a dict or of a client's model, made of dicts and lists."""
+    plain = _plain(manifest, depth=0)
+    if isinstance(plain, dict) and not isinstance(manifest, Mapping):
+        return {**_type_of(manifest), **plain}
+    return plain
 
 
 def _plain(value: Any, depth: int) -> Any:

@@ -1,10 +1,12 @@
 """Injects a series of objects, and keeps their Roles and RoleBindings in step."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from jobtape.injection.fields import ManifestError, Notices, Path, check_shape
-from jobtape.injection.kinds.table import KINDS
+from jobtape.injection.kinds.table import kind_of
 from jobtape.injection.overrides import from_mapping, override
+from jobtape.injection.pod.policy import Policy
 from jobtape.injection.rbac import GROUP, LABEL, Grant, rbac_key, rbac_objects
 from jobtape.injection.templates import METADATA
 from jobtape.injection.workload import describe, inject_workload
@@ -30,20 +32,51 @@ def inject_objects(
     grants: dict[Key, tuple[int, Grant]] = {}
     for path, each in objects:
         _check_object(each, path)
-        kind = KINDS.get((each["apiVersion"].rpartition("/")[0], each["kind"]))
         if each["kind"].endswith("List") and each.get("items"):
             each = _inject_list(each, path, config, notices)
-        elif kind:
-            check_shape(each, {"metadata": METADATA}, path)
-            each, grant = inject_workload(each, path, kind, config, notices)
-            _tell_of_rights(each, grant, notices, with_rbac)
-            grants.setdefault(rbac_key(each), (len(results), Grant()))[1].merge(grant)
-        elif _holds_containers(each):
-            notices.not_injected(f"{describe(each)} ({each['apiVersion']})", _UNKNOWN_KIND)
+        else:
+            each, grant = inject_object(each, path, config, notices)
+            if with_rbac:
+                _tell_of_the_role(each, grant, notices)
+            if kind_of(each):
+                grants.setdefault(rbac_key(each), (len(results), Grant()))[1].merge(grant)
         results.append([each])
     if with_rbac:
         _place_rbac(results, grants)
     return results
+
+
+def inject_object(
+    each: Json, path: Path, config: SidecarConfig, notices: Notices, policy: Policy | None = None
+) -> tuple[Json, Grant]:
+    """Return one object, with sidecars if it is a workload, and the rights that they need."""
+    if not (kind := kind_of(each)):
+        if _holds_containers(each):
+            notices.not_injected(f"{describe(each)} ({each['apiVersion']})", _UNKNOWN_KIND)
+        return each, Grant()
+    check_shape(each, {"metadata": METADATA}, path)
+    injected, grant = inject_workload(each, path, kind, config, notices, policy)
+    if grant.has_unknown_account:
+        notices.add(
+            describe(each),
+            "the operator makes up an account for one of its pods, so that pod's sidecar has no "
+            "rights. Name an existing account there, or give --service-account.",
+        )
+    return injected, grant
+
+
+def flatten(objects: list[tuple[Path, Any]]) -> Iterator[tuple[Path, Json]]:
+    """Yield the objects, with the items of each List in its place."""
+    for path, each in objects:
+        _check_object(each, path)
+        if each["kind"].endswith("List") and "items" in each:
+            yield from flatten(_items(each, path))
+        else:
+            yield path, each
+
+
+def is_our_rbac(each: Json) -> bool:
+    return bool(each["apiVersion"] == f"{GROUP}/v1" and dig(each, "metadata", "labels", LABEL))
 
 
 def _check_object(value: Any, path: Path) -> None:
@@ -62,20 +95,24 @@ def _holds_containers(value: Any) -> bool:
 
 
 def _inject_list(listing: Json, path: Path, config: SidecarConfig, notices: Notices) -> Json:
-    check_shape(listing, {"items": [dict]}, path)
+    items = _items(listing, path)
     if listing["kind"] == "ResourceList":
         for key in ("data", "spec"):
             settings = dig(listing, "functionConfig", key)
             place = (*path, "functionConfig", key)
             config = override(config, from_mapping(settings, place, all_text=key == "data"))
-    # The API server leaves the type out of the items of a PodList.
-    implied = {"apiVersion": listing["apiVersion"], "kind": listing["kind"].removesuffix("List")}
-    items = [
-        ((*path, "items", index), item if "kind" in item or not implied["kind"] else implied | item)
-        for index, item in enumerate(listing["items"])
-    ]
     results = inject_objects(items, config, notices, with_rbac=True)
     return {**listing, "items": [each for result in results for each in result]}
+
+
+def _items(listing: Json, path: Path) -> list[tuple[Path, Any]]:
+    check_shape(listing, {"items": [dict]}, path)
+    # The API server leaves the type out of the items of a PodList.
+    implied = {"apiVersion": listing["apiVersion"], "kind": listing["kind"].removesuffix("List")}
+    return [
+        ((*path, "items", index), item if "kind" in item or not implied["kind"] else implied | item)
+        for index, item in enumerate(listing["items"] or [])
+    ]
 
 
 def _place_rbac(results: list[list[Json]], grants: dict[Key, tuple[int, Grant]]) -> None:
@@ -92,21 +129,15 @@ def _place_rbac(results: list[list[Json]], grants: dict[Key, tuple[int, Grant]])
 
 
 def _as_our_rbac(each: Json) -> tuple[str, str | None, str] | None:
-    if each["apiVersion"] != f"{GROUP}/v1" or not dig(each, "metadata", "labels", LABEL):
+    if not is_our_rbac(each):
         return None
     namespace = dig(each, "metadata", "namespace")
     return each["kind"], str(namespace) if namespace else None, str(dig(each, "metadata", "name"))
 
 
-def _tell_of_rights(workload: Json, grant: Grant, notices: Notices, with_rbac: bool) -> None:
-    subject = describe(workload)
-    if grant.has_unknown_account:
-        notices.add(
-            subject,
-            "the operator makes up an account for one of its pods, so that pod's sidecar has no "
-            "rights. Name an existing account there, or give --service-account.",
-        )
-    if grant.accounts and with_rbac:
+def _tell_of_the_role(workload: Json, grant: Grant, notices: Notices) -> None:
+    if grant.accounts:
+        subject = describe(workload)
         notices.add(
             subject,
             f"the new Role lets the service account {' and '.join(sorted(grant.accounts))} read "

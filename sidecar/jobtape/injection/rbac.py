@@ -4,6 +4,8 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 
+from jobtape.injection.fields import unshared
+from jobtape.injection.kinds.operators import EffectivePod
 from jobtape.settings import SidecarConfig
 from jobtape_archive.model.fields import Json, dig
 
@@ -12,7 +14,7 @@ LABEL = "jobtape/rbac"
 
 _READ = ["get", "list", "watch"]
 RIGHTS = {"pods": _READ, "pods/log": ["get"], "services": _READ, "events": _READ}
-_METRICS = "pods.metrics.k8s.io"
+METRICS = "pods.metrics.k8s.io"
 _NAME_THE_SUBMISSION = {"rayclusters.ray.io"}  # a RayJob's pods do not name it themselves
 # A hook or an early wave runs before the ordinary objects exist, so its rights go with it.
 _COPIED = (
@@ -28,17 +30,19 @@ class Grant:
     """Who needs to read what."""
 
     accounts: set[str] = field(default_factory=set)
+    made_accounts: set[str] = field(default_factory=set)  # those of them that an operator makes
     resources: set[str] = field(default_factory=set)
     owners: set[str] = field(default_factory=set)  # resources, as kubectl names them: jobs.batch
     reads_metrics: bool = False
     has_unknown_account: bool = False
 
-    def add(self, account: str | None, config: SidecarConfig, owners: list[str]) -> None:
-        """Add what one template's sidecar needs. None is an account whose name is not known."""
-        if config.rbac and account is None:
+    def add(self, pod: EffectivePod, config: SidecarConfig, owners: list[str]) -> None:
+        """Add what one template's sidecar needs."""
+        if config.rbac and pod.account is None:
             self.has_unknown_account = True
-        elif config.rbac and account:
-            self.accounts.add(account)
+        elif config.rbac and pod.account:
+            self.accounts.add(pod.account)
+            self.made_accounts.update([pod.account] if pod.has_made_account else [])
             # To see the job end: in a pod that is being deleted, only its log's end shows that.
             self.resources.update(["pods", "pods/log"])
             self.resources.update(["services", "events"] if config.monitor_spec else [])
@@ -58,7 +62,7 @@ class Grant:
     @property
     def gettable(self) -> list[str]:
         """The resources of other API groups, of which it gets one at a time."""
-        return [*sorted(self.owners), *([_METRICS] if self.reads_metrics else [])]
+        return [*sorted(self.owners), *([METRICS] if self.reads_metrics else [])]
 
 
 def owner_resources(workload: Json, between: tuple[str, ...]) -> list[str]:
@@ -82,6 +86,15 @@ def rbac_objects(workload: Json, grant: Grant) -> list[Json]:
     if not grant.accounts:
         return []
     namespace, name = rbac_key(workload)
+    metadata = {
+        "name": name,
+        **({"namespace": namespace} if namespace else {}),
+        **_timing(workload),
+    }
+    return [role(metadata, rules_of(grant)), binding(metadata, name, sorted(grant.accounts))]
+
+
+def rules_of(grant: Grant) -> list[Json]:
     rules = [
         {"apiGroups": [""], "resources": resources, "verbs": list(verbs)}
         for verbs in (_READ, ["get"])
@@ -89,21 +102,26 @@ def rbac_objects(workload: Json, grant: Grant) -> list[Json]:
     ]
     for resource, _, group in (each.partition(".") for each in grant.gettable):
         rules.append({"apiGroups": [group], "resources": [resource], "verbs": ["get"]})
+    return rules
+
+
+def role(metadata: Json, rules: list[Json]) -> Json:
+    return {**_head("Role", metadata), "rules": rules}
+
+
+def binding(metadata: Json, role_name: str, accounts: list[str]) -> Json:
     # An account with no namespace is in that of the binding, wherever that is applied.
-    where = {"namespace": namespace} if namespace else {}
-    subjects = [
-        {"kind": "ServiceAccount", "name": each, **where} for each in sorted(grant.accounts)
-    ]
-    role_ref = {"apiGroup": GROUP, "kind": "Role", "name": name}
+    where = {key: metadata[key] for key in ("namespace",) if key in metadata}
+    return {
+        **_head("RoleBinding", metadata),
+        "roleRef": {"apiGroup": GROUP, "kind": "Role", "name": role_name},
+        "subjects": [{"kind": "ServiceAccount", "name": each, **where} for each in accounts],
+    }
 
-    def head(kind: str) -> Json:
-        metadata = {"name": name, **where, "labels": {LABEL: "true"}, **_timing(workload)}
-        return {"apiVersion": f"{GROUP}/v1", "kind": kind, "metadata": metadata}
 
-    return [
-        {**head("Role"), "rules": rules},
-        {**head("RoleBinding"), "roleRef": role_ref, "subjects": subjects},
-    ]
+def _head(kind: str, metadata: Json) -> Json:
+    labelled = {**unshared(metadata), "labels": {LABEL: "true"}}
+    return {"apiVersion": f"{GROUP}/v1", "kind": kind, "metadata": labelled}
 
 
 def _timing(workload: Json) -> Json:

@@ -24,6 +24,33 @@ class File(NamedTuple):
     data: bytes
 
 
+class Manifests:
+    """The documents of some files, and the objects in those that are not empty."""
+
+    def __init__(self, files: list[File]) -> None:
+        self.documents = _read(files, TreeParser())
+        self.filled = [each for each in self.documents if each.value is not None]
+        if not self.filled:
+            names = ", ".join(file.name for file in files)
+            raise UsageError(
+                f"There is no manifest in {names}. Did the command before this one fail?"
+            )
+        self.objects: list[tuple[Path, Any]] = [
+            ((index,), each.value) for index, each in enumerate(self.filled)
+        ]
+
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """Turn the path of a ManifestError into a file and a line."""
+        try:
+            yield
+        except ManifestError as error:
+            if not (error.path and isinstance(index := error.path[0], int)):
+                raise
+            place = self.filled[index].place(error.path[1:])
+            raise UsageError(f"{place}: {error.problem}") from None
+
+
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
     """Pause the collector. The trees hold no cycles, and it doubles the time of a long List."""
@@ -39,17 +66,10 @@ def _no_garbage_collection() -> Iterator[None]:
 @_no_garbage_collection()
 def inject_files(files: list[File], config: SidecarConfig, notices: Notices) -> str:
     """Return the files as one injected text: JSON if they all are, and else YAML."""
-    documents = _read(files, TreeParser())
-    filled = [each for each in documents if each.value is not None]
-    if not filled:
-        names = ", ".join(file.name for file in files)
-        raise UsageError(f"There is no manifest in {names}. Did the command before this one fail?")
-    objects: list[tuple[Path, Any]] = [((index,), each.value) for index, each in enumerate(filled)]
-    try:
-        results = inject_objects(objects, config, notices, with_rbac=True)
-    except ManifestError as error:
-        document = filled[int(error.path[0])]
-        raise UsageError(f"{document.place(error.path[1:])}: {error.problem}") from None
+    manifests = Manifests(files)
+    documents, filled = manifests.documents, manifests.filled
+    with manifests.placing_errors():
+        results = inject_objects(manifests.objects, config, notices, with_rbac=True)
     if all(each.is_json for each in filled):
         return _as_json([each for result in results for each in result], filled[0].text)
     remaining = iter(results)

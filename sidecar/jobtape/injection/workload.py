@@ -9,10 +9,11 @@ from jobtape.injection.kinds.table import WorkloadKind
 from jobtape.injection.kinds.writers import CheckpointWriters
 from jobtape.injection.overrides import from_annotations, override
 from jobtape.injection.pod.changes import remove_sidecar
+from jobtape.injection.pod.policy import Policy
 from jobtape.injection.pod.sidecar import add_sidecar
 from jobtape.injection.rbac import Grant, owner_resources
 from jobtape.injection.templates import Template, find_templates
-from jobtape.settings import SidecarConfig, check_together
+from jobtape.settings import SidecarConfig, check_together, in_effect
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
 
@@ -23,9 +24,17 @@ _UNRENDERED = re.compile(r"\{\{|\{%|\$\{")
 
 
 def inject_workload(
-    original: Json, path: Path, kind: WorkloadKind, config: SidecarConfig, notices: Notices
+    original: Json,
+    path: Path,
+    kind: WorkloadKind,
+    config: SidecarConfig,
+    notices: Notices,
+    policy: Policy | None = None,
 ) -> tuple[Json, Grant]:
-    """Return the workload with its sidecars, and the rights that they need."""
+    """Return the workload with its sidecars, and the rights that they need.
+
+    `policy` is that of its namespace, where the caller can know it.
+    """
     workload, grant = unshared(original), Grant()
     subject = describe(workload)
     planned: list[tuple[Template, SidecarConfig]] = []
@@ -35,10 +44,11 @@ def inject_workload(
         settings = config
         for place, owner in template.trail:
             settings = override(settings, from_annotations(owner, place))
-        if obstacle := not settings.skip and _obstacle(template):
+        is_wanted = not settings.skip and bool(settings.outputs or not settings.files_only)
+        if obstacle := is_wanted and _obstacle(template, kind, settings):
             notices.not_injected(subject, obstacle)
-        elif not settings.skip:
-            planned.append((template, settings))
+        elif is_wanted:
+            planned.append((template, in_effect(settings)))
             continue
         if kind.made_template and template.body == _made_template(kind, template.path[-2]):
             del template.above(1)["template"]
@@ -48,10 +58,10 @@ def inject_workload(
     )
     for template, settings in planned:
         _check(template, settings)
-        pod = add_sidecar(template, kind, writers.tell(template, settings))
+        pod = add_sidecar(template, kind, writers.tell(template, settings), policy)
         for notice in [*pod.notices, *writers.notices(settings)]:
             notices.add(subject, notice)
-        grant.add(pod.account, settings, owner_resources(workload, kind.between))
+        grant.add(pod, settings, owner_resources(workload, kind.between))
     is_changed = (planned or had_sidecar) and workload != original
     return (workload if is_changed else original), grant
 
@@ -96,8 +106,10 @@ def _complete_template(role: Template, made: Json) -> None:
     spec["containers"] = spec.get("containers") or made["spec"]["containers"]
 
 
-def _obstacle(template: Template) -> str | None:
+def _obstacle(template: Template, kind: WorkloadKind, config: SidecarConfig) -> str | None:
     spec = template.spec
+    if config.files_only and (config.sidecar == "classic" or kind.native_from is None):
+        return "A classic sidecar needs rights in order to see the job end. Leave out --files-only."
     if "windows" in (dig(spec, "os", "name"), dig(spec, "nodeSelector", "kubernetes.io/os")):
         return "The sidecar runs on Linux only. Record these pods with `jobtape collect`."
     if any(str(owner.get("sparkVersion")).startswith("2.") for _, owner in template.trail):

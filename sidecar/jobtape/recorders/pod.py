@@ -18,7 +18,7 @@ from jobtape_archive.common.tasks import background_tasks
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.heartbeats import SharedHeartbeat
 from jobtape_archive.model.fields import Json, dig
-from jobtape_archive.model.pods import ENDED, PodInfo, PodState
+from jobtape_archive.model.pods import ENDED, Note, PodInfo, PodState
 from jobtape_archive.model.status import advance, is_waiting, unwatched_status
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError
@@ -65,6 +65,7 @@ class PodRecorder:
         self._heartbeat = Heartbeat(recording.interval)
         self._shared_heartbeat = recording.shared_heartbeat
         self._problems: dict[str, str] = {}  # by what was being done
+        self._notes: list[Note] = []
         self._flushing = asyncio.Lock()
         self.destination = Destination(recording.store, info, self.file.id)
         self._packer = Packer(self.destination, recording.turns_to_pack)
@@ -144,6 +145,11 @@ class PodRecorder:
         for subject, monitor in self.monitors.items():
             with self.reporting_errors(f"following {subject}"):
                 monitor.update(pod)
+
+    def add_note(self, reason: str) -> None:
+        """Put in the pod's state something that only this recorder has seen."""
+        self._notes.append(Note(time=clock.now(), reason=reason, source="Recorder"))
+        self._advance()
 
     def gone(self) -> None:
         """Take note that the cluster no longer has the pod."""
@@ -285,4 +291,4 @@ class PodRecorder:
             with self.reporting_errors("reading the status"):
                 notes = [note for monitor in self.monitors.values() for note in monitor.notes]
                 pod = None if self._gone else self._pod
-                self.state = advance(self.state, pod, clock.now(), notes)
+                self.state = advance(self.state, pod, clock.now(), [*notes, *self._notes])

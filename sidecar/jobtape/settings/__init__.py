@@ -5,7 +5,7 @@ The sidecar imports this at its start, so it loads no third-party library.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple, Self
 
 from jobtape.settings import values
@@ -14,6 +14,7 @@ from jobtape_archive.errors import UsageError
 from jobtape_archive.model.trainers import TRAINERS
 
 DEFAULT_STORE = "./.jobtape"
+VARIABLES = {"store": "JOBTAPE_STORE", "image": "JOBTAPE_IMAGE"}
 RESOURCES_VARIABLE = "JOBTAPE_MONITOR_RESOURCES"
 """Turns that monitor on in an injected sidecar, whose pinned image may not know the flag."""
 
@@ -75,6 +76,7 @@ _TEXTS = values.several(values.text)
 _WORD = values.matching(r"\S+", "one word")
 _FILE_NAME = values.matching(r"[^/\0\r\n]+", "a file's name, with no folder")
 _NAME = values.matching(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", "a lower-case Kubernetes name")
+_VARIABLE = values.matching(r"[A-Za-z_]\w*=[^\0\r\n]*", "NAME=VALUE")
 _LABEL = values.matching(
     r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?",
     "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end",
@@ -165,6 +167,16 @@ class SidecarConfig:
         "The sidecar's user, for a job whose user only its image names. Default: the job's.")
     skip: bool = _setting(False, values.switch, "", _INJECT,
         'Add no sidecar, except where the annotation jobtape/skip is "false".')
+    files_only: bool = _setting(False, values.switch, "", _POD,
+        "Store only the outputs, with no rights in the cluster. For use beside a collector.")
+    grace_period: int | None = _setting(None, values.whole_seconds, "TIME", _INJECT,
+        "The pods' time to save and upload once deleted. Default: theirs, or 300 s with --outputs.")
+    store_env: Sequence[str] = _setting((), values.several(_VARIABLE), "NAME=VALUE", _INJECT,
+        "A variable for the sidecar that is no secret, such as the store's address. Repeatable.")
+    store_ca: str | None = _setting(None, _NAME, "NAME", _INJECT,
+        "A ConfigMap whose key ca.crt has the authority that signed the store's certificate.")
+    openshift: bool = _setting(False, values.switch, "", _INJECT,
+        "Leave the sidecar's user and seccomp profile to OpenShift, and add no capability.")
     # fmt: on
 
     def __new__(cls, **given: Any) -> Self:
@@ -216,6 +228,15 @@ def stall_limit(value: Any, called: str = "--stall-after") -> float | None:
     """Return the seconds of a value of --stall-after: None for auto, and infinity for off."""
     checked = SETTINGS["stall_after"].check(value, called)
     return {"auto": None, "off": math.inf}.get(checked, checked)
+
+
+def in_effect(config: SidecarConfig) -> SidecarConfig:
+    """Return the settings without those that --files-only overrules."""
+    if not config.files_only:
+        return config
+    return replace(
+        config, monitor_logs=False, monitor_spec=False, monitor_resources=False, rbac=False
+    )
 
 
 def has_checkpoints(config: SidecarConfig) -> bool:

@@ -70,6 +70,13 @@ def seconds(value: Any) -> float:
     return length
 
 
+def whole_seconds(value: Any) -> int:
+    length = parse_duration(str(value), bare_seconds=True)
+    if length is None or not 0 <= length <= 1e9 or length % 1:
+        raise ValueError("a whole number of seconds, or a time such as 90s or 5m")
+    return int(length)
+
+
 def seconds_or_never(value: Any) -> float:
     if str(value).strip() in ("-1", "-1.0"):
         return -1.0

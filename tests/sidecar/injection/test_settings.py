@@ -119,6 +119,11 @@ EXAMPLES = {
     "image-pull-secret": "p",
     "run-as-user": "0",
     "skip": "true",
+    "files-only": "true",
+    "grace-period": "2m",
+    "store-env": "AWS_REGION=eu-north-1",
+    "store-ca": "authority",
+    "openshift": "true",
 }
 
 

@@ -6,6 +6,7 @@ another opens a second follow at once, and the first is drained up to where the 
 A step does the work of the present state, and only the table `TRANSITIONS` changes the state.
 """
 
+import math
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +17,9 @@ from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.common.clock import timestamp
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.logs import stamps
+from jobtape_monitors.kube.errors import ForbiddenError
 from jobtape_monitors.logs.api.handover import find_handover
+from jobtape_monitors.logs.api.last_follow import LastFollow
 from jobtape_monitors.logs.api.poll import EMPTY_CHECK_SECONDS, LogApi, PollSource
 from jobtape_monitors.logs.api.stream import PROBE_BYTES, READ_SECONDS, Stream, first_stamp_of
 from jobtape_monitors.logs.api.text import NodeError
@@ -27,6 +30,7 @@ _IDLE_SECONDS = 30  # a silent stream may be dead, so it is replaced
 _REPLACING_SECONDS = 6  # what that may take
 _DRAINED_SECONDS = 2
 _CLOSING_SECONDS = 0.5
+_REFUSED_SECONDS = 2  # between looks at whether a lost right is back
 _ROTATION_DUE_SECONDS = 12  # by default the kubelet looks for a full file every 10
 _MAX_STREAMS = 3
 _MAX_UNCONFIRMED = 2 << 20
@@ -42,17 +46,20 @@ class State(Enum):
     FOLLOWING = auto()  # one follow gives the lines of a known file
     HANDING_OVER = auto()  # it is being drained, while others hold the files after it
     POLLING = auto()  # follows keep failing, or no slot is free
+    REFUSED = auto()  # new requests are forbidden, and the follow that was open is read on
 
 
-Event = Literal["poll", "follow", "open", "empty", "data", "rotate", "switch", "close"]
+Event = Literal["poll", "follow", "open", "empty", "data", "rotate", "switch", "refuse", "close"]
 
+_WHILE_OPEN: dict[Event, State] = {"refuse": State.REFUSED, "close": State.CLOSED}
 TRANSITIONS: dict[State, dict[Event, State]] = {
     State.CLOSED: {"poll": State.POLLING, "open": State.OPENING},
-    State.OPENING: {"empty": State.WAITING, "data": State.FOLLOWING, "close": State.CLOSED},
-    State.WAITING: {"data": State.FOLLOWING, "close": State.CLOSED},
-    State.FOLLOWING: {"rotate": State.HANDING_OVER, "close": State.CLOSED},
-    State.HANDING_OVER: {"switch": State.FOLLOWING, "close": State.CLOSED},
+    State.OPENING: {"empty": State.WAITING, "data": State.FOLLOWING, **_WHILE_OPEN},
+    State.WAITING: {"data": State.FOLLOWING, **_WHILE_OPEN},
+    State.FOLLOWING: {"rotate": State.HANDING_OVER, **_WHILE_OPEN},
+    State.HANDING_OVER: {"switch": State.FOLLOWING, **_WHILE_OPEN},
     State.POLLING: {"follow": State.CLOSED},
+    State.REFUSED: {"close": State.CLOSED},
 }
 
 
@@ -80,12 +87,23 @@ class _Follow:
 
 
 class FollowSource(PollSource):
-    """Reads a log from requests that stay open. It polls to catch up, and to prove the end."""
+    """Reads a log from requests that stay open. It polls to catch up, and to prove the end.
+
+    One that `outlives_rights` keeps its follow when new requests are forbidden. That costs a
+    request each time that an idle follow is replaced.
+    """
 
     smallest_file = 64 << 10  # we assume that no kubelet rotates a smaller one
 
     def __init__(
-        self, api: LogApi, log: LogAssembler, on_data: OnData, interval: float, slots: FollowSlots
+        self,
+        api: LogApi,
+        log: LogAssembler,
+        on_data: OnData,
+        interval: float,
+        slots: FollowSlots,
+        *,
+        outlives_rights: bool = False,
     ) -> None:
         super().__init__(api, log, on_data, interval)
         self.state = State.CLOSED
@@ -94,6 +112,14 @@ class FollowSource(PollSource):
         self._probed = self._probe_until = self._poll_until = 0.0
         self._empty_until = 0.0  # how long the file after a followed one is known to be empty
         self._failures = 0
+        self._outlives_rights = outlives_rights
+        self._was_refused = False  # by a probe beside the steps
+        self._last: LastFollow | None = None  # while REFUSED
+
+    @property
+    def follow_ended(self) -> float | None:
+        """When the follow that outlived its right ended. Infinite while any is open."""
+        return self._last.ended if self._last else math.inf if self._follows else None
 
     @property
     def name(self) -> str:
@@ -104,7 +130,7 @@ class FollowSource(PollSource):
             self._poll_until = timestamp() + self._interval
         self._on("poll" if timestamp() < self._poll_until else "follow")
         try:
-            return await (super().step() if self.state is State.POLLING else self._follow_step())
+            return await (super().step() if self.state is State.POLLING else self._open_step())
         except JobtapeError:
             if self.state is State.POLLING:  # so following was not the trouble
                 self._failures, self._poll_until = _FAILURES_BEFORE_POLLING - 1, 0
@@ -115,14 +141,22 @@ class FollowSource(PollSource):
 
     async def confirm(self) -> None:
         can_confirm = self.state is State.FOLLOWING and self._log.unconfirmed
-        if can_confirm and await self._confirm_by_probe() != self._log.file:
-            self._probe_until = timestamp() + _ROTATION_DUE_SECONDS  # the steps see to it
+        try:
+            if can_confirm and await self._confirm_by_probe() != self._log.file:
+                self._probe_until = timestamp() + _ROTATION_DUE_SECONDS  # the steps see to it
+        except ForbiddenError:
+            self._was_refused = True
+            raise
 
     async def catch_up(self) -> None:
+        if last := await self._check_right():
+            await last.read(0)
         await self._drain_and_close()
         await super().catch_up()
 
     async def read_to_end(self, finished: float) -> None:
+        if (last := await self._check_right()) and await last.finish(finished):
+            return
         await self._drain_and_close()
         await super().read_to_end(finished)
 
@@ -135,6 +169,7 @@ class FollowSource(PollSource):
                         break
         finally:
             self._on("close")
+            self._last = None
             while self._follows:
                 self._close_oldest()
 
@@ -154,6 +189,42 @@ class FollowSource(PollSource):
         super()._saw_empty(when)
         if 0 < when - self._empty_until < SHORTEST_FILE_SECONDS:
             self._empty_until = when
+
+    async def _open_step(self) -> float:
+        """Take a step with the follows, whether or not new requests are allowed."""
+        if self._was_refused or (self._last and timestamp() - self._probed > _REFUSED_SECONDS):
+            await self._check_right()
+        if self._last:
+            return 0 if await self._last.read(0) else 0.1
+        try:
+            return await self._follow_step()
+        except ForbiddenError:
+            if not self._keep_last_follow():
+                raise
+            return 0
+
+    async def _check_right(self) -> LastFollow | None:
+        """Return the follow to read on from, if a new request would be forbidden."""
+        self._was_refused, self._probed = False, timestamp()
+        if not (self._outlives_rights and self._follows):
+            return None
+        try:
+            await self._current_file()
+        except ForbiddenError:
+            return self._keep_last_follow()
+        except JobtapeError:
+            return self._last
+        if self._last:
+            await self.close()
+        return None
+
+    def _keep_last_follow(self) -> LastFollow | None:
+        if self._outlives_rights and self._follows and not self._last:
+            oldest = self._follows[0]
+            in_time = oldest.in_time and self.state is State.WAITING
+            self._last = LastFollow(oldest.stream, self._log, self._on_data, in_time=in_time)
+            self._on("refuse")
+        return self._last
 
     async def _follow_step(self) -> float:
         if self.state is State.CLOSED:
@@ -175,6 +246,8 @@ class FollowSource(PollSource):
         keep = now - follow.last_data < _IDLE_SECONDS or self._start_rests_on_follow()
         if keep and not follow.stream.ended:
             return 0.5
+        if await self._check_right():
+            return 0
         await (self._drain_and_close() if self._log.unconfirmed else self.close())
         if now - follow.opened >= READ_SECONDS:
             self._failures = 0

@@ -21,6 +21,8 @@ class EffectivePod:
     has_grace_period: bool
     sized_later: bool = False
     whole_cpus: bool = False
+    has_made_account: bool = False
+    """The operator makes the account for this one workload."""
     labels: dict[str, str] = field(default_factory=dict)
     """Those to add, for what the operator's own labels do not tell a recorder."""
     notices: list[str] = field(default_factory=list)
@@ -53,7 +55,7 @@ def mpi(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     is_launcher = str(template.path[-2]).lower() == "launcher"
     if template.workload["apiVersion"].endswith("/v1") and is_launcher and not pod.names_account:
         name = dig(template.workload, "metadata", "name")
-        pod.account = f"{name}-launcher" if name else None
+        pod.account, pod.has_made_account = f"{name}-launcher" if name else None, True
 
 
 def leader_worker_set(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
@@ -82,7 +84,7 @@ def ray(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
         # The head gets an account named after the cluster, whose name only a RayCluster gives.
         name = dig(template.workload, "metadata", "name") or ""
         is_known = template.workload["kind"] == "RayCluster" and 0 < len(name) <= 50
-        pod.account = name if is_known else None
+        pod.account, pod.has_made_account = name if is_known else None, True
 
 
 def volcano(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:

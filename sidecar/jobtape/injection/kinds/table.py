@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jobtape.injection.kinds import operators, replicas
 from jobtape.injection.templates import Template
 from jobtape.settings import SidecarConfig
+from jobtape_archive.model.fields import Json
 from jobtape_archive.model.operators import Labels
 
 
@@ -138,3 +139,8 @@ KINDS: dict[tuple[str, str], WorkloadKind] = {
     ("argoproj.io", "WorkflowTemplate"): _ARGO,
     ("argoproj.io", "ClusterWorkflowTemplate"): _ARGO,
 }
+
+
+def kind_of(found: Json) -> WorkloadKind | None:
+    """Return the row of an object, or of a reference to one."""
+    return KINDS.get((str(found.get("apiVersion")).rpartition("/")[0], str(found.get("kind"))))

@@ -6,7 +6,7 @@ The sidecar carries the list, in a variable. A field that was edited since is le
 import json
 from typing import Any
 
-from jobtape.injection.fields import ManifestError, check_shape, extend, remove_named
+from jobtape.injection.fields import ManifestError, check_shape, extend, remove_named, unshared
 from jobtape.injection.pod.containers import literal
 from jobtape.injection.templates import Template
 from jobtape_archive.model.fields import Json, dig
@@ -14,6 +14,7 @@ from jobtape_archive.model.pods import RESTORE, SIDECAR
 
 _VARIABLE = "JOBTAPE_INJECTED"
 _SHAPE = {"volumes": [str], "imagePullSecrets": [str], "set": dict}
+GRACE_FIELD = "spec.terminationGracePeriodSeconds"
 
 
 class TemplateChanges:
@@ -31,7 +32,7 @@ class TemplateChanges:
             self._record[key] = [item["name"] for item in items]
 
     def set(self, field: str, value: Any) -> None:
-        *parents, key = field.split(".")
+        *parents, key = _keys(field)
         parent = self._template.body
         for name in parents:
             parent[name] = parent.get(name) or {}
@@ -40,6 +41,11 @@ class TemplateChanges:
             self._record.setdefault("set", {})[field] = {"from": parent.get(key), "to": value}
             parent[key] = value
 
+    def choose_grace_period(self, seconds: int) -> None:
+        """Set a period that the user gave, and which therefore counts as the job's own."""
+        self.set(GRACE_FIELD, seconds)
+        self._record["chosen"] = [GRACE_FIELD]
+
     def as_variable(self) -> Json:
         return {
             "name": _VARIABLE,
@@ -47,21 +53,73 @@ class TemplateChanges:
         }
 
 
-def remove_sidecar(template: Template) -> bool:
-    """Take out an earlier injection with its changes, and return whether there was one."""
-    ours = [
+def own_containers(template: Template) -> list[Json]:
+    """Return the sidecar and the restore container, if an injection has added them."""
+    return [
         container
         for container in template.containers
         if (container.get("name"), container.get("command"))
         in [(SIDECAR, ["jobtape", "sidecar"]), (RESTORE, ["jobtape", "restore"])]
     ]
-    for key in ("containers", "initContainers"):
-        remove_named(template.spec, key, [container["name"] for container in ours])
-    for container in ours:
+
+
+def changes_in(template: Template) -> Json:
+    """Return the list of changes that an earlier injection left. It is empty if there was none."""
+    for container in own_containers(template):
         for variable in container.get("env") or []:
             if variable.get("name") == _VARIABLE:
-                _undo(template, _read_record(template, variable.get("value")))
+                return _read_record(template, variable.get("value"))
+    return {}
+
+
+def has_extended_grace(template: Template) -> bool:
+    """Tell whether the grace period is ours, for the last upload, and not the job's own."""
+    changes = changes_in(template)
+    ours = dig(changes, "set", GRACE_FIELD, "to")
+    return (
+        "chosen" not in changes and bool(ours) and ours == dig(template.body, *_keys(GRACE_FIELD))
+    )
+
+
+def remove_sidecar(template: Template, changes: Json | None = None) -> bool:
+    """Take out an earlier injection with its changes, and return whether there was one.
+
+    `changes` is for a template that has lost its sidecar, and with it the list.
+    """
+    ours, changes = own_containers(template), changes or changes_in(template)
+    for key in ("containers", "initContainers"):
+        remove_named(template.spec, key, [container["name"] for container in ours])
+    if changes:
+        _undo(template, changes)
     return bool(ours)
+
+
+def put_back_missing(template: Template, earlier: Template) -> None:
+    """Add those changes of an earlier version's injection that the template has lost."""
+    record, changes = changes_in(earlier), TemplateChanges(template)
+    for key in ("containers", "initContainers"):
+        for index, container in enumerate(earlier.spec.get(key) or []):
+            is_ours, names = container in own_containers(earlier), _names(template.containers)
+            if is_ours and container["name"] not in names:
+                present = template.spec.get(key) or []
+                is_last = index == len(earlier.spec[key]) - 1 and container["name"] != SIDECAR
+                place = len(present) if is_last or key == "containers" else index
+                template.spec[key] = [*present[:place], unshared(container), *present[place:]]
+    for key in ("volumes", "imagePullSecrets"):
+        added = record.get(key) or []
+        changes.append(key, [x for x in earlier.spec.get(key) or [] if x.get("name") in added])
+    mounts = {each.get("name"): each.get("volumeMounts") or [] for each in earlier.containers}
+    for container in template.containers:
+        lost = set(record.get("volumes") or []) - _names(container.get("volumeMounts") or [])
+        earlier_mounts = mounts.get(container.get("name"), [])
+        extend(container, "volumeMounts", [x for x in earlier_mounts if x.get("name") in lost])
+    for field, change in (record.get("set") or {}).items():
+        if dig(template.body, *_keys(field)) == dig(change, "from"):
+            changes.set(field, dig(change, "to"))
+
+
+def _names(items: list[Json]) -> set[Any]:
+    return {item.get("name") for item in items}
 
 
 def _read_record(template: Template, text: Any) -> Json:
@@ -81,7 +139,11 @@ def _undo(template: Template, record: Json) -> None:
     for container in template.containers:
         remove_named(container, "volumeMounts", record.get("volumes") or [])
     for field, change in (record.get("set") or {}).items():
-        _put_back(template.body, field.split("."), change)
+        _put_back(template.body, _keys(field), change)
+
+
+def _keys(field: str) -> list[str]:
+    return field.split(".", 2)  # a label's key may hold dots
 
 
 def _put_back(parent: Json, keys: list[str], change: Any) -> None:

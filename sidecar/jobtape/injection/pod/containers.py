@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from jobtape.injection.pod.store_access import store_variables
 from jobtape.settings import RESOURCES_VARIABLE, Scope, SidecarConfig, default_in, settings_of
 from jobtape.settings.values import compact_replicas
 from jobtape_archive.model.fields import Json
@@ -50,14 +51,15 @@ def restore(config: SidecarConfig) -> Json:
     return _container(RESTORE, "restore", config)
 
 
-def security(job: Json, chosen_user: int | None, *, uses_files: bool) -> Json:
+def security(job: Json, config: SidecarConfig, *, uses_files: bool) -> Json:
     """Return a securityContext with the job's user, within the strictest Pod Security level.
 
     Where only its image names the job's user, nobody but root is sure to read its files. Such a
     pod may run as root already, and the baseline level allows the one capability that this takes.
+    OpenShift's `restricted-v2` refuses that user, and its `anyuid` refuses any seccomp profile.
     """
-    user = job.get("runAsUser") if chosen_user is None else chosen_user
-    if user is None and uses_files and not job.get("runAsNonRoot"):
+    user = job.get("runAsUser") if config.run_as_user is None else config.run_as_user
+    if user is None and uses_files and not (job.get("runAsNonRoot") or config.openshift):
         user = 0
     context: Json = {"runAsNonRoot": user != 0}
     if user is not None:
@@ -65,6 +67,8 @@ def security(job: Json, chosen_user: int | None, *, uses_files: bool) -> Json:
     context |= {key: job[key] for key in ("runAsGroup", "seLinuxOptions") if key in job}
     context["allowPrivilegeEscalation"] = False
     context["capabilities"] = {"drop": ["ALL"]}
+    if config.openshift:
+        return context
     if user == 0 and uses_files:
         context["capabilities"]["add"] = ["DAC_OVERRIDE"]
     context["seccompProfile"] = {"type": "RuntimeDefault"}
@@ -77,7 +81,7 @@ def literal(text: str) -> str:
 
 
 def _container(name: str, command: Scope, config: SidecarConfig) -> Json:
-    container = {
+    container: Json = {
         "name": name,
         "image": config.image,
         "imagePullPolicy": "IfNotPresent",
@@ -89,6 +93,8 @@ def _container(name: str, command: Scope, config: SidecarConfig) -> Json:
         ],
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }
+    for variable, value in store_variables(config).items():
+        container["env"].append({"name": variable, "value": literal(value)})
     if config.store_secret:
         container["envFrom"] = [{"secretRef": {"name": config.store_secret, "optional": True}}]
     return container

@@ -39,6 +39,8 @@ def for_inspection(context: Json, config: SidecarConfig, pod: EffectivePod) -> J
         "where a node restricts ptrace, as Ubuntu does, stacks are taken only with --ptrace."
     )
     user = job.get("runAsUser") if config.run_as_user is None else config.run_as_user
+    if config.openshift:  # which gives all of a pod's containers one user
+        return context
     if user or (user is None and job.get("runAsNonRoot")):
         if user is None or "runAsGroup" not in job:
             pod.notices.append(

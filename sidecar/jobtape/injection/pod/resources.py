@@ -1,8 +1,10 @@
-"""Chooses the sidecar's CPU and memory so that the pod stays in its QoS class."""
+"""Chooses the sidecar's CPU and memory, to suit the pod's QoS class and the namespace's policy."""
 
 from decimal import Decimal
 from typing import Any, Literal
 
+from jobtape.injection.kinds.operators import EffectivePod
+from jobtape.injection.pod.policy import LEAST_MEMORY, NAMES, SIDES, Policy
 from jobtape.injection.templates import Template
 from jobtape.settings import SidecarConfig
 from jobtape_archive.errors import UsageError
@@ -11,40 +13,35 @@ from jobtape_archive.model.quantities import parse_quantity
 
 Qos = Literal["BestEffort", "Burstable", "Guaranteed", "pod-level"]
 
-_NAMES = ("cpu", "memory")
 
-
-def qos_of(template: Template) -> Qos:
-    """Return the pod's QoS class, or `pod-level` if the pod has resources of its own."""
-    if any(
-        _declared_amount(template.spec, side, name)
-        for side in ("requests", "limits")
-        for name in _NAMES
-    ):
-        return "pod-level"
-    pairs = []
-    for container in template.containers:
-        for name in _NAMES:
-            limit = _declared_amount(container, "limits", name)
-            has_request = dig(container, "resources", "requests", name) is not None
-            pairs.append(
-                (_declared_amount(container, "requests", name) if has_request else limit, limit)
-            )
-    if not any(request or limit for request, limit in pairs):
-        return "BestEffort"
-    return "Guaranteed" if all(0 < request == limit for request, limit in pairs) else "Burstable"
-
-
-def limits_cpu(template: Template) -> bool:
-    """Tell whether every container limits its CPU, which a namespace's quota may demand."""
-    return all(_declared_amount(container, "limits", "cpu") for container in template.containers)
+def size_sidecar(
+    template: Template, config: SidecarConfig, pod: EffectivePod, policy: Policy | None
+) -> Json:
+    """Return the sidecar's `resources`, and tell of them. With no `policy`, it is not known."""
+    rules = policy or Policy()
+    qos = _qos_of(template, rules)
+    if pod.sized_later and qos != "pod-level":
+        qos = "Guaranteed"  # which leaves a Burstable pod as it is, too
+    if qos == "pod-level" and (rules.default_limit or rules.default_request):
+        qos = "Burstable"  # or the defaults would be the sidecar's
+    # A quota may demand a limit of every container.
+    limits_cpu = all(_limit(container, "cpu", rules) for container in template.containers)
+    resources = sidecar_resources(
+        config, qos, limit_cpu=limits_cpu or rules.limits("cpu"), whole_cpus=pod.whole_cpus
+    )
+    job_limits = {name: _pod_limit(template, name, rules) for name in NAMES}
+    resources = rules.fit(resources, job_limits, config.resources)
+    pod.notices += _notices(resources, is_policy_known=policy is not None)
+    if resources and qos == "BestEffort":
+        pod.notices.append("with the sidecar's resources, the pods are BestEffort no longer.")
+    return resources
 
 
 def sidecar_resources(
     config: SidecarConfig, qos: Qos, *, limit_cpu: bool = False, whole_cpus: bool = False
 ) -> Json:
     """Return the sidecar's `resources`: the user's, filled in to suit the pod's class."""
-    requests, limits = (dig(config.resources, side) or {} for side in ("requests", "limits"))
+    requests, limits = (dig(config.resources, side) or {} for side in SIDES)
     for memory in (requests.get("memory"), limits.get("memory")):
         if 0 < _amount(memory) < 2**20:  # a sidecar that cannot start keeps the job from starting
             raise UsageError(
@@ -68,7 +65,63 @@ def sidecar_resources(
     return {"requests": all_requests, "limits": all_limits}
 
 
-def _declared_amount(owner: Json, side: str, name: str) -> Decimal:
+def _notices(resources: Json, *, is_policy_known: bool) -> list[str]:
+    def listed(side: str) -> str:
+        return " and ".join(f"{name} {amount}" for name, amount in resources[side].items())
+
+    said = []
+    if resources.get("requests"):
+        said.append(f"each pod asks for {listed('requests')} more.")
+    if resources.get("limits"):
+        said.append(f"the sidecar is limited to {listed('limits')}.")
+    left_open = [f"{s}.{name}" for s in SIDES for name in NAMES if not dig(resources, s, name)]
+    if left_open and not is_policy_known:
+        danger = f" Under {LEAST_MEMORY} it is killed." if "limits.memory" in left_open else ""
+        said.append(
+            f"the sidecar leaves {', '.join(left_open)} open, to the defaults of any LimitRange."
+            f"{danger} Set them with --resources, or use `jobtape submit`."
+        )
+    return said
+
+
+def _qos_of(template: Template, policy: Policy) -> Qos:
+    """Return the pod's QoS class, or `pod-level` if the pod has resources of its own."""
+    if any(_declared(template.spec, side, name) for side in SIDES for name in NAMES):
+        return "pod-level"
+    pairs = [
+        (_request(container, name, policy), _limit(container, name, policy))
+        for container in template.containers
+        for name in NAMES
+    ]
+    if not any(request or limit for request, limit in pairs):
+        return "BestEffort"
+    return "Guaranteed" if all(0 < request == limit for request, limit in pairs) else "Burstable"
+
+
+def _request(container: Json, name: str, policy: Policy) -> Decimal:
+    if dig(container, "resources", "requests", name) is not None:
+        return _declared(container, "requests", name)
+    return _declared(container, "limits", name) or policy.default_request.get(name, Decimal(0))
+
+
+def _limit(container: Json, name: str, policy: Policy) -> Decimal:
+    return _declared(container, "limits", name) or policy.default_limit.get(name, Decimal(0))
+
+
+def _pod_limit(template: Template, name: str, policy: Policy) -> Decimal:
+    """Return the most that the job's containers may use at one time."""
+    lasting, passing = Decimal(0), Decimal(0)
+    for container in template.spec.get("initContainers") or []:
+        limit = _limit(container, name, policy)
+        if container.get("restartPolicy") == "Always":
+            lasting += limit
+        else:
+            passing = max(passing, lasting + limit)
+    together = sum(_limit(container, name, policy) for container in template.spec["containers"])
+    return max(lasting + together, passing)
+
+
+def _declared(owner: Json, side: str, name: str) -> Decimal:
     return _amount(dig(owner, "resources", side, name))
 
 

@@ -7,9 +7,11 @@ from jobtape.injection.fields import extend
 from jobtape.injection.kinds.operators import EffectivePod, effective_pod
 from jobtape.injection.kinds.table import WorkloadKind
 from jobtape.injection.pod import containers
-from jobtape.injection.pod.changes import TemplateChanges
+from jobtape.injection.pod.changes import GRACE_FIELD, TemplateChanges
 from jobtape.injection.pod.inspection import for_inspection, share_processes
-from jobtape.injection.pod.resources import limits_cpu, qos_of, sidecar_resources
+from jobtape.injection.pod.policy import Policy
+from jobtape.injection.pod.resources import size_sidecar
+from jobtape.injection.pod.store_access import add_cloud_identity
 from jobtape.injection.pod.volumes import TMP, Volumes
 from jobtape.injection.templates import Template
 from jobtape.settings import SidecarConfig, has_checkpoints
@@ -20,12 +22,15 @@ from jobtape_archive.model.pods import OWN_CONTAINERS
 GRACE_PERIOD = 300
 
 
-def add_sidecar(template: Template, kind: WorkloadKind, config: SidecarConfig) -> EffectivePod:
+def add_sidecar(
+    template: Template, kind: WorkloadKind, config: SidecarConfig, policy: Policy | None
+) -> EffectivePod:
     """Add the sidecar, and the restore container if asked for, to the template in place."""
     native = _is_native(template, kind, config)
     main = _main_container(template, kind, config)
     pod = effective_pod(template, main, config)
     kind.adapt(template, config, pod)
+    add_cloud_identity(template, config, pod)
     if native and kind.native_from:
         pod.notices.append(
             f"a native sidecar needs {kind.native_from} or later; with an older one the pods "
@@ -34,13 +39,19 @@ def add_sidecar(template: Template, kind: WorkloadKind, config: SidecarConfig) -
 
     volumes = Volumes(template, main, pod.mounts)
     volumes.add_own()
+    if not config.files_only:
+        volumes.add_token()
+    if config.store_ca:
+        volumes.add_store_ca(config.store_ca)
     outputs = volumes.add_outputs(list(config.outputs))
     store = volumes.add_store(config.store)
     config = replace(config, container=main["name"], outputs=outputs, store=store)
 
     sidecar = containers.sidecar(config, native=native)
     restore = [containers.restore(config)] if config.restore or config.restore_from else []
-    fittings = {"securityContext": _security(config, pod), **_resources(template, config, pod)}
+    fittings = {"securityContext": _security(config, pod)}
+    if resources := size_sidecar(template, config, pod, policy):
+        fittings["resources"] = resources
     for container in [sidecar, *restore]:
         container["env"] += [{"name": "TMPDIR", "value": TMP}, *volumes.variables()]
         container["volumeMounts"] = volumes.mounts(may_write_outputs=container is not sidecar)
@@ -50,13 +61,29 @@ def add_sidecar(template: Template, kind: WorkloadKind, config: SidecarConfig) -
     if config.monitor_resources:
         sidecar["volumeMounts"] += volumes.shared_memory()
 
-    extend(template.spec, "initContainers" if native else "containers", [sidecar], first=native)
+    if native:
+        _insert_native(template, sidecar, volumes, pod)
+    else:
+        extend(template.spec, "containers", [sidecar])
     extend(template.spec, "initContainers", restore)
     extend(main, "volumeMounts", volumes.added_to_main)
     sidecar["env"].append(_change_the_pod(template, config, pod, volumes).as_variable())
     if restore:
         pod.notices.append("the job waits for its checkpoint, and stops if the restore fails.")
     return pod
+
+
+def _insert_native(template: Template, sidecar: Json, volumes: Volumes, pod: EffectivePod) -> None:
+    """Put the sidecar first, or after the init containers that may make one of its folders."""
+    inits = template.spec.get("initContainers") or []
+    makers = [index for index, each in enumerate(inits) if volumes.may_be_prepared_by(each)]
+    place = makers[-1] + 1 if makers else 0
+    template.spec["initContainers"] = [*inits[:place], sidecar, *inits[place:]]
+    if makers:
+        pod.notices.append(
+            f"the sidecar starts after {inits[place - 1].get('name')}, which may make the subPath "
+            "that it mounts. Only a collector records a pod that fails before then."
+        )
 
 
 def _change_the_pod(
@@ -71,9 +98,15 @@ def _change_the_pod(
         )
     if any("persistentVolumeClaim" in volume for volume in volumes.added):
         pod.notices.append("the pods start only where the store's claim can be mounted.")
-    if config.outputs and not pod.has_grace_period:
-        changes.set("spec.terminationGracePeriodSeconds", GRACE_PERIOD)
-        pod.notices.append(f"the grace period is now {GRACE_PERIOD} s, for the last upload.")
+    if config.grace_period is not None:
+        changes.choose_grace_period(config.grace_period)
+    elif config.outputs and not pod.has_grace_period:
+        changes.set(GRACE_FIELD, GRACE_PERIOD)
+        pod.notices.append(
+            f"the grace period is now {GRACE_PERIOD} s, for the last upload. Once deleted, a job "
+            "that ignores SIGTERM, as Python does as PID 1, holds its node that long. "
+            "Set the period with --grace-period."
+        )
     if config.restore and not has_checkpoints(config):
         pod.notices.append(
             "--restore will find nothing, as only --checkpoints or --trainer stores any."
@@ -122,26 +155,16 @@ def _main_container(template: Template, kind: WorkloadKind, config: SidecarConfi
 
 def _security(config: SidecarConfig, pod: EffectivePod) -> Json:
     uses_files = bool(config.outputs) or config.store.startswith("/")
-    context = containers.security(pod.security, config.run_as_user, uses_files=uses_files)
-    if uses_files and config.run_as_user is None and "runAsUser" not in pod.security:
+    context = containers.security(pod.security, config, uses_files=uses_files)
+    is_unnamed = uses_files and config.run_as_user is None and "runAsUser" not in pod.security
+    if is_unnamed and config.openshift:
+        pod.notices.append(
+            "under `anyuid`, the sidecar reads files of mode 0600 only with --run-as-user."
+        )
+    elif is_unnamed:
         pod.notices.append(
             "the manifest does not name the job's user, so the sidecar "
             + ("cannot read files of mode 0600" if context["runAsNonRoot"] else "runs as root")
             + ". Set runAsUser, or give --run-as-user."
         )
     return {**context, "readOnlyRootFilesystem": True}
-
-
-def _resources(template: Template, config: SidecarConfig, pod: EffectivePod) -> Json:
-    qos = qos_of(template)
-    if pod.sized_later and qos != "pod-level":
-        qos = "Guaranteed"  # which leaves a Burstable pod as it is, too
-    resources = sidecar_resources(
-        config, qos, limit_cpu=limits_cpu(template), whole_cpus=pod.whole_cpus
-    )
-    if requests := resources.get("requests"):
-        amounts = " and ".join(f"{name} {amount}" for name, amount in requests.items())
-        pod.notices.append(f"each pod asks for {amounts} more.")
-    if resources and qos == "BestEffort":
-        pod.notices.append("with the sidecar's resources, the pods are BestEffort no longer.")
-    return {"resources": resources} if resources else {}

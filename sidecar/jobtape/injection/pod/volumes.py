@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from jobtape.injection.pod.store_access import CA_FOLDER
 from jobtape.injection.templates import Template
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
@@ -37,7 +38,9 @@ class Volumes:
         self._mount(self._add("jobtape-pod", downwardAPI=_downward("labels", "annotations")), _POD)
         # With a sizeLimit, a full spool would evict the pod.
         self._mount(self._add("jobtape-tmp", emptyDir={}), TMP)
-        # A token of its own, as the pod or its account may be set to mount none.
+
+    def add_token(self) -> None:
+        """Add a token of its own, as the pod or its account may be set to mount none."""
         sources = [
             {"serviceAccountToken": {"path": "token", "expirationSeconds": 3607}},
             {
@@ -49,6 +52,10 @@ class Volumes:
             {"downwardAPI": _downward("namespace")},
         ]
         self._mount(self._add("jobtape-token", projected={"sources": sources}), _TOKEN)
+
+    def add_store_ca(self, config_map: str) -> None:
+        source = {"name": config_map, "optional": True}  # or its absence would hold the job back
+        self._mount(self._add("jobtape-ca", configMap=source), CA_FOLDER)
 
     def add_outputs(self, outputs: list[str]) -> list[str]:
         """Share the outputs' folders with the sidecar, and return their absolute paths."""
@@ -111,6 +118,18 @@ class Volumes:
             and "emptyDir" in self._types(mount)
             and _folder(mount) not in self._mounts
         ][:1]
+
+    def may_be_prepared_by(self, container: Json) -> bool:
+        """Tell whether a container sees the folder above a `subPath` that the sidecar mounts.
+
+        The kubelet makes a missing one as root, for the first container that mounts it.
+        """
+        return any(
+            theirs.get("name") == ours["name"] and _sub_path(theirs) in _sub_path(ours).parents
+            for ours in self._mounts.values()
+            for theirs in container.get("volumeMounts") or []
+            if not theirs.get("readOnly")
+        )
 
     def variables(self) -> list[Json]:
         """Return the job's variables that a `subPathExpr` is made of."""
@@ -188,6 +207,10 @@ class Volumes:
 
 def _folder(mount: Json) -> PurePosixPath:
     return PurePosixPath(posixpath.normpath("/" + (mount.get("mountPath") or "").lstrip("/")))
+
+
+def _sub_path(mount: Json) -> PurePosixPath:
+    return PurePosixPath(mount.get("subPath") or mount.get("subPathExpr") or "")
 
 
 def _covering(folder: PurePosixPath, mounts: list[Json]) -> Json | None:

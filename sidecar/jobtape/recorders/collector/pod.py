@@ -1,6 +1,7 @@
 """One pod in a collector, from the first sight of it to the closing of its record."""
 
 import asyncio
+import logging
 from collections import Counter
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -11,12 +12,14 @@ from jobtape.recorders.pod import PodRecorder, Recording
 from jobtape.recorders.stalls.runs import StallWatches
 from jobtape_archive.common import clock
 from jobtape_archive.common.backoff import Backoff, jittered
+from jobtape_archive.common.printable import one_line
 from jobtape_archive.common.tasks import ChangeSignal, first_of, start
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.causes import obstacle_to_start
 from jobtape_archive.model.container_statuses import container_statuses
 from jobtape_archive.model.fields import Json
+from jobtape_archive.model.own_containers import killed_for_memory, last_words
 from jobtape_archive.model.pods import ENDED, OWN_CONTAINERS, PodInfo, PodState
 from jobtape_archive.model.restarts import is_final
 from jobtape_archive.model.status import advance
@@ -24,6 +27,8 @@ from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.progress.monitor import ProgressMonitor
 from jobtape_reader.query.pods import PodRecord, pod_record
+
+log = logging.getLogger("jobtape.record.collector")
 
 _SETTLE_SECONDS = 2  # a pod that starts goes through several statuses; they share one write
 _AFTERMATH_SECONDS = 3  # for the events and the owner's status that follow a pod's end
@@ -87,9 +92,9 @@ class CollectedPod:
     def counts(self) -> Counter[str]:
         """Count the lines, bytes and gaps that this collector has stored of the pod."""
         counts = self._counted.copy()
-        for log in self.recorder.summary().logs if self.recorder else []:
-            gaps = sum(link.kind == "gap" for link in log.links)
-            counts.update(lines=log.lines, bytes=log.bytes, gaps=gaps)
+        for each in self.recorder.summary().logs if self.recorder else []:
+            gaps = sum(link.kind == "gap" for link in each.links)
+            counts.update(lines=each.lines, bytes=each.bytes, gaps=gaps)
         return counts
 
     async def record(self) -> bool:
@@ -120,6 +125,7 @@ class CollectedPod:
                 _go_on_from(earlier, recorder)
                 async with self._shared.stalls.watching(recorder):
                     await self._while_it_runs(recorder)
+                _tell_of_its_sidecar(recorder)
                 return await self._at_its_end(recorder, is_fresh=not is_backlog)
             finally:
                 self._counted, self.recorder = self.counts() | Counter(pods=1), None
@@ -208,6 +214,13 @@ class CollectedPod:
     def _pass_on_state(self, recorder: PodRecorder) -> None:
         if recorder.state:
             self._shared.runs.see(self.info, recorder.state)
+
+
+def _tell_of_its_sidecar(recorder: PodRecorder) -> None:
+    """Log why a sidecar failed, since its own words go with the pod."""
+    name, state = f"{recorder.info.namespace}/{recorder.info.name}", recorder.state
+    if trouble := killed_for_memory(name, state) or last_words(name, state):
+        log.warning("%s", one_line(trouble))
 
 
 def _go_on_from(earlier: PodRecord | None, recorder: PodRecorder) -> None:

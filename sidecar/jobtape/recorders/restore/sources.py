@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator
 from datetime import timedelta
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from jobtape.settings import SidecarConfig
 from jobtape_archive.common import clock
 from jobtape_archive.model.pods import ENDED, LOCAL_NAMESPACE, PodInfo, PodState
@@ -72,6 +74,7 @@ async def _own_attempt(store: Store, pod: PodInfo) -> Source:
     while True:
         attempts = await load_attempts(store, pod.namespace, pod.run, brief=True)
         records = {r.info.uid: r for each in attempts for r in each.pods if r.info.uid != pod.uid}
+        pod = _with_submission(pod, attempts)
         every = attempts_of([pod, *(record.info for record in records.values())])
         own = next(attempt for attempt in every if pod in attempt)
         ending = [each.info.name for each in _replaced(own, records) if _is_uploading(each)]
@@ -82,6 +85,12 @@ async def _own_attempt(store: Store, pod: PodInfo) -> Source:
             log.info("Waiting for %s to store its last checkpoint.", ", ".join(ending))
             told = True
         await asyncio.sleep(1)
+
+
+def _with_submission(pod: PodInfo, attempts: list[RunRecord]) -> PodInfo:
+    """Take the submission from a collector's record, where the pod had no right to look it up."""
+    known = (r.info.submission for each in attempts for r in each.pods if r.info.uid == pod.uid)
+    return replace(pod, submission=pod.submission or next(known, ""))
 
 
 def _replaced(attempt: list[PodInfo], records: dict[str, PodRecord]) -> list[PodRecord]:

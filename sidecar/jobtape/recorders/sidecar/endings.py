@@ -45,6 +45,13 @@ def holds_up_the_job(pod: Json) -> bool:
     )
 
 
+def has_used_up_grace(pod: Json, now: datetime, slack: float) -> bool:
+    """Tell whether a deleted pod is this close to being killed, after a period that counts."""
+    deadline = time_of(dig(pod, "metadata", "deletionTimestamp"))
+    period = dig(pod, "metadata", "deletionGracePeriodSeconds") or 0
+    return bool(deadline and period > 2 * slack and (deadline - now).total_seconds() <= slack)
+
+
 def seconds_to_live(pod: Json, now: datetime) -> float:
     """Return how long the kubelet waits after a SIGTERM that came `now`, before it kills."""
     grace: float = pod["spec"].get("terminationGracePeriodSeconds", _DEFAULT_GRACE)

@@ -8,6 +8,7 @@
 
 import asyncio
 import math
+from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 
@@ -20,6 +21,7 @@ from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.kube.exits import until_exited
 
 _STATUS_SECONDS = 5  # by which a pod's status may trail its containers
+_LAST_PASS_SECONDS = 9  # at most this much of the grace period is left when a classic one gives up
 _LINGER_SECONDS = 10  # for other containers, which may in turn be waiting for this one to end
 
 
@@ -31,6 +33,7 @@ class Lifetime:
     ) -> None:
         self.form = guard.injected_as()
         self.stopped: datetime | None = None
+        self.follow_ended: Callable[[str], float | None] = lambda _: None  # as in LogMonitor
         self._kube, self._watcher = kube, watcher
         self._changes = watcher.changes
         # A native sidecar holds nothing up, so it can wait for every container.
@@ -71,7 +74,7 @@ class Lifetime:
 
         def cannot_go_on() -> bool:
             return watcher.state is WatchState.GONE or (
-                watcher.state is WatchState.UNAVAILABLE and self._may_give_up
+                watcher.state is WatchState.UNAVAILABLE and not self._follows and self._may_give_up
             )
 
         await self._changes.until(lambda: self.stopped or self.job_is_over or cannot_go_on())
@@ -82,6 +85,22 @@ class Lifetime:
             seconds = 0.5 if endings.is_being_ended(watcher.pod) else _STATUS_SECONDS
             await self._changes.until(lambda: self.job_is_over, min(seconds, self.seconds_left / 4))
         return exited
+
+    def outlasted_grace_period(self, exited: bool) -> bool:
+        """Tell whether a deleted pod's job was still running when its time was up."""
+        pod = self._watcher.pod
+        if not (self.form and self.stopped and pod and endings.still_running(pod)):
+            return False
+        if self.form == "classic" and not exited:
+            return endings.has_used_up_grace(pod, clock.now(), slack=_LAST_PASS_SECONDS)
+        return self.form == "native" and endings.has_used_up_grace(pod, self.stopped, slack=1)
+
+    @property
+    def _follows(self) -> bool:
+        """Whether a follow of a log still shows the job to run, or did at the stop signal."""
+        since = (self.stopped or clock.now()).timestamp() - _STATUS_SECONDS
+        ends = map(self.follow_ended, endings.still_running(self._watcher.pod or {}))
+        return bool(self.form) and any(end and end >= since for end in ends)
 
     def _on_stop(self) -> None:
         guard.note_stop()
@@ -106,7 +125,20 @@ class Lifetime:
                 await until_exited(kube, self._watcher.path, name)
             return True
 
-        return await first_of(self._changes.until(told_by_status), told_by_logs())
+        async def told_by_last_follows() -> bool:
+            await self._changes.until(lambda: self.stopped)
+            assert self.stopped
+            since = self.stopped.timestamp() - _STATUS_SECONDS  # any earlier, and it was only cut
+
+            def has_ended(name: str) -> bool:
+                return since <= (self.follow_ended(name) or 0) < math.inf
+
+            while not (running() and all(map(has_ended, running()))):
+                await asyncio.sleep(0.1)
+            return True
+
+        by_status = self._changes.until(told_by_status)
+        return await first_of(by_status, told_by_logs(), told_by_last_follows())
 
     async def _until_timeout(self) -> bool:
         if self.form == "native":  # its SIGTERM comes last, unless the grace period ran out

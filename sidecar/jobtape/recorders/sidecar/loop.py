@@ -16,9 +16,10 @@ from jobtape.recorders.sidecar import endings, guard
 from jobtape.recorders.sidecar.lifetime import Lifetime
 from jobtape.recorders.sidecar.pod_watcher import PodWatcher, WatchState
 from jobtape.recorders.stalls.runs import StallWatches
-from jobtape.settings import SidecarConfig, flush_interval
+from jobtape.settings import SidecarConfig, flush_interval, in_effect
 from jobtape_archive.common.tasks import background_tasks, first_of
-from jobtape_archive.errors import JobtapeError
+from jobtape_archive.errors import JobtapeError, UsageError
+from jobtape_archive.model.notes import OUTLASTED_GRACE
 from jobtape_archive.store.client import open_store
 from jobtape_monitors.kube.client import Kube, connect
 from jobtape_monitors.monitor import MonitorFactory
@@ -43,6 +44,8 @@ async def record_pod(
     on_stop: OnStop = on_stop_signal,
 ) -> Outcome:
     """Record one pod to its end. An injected sidecar goes on even with no API server."""
+    if config.files_only:
+        return await _record_files(in_effect(config), name, namespace, on_stop)
     async with AsyncExitStack() as stack:
         try:
             kube = await stack.enter_async_context(connect(kubeconfig, context, config.max_retries))
@@ -55,6 +58,17 @@ async def record_pod(
         watcher = PodWatcher(namespace or kube.namespace, name, config)
         async with background_tasks(watcher.follow(kube)):
             return await Sidecar(config, kube, watcher, on_stop).run()
+
+
+async def _record_files(
+    config: SidecarConfig, name: str, namespace: str | None, on_stop: OnStop
+) -> Outcome:
+    """Store the outputs until SIGTERM, and ask the API server nothing."""
+    if not guard.injected_as():
+        raise UsageError("--files-only works only inside the pod. Give it to `jobtape inject`.")
+    watcher = PodWatcher(namespace or "default", name, config)
+    watcher.enter(WatchState.UNAVAILABLE)
+    return await Sidecar(config, None, watcher, on_stop).run()
 
 
 class Sidecar:
@@ -87,6 +101,11 @@ class Sidecar:
         recorder.labels = pod["metadata"].get("labels") or {}
         log.info("Recording pod %s as run %s/%s.", info.name, info.namespace, info.run)
         watcher.subscribe(partial(self._pass_on_change, recorder))
+        if config.monitor_logs:
+            from jobtape_monitors.logs.monitor import LogMonitor
+
+            if logs := recorder.monitor_of(LogMonitor):
+                life.follow_ended = logs.follow_ended
         guard.leave_message("The sidecar was killed before it had stored everything.")
 
         def failed() -> bool | None:
@@ -97,6 +116,8 @@ class Sidecar:
             async with recorder.periodic_flushes(self._pause, uploads=config.sync_interval > 0):
                 async with StallWatches().watching(recorder):
                     exited = await life.until_the_end()
+                if life.outlasted_grace_period(exited):
+                    recorder.add_note(OUTLASTED_GRACE)
                 rest = run_last_pass(recorder, exited, failed, life.seconds_left)
                 await first_of(rest, life.until_time_is_up())
             pod_unavailable = watcher.state is WatchState.UNAVAILABLE

@@ -85,7 +85,8 @@ class PodWatcher:
                 )
                 self.enter(state, None if state is WatchState.GONE else error)
             least = _UNAVAILABLE_PAUSE_SECONDS if self.state is WatchState.UNAVAILABLE else 0
-            await asyncio.sleep(max(self._config.sleep_interval, least))
+            asked_for = self.error.retry_after if isinstance(self.error, KubeError) else 0
+            await asyncio.sleep(max(self._config.sleep_interval, least, asked_for))
 
     def enter(self, state: WatchState, error: JobtapeError | None = None) -> None:
         """Change to a state, and tell whoever waits. Nothing follows GONE."""

@@ -1,0 +1,66 @@
+"""Waits for a run to appear in the archive, or for its record to close."""
+
+import logging
+import time
+from contextlib import suppress
+
+from jobtape_archive.common import clock
+from jobtape_archive.common.backoff import Backoff
+from jobtape_archive.common.tasks import in_parallel
+from jobtape_archive.store.blocking import wait
+from jobtape_archive.store.client import Store
+from jobtape_reader.query.catalog import RunRecord, find_run, load_attempts, subfolders
+from jobtape_reader.query.names import RunName, RunNotFoundError, parse_run
+
+log = logging.getLogger("jobtape.read.logs.follow")
+
+_PAUSE = Backoff(0.5, 5, factor=1.2)  # a job may wait in a queue for hours
+
+
+def until_started(store: Store, name: str) -> RunRecord:
+    """Return the run once it is under way. An attempt that has ended already is not the one."""
+    wanted, looks = parse_run(name), 0
+    before = {pod.info.uid for run in _candidates(store, wanted) for pod in run.pods}
+    with suppress(RunNotFoundError):  # it may be a pod's name
+        if (found := find_run(store, name)).name != wanted.name:
+            return found
+    while True:
+        runs = _candidates(store, wanted)
+        started = [run for run in runs if wanted.attempt or _is_under_way(run, before)]
+        if started:
+            return started[0] if len(started) == 1 else find_run(store, name)
+        if not looks and runs:
+            log.info(
+                "%s has ended, so this waits for its next attempt. To read it, leave out --wait.",
+                runs[0].full_name,
+            )
+        elif not looks:
+            log.info("Waiting for %s to appear in %s.", name, store.url)
+        looks += 1
+        time.sleep(_PAUSE.pause(looks))
+
+
+def until_closed(run: RunRecord, seconds: float) -> RunRecord:
+    """Read the attempt again, until no recorder is at work on it or the time is up."""
+    deadline = clock.monotonic() + seconds
+    while True:
+        run = find_run(run.store, f"{run.namespace}/{run.name}@{run.attempt}")
+        if not run.recording or clock.monotonic() >= deadline:
+            return run
+        time.sleep(0.5)
+
+
+def _candidates(store: Store, wanted: RunName) -> list[RunRecord]:
+    """Return the attempt that the name stands for, in each namespace that has one."""
+    namespaces = [wanted.namespace] if wanted.namespace else wait(subfolders(store, ""))
+    found = wait(in_parallel(lambda each: load_attempts(store, each, wanted.name), namespaces))
+    first = wanted.attempt - 1 if wanted.attempt else -1
+    return [run for attempts in found for run in attempts[first:][:1]]
+
+
+def _is_under_way(run: RunRecord, seen_before: set[str]) -> bool:
+    return any(
+        pod.info.uid not in seen_before
+        or (pod.recording and not pod.has_ended and not pod.current_state.deleted)
+        for pod in run.pods
+    )

@@ -1,0 +1,1 @@
+"""All that changes a cluster: `submit`, `stop`, `rerun` and the admission webhook."""

@@ -1,0 +1,81 @@
+"""`submit` and `rerun` from end to end, for the command line and the library alike."""
+
+from typing import Any
+
+from jobtape.injection.fields import Path
+from jobtape.settings import SidecarConfig
+from jobtape.workloads.follow.outcome import has_pods_of_its_own
+from jobtape.workloads.recorded import recorded_objects
+from jobtape.workloads.rerun.plan import Rerun, missing_values, plan_rerun
+from jobtape.workloads.session import Session, warn
+from jobtape.workloads.submit.create import Created, create, look_first
+from jobtape.workloads.submit.plan import Planned, plan
+from jobtape.workloads.submit.rights import add_metrics
+from jobtape_archive.errors import UsageError
+from jobtape_archive.model.fields import Json
+from jobtape_archive.store.blocking import wait
+from jobtape_monitors.kube.changes import Cluster, Reference
+from jobtape_reader.query.catalog import RunRecord
+
+
+def submit(
+    objects: list[tuple[Path, Any]],
+    config: SidecarConfig,
+    session: Session,
+    *,
+    namespace: str | None = None,
+    apply: bool = False,
+    check: bool = True,
+    to_follow: bool = False,
+    tries_metrics: bool = True,
+) -> list[Created]:
+    """Inject and create the objects. `tries_metrics` grants that right too, where it can."""
+
+    async def work(cluster: Cluster) -> list[Created]:
+        planned = await plan(cluster, objects, config, namespace)
+        if to_follow and not any(
+            x.is_workload and has_pods_of_its_own(x.manifest) for x in planned
+        ):
+            raise UsageError(
+                "These workloads start no pod by themselves, so there is no run to follow. "
+                "Leave out -f."
+            )
+        await look_first(cluster, planned, apply=apply, check=check)
+        if tries_metrics:
+            await add_metrics(cluster, planned)
+        return await create(cluster, planned, apply=apply)
+
+    return session.run(work)
+
+
+def rerun(run: RunRecord, wanted: Rerun, session: Session, *, check: bool = True) -> Created:
+    """Create the run's workload anew."""
+    objects = recorded_objects(run)
+
+    async def work(cluster: Cluster) -> Created:
+        *services, workload = planned = await plan_rerun(run, objects, wanted, cluster)
+        if missing := missing_values(workload):
+            raise UsageError(missing)
+        await look_first(cluster, planned, check=check)
+        if workload.present:
+            raise UsageError(f"{workload} exists. Give --name another, or `jobtape stop` it first.")
+        await add_metrics(cluster, planned)
+        [created] = await create(cluster, [workload])
+        await create(cluster, [_owned_by(created.workload, each) for each in services])
+        return created
+
+    return session.run(work)
+
+
+def rerun_manifest(run: RunRecord, wanted: Rerun) -> Json:
+    """Return the workload that `rerun` would create, in a List if it needs a Service."""
+    planned = wait(plan_rerun(run, recorded_objects(run), wanted, None))
+    for line in (missing_values(planned[-1]) or "").splitlines():
+        warn(line)
+    items = [each.manifest for each in planned]
+    return items[0] if len(items) == 1 else {"apiVersion": "v1", "kind": "List", "items": items}
+
+
+def _owned_by(workload: Json, service: Planned) -> Planned:
+    service.manifest["metadata"]["ownerReferences"] = [Reference.to(workload).as_owner()]
+    return service

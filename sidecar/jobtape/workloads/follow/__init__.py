@@ -1,0 +1,1 @@
+"""Follows a submitted workload to its end, through the API server."""

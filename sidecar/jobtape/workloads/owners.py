@@ -1,0 +1,67 @@
+"""Climbs from a pod to the workload that a user submitted."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from jobtape.injection.kinds.table import KINDS
+from jobtape_archive.model.fields import Json, controller_of, dig
+from jobtape_monitors.kube.changes import Cluster, Reference, UnknownKindError
+from jobtape_monitors.kube.errors import ForbiddenError
+
+_HIGHEST = 6
+# Each start of one of these is a run of its own, and Argo's steps may submit runs of theirs.
+_STARTS_RUNS = ("Cron", "Scheduled", "Workflow")
+
+
+class Owners:
+    """Looks up owners among the `recorded` objects, which are by UID, and then in the cluster."""
+
+    def __init__(self, cluster: Cluster | None, recorded: Mapping[str, Json] | None = None) -> None:
+        self._cluster = cluster
+        self._known: dict[str, Json | None] = dict(recorded or {})
+
+    async def look_up(self, wanted: Reference) -> Json | None:
+        """Return the object, or None if it is gone or may not be read."""
+        if wanted.uid not in self._known:
+            self._known[wanted.uid] = None
+            with suppress(ForbiddenError, UnknownKindError):
+                self._known[wanted.uid] = (
+                    await self._cluster.find(wanted) if self._cluster else None
+                )
+        return self._known[wanted.uid]
+
+    async def chain(self, found: Json) -> list[Reference]:
+        """Return the object itself and then its owners, as far up as they can be seen."""
+        chain, owned = [Reference.to(found)], found
+        while len(chain) <= _HIGHEST and (owner := _owner_of(owned)):
+            names = (owner["apiVersion"], owner["kind"], chain[0].namespace, owner["name"])
+            chain.append(Reference(*names, owner["uid"]))
+            owned = await self.look_up(chain[-1]) or {}
+        return chain
+
+    async def is_below(self, found: Json, workload: Reference) -> bool:
+        """Tell whether an object is the workload, or belongs to it."""
+        if dig(_owner_of(found), "uid") == workload.uid:
+            return True
+        return any(each.uid == workload.uid for each in await self.chain(found))
+
+
+def workload_in(chain: list[Reference]) -> Reference:
+    """Return the link of a pod's chain that stands for its run."""
+    pod, *owners = chain
+    if not owners or owners[0].kind == "Node":
+        return pod
+    workload = owners[0]
+    for owner in owners[1:]:
+        if any(word in owner.kind for word in _STARTS_RUNS):
+            break
+        if owner.group_and_kind in KINDS:
+            workload = owner
+    return workload
+
+
+def _owner_of(found: Json) -> Json | None:
+    """Return its controller. Spark's operator has not always marked itself as that."""
+    others = dig(found, "metadata", "ownerReferences") or []
+    of_spark = (each for each in others if each.get("kind") == "SparkApplication")
+    return controller_of(found) or next(of_spark, None)

@@ -1,0 +1,1 @@
+"""Makes a new workload out of a recorded one."""

@@ -1,0 +1,115 @@
+"""Works out what to create in order to run a recorded workload again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from jobtape.injection.injected import as_it_will_run, flags_of, sidecar_in, templates_of
+from jobtape.injection.kinds.table import kind_of
+from jobtape.injection.rbac import Grant, owner_resources
+from jobtape.settings import SidecarConfig
+from jobtape.workloads.owners import Owners
+from jobtape.workloads.recorded import workload_of
+from jobtape.workloads.rerun.cleaning import as_submitted
+from jobtape.workloads.rerun.redacted import redacted_in, replace_redacted
+from jobtape.workloads.rerun.renaming import mentions_hosts_of, new_name, rename
+from jobtape.workloads.rerun.resuming import restores_from, resume_from
+from jobtape.workloads.session import tell, warn
+from jobtape.workloads.submit.plan import Planned
+from jobtape_archive.common.printable import one_line
+from jobtape_archive.errors import JobtapeError, UsageError
+from jobtape_archive.model.fields import Json
+from jobtape_monitors.kube.changes import Cluster
+from jobtape_reader.query.catalog import RunRecord
+from jobtape_reader.query.rows import attempt_of
+from jobtape_reader.query.spec import Objects
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rerun:
+    """What is to differ from the recorded run."""
+
+    name: str | None = None
+    resume: bool = False
+    values: Mapping[str, str] = field(default_factory=dict)  # for those that were redacted
+    rbac: bool = True
+
+
+async def plan_rerun(
+    run: RunRecord, objects: Objects, wanted: Rerun, cluster: Cluster | None
+) -> list[Planned]:
+    """Return the new workload, after any Service that it needs. It may hold redacted values."""
+    recorded = await _recorded_workload(run, objects, cluster)
+    uid, old = recorded["metadata"]["uid"], recorded["metadata"]["name"]
+    reasons = {event.reason for event in objects.events.values() if event.about == uid}
+    manifest = as_submitted(recorded, chose_its_node=bool(reasons) and "Scheduled" not in reasons)
+    replace_redacted(manifest, wanted.values)
+    services = rename(manifest, wanted.name or new_name(old), objects.of_role("service"))
+    if wanted.name != old and mentions_hosts_of(manifest, old):
+        warn(
+            f"The spec seems to name pods of {old}, which the new name changes. Look at it with "
+            f"--dry-run, or keep the name: `jobtape stop` the old one, and give --name {old}."
+        )
+    if wanted.resume:
+        _resume(run, manifest)
+    elif source := restores_from(manifest):
+        tell(f"It restores from {source}, as {run.full_name} did.")
+    had_rights = any(w.kind == "sidecar" and w.state for pod in run.pods for w in pod.writers)
+    grant = _grant(manifest) if wanted.rbac and had_rights else Grant()
+    workload = Planned(manifest, run.namespace, grant, is_workload=True)
+    return [*(Planned(each, run.namespace) for each in services), workload]
+
+
+def missing_values(workload: Planned) -> str | None:
+    """Return the words that name each value that is still redacted, if any is."""
+    lines = [
+        one_line(f"  {each.name}" + (f", in {each.context}" if each.context else ""))
+        for each in redacted_in(workload.manifest)
+    ]
+    remedy = "Give each as --set NAME=VALUE, or as --set NAME to take it from the environment."
+    return "\n".join(["The record has these values redacted:", *lines, remedy]) if lines else None
+
+
+async def _recorded_workload(run: RunRecord, objects: Objects, cluster: Cluster | None) -> Json:
+    owners = Owners(cluster, {uid: each.object for uid, each in objects.known.items()})
+    reference = await workload_of(run, owners)
+    if reference and (found := await owners.look_up(reference)):
+        return {"apiVersion": reference.api_version, "kind": reference.kind, **found}
+    raise JobtapeError(
+        one_line(
+            f"The record of {run.full_name} lacks the spec of {reference or 'its workload'}. "
+            "It was made with --no-monitor-spec, or with no right to read that. "
+            "Submit the manifest itself."
+        )
+    )
+
+
+def _resume(run: RunRecord, manifest: Json) -> None:
+    checkpoint = attempt_of(run).facts()["last_checkpoint"]
+    if checkpoint and resume_from(manifest, f"{run.namespace}/{run.name}@{run.attempt}"):
+        tell(f"It resumes from {checkpoint} of {run.full_name}.")
+    elif checkpoint:
+        raise UsageError(
+            f"The spec of {run.full_name} has no sidecar of its own, which only its pods got. "
+            f"Annotate its pod template with jobtape/restore-from: {run.full_name}, and submit it."
+        )
+    elif source := restores_from(manifest):
+        tell(f"{run.full_name} stored no checkpoint, so this restores from {source}, as it did.")
+    else:
+        raise UsageError(
+            f"{run.full_name} has no whole checkpoint to resume from. Leave out --resume to start "
+            "from the beginning."
+        )
+
+
+def _grant(manifest: Json) -> Grant:
+    """Return the rights of its sidecars, since those of the recorded run may have gone with it."""
+    kind, grant = kind_of(manifest), Grant()
+    for template in templates_of(manifest):
+        if kind and (sidecar := sidecar_in(template)):
+            config = SidecarConfig(
+                image="jobtape", monitor_spec="--monitor-spec" in flags_of(sidecar)
+            )
+            grant.add(
+                as_it_will_run(template, kind), config, owner_resources(manifest, kind.between)
+            )
+    return grant

@@ -1,0 +1,196 @@
+"""Deletes the workload of a recorded run, and waits for its record to close."""
+
+import asyncio
+import math
+from contextlib import suppress
+
+from jobtape.injection.pod.changes import has_extended_grace
+from jobtape.injection.templates import Template
+from jobtape.results import Stopped
+from jobtape.workloads.owners import Owners
+from jobtape.workloads.recorded import recorded_objects, workload_of
+from jobtape.workloads.session import Session, tell, warn
+from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import in_parallel
+from jobtape_archive.errors import JobtapeError
+from jobtape_archive.model.fields import Json, dig, time_of
+from jobtape_archive.model.notes import STOP_ANNOTATION
+from jobtape_archive.model.restarts import is_final, job_has_ended
+from jobtape_archive.store.client import Store
+from jobtape_monitors.kube.changes import Cluster, Reference, UnknownKindError
+from jobtape_monitors.kube.errors import ForbiddenError
+from jobtape_monitors.kube.paths import pods_path
+from jobtape_reader.query.catalog import RunRecord, find_run
+from jobtape_reader.query.names import RunNotFoundError
+from jobtape_reader.query.rows import attempt_of
+from jobtape_reader.query.waiting import until_closed
+
+_DEFAULT_GRACE = 30
+_UPLOAD_BYTES_A_SECOND = 25 * 2**20  # a slow link
+_OVERDUE_SECONDS = 20  # after which an object that should have gone counts as stuck
+_TURN_OF_A_FINALIZER = 3
+_CLOSING_SECONDS = 20
+
+
+def run_to_stop(store: Store, name: str) -> RunRecord:
+    """Return the run. Raises RunNotFoundError, with what to do about one that has not started."""
+    try:
+        return find_run(store, name)
+    except RunNotFoundError as error:
+        remedy = "A workload whose pods never started may have no record: use `kubectl delete`."
+        raise RunNotFoundError(f"{error} {remedy}") from None
+
+
+def stop(
+    run: RunRecord,
+    session: Session,
+    *,
+    grace_period: int | None = None,
+    clear_finalizers: bool = False,
+) -> Stopped:
+    """Stop the run, if the cluster still has it. Raises JobtapeError if it does not go away."""
+    recorded = {uid: each.object for uid, each in recorded_objects(run).known.items()}
+
+    async def work(cluster: Cluster) -> tuple[Reference | None, bool]:
+        owners = Owners(cluster, recorded)
+        stopping = _Stopping(cluster, run, owners, await workload_of(run, owners))
+        if was_there := await stopping.begin(grace_period):
+            await stopping.until_gone(clear_finalizers)
+        return stopping.workload, was_there
+
+    workload, was_there = session.run(work)
+    closed = until_closed(run, _CLOSING_SECONDS if was_there else 0)
+    if closed.recording:
+        cause = "Its recorder may have been killed" if was_there else "Check the kube context"
+        warn(f"The record of {run.full_name} is still open. {cause}.")
+    for pod in closed.pods if was_there else ():
+        for writer in pod.writers:
+            if writer.outputs and not writer.outputs.complete:
+                warn(f"Not all the outputs of {pod.info.name} were stored. See `jobtape verify`.")
+    return Stopped(
+        namespace=run.namespace,
+        name=run.name,
+        workload=str(workload) if workload else None,
+        deleted=was_there,
+        status=closed.status,
+        last_checkpoint=attempt_of(closed).facts()["last_checkpoint"],
+    )
+
+
+class _Stopping:
+    """Deletes only objects with the recorded UIDs, and pods that belong to those."""
+
+    def __init__(
+        self, cluster: Cluster, run: RunRecord, owners: Owners, workload: Reference | None
+    ) -> None:
+        self._cluster, self._run, self._owners, self.workload = cluster, run, owners, workload
+        self._uids = {pod.info.uid for pod in run.pods}
+
+    async def begin(self, grace_period: int | None) -> bool:
+        """Ask for the deletions, and return whether there was anything to delete."""
+        cluster, found, pods = self._cluster, await self._find_workload(), await self._pods()
+        if not (found or pods):
+            await self._tell_of_a_namesake()
+            return False
+        if found:  # no pod may suffer for a deletion that is then refused
+            await cluster.delete(Reference.to(found), dry_run=True)
+        running = [pod for pod in pods if not (_is_deleted(pod) or job_has_ended(pod))]
+        await self._mark(running)
+        # The kubelet keeps to the period of a pod's first deletion, so ours must be that.
+        periods = [(pod, self._period(pod, grace_period)) for pod in running]
+        try:
+            await in_parallel(
+                lambda each: cluster.delete(Reference.to(each[0]), grace_period=each[1]),
+                [(pod, period) for pod, period in periods if period is not None],
+            )
+        except ForbiddenError:
+            warn("You may not delete pods, so they take their whole grace period.")
+        for each in [found] if found else pods:
+            await cluster.delete(Reference.to(each))
+        if running:
+            tell(f"Waiting for {self._run.full_name} to end, and for its last upload.")
+        return True
+
+    async def until_gone(self, clear_finalizers: bool) -> None:
+        patience = _TURN_OF_A_FINALIZER if clear_finalizers else _OVERDUE_SECONDS
+        began = clock.timestamp()
+        while left := [*filter(None, [await self._find_workload()]), *await self._pods()]:
+            deadlines = [_deadline(each) for each in left]
+            overdue = clock.timestamp() - max(began, *deadlines)
+            held = [
+                each for each in left if each["metadata"].get("finalizers") and _is_deleted(each)
+            ]
+            if clear_finalizers and held and overdue > patience:
+                for each in held:
+                    await self._cluster.patch_metadata(Reference.to(each), {"finalizers": None})
+                    tell(f"Cleared the finalizers of {Reference.to(each)}.")
+                began = clock.timestamp()
+            elif overdue > _OVERDUE_SECONDS:
+                raise _stuck(held, left)
+            await asyncio.sleep(0.5 + len(left) / 100)
+
+    async def _find_workload(self) -> Json | None:
+        with suppress(UnknownKindError):
+            return await self._cluster.find(self.workload) if self.workload else None
+        return None
+
+    async def _pods(self) -> list[Json]:
+        pods = []
+        async for page in self._cluster.kube.pages(pods_path(self._run.namespace)):
+            for pod in page["items"]:
+                if pod["metadata"]["uid"] in self._uids or (
+                    self.workload and await self._owners.is_below(pod, self.workload)
+                ):
+                    pods.append(pod)
+        return pods
+
+    async def _mark(self, pods: list[Json]) -> None:
+        mark = {"annotations": {STOP_ANNOTATION: f"{clock.now():%Y-%m-%dT%H:%M:%SZ}"}}
+        try:
+            await in_parallel(lambda x: self._cluster.patch_metadata(Reference.to(x), mark), pods)
+        except ForbiddenError:
+            warn("You may not patch pods, so the record will say only that they were deleted.")
+
+    def _period(self, pod: Json, chosen: int | None) -> int | None:
+        """Return the job's own period and the time to upload a save. None keeps the pod's."""
+        if chosen is not None:
+            return max(chosen, 1)  # 0 would only hide the pod, and leave it running
+        if not has_extended_grace(Template((((), pod),))):
+            return None
+        sizes = (
+            checkpoint.size
+            for each in self._run.pods
+            for writer in each.writers
+            for checkpoint in (writer.outputs.checkpoints if writer.outputs else ())
+        )
+        upload = math.ceil(max(sizes, default=0) / _UPLOAD_BYTES_A_SECOND)
+        longest: int = pod["spec"]["terminationGracePeriodSeconds"]
+        return min(_DEFAULT_GRACE + upload, longest)
+
+    async def _tell_of_a_namesake(self) -> None:
+        with suppress(UnknownKindError):
+            if self.workload and await self._cluster.find(self.workload._replace(uid="")):
+                tell(f"The cluster's {self.workload} is a newer one, and is left alone.")
+
+
+def _is_deleted(found: Json) -> bool:
+    return bool(dig(found, "metadata", "deletionTimestamp"))
+
+
+def _deadline(found: Json) -> float:
+    """Return when an object that is being deleted should be gone."""
+    deadline = time_of(dig(found, "metadata", "deletionTimestamp"))
+    return deadline.timestamp() if deadline and not is_final(found) else 0
+
+
+def _stuck(held: list[Json], left: list[Json]) -> JobtapeError:
+    if held:
+        return JobtapeError(
+            f"{Reference.to(held[0])} is held by the finalizers "
+            f"{', '.join(held[0]['metadata']['finalizers'])}. See to the operator that they belong "
+            "to, or run this again with --clear-finalizers."
+        )
+    return JobtapeError(
+        f"{Reference.to(left[0])} was to be deleted, but is still there. Look at it, and at its "
+        "node, with `kubectl describe`."
+    )

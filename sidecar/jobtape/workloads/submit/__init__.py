@@ -1,0 +1,1 @@
+"""Injects manifests, looks for what would stand in their way, and creates them."""

@@ -1,0 +1,167 @@
+"""Creates what was planned, once nothing is seen to stand in its way."""
+
+import json
+import re
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from jobtape.injection.injected import templates_of
+from jobtape.results import Submission
+from jobtape.workloads.rerun.redacted import redacted_in
+from jobtape.workloads.session import tell, warn
+from jobtape.workloads.submit.plan import Planned
+from jobtape.workloads.submit.pod_checks import obstacles_to_pods
+from jobtape.workloads.submit.rights import grant_rights
+from jobtape.workloads.submit.store_checks import obstacles_to_recording
+from jobtape_archive.common.printable import one_line
+from jobtape_archive.errors import JobtapeError, UsageError
+from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.identity import RUN_LABEL
+from jobtape_monitors.kube.changes import CONFLICT, Cluster, Reference
+from jobtape_monitors.kube.client import Reply
+from jobtape_monitors.kube.errors import ForbiddenError, KubeError, NotFoundError
+
+_WARNING = re.compile(r'\d+ \S+ (".*")')
+
+
+class Created(NamedTuple):
+    """A workload as the cluster has it, and as the user is told of it."""
+
+    workload: Json
+    result: Submission
+
+
+async def look_first(
+    cluster: Cluster, planned: list[Planned], *, apply: bool = False, check: bool = True
+) -> None:
+    """Raise JobtapeError for all that would be refused, or spoil the record. It changes nothing."""
+    coming = {(x.manifest["kind"], x.manifest["metadata"].get("name")) for x in planned}
+    problems: list[str] = []
+    for each in planned:
+        is_in_a_new_one = ("Namespace", each.namespace) in coming
+        if is_in_a_new_one and not await _find(
+            cluster, Reference("v1", "Namespace", "", each.namespace)
+        ):
+            continue  # where there is nothing to look at yet
+        if each.manifest["metadata"].get("name"):
+            each.present = await _find(cluster, Reference.to(each.manifest)._replace(uid=""))
+        if dig(each.present, "metadata", "deletionTimestamp"):
+            raise JobtapeError(
+                f"{each} is still being deleted. Wait for it to go, or choose another name."
+            )
+        if each.present and not apply:
+            continue
+        if check and each.is_workload:
+            problems += [
+                f"{each}: {value.name} was redacted in a record. Put its value back."
+                for value in redacted_in(each.manifest)
+            ]
+            problems += await obstacles_to_recording(each, partial(_core, cluster, planned, each))
+            problems += [] if each.present else await obstacles_to_pods(cluster, each, coming)
+        if not problems:
+            await _write(cluster, each, dry_run=True, may_lack_others=len(planned) > 1)
+    if problems:
+        lines = [*map(one_line, problems), "Nothing was created. --no-check submits it as it is."]
+        raise JobtapeError("\n".join(lines))
+
+
+async def create(cluster: Cluster, planned: list[Planned], *, apply: bool = False) -> list[Created]:
+    """Create the namespaces, the other objects, the rights, and last the workloads."""
+    others = [each for each in planned if not each.is_workload]
+    for each in sorted(others, key=lambda each: each.manifest["kind"] != "Namespace"):
+        found, action = await _create_one(cluster, each, apply)
+        if action != "exists":
+            tell(f"{Reference.to(found)} was {action}.")
+    workloads = [each for each in planned if each.is_workload]
+    for each in workloads:
+        await grant_rights(cluster, each)
+    created: list[Created] = []
+    try:
+        for each in workloads:
+            found, action = await _create_one(cluster, each, apply)
+            created.append(Created(found, _result(found, each.namespace, action)))
+            await grant_rights(cluster, each, found)
+    except JobtapeError:
+        for _, result in created:
+            warn(f"{result} was submitted before this error, and goes on.")
+        raise
+    return created
+
+
+async def _create_one(cluster: Cluster, each: Planned, apply: bool) -> tuple[Json, str]:
+    if not each.present:
+        if reply := await _write(cluster, each):
+            return reply.body, "created"
+        each.present = await cluster.find(Reference.to(each.manifest)._replace(uid=""))
+    if not each.present:
+        raise JobtapeError(f"{each} was created and deleted by another. Submit it again.")
+    if apply and (reply := await _write(cluster, each)):
+        return reply.body, "updated"
+    tell(f"{each} exists already, and is left as it is. --apply updates it.")
+    return each.present, "exists"
+
+
+async def _write(
+    cluster: Cluster, each: Planned, *, dry_run: bool = False, may_lack_others: bool = False
+) -> Reply | None:
+    """Create the object, or update the one that is present. None: its name is taken."""
+    try:
+        if each.present:
+            reply = await cluster.apply(each.manifest, each.present, dry_run=dry_run)
+        else:
+            reply = await cluster.create(each.manifest, dry_run=dry_run)
+    except KubeError as error:
+        if error.status == CONFLICT and not each.present and each.manifest["metadata"].get("name"):
+            return None
+        if may_lack_others and re.search(r"serviceaccount .* not found|was found", error.detail):
+            return None
+        raise _refusal(each, error) from None
+    for header in () if dry_run else reply.warnings:
+        if quoted := _WARNING.fullmatch(header):
+            with suppress(ValueError):
+                warn(f"{each}: the API server warns: {json.loads(quoted[1])}")
+    return reply
+
+
+def _refusal(each: Planned, error: KubeError) -> JobtapeError:
+    detail = one_line(error.detail)
+    if each.present and re.search("field is immutable|updates may not change", detail):
+        return JobtapeError(
+            f"{each} exists, and Kubernetes does not let this part of it change. Delete it first, "
+            "as with `jobtape stop`, or choose another name."
+        )
+    if isinstance(error, NotFoundError):
+        return UsageError(f"Cannot create {each}: {detail}. Create it, or give -n another.")
+    if error.status in (400, 422):
+        return UsageError(f"The API server refuses {each}: {detail}. Correct the manifest.")
+    if isinstance(error, ForbiddenError):
+        return JobtapeError(f"The API server refuses {each}: {detail}.")
+    return error
+
+
+async def _find(cluster: Cluster, wanted: Reference) -> Json | None:
+    """Look for an object. One may have the right to create a kind, and not to read it."""
+    with suppress(ForbiddenError):
+        return await cluster.find(wanted)
+    return None
+
+
+async def _core(
+    cluster: Cluster, planned: list[Planned], beside: Planned, kind: str, name: str
+) -> Json | None:
+    wanted = Reference("v1", kind, beside.namespace, name)
+    coming = (x.manifest for x in planned if Reference.to(x.manifest)._replace(uid="") == wanted)
+    return next(coming, None) or await cluster.find(wanted)
+
+
+def _result(found: Json, namespace: str, action: str) -> Submission:
+    labels = (dig(each.body, "metadata", "labels", RUN_LABEL) for each in templates_of(found))
+    reference = Reference.to(found)
+    return Submission(
+        namespace=namespace,
+        name=next(filter(None, labels), reference.name),
+        workload=str(reference),
+        uid=reference.uid,
+        action=action,
+    )

@@ -1,0 +1,82 @@
+"""Works out what to create: each object in its namespace, and each workload with its sidecar."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from jobtape.injection.fields import ManifestError, Notices, Path, check_shape
+from jobtape.injection.injected import sidecar_in, templates_of
+from jobtape.injection.kinds.table import kind_of
+from jobtape.injection.objects import flatten, inject_object, is_our_rbac
+from jobtape.injection.pod.policy import Policy
+from jobtape.injection.rbac import Grant
+from jobtape.injection.templates import METADATA
+from jobtape.injection.workload import describe
+from jobtape.settings import SidecarConfig
+from jobtape.workloads.session import tell
+from jobtape_archive.errors import UsageError
+from jobtape_archive.model.fields import Json, dig
+from jobtape_monitors.kube.changes import Cluster, UnknownKindError
+from jobtape_monitors.kube.errors import ForbiddenError
+from jobtape_monitors.kube.policies import limit_ranges
+
+
+@dataclass
+class Planned:
+    """One object to create."""
+
+    manifest: Json
+    namespace: str  # of its rights, if it has none itself
+    grant: Grant = field(default_factory=Grant)
+    is_workload: bool = False
+    present: Json | None = None  # what the cluster has under its name
+
+    def __str__(self) -> str:
+        return describe(self.manifest)
+
+
+async def plan(
+    cluster: Cluster, objects: list[tuple[Path, Any]], config: SidecarConfig, namespace: str | None
+) -> list[Planned]:
+    """Inject the objects, each under the policy of its namespace."""
+    notices, planned = Notices(), []
+    policies: dict[str, Policy | None] = {}
+    for path, each in flatten(objects):
+        check_shape(each, {"metadata": METADATA}, path)
+        if is_our_rbac(each):  # from `inject`; rights that are shared take its place
+            continue
+        each, where = await _placed(cluster, each, path, namespace or cluster.kube.namespace)
+        if kind_of(each) and where not in policies:
+            policies[where] = await _policy(cluster, where)
+        injected, grant = inject_object(each, path, config, notices, policies.get(where))
+        if any(map(sidecar_in, templates_of(each))) and injected != each:
+            notices.add(describe(each), "its sidecar is replaced by one with these settings.")
+        planned.append(Planned(injected, where, grant, is_workload=bool(kind_of(each))))
+    if not any(each.is_workload for each in planned):
+        raise UsageError(
+            "The manifests hold no workload of a kind that jobtape knows. Check the spelling of "
+            "`kind` and `apiVersion`, or create them with kubectl."
+        )
+    for notice in notices:
+        tell(notice)
+    return planned
+
+
+async def _placed(cluster: Cluster, each: Json, path: Path, default: str) -> tuple[Json, str]:
+    """Return the object with its namespace filled in, and that namespace."""
+    if not (dig(each, "metadata", "name") or dig(each, "metadata", "generateName")):
+        raise ManifestError(path, f"this {each['kind']} needs a metadata.name or generateName.")
+    where = dig(each, "metadata", "namespace") or default
+    try:
+        is_namespaced = await cluster.is_namespaced(each["apiVersion"], each["kind"])
+    except UnknownKindError as error:
+        raise ManifestError((*path, "kind"), str(error)) from None
+    if is_namespaced:
+        each = {**each, "metadata": {**each["metadata"], "namespace": where}}
+    return each, where
+
+
+async def _policy(cluster: Cluster, namespace: str) -> Policy | None:
+    with suppress(ForbiddenError):
+        return Policy.of(await limit_ranges(cluster.kube, namespace))
+    return None

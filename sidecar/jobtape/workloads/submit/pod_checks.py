@@ -1,0 +1,103 @@
+"""Asks the API server whether it would admit a workload's pods, by a dry run of one of each."""
+
+import re
+from collections.abc import Collection
+
+from jobtape.injection.fields import unshared
+from jobtape.injection.injected import as_it_will_run, templates_of
+from jobtape.injection.kinds.table import kind_of
+from jobtape.injection.pod.changes import remove_sidecar
+from jobtape.injection.templates import Template
+from jobtape.workloads.session import warn
+from jobtape.workloads.submit.plan import Planned
+from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.quantities import parse_quantity
+from jobtape_monitors.kube.changes import Cluster
+from jobtape_monitors.kube.errors import KubeError
+
+# Any other refusal may be only of this pod, which has no owner and is the caller's own.
+_REMEDIES = {
+    r"violates PodSecurity": "Change its securityContext, or choose another namespace.",
+    r"security context constraint": "Change its securityContext, and give --openshift.",
+    r"exceeded quota|failed quota": "Change its resources, or have the quota raised.",
+    r"usage per (Container|Pod)|limit to request ratio|\.resources\.requests: Invalid": (
+        "Fit its resources to the namespace's LimitRange."
+    ),
+    r'serviceaccount "(?!default")|no PriorityClass with name': "Create that first.",
+}
+_OVER_QUOTA = re.compile(r"exceeded quota: .*requested: (\S+), used: \S+, limited: (\S+)")
+_NAMED_BY = {
+    "ServiceAccount": ("serviceAccountName", "serviceAccount"),
+    "PriorityClass": ("priorityClassName",),
+}
+
+
+async def obstacles_to_pods(
+    cluster: Cluster, workload: Planned, coming: Collection[tuple[str, str]]
+) -> list[str]:
+    """Return why its pods would be refused. `coming` has the kinds and names to be made."""
+    kind, found = kind_of(workload.manifest), []
+    for template in templates_of(workload.manifest):
+        if not kind or as_it_will_run(template, kind).sized_later:  # its operator completes it
+            continue
+        pod = _pod_of(template, workload.namespace, coming)
+        if not (refusal := await _refusal(cluster, pod)):
+            continue
+        words, remedy = refusal
+        if _is_only_full(words):
+            warn(f"{workload}: its pods must wait for room in the quota: {words}.")
+            continue
+        if remove_sidecar(Template((((), pod),))) and not await _refusal(cluster, pod):
+            remedy = (
+                "The sidecar is the cause. Change it with --resources or --run-as-user, leave out "
+                "--ptrace, or record the job with a collector."
+            )
+        found.append(f"{workload}: its pods would be refused: {words}. {remedy}")
+    return list(dict.fromkeys(found))
+
+
+def _pod_of(template: Template, namespace: str, coming: Collection[tuple[str, str]]) -> Json:
+    spec = unshared(template.spec)
+    for kind, fields in _NAMED_BY.items():
+        for field in fields:
+            if (kind, spec.get(field)) in coming:
+                del spec[field]
+    volumes = {volume.get("name") for volume in spec.get("volumes") or []}
+    mounted = {
+        m.get("name") for each in template.containers for m in each.get("volumeMounts") or []
+    }
+    added_later = [{"name": name, "emptyDir": {}} for name in mounted - volumes]
+    spec["volumes"] = [*(spec.get("volumes") or []), *added_later]
+    metadata = {
+        "generateName": "jobtape-check-",
+        "namespace": namespace,
+        "labels": unshared(dig(template.body, "metadata", "labels")),
+        "annotations": {
+            **(dig(template.body, "metadata", "annotations") or {}),
+            "jobtape/skip": "true",
+        },
+    }
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
+async def _refusal(cluster: Cluster, pod: Json) -> tuple[str, str] | None:
+    """Return the server's words and a remedy, if it refuses the pod for what the pod is."""
+    try:
+        await cluster.create(pod, dry_run=True)
+    except KubeError as error:
+        words = re.sub(r'^[Pp]ods? "[^"]*" is \w+: ', "", error.detail)
+        for pattern, remedy in _REMEDIES.items():
+            if re.search(pattern, words):
+                return words, remedy
+    return None
+
+
+def _is_only_full(words: str) -> bool:
+    """Tell whether a quota would have room for the pod once others have ended."""
+    if not (found := _OVER_QUOTA.search(words)):
+        return False
+    requested, limited = (dict(x.split("=") for x in each.split(",")) for each in found.groups())
+    return all(
+        (parse_quantity(amount) or 0) <= (parse_quantity(limited.get(name)) or 0)
+        for name, amount in requested.items()
+    )

@@ -1,0 +1,84 @@
+"""Gives sidecars their rights, by objects that all the runs of a namespace share.
+
+A Role is named after its rules and a RoleBinding after its account, so neither is ever changed,
+and two submissions at one time cannot undo each other's work.
+"""
+
+import hashlib
+from contextlib import suppress
+
+from jobtape.injection.injected import monitors_resources, templates_of
+from jobtape.injection.rbac import METRICS, binding, role, rules_of
+from jobtape.workloads.session import tell, warn
+from jobtape.workloads.submit.plan import Planned
+from jobtape_archive.errors import JobtapeError
+from jobtape_archive.model.fields import Json
+from jobtape_monitors.kube.changes import CONFLICT, Cluster, Reference
+from jobtape_monitors.kube.errors import ForbiddenError, KubeError
+from jobtape_monitors.kube.policies import account_may_read_logs
+
+
+async def add_metrics(cluster: Cluster, planned: list[Planned]) -> None:
+    """Let the sidecars read their pods' CPU and memory too, where the caller may grant that."""
+    for each in planned:
+        if each.grant.accounts and any(map(monitors_resources, templates_of(each.manifest))):
+            each.grant.reads_metrics |= await cluster.kube.may("get", METRICS, each.namespace)
+
+
+async def grant_rights(cluster: Cluster, workload: Planned, created: Json | None = None) -> None:
+    """Bind the workload's accounts: before it is created, or else those that its operator makes.
+
+    The latter go away with the workload, and so do their bindings.
+    """
+    grant, namespace = workload.grant, workload.namespace
+    rules = rules_of(grant)
+    role_name = f"jobtape-sidecar-{_short_hash(repr(rules))}"
+    for account in sorted(grant.made_accounts if created else grant.accounts - grant.made_accounts):
+        metadata: Json = {"name": f"{role_name}-{account[:200]}", "namespace": namespace}
+        if created:
+            metadata["name"] += f"-{_short_hash(created['metadata']['uid'])}"
+            metadata["ownerReferences"] = [Reference.to(created).as_owner()]
+        try:
+            await _ensure(cluster, role({"name": role_name, "namespace": namespace}, rules))
+            if await _ensure(cluster, binding(metadata, role_name, [account])):
+                tell(
+                    f"The service account {account} may now read "
+                    f"{', '.join([*grant.readable, *grant.gettable])} in {namespace}, for the "
+                    "sidecar. So may any pod that uses it."
+                )
+        except ForbiddenError as error:
+            await _do_without(cluster, namespace, account, error, may_refuse=not created)
+
+
+async def _ensure(cluster: Cluster, wanted: Json) -> bool:
+    """Create the object, and return whether it is new."""
+    try:
+        await cluster.create(wanted)
+    except KubeError as error:
+        if error.status != CONFLICT:
+            raise
+        return False
+    return True
+
+
+async def _do_without(
+    cluster: Cluster, namespace: str, account: str, error: ForbiddenError, *, may_refuse: bool
+) -> None:
+    """Go on if the account has its rights from elsewhere, as from the chart, or may have."""
+    has_rights = None
+    with suppress(ForbiddenError):
+        has_rights = await account_may_read_logs(cluster.kube, namespace, account)
+    cause = f"You may not give the sidecar its rights: {error.detail}."
+    if has_rights is False and may_refuse:
+        raise JobtapeError(
+            f"{cause} Have the chart grant them, or give --files-only beside a collector."
+        )
+    if not has_rights:
+        warn(
+            f"{cause} Unless the service account {account} has them already, only files are "
+            "stored. If it has, --no-rbac spares you this message."
+        )
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]

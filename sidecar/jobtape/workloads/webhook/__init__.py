@@ -1,0 +1,1 @@
+"""The admission webhook, which injects workloads as they are created."""

@@ -1,0 +1,25 @@
+"""Which objects the webhook touches."""
+
+from jobtape.injection.kinds.table import kind_of
+from jobtape_archive.model.fields import Json, controller_of, dig
+
+_SYSTEM_PREFIXES = ("kube-", "openshift-")
+_MIRROR = "kubernetes.io/config.mirror"
+
+
+def is_ours_to_admit(request: Json) -> bool:
+    """Tell whether this is the object in which a workload's sidecar belongs.
+
+    What a known kind makes has had its turn with that owner, whose annotations it may lack. And a
+    Deployment whose ReplicaSet was changed would make new ones without end.
+    """
+    found, owner = request["object"], controller_of(request["object"])
+    if request.get("subResource") or str(request.get("namespace")).startswith(_SYSTEM_PREFIXES):
+        return False
+    if dig(found, "metadata", "deletionTimestamp") or dig(
+        found, "metadata", "annotations", _MIRROR
+    ):
+        return False
+    # A TrainJob has no template, so the JobSet that it makes stands for it.
+    had_its_turn = owner and kind_of(owner) and owner["kind"] != "TrainJob"
+    return bool(kind_of(found)) and not had_its_turn
