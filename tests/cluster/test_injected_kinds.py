@@ -1,26 +1,23 @@
 """The real API server's verdict on what `inject` makes of the public manifests."""
 
-import gzip
 import json
 import subprocess
 from collections import Counter
 
 import pytest
-import yaml
 
-from tests.support.cluster import kubectl
-from tests.support.manifests import PUBLIC, SHARED, inject_text, needs_public_files, pod_specs
+from jobtape.workloads.rerun.cleaning import as_submitted
+from jobtape.workloads.rerun.renaming import new_name, rename
+from tests.support.definitions import joined, objects, public_workloads, with_definitions
+from tests.support.manifests import PUBLIC, inject_text, needs_public_files, pod_specs, workload
 from tests.support.processes import eventually
+from tests.support.user import as_file
 
 pytestmark = needs_public_files
 SETTINGS = [
     {"outputs": "/outputs", "checkpoints": "*", "restore": True, "run": "r", "store_secret": "s"},
     {"sidecar": "classic", "store": "pvc://runs/a", "image_pull_secret": "p"},
 ]
-
-
-def joined(paths):
-    return "\n---\n".join(path.read_text(encoding="utf-8-sig") for path in paths)
 
 
 def dry_run(text, *flags):
@@ -38,17 +35,6 @@ def accepted(text, namespace):
     return Counter(dry_run(text, "-n", namespace.name, '-o=jsonpath={.kind}{"\\n"}'))
 
 
-def install(paths):
-    definitions = b"\n".join(gzip.decompress(path.read_bytes()) for path in paths)
-    kubectl("create", "--validate=false", "-f-", input=definitions)
-    states = (
-        '-o=jsonpath={range .items[*]}is{.status.conditions[?(@.type=="Established")].status} {end}'
-    )
-    eventually(
-        lambda: set(kubectl("get", "crd", states, check=False).split()) == {b"isTrue"}, pause=2
-    )
-
-
 @pytest.mark.takes(seconds=25)
 def test_strict_validation_accepts_each_result_where_it_accepts_the_original(namespace):
     def check(paths):
@@ -63,17 +49,30 @@ def test_strict_validation_accepts_each_result_where_it_accepts_the_original(nam
             added = Counter(each["kind"] for each in objects(injected)) - kinds
             assert accepted(injected, namespace) == before + added
 
-    install(SHARED.glob("crds/*.gz"))
-    check([path for path in PUBLIC if path.name != "mpijob-v1.yaml"])
-    # The two versions of MPIJob have definitions of one name.
-    kubectl("delete", "crd/mpijobs.kubeflow.org")
-    install(SHARED.glob("crds/mpijob-v1/*.gz"))
-    check([SHARED / "manifests/mpijob-v1.yaml"])
+    for paths in with_definitions():
+        check(paths)
 
 
-def objects(text):
-    documents = [each for each in yaml.load_all(text, yaml.CSafeLoader) if each]
-    return [item for each in documents for item in each.get("items") or [each]]
+@pytest.mark.takes(seconds=40)
+def test_each_kind_is_submitted_and_can_be_made_anew_from_what_the_cluster_stored(user):
+    namespace = user.namespace
+    namespace.apply(workload("v1", "ResourceQuota", {"hard": {"pods": "0"}}))  # none is to run
+    eventually(lambda: namespace.get("resourcequota", "train").get("status", {}).get("used"))
+
+    for paths in with_definitions():
+        manifests = [each for each in public_workloads(paths, namespace) if each["kind"] != "Pod"]
+        printed = user.run("submit", "--no-check", "-o=json", manifests=manifests).stdout
+
+        results = json.loads(printed)
+        assert [each["action"] for each in results] == ["created"] * len(manifests)
+        for manifest, result in zip(manifests, results, strict=True):
+            manifest["metadata"] = {"name": result["workload"].partition("/")[2]}
+        listed = json.loads(namespace.kubectl("get", "-o=json", "-f-", input=as_file(*manifests)))
+        again = [as_submitted(each) for each in listed.get("items") or [listed]]
+        for each in again:
+            rename(each, new_name(each["metadata"]["name"]), [])
+        assert accepted(as_file(*again).decode(), namespace) == Counter(x["kind"] for x in again)
+        namespace.kubectl("delete", "--wait=false", "-f-", input=as_file(*manifests))
 
 
 def test_each_injected_template_is_a_valid_pod_of_the_same_qos_class(namespace):

@@ -78,7 +78,7 @@ def test_other_kinds_are_stopped_and_run_again_without_what_the_cluster_added(us
         "uid:",
         "status:",
         "stopped",
-        "revision",
+        "/revision",
     ):
         assert added not in printed
     assert yaml.safe_load(printed)["kind"] == kind

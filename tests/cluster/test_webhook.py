@@ -1,13 +1,15 @@
-"""The chart's webhook. It is one test, since each installed webhook sees every labelled namespace."""
+"""The chart's webhook. It is one test, since a webhook sees every labelled namespace."""
 
 import json
 import subprocess
 
 import pytest
 
+from jobtape.workloads.rerun.cleaning import as_submitted
 from tests.support.chart import install, installed
 from tests.support.cluster import IMAGE, Namespace, container, job, kubectl, pod
-from tests.support.manifests import sidecars, workload
+from tests.support.definitions import public_workloads, with_definitions
+from tests.support.manifests import PUBLIC, listing, pod_specs, sidecars, workload
 from tests.support.processes import eventually, jobtape
 from tests.support.user import as_file
 
@@ -64,6 +66,7 @@ def test_one_install_and_one_label(user, tmp_path):
             what_is_injected_already_is_left_alone(user)
             a_deployment_settles_and_follows_its_annotations(namespace)
             the_pod_of_an_unknown_kind_is_injected(namespace)
+            each_public_manifest_gets_what_inject_gives(user)
             an_upgrade_keeps_the_certificate(user, home, values, tmp_path / "upgraded")
             a_limit_range_sizes_the_sidecar(namespace)
             with_the_webhook_down_the_job_still_runs(user, home)
@@ -122,6 +125,34 @@ def the_pod_of_an_unknown_kind_is_injected(namespace):
     owned["metadata"]["ownerReferences"] = [owner | {"controller": True}]
 
     assert len(sidecars(admitted(namespace, owned))) == 1
+
+
+def each_public_manifest_gets_what_inject_gives(user):
+    def stored(manifests):
+        """Only an apply tells a grace period of 30 s from none, and it needs a name."""
+        text = as_file(*manifests).replace(b'"generateName"', b'"name"')
+        listed = user.namespace.kubectl("apply", "--dry-run=server", "-o=json", "-f-", input=text)
+        found = json.loads(listed)
+        return [comparable(each) for each in found.get("items") or [found]]
+
+    for paths in with_definitions() if PUBLIC else ():
+        originals = public_workloads(paths, user.namespace)
+        for each in originals:
+            annotations = each["metadata"].get("annotations") or {}
+            each["metadata"]["annotations"] = annotations | {"jobtape/outputs": "/outputs"}
+        flags = ("inject", "--no-rbac", f"--store-secret={user.secret}")
+        injected = json.loads(jobtape(*flags, input=as_file(listing(*originals)), env=user.env).stdout)["items"]
+
+        assert sidecars(injected)
+        assert stored(originals) == stored(injected)
+
+
+def comparable(stored):
+    """Without what the server makes up each time: UIDs, and a Pod's token."""
+    stored = as_submitted(stored)
+    for spec in pod_specs(stored):
+        spec["volumes"] = sorted(spec.get("volumes") or [], key=lambda volume: volume["name"])
+    return stored
 
 
 def an_upgrade_keeps_the_certificate(user, home, values, folder):

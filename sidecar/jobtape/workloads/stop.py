@@ -113,10 +113,12 @@ class _Stopping:
 
     async def until_gone(self, clear_finalizers: bool) -> None:
         patience = _TURN_OF_A_FINALIZER if clear_finalizers else _OVERDUE_SECONDS
-        began = clock.timestamp()
+        last_progress, count = clock.timestamp(), 0
         while left := [*filter(None, [await self._find_workload()]), *await self._pods()]:
-            deadlines = [_deadline(each) for each in left]
-            overdue = clock.timestamp() - max(began, *deadlines)
+            now = clock.timestamp()
+            if len(left) != count or any(now < _deadline(each) for each in left):
+                last_progress, count = now, len(left)
+            overdue = now - last_progress
             held = [
                 each for each in left if each["metadata"].get("finalizers") and _is_deleted(each)
             ]
@@ -124,7 +126,7 @@ class _Stopping:
                 for each in held:
                     await self._cluster.patch_metadata(Reference.to(each), {"finalizers": None})
                     tell(f"Cleared the finalizers of {Reference.to(each)}.")
-                began = clock.timestamp()
+                last_progress = now
             elif overdue > _OVERDUE_SECONDS:
                 raise _stuck(held, left)
             await asyncio.sleep(0.5 + len(left) / 100)

@@ -79,7 +79,7 @@ def _notices(resources: Json, *, is_policy_known: bool) -> list[str]:
         danger = f" Under {LEAST_MEMORY} it is killed." if "limits.memory" in left_open else ""
         said.append(
             f"the sidecar leaves {', '.join(left_open)} open, to the defaults of any LimitRange."
-            f"{danger} Set them with --resources, or use `jobtape submit`."
+            f"{danger} --resources sets them."
         )
     return said
 

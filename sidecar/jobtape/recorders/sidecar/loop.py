@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from jobtape.recorders.identity import identify_in_cluster, own_pod
-from jobtape.recorders.last_pass import Outcome, close_and_report, run_last_pass
+from jobtape.recorders.last_pass import Outcome, close_and_report, expect_the_end, run_last_pass
 from jobtape.recorders.loop import OnStop, on_stop_signal
 from jobtape.recorders.monitors import monitors_for
 from jobtape.recorders.pod import PodRecorder, Recording
@@ -119,13 +119,18 @@ class Sidecar:
                 if life.outlasted_grace_period(exited):
                     recorder.add_note(OUTLASTED_GRACE)
                 rest = run_last_pass(recorder, exited, failed, life.seconds_left)
-                await first_of(rest, life.until_time_is_up())
+                await first_of(rest, self._until_time_is_up(recording))
             pod_unavailable = watcher.state is WatchState.UNAVAILABLE
             return await close_and_report(recorder, pod_unavailable, life.seconds_left * 0.7)
         finally:
             await recorder.close()
             with suppress(TimeoutError):  # it aborts unfinished uploads
                 await asyncio.wait_for(recording.store.close(), min(life.seconds_left * 0.7, 5))
+
+    async def _until_time_is_up(self, recording: Recording) -> None:
+        await self._watcher.changes.until(lambda: self._life.stopped)  # which may come only now
+        expect_the_end(recording.store, self._life.seconds_left)
+        await self._life.until_time_is_up()
 
     def _monitors(self) -> dict[str, MonitorFactory]:
         in_pod, sources = bool(self._life.form), None

@@ -93,7 +93,10 @@ async def _create_one(cluster: Cluster, each: Planned, apply: bool) -> tuple[Jso
     if not each.present:
         if reply := await _write(cluster, each):
             return reply.body, "created"
-        each.present = await cluster.find(Reference.to(each.manifest)._replace(uid=""))
+        try:
+            each.present = await cluster.find(Reference.to(each.manifest)._replace(uid=""))
+        except ForbiddenError:
+            each.present = each.manifest
     if not each.present:
         raise JobtapeError(f"{each} was created and deleted by another. Submit it again.")
     if apply and (reply := await _write(cluster, each)):
