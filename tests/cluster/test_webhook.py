@@ -138,10 +138,11 @@ def each_public_manifest_gets_what_inject_gives(user):
     for paths in with_definitions() if PUBLIC else ():
         originals = public_workloads(paths, user.namespace)
         for each in originals:
-            annotations = each["metadata"].get("annotations") or {}
-            each["metadata"]["annotations"] = annotations | {"jobtape/outputs": "/outputs"}
+            each["metadata"]["annotations"]["jobtape/outputs"] = "/outputs"
         flags = ("inject", "--no-rbac", f"--store-secret={user.secret}")
-        injected = json.loads(jobtape(*flags, input=as_file(listing(*originals)), env=user.env).stdout)["items"]
+        injected = json.loads(
+            jobtape(*flags, input=as_file(listing(*originals)), env=user.env).stdout
+        )["items"]
 
         assert sidecars(injected)
         assert stored(originals) == stored(injected)

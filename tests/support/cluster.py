@@ -32,7 +32,8 @@ def kubectl(*args, input=None, check=True):
 
 
 @cache
-def _access():
+def api_access():
+    """The API server's URL, the headers to send it, and what trusts it."""
     config = yaml.safe_load(Path(os.environ["KUBECONFIG"]).read_text())
     cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
     trust = ssl.create_default_context(cafile=cluster["certificate-authority"])
@@ -41,7 +42,7 @@ def _access():
 
 def _get(path):
     """Ask the API server itself. Tests poll, and each kubectl takes CPU time from their pods."""
-    server, headers, trust = _access()
+    server, headers, trust = api_access()
     try:
         request = urllib.request.Request(server + path, headers=headers)
         with urllib.request.urlopen(request, timeout=180, context=trust) as reply:

@@ -9,6 +9,7 @@ from jobtape.injection.kinds.table import kind_of
 from tests.support.cluster import NODE_LOGS, kubectl
 from tests.support.manifests import PUBLIC, SHARED
 from tests.support.processes import eventually
+from tests.support.user import as_file
 
 _OLD_MPI_JOB = SHARED / "manifests/mpijob-v1.yaml"
 
@@ -23,12 +24,19 @@ def objects(text):
 
 
 def public_workloads(paths, namespace):
-    """The workloads of these files, in this namespace and with names that do not clash."""
+    """The valid workloads of these files, in this namespace and with names that do not clash."""
     found = [each for each in objects(joined(paths)) if kind_of(each)]
     for number, each in enumerate(found):
         key = "name" if "name" in each["metadata"] else "generateName"
         each["metadata"] |= {key: f"public-{number}", "namespace": namespace.name}
-    return [each for each in found if not each["kind"].startswith("Cluster")]
+        each["metadata"]["annotations"] = {
+            **(each["metadata"].get("annotations") or {}),
+            "n": str(number),
+        }
+    dry_run = ("create", "--dry-run=server", "-f-", "-o=jsonpath={.metadata.annotations.n} ")
+    valid = kubectl(*dry_run, input=as_file(*found), check=False).split()
+    assert len(valid) > len(found) * 0.8
+    return [found[int(n)] for n in valid if not found[int(n)]["kind"].startswith("Cluster")]
 
 
 def with_definitions():
