@@ -39,8 +39,7 @@ def test_the_three_uses_and_the_readers(namespace, minio, tmp_path):
         return subprocess.check_output(command, cwd=tmp_path, env=env, text=True)
 
     assert "code 3" in run(local, "+e")
-    run(setup + sidecar)
-    namespace.kubectl("wait", "job/train", "--for=condition=Complete", "--timeout=150s")
+    assert "main | trained" in run(setup + sidecar)
     namespace.wait_for_phase("agent-0", "Running")
     printed = run(collector + dump + readers)
 

@@ -13,7 +13,9 @@ def command(
     namespace: options.RunNamespaceOption = None,
     allow_seams: Annotated[
         bool,
-        typer.Option("--allow-seams", help="Accept logs that crossed a rotation through the API."),
+        typer.Option(
+            "--allow-seams", help="Accept logs that are only unproved, as after a rotation."
+        ),
     ] = False,
     output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
