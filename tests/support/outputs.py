@@ -102,6 +102,7 @@ class Pod:
             submission=job.submission,
             created=datetime.now(UTC),
         )
+        time.sleep(0.01)  # a file's time comes from a coarser clock, and must not precede its pod
         defaults = {"image": "jobtape", "outputs": [str(self.out)], "sync_interval": 1}
         self.config = SidecarConfig(store=job.url, **(defaults | settings))
         self.start()

@@ -17,13 +17,14 @@ from tests.support.model_writer import ModelWriter
 
 # A dot: the state stays.
 FOLLOWING = """
-              poll     follow  open     empty    data       rotate        switch     close
-CLOSED        POLLING  .       OPENING  .        .          .             .          .
-OPENING       .        .       .        WAITING  FOLLOWING  .             .          CLOSED
-WAITING       .        .       .        .        FOLLOWING  .             .          CLOSED
-FOLLOWING     .        .       .        .        .          HANDING_OVER  .          CLOSED
-HANDING_OVER  .        .       .        .        .          .             FOLLOWING  CLOSED
-POLLING       .        CLOSED  .        .        .          .             .          .
+              poll     follow  open     empty    data       rotate        switch     refuse   close
+CLOSED        POLLING  .       OPENING  .        .          .             .          .        .
+OPENING       .        .       .        WAITING  FOLLOWING  .             .          REFUSED  CLOSED
+WAITING       .        .       .        .        FOLLOWING  .             .          REFUSED  CLOSED
+FOLLOWING     .        .       .        .        .          HANDING_OVER  .          REFUSED  CLOSED
+HANDING_OVER  .        .       .        .        .          .             FOLLOWING  REFUSED  CLOSED
+POLLING       .        CLOSED  .        .        .          .             .          .        .
+REFUSED       .        .       .        .        .          .             .          .        CLOSED
 """
 READING = """
                  exit             stop             gone
