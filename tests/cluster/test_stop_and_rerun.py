@@ -100,3 +100,19 @@ def test_a_cron_jobs_run_is_its_job_and_not_the_schedule(user):
     assert namespace.get("cronjob", "train")
     [again] = namespace.get("jobs")["items"]
     assert (again["metadata"]["name"], again["metadata"].get("ownerReferences")) == (name, None)
+
+
+@pytest.mark.takes(seconds=25)
+def test_a_job_with_no_pod_and_no_recorded_spec_is_stopped_and_its_submitter_is_not(user):
+    namespace, trial = user.namespace, job("trial", ENDS_ON_SIGTERM)
+    namespace.apply(job("sweep", "true", suspend=True))
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "sweep", "controller": True}
+    trial["metadata"]["ownerReferences"] = [
+        owner | {"uid": namespace.get("job", "sweep")["metadata"]["uid"]}
+    ]
+    start(user, trial, "--no-monitor-spec")
+    namespace.kubectl("patch", "job/trial", "--type=merge", '-p={"spec": {"suspend": true}}')
+    eventually(lambda: not namespace.get("pods")["items"])
+
+    assert "Job/trial was deleted" in user.run("stop", "trial").stdout
+    assert [each["metadata"]["name"] for each in namespace.get("jobs")["items"]] == ["sweep"]

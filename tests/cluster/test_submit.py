@@ -11,7 +11,7 @@ import yaml
 
 import jobtape
 from tests.support.cluster import IMAGE, Namespace, container, job, kubectl, pod, python_container
-from tests.support.manifests import workload
+from tests.support.manifests import sidecars, workload
 from tests.support.processes import background, eventually
 from tests.support.user import as_file
 
@@ -75,7 +75,16 @@ def test_a_job_fails_is_resumed_and_is_stopped(user, tmp_path):
     assert (refused.returncode, namespace.get("jobs")["items"]) == (2, [])
     assert "  HF_TOKEN\n" in refused.stderr
 
-    resumed = user.run("rerun", "train", "--resume", "-f", f"--set=HF_TOKEN={token}")
+    flags = ("--resume", f"--set=HF_TOKEN={token}")
+    printed = json.loads(
+        user.run("rerun", "train", *flags, "--dry-run", "-o=json", "--name=held").stdout
+    )
+    printed["spec"]["suspend"] = True
+    user.run("submit", manifests=[printed])
+    kept = sidecars(namespace.get("job", "held"), "jobtape-restore")[0]["args"]
+    assert {*CHECKPOINTS, f"--restore-from={namespace.name}/train@1"} <= set(kept)
+
+    resumed = user.run("rerun", "train", "-f", *flags)
     name, *lines = resumed.stdout.splitlines()
     assert lines == ["main | from 2 with a token of 13", "main | step 3", "main | step 4"]
     assert user.record.is_whole(name.partition("/")[2])
@@ -141,6 +150,8 @@ def test_submitting_twice_changes_nothing_and_apply_updates(user):
         assert user.namespace.get("cronjob", "nightly")["metadata"]["labels"] == {"b": "2"}
 
         elsewhere["spec"]["template"]["spec"]["containers"][0]["command"] = ["false"]
+        followed = user.run("submit", "-f", manifests=[elsewhere], check=False)
+        assert (followed.returncode, "made from another manifest" in followed.stderr) == (1, True)
         changed = user.run("submit", "--apply", manifests=[elsewhere], check=False)
         assert (changed.returncode, "does not let this part" in changed.stderr) == (1, True)
 
@@ -225,6 +236,12 @@ def test_what_would_spoil_the_record_or_block_the_pod_is_found_before_anything_i
     assert "lacks AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY" in refusal("--store-secret=odd")
     assert "claim absent is not in its namespace" in refusal("--store=pvc://absent")
     assert 'unknown field "spec.template.spec.containers[0].evn"' in refusal(main={"evn": []})
+
+    new = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": f"{namespace.name}-new"}}
+    inside = job("train", "login --token [redacted]")
+    inside["metadata"]["namespace"] = new["metadata"]["name"]
+    said = user.run("submit", manifests=[new, inside], check=False).stderr
+    assert ("--token was redacted" in said, "Secret store is not in" in said) == (True, True)
 
     kubectl("label", "namespace", namespace.name, "pod-security.kubernetes.io/enforce=baseline")
     ours = refusal("--inspect", "--ptrace")

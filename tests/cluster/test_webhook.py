@@ -191,6 +191,15 @@ def a_limit_range_sizes_the_sidecar(namespace):
 
 
 def with_the_webhook_down_the_job_still_runs(user, home):
+    pods = training("")["spec"]["template"]
+    del pods["spec"]["initContainers"]
+    custom = workload(
+        "kubeflow.org/v1", "PyTorchJob", {"pytorchReplicaSpecs": {"Master": {"template": pods}}}
+    )
+    custom["metadata"]["annotations"] = {"jobtape/outputs": "/outputs"}
+    if PUBLIC:  # which has brought its definition
+        first, again = (apply(user.namespace, custom)[0] for _ in range(2))
+        assert (len(sidecars(first)), again["metadata"]["generation"]) == (1, 1)
     home.kubectl("scale", "deployment/tape-injector", "--replicas=0")
     eventually(lambda: not sidecars(admitted(user.namespace, training("probe"))))
 
@@ -198,3 +207,4 @@ def with_the_webhook_down_the_job_still_runs(user, home):
 
     user.wait_for_job("down")
     assert sidecars(stored) == []
+    assert not PUBLIC or apply(user.namespace, custom)[0]["spec"] == custom["spec"]

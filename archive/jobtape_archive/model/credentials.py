@@ -31,14 +31,15 @@ _HARMLESS_VALUE = re.compile(
 
 _QUOTED = r"""\\"[^"\n]{0,4096}?\\"|"(?:[^"\\\n]|\\.){0,4096}"|'[^'\n]{0,4096}'"""
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{2,100})"
+_WORDS_END = r"""[^\s"';&|]"""  # what ends a shell's command stays, so that a script can run again
 _ERRORS_KEY = r"(?:[\w.]{0,90}NoSuchKey|full_key)"  # in the errors of S3 and of OmegaConf
 # What leads up to a value, if `name` is a credential's; and the value, unless it is quoted.
 _NAMED = [
     (re.compile(lead), re.compile(f"{_QUOTED}|{value}"))
     for lead, value in (
         (rf"(?<=[?&;]){_NAME}=", r"""(?:\\.|[^\s&;"'])+"""),
-        (rf"""(?<![?&;]){_NAME}(?:["']\])?(?:=| = )""", r"""[^\s"']+"""),
-        (rf"(?:(?=-)|(?<=\bset )){_NAME} +(?:\\\n\s*)?", r"[^\s-]\S*"),
+        (rf"""(?<![?&;]){_NAME}(?:["']\])?(?:=| = )""", rf"""[^\s"']*{_WORDS_END}"""),
+        (rf"(?:(?=-)|(?<=\bset )){_NAME} +(?:\\\n\s*)?", rf"(?!-)\S*{_WORDS_END}"),
         # YAML, JSON and headers, but not prose such as "failed to get token: timeout".
         (rf"""(?<!\w )(?!{_ERRORS_KEY}: ){_NAME}\\?["']?: *""", r"""(?<= )[^\s"'][^\n"']*"""),
         (rf"""(?=--){_NAME}["'], """, r"(?!)"),  # a list of arguments, as Python prints one

@@ -45,7 +45,9 @@ def command(
     if output is options.TextOrJson.json:
         show(as_json(asdict(done)))
         return
-    fate = "was deleted" if done.deleted else "had gone already"
-    text = f"{found.full_name}: {done.status}. {done.workload or 'Its workload'} {fate}."
+    fate = f"{done.workload} {'was deleted' if done.deleted else 'had gone already'}"
+    if not done.workload:
+        fate = "Its pods had gone already, and nothing else is known of its workload"
+    text = f"{found.full_name}: {done.status}. {fate}."
     saved = f" Its last checkpoint is {done.last_checkpoint}." if done.last_checkpoint else ""
     show(one_line(text + saved))

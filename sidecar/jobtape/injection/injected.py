@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from jobtape.injection.fields import Path
 from jobtape.injection.kinds.operators import EffectivePod, effective_pod
 from jobtape.injection.kinds.table import WorkloadKind, kind_of
 from jobtape.injection.pod.changes import own_containers
@@ -12,11 +13,15 @@ from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.pods import SIDECAR
 
 
-def templates_of(workload: Json) -> Iterator[Template]:
+def templates_of(workload: Json, path: Path = ()) -> Iterator[Template]:
     """Yield a workload's pod templates; none if its kind is not known."""
     kind = kind_of(workload)
     for pattern in kind.templates if kind else ():
-        yield from find_templates(workload, (), pattern)
+        yield from find_templates(workload, path, pattern)
+
+
+def templates_by_path(workload: Json) -> dict[Path, Template]:
+    return {template.path: template for template in templates_of(workload)}
 
 
 def sidecar_in(template: Template) -> Json | None:

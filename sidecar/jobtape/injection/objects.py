@@ -1,6 +1,6 @@
 """Injects a series of objects, and keeps their Roles and RoleBindings in step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jobtape.injection.fields import ManifestError, Notices, Path, check_shape
@@ -47,7 +47,12 @@ def inject_objects(
 
 
 def inject_object(
-    each: Json, path: Path, config: SidecarConfig, notices: Notices, policy: Policy | None = None
+    each: Json,
+    path: Path,
+    config: SidecarConfig,
+    notices: Notices,
+    policy: Policy | None = None,
+    configs: Mapping[Path, SidecarConfig] | None = None,
 ) -> tuple[Json, Grant]:
     """Return one object, with sidecars if it is a workload, and the rights that they need."""
     if not (kind := kind_of(each)):
@@ -55,7 +60,7 @@ def inject_object(
             notices.not_injected(f"{describe(each)} ({each['apiVersion']})", _UNKNOWN_KIND)
         return each, Grant()
     check_shape(each, {"metadata": METADATA}, path)
-    injected, grant = inject_workload(each, path, kind, config, notices, policy)
+    injected, grant = inject_workload(each, path, kind, config, notices, policy, configs)
     if grant.has_unknown_account:
         notices.add(
             describe(each),

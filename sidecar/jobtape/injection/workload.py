@@ -1,7 +1,7 @@
 """Adds the sidecar to every pod template of one workload."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jobtape.injection.fields import ManifestError, Notices, Path, check_shape, unshared
@@ -30,10 +30,12 @@ def inject_workload(
     config: SidecarConfig,
     notices: Notices,
     policy: Policy | None = None,
+    configs: Mapping[Path, SidecarConfig] | None = None,
 ) -> tuple[Json, Grant]:
     """Return the workload with its sidecars, and the rights that they need.
 
-    `policy` is that of its namespace, where the caller can know it.
+    `policy` is that of its namespace, where the caller can know it. `configs` take the place of
+    `config` for the templates at those paths in the workload.
     """
     workload, grant = unshared(original), Grant()
     subject = describe(workload)
@@ -41,7 +43,7 @@ def inject_workload(
     had_sidecar = False
     for template in _templates(workload, path, kind, config, notices):
         had_sidecar |= remove_sidecar(template)
-        settings = config
+        settings = (configs or {}).get(template.path[len(path) :], config)
         for place, owner in template.trail:
             settings = override(settings, from_annotations(owner, place))
         is_wanted = not settings.skip and bool(settings.outputs or not settings.files_only)

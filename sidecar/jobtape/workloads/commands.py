@@ -6,12 +6,12 @@ from jobtape.injection.fields import Path
 from jobtape.settings import SidecarConfig
 from jobtape.workloads.follow.outcome import has_pods_of_its_own
 from jobtape.workloads.recorded import recorded_objects
-from jobtape.workloads.rerun.plan import Rerun, missing_values, plan_rerun
+from jobtape.workloads.rerun.plan import Rerun, plan_rerun
 from jobtape.workloads.session import Session, warn
 from jobtape.workloads.submit.create import Created, create, look_first
 from jobtape.workloads.submit.plan import Planned, plan
 from jobtape.workloads.submit.rights import add_metrics
-from jobtape_archive.errors import UsageError
+from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.model.fields import Json
 from jobtape_archive.store.blocking import wait
 from jobtape_monitors.kube.changes import Cluster, Reference
@@ -41,6 +41,12 @@ def submit(
                 "Leave out -f."
             )
         await look_first(cluster, planned, apply=apply, check=check)
+        for each in planned if to_follow and not apply else ():
+            if each.is_workload and each.has_a_namesake:
+                raise JobtapeError(
+                    f"{each} exists, and was made from another manifest or other settings, so its "
+                    "log would not be this one's. `jobtape stop` it first, or choose another name."
+                )
         if tries_metrics:
             await add_metrics(cluster, planned)
         return await create(cluster, planned, apply=apply)
@@ -53,9 +59,10 @@ def rerun(run: RunRecord, wanted: Rerun, session: Session, *, check: bool = True
     objects = recorded_objects(run)
 
     async def work(cluster: Cluster) -> Created:
-        *services, workload = planned = await plan_rerun(run, objects, wanted, cluster)
-        if missing := missing_values(workload):
+        planned, missing = await plan_rerun(run, objects, wanted, cluster)
+        if missing:
             raise UsageError(missing)
+        *services, workload = planned
         await look_first(cluster, planned, check=check)
         if workload.present:
             raise UsageError(f"{workload} exists. Give --name another, or `jobtape stop` it first.")
@@ -69,8 +76,8 @@ def rerun(run: RunRecord, wanted: Rerun, session: Session, *, check: bool = True
 
 def rerun_manifest(run: RunRecord, wanted: Rerun) -> Json:
     """Return the workload that `rerun` would create, in a List if it needs a Service."""
-    planned = wait(plan_rerun(run, recorded_objects(run), wanted, None))
-    for line in (missing_values(planned[-1]) or "").splitlines():
+    planned, missing = wait(plan_rerun(run, recorded_objects(run), wanted, None))
+    for line in (missing or "").splitlines():
         warn(line)
     items = [each.manifest for each in planned]
     return items[0] if len(items) == 1 else {"apiVersion": "v1", "kind": "List", "items": items}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import pairwise
 
 from jobtape.injection.kinds.table import KINDS
 from jobtape_archive.model.fields import Json, controller_of, dig
@@ -9,8 +10,8 @@ from jobtape_monitors.kube.changes import Cluster, Reference, UnknownKindError
 from jobtape_monitors.kube.errors import ForbiddenError
 
 _HIGHEST = 6
-# Each start of one of these is a run of its own, and Argo's steps may submit runs of theirs.
-_STARTS_RUNS = ("Cron", "Scheduled", "Workflow")
+# A driver makes the executors, and a leader the StatefulSet of its workers.
+_WORKS_THROUGH_PODS = ("SparkApplication", "LeaderWorkerSet")
 
 
 class Owners:
@@ -52,11 +53,16 @@ def workload_in(chain: list[Reference]) -> Reference:
     if not owners or owners[0].kind == "Node":
         return pod
     workload = owners[0]
-    for owner in owners[1:]:
-        if any(word in owner.kind for word in _STARTS_RUNS):
+    for index, (child, owner) in enumerate(pairwise(chain)):
+        kind = KINDS.get(owner.group_and_kind)
+        if owner.kind == "Pod" and any(x.kind in _WORKS_THROUGH_PODS for x in owners[index:]):
+            continue
+        # Whatever else owns it has submitted it, and may have other runs.
+        if not kind or kind.is_pattern or child.kind not in ("Pod", *kind.makes):
             break
-        if owner.group_and_kind in KINDS:
-            workload = owner
+        workload = owner
+        if owner.kind == "Pod":
+            break
     return workload
 
 

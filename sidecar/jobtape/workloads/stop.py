@@ -4,7 +4,7 @@ import asyncio
 import math
 from contextlib import suppress
 
-from jobtape.injection.pod.changes import has_extended_grace
+from jobtape.injection.pod.changes import DEFAULT_GRACE, has_extended_grace
 from jobtape.injection.templates import Template
 from jobtape.results import Stopped
 from jobtape.workloads.owners import Owners
@@ -15,17 +15,18 @@ from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.model.fields import Json, dig, time_of
 from jobtape_archive.model.notes import STOP_ANNOTATION
+from jobtape_archive.model.pods import ENDED
 from jobtape_archive.model.restarts import is_final, job_has_ended
+from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
 from jobtape_monitors.kube.changes import Cluster, Reference, UnknownKindError
 from jobtape_monitors.kube.errors import ForbiddenError
 from jobtape_monitors.kube.paths import pods_path
-from jobtape_reader.query.catalog import RunRecord, find_run
+from jobtape_reader.query.catalog import RunRecord, find_run, load_attempts
 from jobtape_reader.query.names import RunNotFoundError
 from jobtape_reader.query.rows import attempt_of
 from jobtape_reader.query.waiting import until_closed
 
-_DEFAULT_GRACE = 30
 _UPLOAD_BYTES_A_SECOND = 25 * 2**20  # a slow link
 _OVERDUE_SECONDS = 20  # after which an object that should have gone counts as stuck
 _TURN_OF_A_FINALIZER = 3
@@ -67,6 +68,9 @@ def stop(
         for writer in pod.writers:
             if writer.outputs and not writer.outputs.complete:
                 warn(f"Not all the outputs of {pod.info.name} were stored. See `jobtape verify`.")
+    for other in wait(load_attempts(run.store, run.namespace, run.name, brief=True)):
+        if other.attempt != run.attempt and other.recording and other.status not in ENDED:
+            warn(f"{other.full_name} is another workload of this run, and goes on.")
     return Stopped(
         namespace=run.namespace,
         name=run.name,
@@ -167,12 +171,15 @@ class _Stopping:
         )
         upload = math.ceil(max(sizes, default=0) / _UPLOAD_BYTES_A_SECOND)
         longest: int = pod["spec"]["terminationGracePeriodSeconds"]
-        return min(_DEFAULT_GRACE + upload, longest)
+        return min(DEFAULT_GRACE + upload, longest)
 
     async def _tell_of_a_namesake(self) -> None:
         with suppress(UnknownKindError):
             if self.workload and await self._cluster.find(self.workload._replace(uid="")):
-                tell(f"The cluster's {self.workload} is a newer one, and is left alone.")
+                warn(
+                    f"The cluster's {self.workload} is a newer one, and is left alone. If it has "
+                    "no record yet, only `kubectl delete` stops it."
+                )
 
 
 def _is_deleted(found: Json) -> bool:

@@ -9,6 +9,8 @@ from jobtape.workloads.follow.outcome import outcome_of
 from jobtape.workloads.owners import workload_in
 from jobtape_monitors.kube.changes import Reference
 
+LEADER_WORKER_SET = "leaderworkerset.x-k8s.io/v1:LeaderWorkerSet"
+
 
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(
@@ -80,6 +82,10 @@ def test_a_workload_has_ended_only_once_it_will_not_try_again(kind, status, expe
         "v1:Pod *batch/v1:Job keda.sh/v1alpha1:ScaledJob",
         "v1:Pod *argoproj.io/v1alpha1:Workflow argoproj.io/v1alpha1:CronWorkflow",
         "v1:Pod *example.com/v1:Notebook",
+        "v1:Pod *batch/v1:Job batch/v1:Job",
+        "v1:Pod *batch/v1:Job v1:Pod apps/v1:ReplicaSet apps/v1:Deployment",
+        "v1:Pod *v1:Pod apps/v1:ReplicaSet apps/v1:Deployment",
+        "v1:Pod apps/v1:StatefulSet v1:Pod apps/v1:StatefulSet *" + LEADER_WORKER_SET,
         "v1:Pod apps/v1:ReplicaSet *apps/v1:Deployment",
         "v1:Pod batch/v1:Job jobset.x-k8s.io/v1:JobSet *trainer.kubeflow.org/v1:TrainJob",
         "v1:Pod ray.io/v1:RayCluster *ray.io/v1:RayJob",
@@ -87,6 +93,6 @@ def test_a_workload_has_ended_only_once_it_will_not_try_again(kind, status, expe
     ],
 )
 def test_a_runs_workload_is_what_was_submitted_and_never_what_schedules_it(chain):
-    links = {x: Reference(*x.lstrip("*").split(":"), "ml", "train", x) for x in chain.split()}
+    links = [Reference(*x.lstrip("*").split(":"), "ml", "train", x) for x in chain.split()]
 
-    assert workload_in(list(links.values())).uid.startswith("*")
+    assert workload_in(links).uid.startswith("*")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from jobtape import inject
-from jobtape.workloads.rerun.cleaning import as_submitted
+from jobtape.workloads.rerun.cleaning import as_submitted, start_afresh
 from jobtape.workloads.rerun.redacted import redacted_in, replace_redacted
 from jobtape.workloads.rerun.renaming import mentions_hosts_of, new_name, rename
 from jobtape.workloads.rerun.resuming import resume_from
@@ -20,7 +20,7 @@ def with_secrets(**values):
         "DATABASE": f"postgres://me:{values['DATABASE']}@db/runs",
         "SETTINGS": json.dumps({"apiKey": values["SETTINGS"]}, separators=(",", ":")),
     }
-    script = f"WANDB_API_KEY={values['WANDB_API_KEY']} train --token {values['--token']}"
+    script = f"WANDB_API_KEY={values['WANDB_API_KEY']}; train --token {values['--token']}&& echo"
     main = {
         "env": [{"name": name, "value": value} for name, value in env.items()],
         "command": ["sh", "-c", script],
@@ -53,6 +53,31 @@ def test_a_replacement_stays_text_and_may_be_given_with_what_surrounds_it():
     assert len(redacted_in(recorded)) == len(NAMES) - len(given)
 
 
+def test_values_that_share_a_name_are_told_apart_and_none_that_was_given_is_shown():
+    def script(first, second, key):
+        return pod(main={"args": [f"a --password {first} -v; b --password {second} -v; KEY={key}"]})
+
+    apart, together = (
+        Redactor().object(script("made-up-1", "made-up-2", "made-up-3")) for _ in "ab"
+    )
+
+    assert [each.name for each in redacted_in(apart)] == ["--password#1", "--password#2", "KEY"]
+    [left] = replace_redacted(apart, {"--password#1": "one", "--password#2": "two"})
+    assert (apart, "two" in str(left)) == (script("one", "two", "[redacted]"), False)
+    assert replace_redacted(together, {"--password": "both", "KEY": "k"}) == []
+    assert together == script("both", "both", "k")
+
+
+def test_a_value_that_may_have_taken_a_scripts_syntax_with_it_is_known():
+    def is_doubtful(script):
+        [found] = redacted_in(Redactor().object(pod(main={"args": [script]})))
+        return found.may_have_taken_syntax
+
+    assert is_doubtful("export HF_TOKEN=made-up;python train.py")
+    assert not is_doubtful("export HF_TOKEN=made-up; python train.py")
+    assert not is_doubtful("export HF_TOKEN='made-up' && python train.py")
+
+
 def test_a_replacement_for_nothing_is_refused_with_the_nearest_name():
     with pytest.raises(UsageError, match="Did you mean HF_TOKEN"):
         replace_redacted(Redactor().object(with_secrets(**VALUES)), {"HF_TOKN": "x"})
@@ -66,7 +91,9 @@ def test_what_the_cluster_and_a_queue_added_to_a_job_is_removed_and_the_users_ow
     recorded = workload("batch/v1", "Job", spec, uid="1", finalizers=["f"], labels=added | own)
     recorded["metadata"]["annotations"] = {"kubectl.kubernetes.io/last-applied-configuration": "{}"}
 
-    assert as_submitted(recorded | {"status": {"failed": 1}}) == workload(
+    start_afresh(manifest := as_submitted(recorded | {"status": {"failed": 1}}))
+
+    assert manifest == workload(
         "batch/v1", "Job", {"template": template() | {"metadata": {"labels": own}}}, labels=own
     )
 

@@ -13,7 +13,16 @@ from jobtape.injection.pod.policy import Policy
 from jobtape.workloads.webhook.review import Injector
 from jobtape.workloads.webhook.server import MAX_BYTES, application
 from tests.support.definitions import objects
-from tests.support.manifests import PUBLIC, config, inject_text, pod, sidecars, template, workload
+from tests.support.manifests import (
+    PUBLIC,
+    config,
+    inject_text,
+    pod,
+    pod_specs,
+    sidecars,
+    template,
+    workload,
+)
 
 SETTINGS = {
     "outputs": "/outputs",
@@ -21,6 +30,7 @@ SETTINGS = {
     "restore": True,
     "store_secret": "keys",
 }
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 FILLED_IN = {"dnsPolicy": "ClusterFirst", "schedulerName": "s", "terminationGracePeriodSeconds": 30}
 
 
@@ -94,6 +104,8 @@ async def test_a_namespace_with_no_rights_is_warned_of():
         ("argoproj.io/v1alpha1 Workflow", pod(), False),
         ("kubeflow.org/v1 Notebook", pod(), True),
         ("keda.sh/v1alpha1 ScaledJob", job(), True),
+        ("batch/v1 Job", job(), True),
+        ("v1 Pod", job(), True),
         ("trainer.kubeflow.org/v1alpha1 TrainJob", job(), True),
     ],
 )
@@ -119,7 +131,7 @@ async def test_the_servers_default_grace_period_counts_as_none_unless_it_was_app
         stored, _ = await admit(manifest, outputs="/out")
         return stored["spec"]["template"]["spec"]["terminationGracePeriodSeconds"]
 
-    applied = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(FILLED_IN)}
+    applied = {LAST_APPLIED: json.dumps(FILLED_IN)}
 
     assert await period(job(**FILLED_IN)) == 300
     assert await period(job(applied, **FILLED_IN)) == 30
@@ -157,6 +169,68 @@ async def test_a_sidecar_whose_volume_is_taken_away_is_made_anew():
     assert (await admit(deployment(), old, outputs="/out"))[0] == inject(
         deployment(), config(outputs="/out")
     )
+
+
+@pytest.mark.parametrize("make", [deployment, torch_job])
+async def test_a_sidecar_is_fitted_anew_to_a_job_that_gains_a_volume_and_a_user(make):
+    changed = make(volumes=[{"name": "disk", "emptyDir": {}}], securityContext={"runAsUser": 1000})
+    pod_specs(changed)[0]["containers"][0]["volumeMounts"] = [{"name": "disk", "mountPath": "/out"}]
+    old, _ = await admit(make(), outputs="/out")
+
+    assert (await admit(changed, old, outputs="/out"))[0] == inject(changed, config(outputs="/out"))
+
+
+async def test_a_sidecar_that_is_made_anew_keeps_its_own_settings_and_takes_the_charts_release():
+    own = {"store": "pvc://mine/runs", "outputs": ["/a", "/b"], "monitor_spec": False, "run": "r"}
+    own |= {"store_env": "A=$1", "store_ca": "ca", "store_secret": "mine", "grace_period": 7}
+    old = inject(deployment(), config(**own, image="registry:5000/jobtape:1"))
+    annotations = {"jobtape/sync-interval": "5"}
+    new = old | {"metadata": deployment(annotations)["metadata"]}
+
+    stored, _ = await admit(new, old, image="registry:5000/jobtape:2")
+
+    assert stored == inject(deployment(annotations), config(**own, image="registry:5000/jobtape:2"))
+
+
+async def test_a_removed_annotation_goes_back_to_the_charts_setting():
+    old, _ = await admit(deployment({"jobtape/outputs": "/out", "jobtape/trainer": "deepspeed"}))
+
+    assert (await admit(deployment(), old))[0] == inject(deployment(), config())
+
+
+async def test_setting_every_image_leaves_the_sidecar_its_own():
+    old, _ = await admit(deployment())
+    new = deepcopy(old)
+    for each in (*sidecars(new), *pod_specs(new)[0]["containers"]):
+        each["image"] = "trainer:2"
+
+    assert sidecars((await admit(new, old))[0]) == sidecars(old)
+
+
+async def test_a_jobs_template_is_never_changed_by_an_update():
+    by_hand = {
+        "name": "jobtape",
+        "command": ["jobtape", "sidecar"],
+        "args": ["--container-id", "main"],
+    }
+    own = job(initContainers=[by_hand])
+    created, _ = await admit(job(**FILLED_IN), outputs="/out")
+    applied = job({LAST_APPLIED: json.dumps(FILLED_IN)}, **FILLED_IN)
+
+    assert await admit(own, own) == (own, "")
+    assert (await admit(applied, created))[0]["spec"] == created["spec"]
+
+
+async def test_an_apply_of_a_custom_resource_is_told_of_the_sidecar_so_as_to_take_it_out_whole():
+    manifest = torch_job(volumes=[{"name": "own"}])
+    sent = manifest | {
+        "metadata": {"name": "train", "annotations": {LAST_APPLIED: json.dumps(manifest)}}
+    }
+
+    stored, _ = await admit(sent, **SETTINGS)
+
+    assert json.loads(stored["metadata"]["annotations"][LAST_APPLIED])["spec"] == stored["spec"]
+    assert (await admit(sent, stored))[0] == (await admit(stored, stored))[0] == stored
 
 
 async def test_an_older_workload_gains_a_sidecar_only_with_new_pods_of_its_own_making():

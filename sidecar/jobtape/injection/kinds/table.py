@@ -29,6 +29,12 @@ class WorkloadKind(NamedTuple):
     """What to do where there is no template."""
     between: tuple[str, ...] = ()
     """The resources that own the pods on this kind's behalf, and so give their verdict first."""
+    makes: tuple[str, ...] = ()
+    """The kinds of workload that its controller makes, apart from pods."""
+    rolls: bool = False
+    """Its templates may be changed at any time, and later pods follow them."""
+    is_pattern: bool = False
+    """It has no run of its own: it is a schedule or a template for later ones."""
 
 
 _JOBS, _RAY_CLUSTERS = ("jobs.batch",), "rayclusters.ray.io"
@@ -42,11 +48,12 @@ def _kubeflow(field: str, main: str, native_from: str = "training-operator 1.8")
 def _ray(cluster: str, *more: str, instead: str = "") -> WorkloadKind:
     templates = (f"{cluster}.headGroupSpec.template", f"{cluster}.workerGroupSpecs[].template")
     row = WorkloadKind((*templates, *more), replicas.ray, operators.ray, (), "KubeRay 1.1")
-    return row._replace(fixed_size=False, instead=instead)
+    return row._replace(fixed_size=False, instead=instead, makes=("RayCluster", "Job"))
 
 
 def _dask(*templates: str) -> WorkloadKind:
-    return WorkloadKind(templates, replicas.dask, native_from=None, fixed_size=False)
+    makes = ("DaskCluster", "DaskWorkerGroup", "Deployment")
+    return WorkloadKind(templates, replicas.dask, native_from=None, fixed_size=False, makes=makes)
 
 
 def _volcano(spec: str) -> WorkloadKind:
@@ -62,6 +69,7 @@ def _spark(spec: str) -> WorkloadKind:
 
 
 _SERVICE = WorkloadKind(("spec.template",))
+_ROLLING = _SERVICE._replace(rolls=True)
 _RUNTIME = WorkloadKind(
     ("spec.template.spec.replicatedJobs[].template.spec.template",),
     replicas.job_set,
@@ -69,6 +77,8 @@ _RUNTIME = WorkloadKind(
     main=("node", "dataset-initializer", "model-initializer"),
     fixed_size=False,
     between=_JOBS,
+    rolls=True,
+    is_pattern=True,
 )
 _ARGO = WorkloadKind((), instead="Argo builds its pods itself. Record them with `jobtape collect`.")
 
@@ -77,23 +87,31 @@ KINDS: dict[tuple[str, str], WorkloadKind] = {
     ("", "ReplicationController"): _SERVICE,
     ("batch", "Job"): WorkloadKind(("spec.template",), replicas.job),
     ("batch", "CronJob"): WorkloadKind(
-        ("spec.jobTemplate.spec.template",), replicas.job, between=_JOBS
+        ("spec.jobTemplate.spec.template",),
+        replicas.job,
+        between=_JOBS,
+        makes=("Job",),
+        rolls=True,
+        is_pattern=True,
     ),
-    ("apps", "Deployment"): _SERVICE._replace(between=("replicasets.apps",)),
+    ("apps", "Deployment"): _ROLLING._replace(between=("replicasets.apps",), makes=("ReplicaSet",)),
     ("apps", "ReplicaSet"): _SERVICE,
-    ("apps", "DaemonSet"): _SERVICE,
-    ("apps", "StatefulSet"): WorkloadKind(("spec.template",), replicas.stateful_set),
+    ("apps", "DaemonSet"): _ROLLING,
+    ("apps", "StatefulSet"): _ROLLING._replace(replicas=replicas.stateful_set),
     ("jobset.x-k8s.io", "JobSet"): WorkloadKind(
         ("spec.replicatedJobs[].template.spec.template",),
         replicas.job_set,
         native_from="JobSet 0.3",
         between=_JOBS,
+        makes=("Job",),
     ),
     ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): WorkloadKind(
         ("spec.leaderWorkerTemplate.leaderTemplate", "spec.leaderWorkerTemplate.workerTemplate"),
         replicas.leader_worker_set,
         operators.leader_worker_set,
         between=("statefulsets.apps",),
+        makes=("StatefulSet",),
+        rolls=True,
     ),
     ("kubeflow.org", "TFJob"): _kubeflow("tf", "tensorflow"),
     ("kubeflow.org", "PyTorchJob"): _kubeflow("pytorch", "pytorch"),
@@ -108,11 +126,14 @@ KINDS: dict[tuple[str, str], WorkloadKind] = {
         main=(),
         native_from="mpi-operator 0.5 or training-operator 1.8",
         between=_JOBS,
+        makes=("Job",),
     ),
     ("trainer.kubeflow.org", "TrainingRuntime"): _RUNTIME,
     ("trainer.kubeflow.org", "ClusterTrainingRuntime"): _RUNTIME,
     ("trainer.kubeflow.org", "TrainJob"): WorkloadKind(
-        (), instead="A TrainJob has no pod template. Inject the runtime that its runtimeRef names."
+        (),
+        instead="A TrainJob has no pod template. Inject the runtime that its runtimeRef names.",
+        makes=("JobSet",),
     ),
     ("ray.io", "RayCluster"): _ray("spec"),
     ("ray.io", "RayService"): _ray("spec.rayClusterConfig")._replace(between=(_RAY_CLUSTERS,)),
@@ -128,16 +149,19 @@ KINDS: dict[tuple[str, str], WorkloadKind] = {
     ),
     ("batch.volcano.sh", "Job"): _volcano("spec"),
     ("batch.volcano.sh", "CronJob"): _volcano("spec.jobTemplate.spec")._replace(
-        between=("jobs.batch.volcano.sh",)
+        between=("jobs.batch.volcano.sh",), makes=("Job",), rolls=True, is_pattern=True
     ),
     ("sparkoperator.k8s.io", "SparkApplication"): _spark("spec"),
     ("sparkoperator.k8s.io", "ScheduledSparkApplication"): _spark("spec.template")._replace(
-        between=("sparkapplications.sparkoperator.k8s.io",)
+        between=("sparkapplications.sparkoperator.k8s.io",),
+        makes=("SparkApplication",),
+        rolls=True,
+        is_pattern=True,
     ),
     ("argoproj.io", "Workflow"): _ARGO,
-    ("argoproj.io", "CronWorkflow"): _ARGO,
-    ("argoproj.io", "WorkflowTemplate"): _ARGO,
-    ("argoproj.io", "ClusterWorkflowTemplate"): _ARGO,
+    ("argoproj.io", "CronWorkflow"): _ARGO._replace(is_pattern=True),
+    ("argoproj.io", "WorkflowTemplate"): _ARGO._replace(is_pattern=True),
+    ("argoproj.io", "ClusterWorkflowTemplate"): _ARGO._replace(is_pattern=True),
 }
 
 

@@ -14,7 +14,7 @@ from jobtape_archive.model.pods import RESTORE, SIDECAR
 
 _VARIABLE = "JOBTAPE_INJECTED"
 _SHAPE = {"volumes": [str], "imagePullSecrets": [str], "set": dict}
-GRACE_FIELD = "spec.terminationGracePeriodSeconds"
+GRACE_FIELD, DEFAULT_GRACE = "spec.terminationGracePeriodSeconds", 30
 
 
 class TemplateChanges:
@@ -114,7 +114,8 @@ def put_back_missing(template: Template, earlier: Template) -> None:
         earlier_mounts = mounts.get(container.get("name"), [])
         extend(container, "volumeMounts", [x for x in earlier_mounts if x.get("name") in lost])
     for field, change in (record.get("set") or {}).items():
-        if dig(template.body, *_keys(field)) == dig(change, "from"):
+        now = dig(template.body, *_keys(field))
+        if now == dig(change, "from") or (field, now) == (GRACE_FIELD, DEFAULT_GRACE):
             changes.set(field, dig(change, "to"))
 
 

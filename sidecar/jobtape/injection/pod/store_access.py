@@ -8,14 +8,14 @@ from jobtape.settings import SidecarConfig
 from jobtape_archive.model.fields import dig
 
 CA_FOLDER = "/var/run/jobtape/ca"
-_CA_VARIABLES = ("SSL_CERT_FILE", "AWS_CA_BUNDLE", "REQUESTS_CA_BUNDLE")
+CA_VARIABLES = ("SSL_CERT_FILE", "AWS_CA_BUNDLE", "REQUESTS_CA_BUNDLE")
 _AZURE_LABEL = "azure.workload.identity/use"
 _AZURE_ACCOUNT = "AZURE_STORAGE_ACCOUNT_NAME"
 
 
 def store_variables(config: SidecarConfig) -> dict[str, str]:
     """Return the variables of --store-ca and --store-env."""
-    variables = dict.fromkeys(_CA_VARIABLES if config.store_ca else (), f"{CA_FOLDER}/ca.crt")
+    variables = dict.fromkeys(CA_VARIABLES if config.store_ca else (), f"{CA_FOLDER}/ca.crt")
     return variables | {
         name: value for name, _, value in (x.partition("=") for x in config.store_env)
     }

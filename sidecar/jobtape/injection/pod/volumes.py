@@ -14,7 +14,7 @@ from jobtape_archive.model.samples import SHARED_MEMORY
 
 TMP = "/var/run/jobtape/tmp"
 _POD = "/var/run/jobtape/pod"
-_STORE = "/var/run/jobtape/store"
+STORE = "/var/run/jobtape/store"
 _TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount"
 _IMAGE_NEEDS = ["/opt/jobtape", "/usr/local/bin", "/usr/local/lib", "/usr/bin", "/usr/lib", "/lib"]
 _IMAGE_NEEDS += ["/etc/ssl", "/var/run/jobtape", "/run/jobtape"]
@@ -160,8 +160,8 @@ class Volumes:
                 break
         else:
             name = self._add("jobtape-store", persistentVolumeClaim={"claimName": claim})
-        self._mount(name, _STORE)
-        return str(PurePosixPath(_STORE, path.strip("/")))
+        self._mount(name, STORE)
+        return str(PurePosixPath(STORE, path.strip("/")))
 
     def _absolute(self, path: str) -> PurePosixPath:
         if re.search(r"\*|, */", path):

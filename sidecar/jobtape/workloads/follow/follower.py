@@ -133,7 +133,7 @@ class Follower:
         state = advance(before, pod, clock.now())
         self._pods[uid], self._states[uid] = pod, (info, state)
         if not before:
-            tell(f"Pod {info.name} was created.")
+            tell(f"Following pod {info.name}.")
         if (obstacle := obstacle_to_start(state)) and (note := obstacle.note):
             self._say(f"Pod {info.name} cannot start: {note.reason}", note.message)
         if state.status == "failed" and not (before and before.status == "failed"):

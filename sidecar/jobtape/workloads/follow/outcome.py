@@ -13,16 +13,17 @@ _FAILURE_FIELDS = {
     ("state", "phase"): ("Failed", "Aborted", "Terminated"),  # Volcano
     ("phase",): ("Failed", "Error"),  # Argo
 }
-_WITHOUT_PODS = ("Cron", "Scheduled", "Template", "Runtime")
 
 
 def has_pods_of_its_own(workload: Json) -> bool:
     """Tell whether there is a run to follow, and not only a pattern for later ones."""
-    return not (kind_of(workload) and any(word in workload["kind"] for word in _WITHOUT_PODS))
+    return not ((kind := kind_of(workload)) and kind.is_pattern)
 
 
 def outcome_of(workload: Json) -> Status | None:
     """Return how a workload has ended, or None while it goes on or will try again."""
+    if not workload.get("status"):
+        return None
     if workload["kind"] == "Pod":
         state = advance(None, workload, clock.now())
         return state.status if state.status in ENDED else None

@@ -6,13 +6,14 @@ from jobtape.injection.fields import remove_named, unshared
 from jobtape.injection.injected import templates_of
 from jobtape.injection.templates import Template
 from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.identity import RUN_LABEL
 
 # Labels and annotations that describe the old object, or tie it to whatever made it.
 _ADDED_KEYS = re.compile(
     r"(batch\.kubernetes\.io/)?(controller-uid|job-name|job-tracking|cronjob-.*)"
     r"|kubectl\.kubernetes\.io/(last-applied-configuration|restartedAt)"
     r"|(deployment\.kubernetes\.io|deprecated\.daemonset|record\.jobtape|meta\.helm\.sh)\b.*"
-    r"|argocd\.argoproj\.io/(tracking-id|instance)|jobtape/run"
+    r"|argocd\.argoproj\.io/(tracking-id|instance)"
     r"|kueue\.x-k8s\.io/(workload|podset|managed|role-hash|job-uid)"
     r"|workflows\.argoproj\.io/(completed|phase|creator.*|scheduled-time|cron-workflow)"
     r"|sparkoperator\.k8s\.io/scheduled-app-name"
@@ -22,6 +23,7 @@ _ADDED_TO_A_POD = re.compile(
     r"|k8s\.v1\.cni\.cncf\.io/networks?-status|k8s\.ovn\.org/.*|openshift\.io/scc"
     r"|topology\.kubernetes\.io/(zone|region)"
 )
+_RUN_NAME = re.compile(RUN_LABEL)
 _FILLED_IN_A_POD = ("priority", "preemptionPolicy", "overhead", "ephemeralContainers")
 _DEFAULT_TOLERATIONS = [
     {
@@ -44,10 +46,6 @@ def as_submitted(recorded: Json, *, chose_its_node: bool = False) -> Json:
         "manualSelector"
     ):
         spec.pop("selector", None)
-    # A queue suspends the new one by itself, and anyone else has asked for it to run.
-    for holder in (spec, spec.get("runPolicy") or {}):
-        holder.pop("suspend", None)
-    spec.pop("shutdown", None)  # Argo's word for a stop
     _drop_keys(manifest, _ADDED_KEYS, ())
     selected = dig(spec, "selector", "matchLabels") or {}
     for template in templates_of(manifest):
@@ -55,6 +53,16 @@ def as_submitted(recorded: Json, *, chose_its_node: bool = False) -> Json:
         if manifest["kind"] == "Pod":
             _clean_pod(template, chose_its_node)
     return manifest
+
+
+def start_afresh(manifest: Json) -> None:
+    """Make it a run of its own, which no earlier stop holds back. A queue suspends it by itself."""
+    spec = manifest.get("spec") or {}
+    for holder in (spec, spec.get("runPolicy") or {}):
+        holder.pop("suspend", None)
+    spec.pop("shutdown", None)  # Argo's word for a stop
+    for owner in (manifest, *(template.body for template in templates_of(manifest))):
+        _drop_keys(owner, _RUN_NAME, ())
 
 
 def _drop_keys(owner: Json, pattern: re.Pattern[str], but: object) -> None:
@@ -71,9 +79,8 @@ def _clean_pod(pod: Template, chose_its_node: bool) -> None:
     _drop_keys(pod.body, _ADDED_TO_A_POD, ())
     for field in (*_FILLED_IN_A_POD, *(() if chose_its_node else ("nodeName",))):
         spec.pop(field, None)
-    tokens = [
-        x["name"] for x in spec.get("volumes") or [] if x["name"].startswith("kube-api-access-")
-    ]
+    volumes = (each.get("name") or "" for each in spec.get("volumes") or [])
+    tokens = [name for name in volumes if name.startswith("kube-api-access-")]
     remove_named(spec, "volumes", tokens)
     for container in pod.containers:
         remove_named(container, "volumeMounts", tokens)

@@ -9,7 +9,7 @@ from jobtape.injection.rbac import Grant, owner_resources
 from jobtape.settings import SidecarConfig
 from jobtape.workloads.owners import Owners
 from jobtape.workloads.recorded import workload_of
-from jobtape.workloads.rerun.cleaning import as_submitted
+from jobtape.workloads.rerun.cleaning import as_submitted, start_afresh
 from jobtape.workloads.rerun.redacted import redacted_in, replace_redacted
 from jobtape.workloads.rerun.renaming import mentions_hosts_of, new_name, rename
 from jobtape.workloads.rerun.resuming import restores_from, resume_from
@@ -36,13 +36,14 @@ class Rerun:
 
 async def plan_rerun(
     run: RunRecord, objects: Objects, wanted: Rerun, cluster: Cluster | None
-) -> list[Planned]:
-    """Return the new workload, after any Service that it needs. It may hold redacted values."""
+) -> tuple[list[Planned], str | None]:
+    """Return the new workload, after any Service that it needs, and which values it lacks."""
     recorded = await _recorded_workload(run, objects, cluster)
     uid, old = recorded["metadata"]["uid"], recorded["metadata"]["name"]
     reasons = {event.reason for event in objects.events.values() if event.about == uid}
     manifest = as_submitted(recorded, chose_its_node=bool(reasons) and "Scheduled" not in reasons)
-    replace_redacted(manifest, wanted.values)
+    start_afresh(manifest)
+    missing = _put_values_in(manifest, wanted.values)
     services = rename(manifest, wanted.name or new_name(old), objects.of_role("service"))
     if wanted.name != old and mentions_hosts_of(manifest, old):
         warn(
@@ -56,17 +57,24 @@ async def plan_rerun(
     had_rights = any(w.kind == "sidecar" and w.state for pod in run.pods for w in pod.writers)
     grant = _grant(manifest) if wanted.rbac and had_rights else Grant()
     workload = Planned(manifest, run.namespace, grant, is_workload=True)
-    return [*(Planned(each, run.namespace) for each in services), workload]
+    return [*(Planned(each, run.namespace) for each in services), workload], missing
 
 
-def missing_values(workload: Planned) -> str | None:
+def _put_values_in(manifest: Json, values: Mapping[str, str]) -> str | None:
     """Return the words that name each value that is still redacted, if any is."""
-    lines = [
-        one_line(f"  {each.name}" + (f", in {each.context}" if each.context else ""))
-        for each in redacted_in(workload.manifest)
-    ]
+    for each in redacted_in(manifest):
+        if each.may_have_taken_syntax:
+            warn(
+                f"If a `;` or `&&` touched {each.name} in the script, it was redacted too, and "
+                f"belongs in the value: {each.context}"
+            )
+    if not (left := replace_redacted(manifest, values)):
+        return None
     remedy = "Give each as --set NAME=VALUE, or as --set NAME to take it from the environment."
-    return "\n".join(["The record has these values redacted:", *lines, remedy]) if lines else None
+    if any(each.number for each in left):
+        remedy += " A name with no #N serves all of its numbers."
+    lines = (f"  {one_line(str(each))}" for each in left)
+    return "\n".join(["The record has these values redacted:", *lines, remedy])
 
 
 async def _recorded_workload(run: RunRecord, objects: Objects, cluster: Cluster | None) -> Json:

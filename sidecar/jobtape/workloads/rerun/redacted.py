@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from jobtape.injection.fields import Path, spell
@@ -12,38 +14,71 @@ from jobtape_archive.errors import UsageError
 from jobtape_archive.model.credentials import REDACTED
 from jobtape_archive.model.fields import Json
 
-_NAME_BEFORE = re.compile(r"""(?:^|[\s"'{,;&?])(-{0,2}[A-Za-z_][\w.-]*)["']?(?:=|: *| +)["']?\Z""")
+_NAME_BEFORE = re.compile(
+    r"""(?:^|[\s"'{,;&?])(-[\w.-]+|[\w.-]*[_A-Z][\w.-]*)["']?(?:=|: *| +)["']?\Z"""
+)
 _EXPANDED_FIELDS = {"env", "args", "command"}
 _CONTEXT = 30
 
 
 class Redacted(NamedTuple):
-    """One redacted value. Those with one name, as in several replicas, are one value."""
+    """One redacted value."""
 
-    name: str  # of its variable or flag, or else its path
+    label: str  # its variable or flag, or else its path
     path: Path
-    context: str  # the text around it, if it is only a part of a string
+    before: str  # in its string, back to the start or to another redacted value
+    after: str
+    number: int = 0  # among those with one label, from 1; 0 if it is the only one
+
+    @property
+    def name(self) -> str:
+        return f"{self.label}#{self.number}" if self.number else self.label
+
+    @property
+    def context(self) -> str:
+        return f"{self.before[-_CONTEXT:]}{REDACTED}{self.after[:_CONTEXT]}"
+
+    @property
+    def may_have_taken_syntax(self) -> bool:
+        """Whether it is a bare word in a script. The `;echo` of `KEY=x;echo` went with the x."""
+        is_argument = bool({"args", "command"} & set(self.path))
+        return is_argument and bool(re.match(r"[ \t]+[^\s;&|\\-]", self.after))
+
+    def __str__(self) -> str:
+        context = f", in {self.context}" if self.before or self.after else ""
+        return f"{self.name}{context}{f', at {spell(self.path)}' if self.number else ''}"
 
 
 def redacted_in(manifest: Json) -> list[Redacted]:
-    """Return the first of each name."""
+    """Return each one, in the manifest's order. The record cannot tell which were equal."""
     found = [each for path, parent in _places(manifest, ()) for each in _parts(path, parent)]
-    return list({each.name: each for each in reversed(found)}.values())[::-1]
+    totals, seen = Counter(each.label for each in found), Counter[str]()
+    for index, each in enumerate(found):
+        seen[each.label] += 1
+        found[index] = each._replace(number=seen[each.label] if totals[each.label] > 1 else 0)
+    return found
 
 
-def replace_redacted(manifest: Json, values: Mapping[str, str]) -> None:
-    """Put these values in, in place. Raises UsageError for a name that is not redacted."""
-    names = [each.name for each in redacted_in(manifest)]
-    for name in values.keys() - set(names):
+def replace_redacted(manifest: Json, values: Mapping[str, str]) -> list[Redacted]:
+    """Put these values in, in place, and return those that are left. A label serves its numbers.
+
+    Raises UsageError for a name that is not redacted.
+    """
+    found, left = redacted_in(manifest), []
+    names = {name for each in found for name in (each.label, each.name)}
+    for name in values.keys() - names:
         advice = f"Did you mean {nearest(name, names)}?" if names else "Leave it out."
         raise UsageError(f"--set {name}: no redacted value has that name. {advice}")
+    remaining = iter(found)
     for path, parent in list(_places(manifest, ())):
         text = parent[path[-1]]
-        first, *rest = text.split(REDACTED)
-        for each, after in zip(list(_parts(path, parent)), rest, strict=True):
-            value = values.get(each.name)
-            first += (REDACTED if value is None else _fitted(value, text, path)) + after
-        parent[path[-1]] = first
+        filled, *rest = text.split(REDACTED)
+        for after, each in zip(rest, remaining, strict=False):
+            if (value := values.get(each.name, values.get(each.label))) is None:
+                left.append(each)
+            filled += (REDACTED if value is None else _fitted(value, each, text)) + after
+        parent[path[-1]] = filled
+    return left
 
 
 def _places(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
@@ -59,30 +94,23 @@ def _places(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
 def _parts(path: Path, parent: Any) -> Iterator[Redacted]:
     key = path[-1]
     pieces = parent[key].split(REDACTED)
-    own_name = parent.get("name") if key == "value" else None
-    flag = parent[key - 1] if isinstance(key, int) and key and not pieces[0] else None
-    for number, before in enumerate(pieces[:-1], 1):
-        if own_name and len(pieces) == 2:
-            name = own_name
-        elif named := _NAME_BEFORE.search(before):
-            name = named[1] if re.match(r"-|.*[_A-Z]", named[1]) else f"{spell(path)}#{number}"
-        elif number == 1 and str(flag).startswith("-"):
-            name = flag
-        else:
-            name = own_name or spell(path)
-            name += f"#{number}" if len(pieces) > 2 else ""
-        is_whole = pieces == ["", ""]
-        context = "" if is_whole else f"{before[-_CONTEXT:]}{REDACTED}{pieces[number][:_CONTEXT]}"
-        yield Redacted(str(name), path, context)
+    variable = parent.get("name") if key == "value" else None
+    previous = str(parent[key - 1]) if isinstance(key, int) and key else ""
+    flag = previous if previous.startswith("-") and pieces == ["", ""] else None
+    for before, after in pairwise(pieces):
+        named = _NAME_BEFORE.search(before[-200:])
+        label = variable or flag or (named and named[1]) or spell(path)
+        yield Redacted(str(label), path, before, after)
 
 
-def _fitted(value: str, text: str, path: Path) -> str:
+def _fitted(value: str, place: Redacted, text: str) -> str:
     """Return the value as it must stand in this string."""
-    before, _, after = text.partition(REDACTED)
-    if before and value.startswith(before) and value.endswith(after):  # the whole string was given
-        value = value.removeprefix(before).removesuffix(after)
+    if place.before and value.startswith(place.before) and value.endswith(place.after):
+        value = value.removeprefix(place.before).removesuffix(place.after)
+    elif "://" in value and re.search(r"://\S*\Z", place.before):
+        raise UsageError(f"--set {place.name}: give only the redacted part of {place.context}.")
     with suppress(ValueError, RecursionError):
         if isinstance(json.loads(text), dict | list):
             value = json.dumps(value)[1:-1]
     # The kubelet expands $(NAME) there, and reads $$ as $.
-    return re.sub(r"\$(?=[$(])", "$$", value) if _EXPANDED_FIELDS & set(path) else value
+    return re.sub(r"\$(?=[$(])", "$$", value) if _EXPANDED_FIELDS & set(place.path) else value

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from jobtape.injection.injected import templates_of
 from jobtape.results import Submission
+from jobtape.workloads.follow.outcome import outcome_of
 from jobtape.workloads.rerun.redacted import redacted_in
 from jobtape.workloads.session import tell, warn
 from jobtape.workloads.submit.plan import Planned
@@ -39,11 +40,9 @@ async def look_first(
     coming = {(x.manifest["kind"], x.manifest["metadata"].get("name")) for x in planned}
     problems: list[str] = []
     for each in planned:
-        is_in_a_new_one = ("Namespace", each.namespace) in coming
-        if is_in_a_new_one and not await _find(
-            cluster, Reference("v1", "Namespace", "", each.namespace)
-        ):
-            continue  # where there is nothing to look at yet
+        # In a namespace that is yet to be made, the API server can try nothing.
+        namespace = Reference("v1", "Namespace", "", each.namespace)
+        can_try = ("Namespace", each.namespace) not in coming or await _find(cluster, namespace)
         if each.manifest["metadata"].get("name"):
             each.present = await _find(cluster, Reference.to(each.manifest)._replace(uid=""))
         if dig(each.present, "metadata", "deletionTimestamp"):
@@ -58,8 +57,9 @@ async def look_first(
                 for value in redacted_in(each.manifest)
             ]
             problems += await obstacles_to_recording(each, partial(_core, cluster, planned, each))
-            problems += [] if each.present else await obstacles_to_pods(cluster, each, coming)
-        if not problems:
+            if can_try and not each.present:
+                problems += await obstacles_to_pods(cluster, each, coming)
+        if can_try and not problems:
             await _write(cluster, each, dry_run=True, may_lack_others=len(planned) > 1)
     if problems:
         lines = [*map(one_line, problems), "Nothing was created. --no-check submits it as it is."]
@@ -101,7 +101,11 @@ async def _create_one(cluster: Cluster, each: Planned, apply: bool) -> tuple[Jso
         raise JobtapeError(f"{each} was created and deleted by another. Submit it again.")
     if apply and (reply := await _write(cluster, each)):
         return reply.body, "updated"
-    tell(f"{each} exists already, and is left as it is. --apply updates it.")
+    advice = "--apply updates it"
+    if each.is_workload and outcome_of(each.present):
+        advice = "It has ended: `jobtape rerun` runs it again, and `jobtape stop` frees its name"
+    differs = ", differs from this manifest," if each.has_a_namesake else ""
+    (warn if differs else tell)(f"{each} exists already{differs} and is left as it is. {advice}.")
     return each.present, "exists"
 
 

@@ -1,24 +1,31 @@
 """Works out what to create: each object in its namespace, and each workload with its sidecar."""
 
+import hashlib
+import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from jobtape.injection.earlier_settings import earlier_settings
 from jobtape.injection.fields import ManifestError, Notices, Path, check_shape
-from jobtape.injection.injected import sidecar_in, templates_of
+from jobtape.injection.injected import templates_of
 from jobtape.injection.kinds.table import kind_of
 from jobtape.injection.objects import flatten, inject_object, is_our_rbac
+from jobtape.injection.overrides import override
 from jobtape.injection.pod.policy import Policy
 from jobtape.injection.rbac import Grant
 from jobtape.injection.templates import METADATA
-from jobtape.injection.workload import describe
+from jobtape.injection.workload import NO_IMAGE, describe
 from jobtape.settings import SidecarConfig
+from jobtape.workloads.rerun.cleaning import as_submitted
 from jobtape.workloads.session import tell
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
 from jobtape_monitors.kube.changes import Cluster, UnknownKindError
 from jobtape_monitors.kube.errors import ForbiddenError
 from jobtape_monitors.kube.policies import limit_ranges
+
+_DIGEST = "record.jobtape/manifest"
 
 
 @dataclass
@@ -30,6 +37,14 @@ class Planned:
     grant: Grant = field(default_factory=Grant)
     is_workload: bool = False
     present: Json | None = None  # what the cluster has under its name
+
+    @property
+    def has_a_namesake(self) -> bool:
+        """Whether what is present is known to have been submitted as something else."""
+        ours, theirs = (
+            dig(x, "metadata", "annotations", _DIGEST) for x in (self.manifest, self.present)
+        )
+        return theirs not in (None, ours)
 
     def __str__(self) -> str:
         return describe(self.manifest)
@@ -48,9 +63,10 @@ async def plan(
         each, where = await _placed(cluster, each, path, namespace or cluster.kube.namespace)
         if kind_of(each) and where not in policies:
             policies[where] = await _policy(cluster, where)
-        injected, grant = inject_object(each, path, config, notices, policies.get(where))
-        if any(map(sidecar_in, templates_of(each))) and injected != each:
-            notices.add(describe(each), "its sidecar is replaced by one with these settings.")
+        configs = _with_earlier_settings(each, path, config)
+        injected, grant = inject_object(each, path, config, notices, policies.get(where), configs)
+        if kind_of(each):
+            injected = _marked(injected, config)
         planned.append(Planned(injected, where, grant, is_workload=bool(kind_of(each))))
     if not any(each.is_workload for each in planned):
         raise UsageError(
@@ -60,6 +76,30 @@ async def plan(
     for notice in notices:
         tell(notice)
     return planned
+
+
+def _with_earlier_settings(
+    each: Json, path: Path, config: SidecarConfig
+) -> dict[Path, SidecarConfig]:
+    """A manifest that has a sidecar keeps those of its settings that are not given anew."""
+    defaults, configs = SidecarConfig(image=NO_IMAGE), {}
+    for template in templates_of(each, path):
+        earlier = earlier_settings(template).items()
+        kept = {k: v for k, v in earlier if getattr(config, k) == getattr(defaults, k)}
+        configs[template.path[len(path) :]] = override(config, kept)
+    return configs
+
+
+def _marked(workload: Json, config: SidecarConfig) -> Json:
+    """Return it fit to be created, and with what tells it from a namesake."""
+    if dig(workload, "metadata", "uid"):  # as `kubectl get` prints it
+        workload = as_submitted(workload)
+    annotations = dict(workload["metadata"].get("annotations") or {})
+    if config.skip:  # or the webhook would add what was left out
+        annotations.setdefault("jobtape/skip", "true")
+    text = json.dumps(workload.get("spec"), sort_keys=True, default=str)
+    annotations[_DIGEST] = hashlib.sha256(text.encode()).hexdigest()[:16]
+    return {**workload, "metadata": {**workload["metadata"], "annotations": annotations}}
 
 
 async def _placed(cluster: Cluster, each: Json, path: Path, default: str) -> tuple[Json, str]:

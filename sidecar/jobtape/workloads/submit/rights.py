@@ -75,8 +75,8 @@ async def _do_without(
         )
     if not has_rights:
         warn(
-            f"{cause} Unless the service account {account} has them already, only files are "
-            "stored. If it has, --no-rbac spares you this message."
+            f"{cause} Unless the service account {account} has them already, no log is "
+            "recorded. If it has, --no-rbac spares you this message."
         )
 
 

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 
 import orjson
 
-from jobtape.injection.fields import Notices, unshared
+from jobtape.injection.fields import Notices, Path, unshared
 from jobtape.injection.injected import sidecar_in, templates_of
 from jobtape.injection.objects import inject_object
 from jobtape.injection.pod.policy import Policy
 from jobtape.injection.workload import describe
 from jobtape.settings import SETTINGS, SidecarConfig
-from jobtape.workloads.webhook.defaults import forget_default_grace
+from jobtape.workloads.webhook.applying import forget_default_grace, with_sidecars_as_applied
 from jobtape.workloads.webhook.scope import is_ours_to_admit
 from jobtape.workloads.webhook.updates import after_update
 from jobtape_archive.common.printable import one_line
-from jobtape_archive.errors import JobtapeError
+from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.model.fields import Json
 
 log = logging.getLogger("jobtape.webhook")
@@ -39,7 +39,8 @@ class Injector:
         notices, response = Notices(), {"uid": request["uid"], "allowed": True}
         try:
             if is_ours_to_admit(request):
-                response |= _patch(request["object"], await self._admitted(request, notices))
+                admitted = with_sidecars_as_applied(await self._admitted(request, notices))
+                response |= _patch(request["object"], admitted)
             warnings = list(notices)
         except JobtapeError as error:
             warnings = [f"not injected. {error}"]
@@ -52,26 +53,39 @@ class Injector:
 
     async def _admitted(self, request: Json, notices: Notices) -> Json:
         found: Json = request["object"]
+        namespace, has_sidecar = request.get("namespace") or "default", _has_sidecar(found)
         if request.get("operation") == "UPDATE" and found["kind"] != "Pod":
-            bare, is_to_inject = after_update(found, request["oldObject"])
-            if not is_to_inject:
+            bare, configs = after_update(found, request["oldObject"], self.config)
+            if configs is None:
                 return bare
-        elif request.get("operation") != "CREATE" or any(map(sidecar_in, templates_of(found))):
-            return found
+        elif request.get("operation") == "CREATE" and not has_sidecar:
+            bare, configs = unshared(found), {}
+            forget_default_grace(bare)
         else:
-            forget_default_grace(bare := unshared(found))
-        namespace = request.get("namespace") or "default"
-        injected, grant = inject_object(
-            bare, (), self.config, notices, await self.policy_of(namespace)
-        )
+            return found
+        try:
+            injected = await self._inject(bare, namespace, configs, notices)
+        except UsageError as error:  # what an update has left of a sidecar may be only a part
+            notices.not_injected(describe(found), str(error))
+            injected = bare
+        return injected if has_sidecar or _has_sidecar(injected) else found
+
+    async def _inject(
+        self, found: Json, namespace: str, configs: dict[Path, SidecarConfig], notices: Notices
+    ) -> Json:
+        policy = await self.policy_of(namespace)
+        injected, grant = inject_object(found, (), self.config, notices, policy, configs)
         if grant.accounts and self.with_rights is not None and namespace not in self.with_rights:
             notices.add(
                 describe(found),
                 f"the chart's `namespaces` lacks {namespace}, so the sidecar may have no rights, "
                 "and then stores only files.",
             )
-        had_sidecar = any(map(sidecar_in, templates_of(found)))
-        return injected if had_sidecar or any(map(sidecar_in, templates_of(injected))) else found
+        return injected
+
+
+def _has_sidecar(workload: Json) -> bool:
+    return any(map(sidecar_in, templates_of(workload)))
 
 
 def _patch(before: Json, after: Json) -> Json:

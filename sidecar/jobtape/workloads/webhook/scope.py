@@ -2,6 +2,7 @@
 
 from jobtape.injection.kinds.table import kind_of
 from jobtape_archive.model.fields import Json, controller_of, dig
+from jobtape_archive.model.operators import LEADER_WORKER_SET, SPARK
 
 _SYSTEM_PREFIXES = ("kube-", "openshift-")
 _MIRROR = "kubernetes.io/config.mirror"
@@ -20,6 +21,14 @@ def is_ours_to_admit(request: Json) -> bool:
         found, "metadata", "annotations", _MIRROR
     ):
         return False
+    return bool(kind_of(found)) and not (owner and _is_made_from_its_template(found, owner))
+
+
+def _is_made_from_its_template(found: Json, owner: Json) -> bool:
+    if not (kind := kind_of(owner)):
+        return False
+    if owner["kind"] == "Pod":  # Spark's driver, or the leader of a LeaderWorkerSet
+        labels = dig(found, "metadata", "labels") or {}
+        return SPARK.types[0] in labels or LEADER_WORKER_SET.name in labels
     # A TrainJob has no template, so the JobSet that it makes stands for it.
-    had_its_turn = owner and kind_of(owner) and owner["kind"] != "TrainJob"
-    return bool(kind_of(found)) and not had_its_turn
+    return found["kind"] == "Pod" or bool(kind.templates and found["kind"] in kind.makes)

@@ -1,11 +1,18 @@
 """Keeps a workload's sidecars through an update, which may have dropped or moved parts of them.
 
 `kubectl apply` replaces a custom resource's lists whole, and a Job refuses any change of its
-template. So the sidecars stay as they were, even once the chart's settings have changed.
+template. So a sidecar stays as it was, whatever the chart now says, until what it was fitted to
+changes. It is then made anew, with the settings that it had.
 """
 
+import re
+from typing import NamedTuple
+
+from jobtape.injection.earlier_settings import earlier_settings
 from jobtape.injection.fields import Path, unshared
-from jobtape.injection.injected import flags_of, sidecar_in, templates_of
+from jobtape.injection.injected import sidecar_in, templates_by_path, templates_of
+from jobtape.injection.kinds.table import kind_of
+from jobtape.injection.overrides import from_annotations, override
 from jobtape.injection.pod.changes import (
     changes_in,
     own_containers,
@@ -13,55 +20,56 @@ from jobtape.injection.pod.changes import (
     remove_sidecar,
 )
 from jobtape.injection.templates import Template
-from jobtape.workloads.webhook.defaults import forget_default_grace
+from jobtape.settings import SidecarConfig
+from jobtape.workloads.webhook.applying import forget_default_grace
 from jobtape_archive.model.fields import Json, dig
 
-# These make new pods from a changed template, and so may gain or change a sidecar at any time.
-_ROLLING = (
-    "Deployment",
-    "StatefulSet",
-    "DaemonSet",
-    "CronJob",
-    "LeaderWorkerSet",
-    "TrainingRuntime",
-)
+_FITTED_TO = ("containers", "initContainers", "volumes", "securityContext", "resources")
+_TAG = re.compile(r"(:[^:/@]+)?(@.*)?\Z")
 
 
-def after_update(new: Json, old: Json) -> tuple[Json, bool]:
-    """Return what is to be stored, and whether it must first be injected afresh."""
-    before = _by_path(old)
-    if any(_has_another_sidecar(each, before.get(each.path)) for each in templates_of(new)):
-        return new, False  # the user has run `inject`
-    bare, old_bare = _without_sidecars(new, before), _without_sidecars(old, before)
-    changed = {path for path, each in _by_path(bare).items() if each.body != _body(old_bare, path)}
-    is_rolling, was_injected = new["kind"] in _ROLLING, any(map(sidecar_in, before.values()))
-    if is_rolling and (_settings(new) != _settings(old) or (changed and not was_injected)):
-        return bare, True
-    kept = unshared(new)
-    for template in templates_of(kept):
-        if not ((earlier := before.get(template.path)) and sidecar_in(earlier)):
-            continue
-        if template.path in changed:
-            _forget_a_reset_grace(template, _by_path(bare)[template.path])
-            put_back_missing(template, earlier)
-        else:
-            template.body.update(unshared(earlier.body))
-        if not _is_whole(template):
-            return bare, True
-    return kept, False
+class Update(NamedTuple):
+    """What is to be stored. If there are `configs`, it must first be injected afresh."""
+
+    workload: Json
+    configs: dict[Path, SidecarConfig] | None = None  # for the templates that had a sidecar
 
 
-def _by_path(workload: Json) -> dict[Path, Template]:
-    return {template.path: template for template in templates_of(workload)}
+def after_update(sent: Json, old: Json, config: SidecarConfig) -> Update:
+    new, before, kind = unshared(sent), templates_by_path(old), kind_of(sent)
+    for template in templates_of(new):
+        earlier = before.get(template.path)
+        _undo_a_set_image(template, earlier)
+        sidecar, was = sidecar_in(template), earlier and sidecar_in(earlier)
+        if sidecar not in (None, was) or (earlier and was and not changes_in(earlier)):
+            return Update(sent)  # the user has run `inject`, or has written the sidecar by hand
+    bare = _without_sidecars(new, before)
+    now, then = templates_by_path(bare), templates_by_path(_without_sidecars(old, before))
+    changed = {path for path in now if path not in then or now[path].body != then[path].body}
+    if kind and kind.rolls:
+        is_anew = bool(changed) or _annotations(new) != _annotations(old)
+    else:
+        may_change = (new["apiVersion"], new["kind"]) != ("batch/v1", "Job")
+        is_unfit = any(x not in then or _differ(now[x], then[x]) for x in changed)
+        is_anew = may_change and is_unfit and any(map(sidecar_in, before.values()))
+    if is_anew:
+        return Update(bare, {path: _config_of(each, config) for path, each in before.items()})
+    for template in templates_of(new):
+        if (earlier := before.get(template.path)) and sidecar_in(earlier):
+            if template.path in changed:
+                put_back_missing(template, earlier)
+            else:
+                template.body.update(unshared(earlier.body))
+    return Update(new)
 
 
-def _body(workload: Json, path: Path) -> Json | None:
-    template = _by_path(workload).get(path)
-    return template.body if template else None
-
-
-def _has_another_sidecar(template: Template, earlier: Template | None) -> bool:
-    return sidecar_in(template) not in (None, earlier and sidecar_in(earlier))
+def _undo_a_set_image(template: Template, earlier: Template | None) -> None:
+    """`kubectl set image '*=IMAGE'` gives our containers the job's image, which cannot run them."""
+    ours = own_containers(template)
+    of_the_job = [each.get("image") for each in template.containers if each not in ours]
+    for container in ours:
+        if container.get("image") in of_the_job and earlier and (was := sidecar_in(earlier)):
+            container["image"] = was.get("image")
 
 
 def _without_sidecars(workload: Json, before: dict[Path, Template]) -> Json:
@@ -75,14 +83,11 @@ def _without_sidecars(workload: Json, before: dict[Path, Template]) -> Json:
     return bare
 
 
-def _forget_a_reset_grace(template: Template, bare: Template) -> None:
-    """Drop the default that took the place of our period, so that ours is put back."""
-    key = "terminationGracePeriodSeconds"
-    if key not in bare.spec:
-        template.spec.pop(key, None)
+def _differ(one: Template, other: Template) -> bool:
+    return any(one.spec.get(key) != other.spec.get(key) for key in _FITTED_TO)
 
 
-def _settings(workload: Json) -> dict[tuple[Path, str], str]:
+def _annotations(workload: Json) -> dict[tuple[Path, str], str]:
     return {
         (path, key): value
         for template in templates_of(workload)
@@ -92,14 +97,12 @@ def _settings(workload: Json) -> dict[tuple[Path, str], str]:
     }
 
 
-def _is_whole(template: Template) -> bool:
-    """Tell whether the job still has the container and the volumes that its sidecar names."""
-    sidecar, volumes = sidecar_in(template) or {}, template.spec.get("volumes") or []
-    claims = dig(template.workload, "spec", "volumeClaimTemplates") or []
-    known = {each.get("name") for each in volumes} | {dig(x, "metadata", "name") for x in claims}
-    mounted = {
-        m["name"] for each in own_containers(template) for m in each.get("volumeMounts") or []
-    }
-    names = {each.get("name") for each in template.containers}
-    is_sparks = template.workload["kind"].endswith("SparkApplication")  # which adds volumes later
-    return (mounted <= known or is_sparks) and flags_of(sidecar).get("--container-id") in names
+def _config_of(earlier: Template, chart: SidecarConfig) -> SidecarConfig:
+    """Return the settings that a sidecar had, but for those that its annotations gave it."""
+    if not (settings := earlier_settings(earlier)):
+        return chart
+    if _TAG.sub("", settings["image"]) == _TAG.sub("", chart.image):
+        del settings["image"]  # so that an upgrade of the chart reaches it
+    annotated = {name for path, owner in earlier.trail for name in from_annotations(owner, path)}
+    kept = override(chart, settings | {"skip": False})
+    return override(kept, {name: getattr(chart, name) for name in annotated})
