@@ -68,6 +68,11 @@ def refusal_ms(address, trust, size):
         return (time.perf_counter() - began) * 1000
 
 
+def memory(count, peak, after_100):
+    figures = f"{peak:.1f} MiB", f"after 100: {after_100:.1f} MiB", f"{peak / after_100:.3f}"
+    return Row(f"Peak memory after {count}", *figures, "at most 1.05", peak / after_100 <= 1.05)
+
+
 def directly(home, namespace):
     [pod] = home.get("pods")["items"]
     authority = base64.b64decode(home.get("secret", "tape-injector")["data"]["ca.crt"]).decode()
@@ -94,14 +99,8 @@ def directly(home, namespace):
             target="under 50 ms",
             met=p99(taken) < 50,
         ),
-        Row(
-            "Peak memory after 1,000 and after 10,000",
-            f"{after_1000:.1f} MiB, {after_10000:.1f} MiB",
-            f"after 100: {after_100:.1f} MiB",
-            f"{after_10000 / after_100:.2f}",
-            "at most 1.05",
-            after_10000 / after_100 <= 1.05,
-        ),
+        memory("1,000", after_1000, after_100),
+        memory("10,000", after_10000, after_100),
         Row(
             "Refuse a request of 1 GiB", f"{refused:.1f} ms", target="under 50 ms", met=refused < 50
         ),

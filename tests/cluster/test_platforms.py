@@ -64,7 +64,7 @@ def test_why_shows_a_sidecar_that_a_limit_range_got_killed(user):
     user.submit([job("train", script)], "--outputs=/outputs", "--sync-interval=1")
 
     def was_killed():
-        jobtape("collect", "--once", "-n", namespace.name, env=user.env)
+        jobtape("collect", "--once", "-n", namespace.name, env=user.env, check=False)
         return b"at its limit of 64Mi" in user.record.ask("why", "train", check=False).stdout
 
     eventually(was_killed, pause=3)

@@ -26,7 +26,7 @@ def second_attempt(store, status):
 def test_it_waits_for_a_run_that_has_yet_to_appear(store, monkeypatch, name):
     while_waiting(monkeypatch, lambda: None, lambda: second_attempt(store, "succeeded"))
 
-    assert waiting.until_started(store, name).full_name == "ml/train"
+    assert waiting.until_started(store, name, at(90)).full_name == "ml/train"
 
 
 @pytest.mark.parametrize("old", [{"status": "failed"}, {"status": "running", "deleted": at(50)}])
@@ -34,7 +34,7 @@ def test_it_passes_over_an_attempt_that_has_ended_or_is_being_deleted(store, mon
     RecordedPod(store).save(**old)
     while_waiting(monkeypatch, lambda: second_attempt(store, "running"))
 
-    assert waiting.until_started(store, "ml/train").attempt == 2
+    assert waiting.until_started(store, "ml/train", at(90)).attempt == 2
 
 
 def test_it_takes_at_once_what_is_under_way_or_is_named_exactly(store, monkeypatch):
@@ -42,6 +42,16 @@ def test_it_takes_at_once_what_is_under_way_or_is_named_exactly(store, monkeypat
     second_attempt(store, "running")
     while_waiting(monkeypatch)
 
-    found = [waiting.until_started(store, name).attempt for name in ("train", "train@1", "train-0")]
+    found = [
+        waiting.until_started(store, name, at(90)).attempt
+        for name in ("train", "train@1", "train-0")
+    ]
 
     assert found == [2, 1, 1]
+
+
+def test_it_takes_a_short_job_that_ended_after_it_was_asked_for(store, monkeypatch):
+    RecordedPod(store).save("succeeded", lasted=3)
+    while_waiting(monkeypatch)
+
+    assert waiting.until_started(store, "train", at(1)).status == "succeeded"

@@ -3,13 +3,14 @@
 import logging
 import time
 from contextlib import suppress
+from datetime import datetime
 
 from jobtape_archive.common import clock
 from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
-from jobtape_reader.query.catalog import RunRecord, find_run, load_attempts, subfolders
+from jobtape_reader.query.catalog import PodRecord, RunRecord, find_run, load_attempts, subfolders
 from jobtape_reader.query.names import RunName, RunNotFoundError, parse_run
 
 log = logging.getLogger("jobtape.read.logs.follow")
@@ -17,16 +18,17 @@ log = logging.getLogger("jobtape.read.logs.follow")
 _PAUSE = Backoff(0.5, 5, factor=1.2)  # a job may wait in a queue for hours
 
 
-def until_started(store: Store, name: str) -> RunRecord:
-    """Return the run once it is under way. An attempt that has ended already is not the one."""
+def until_started(store: Store, name: str, asked: datetime) -> RunRecord:
+    """Return the run once it is under way. An attempt that ended before `asked` is passed over."""
     wanted, looks = parse_run(name), 0
-    before = {pod.info.uid for run in _candidates(store, wanted) for pod in run.pods}
+    known = (pod for run in _candidates(store, wanted) for pod in run.pods)
+    before = {pod.info.uid for pod in known if pod.current_state.deleted or _had_ended(pod, asked)}
     with suppress(RunNotFoundError):  # it may be a pod's name
         if (found := find_run(store, name)).name != wanted.name:
             return found
     while True:
         runs = _candidates(store, wanted)
-        started = [run for run in runs if wanted.attempt or _is_under_way(run, before)]
+        started = [x for x in runs if wanted.attempt or {pod.info.uid for pod in x.pods} - before]
         if started:
             return started[0] if len(started) == 1 else find_run(store, name)
         if not looks and runs:
@@ -58,9 +60,5 @@ def _candidates(store: Store, wanted: RunName) -> list[RunRecord]:
     return [run for attempts in found for run in attempts[first:][:1]]
 
 
-def _is_under_way(run: RunRecord, seen_before: set[str]) -> bool:
-    return any(
-        pod.info.uid not in seen_before
-        or (pod.recording and not pod.has_ended and not pod.current_state.deleted)
-        for pod in run.pods
-    )
+def _had_ended(pod: PodRecord, time: datetime) -> bool:
+    return (pod.has_ended or not pod.recording) and (pod.ended or pod.last_heard) < time

@@ -1,5 +1,6 @@
 """jobtape logs"""
 
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -103,8 +104,12 @@ def command(
 
 
 def _started_run(store: str, run: str, namespace: str | None) -> "RunRecord":
+    import psutil
+
     from jobtape_archive.store.client import open_store
     from jobtape_reader.query.names import in_namespace
     from jobtape_reader.query.waiting import until_started
 
-    return until_started(open_store(store), in_namespace(run, namespace))
+    # On a busy machine, a short job can end while this program is still starting.
+    asked = datetime.fromtimestamp(psutil.Process().create_time(), UTC)
+    return until_started(open_store(store), in_namespace(run, namespace), asked)

@@ -1,6 +1,7 @@
 """Watches one workload: it shows its pods' lines, and says what keeps them from starting."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from contextlib import aclosing, suppress
 from functools import partial
@@ -48,7 +49,6 @@ class Follower:
         self._owners = Owners(cluster, {self._reference.uid: workload})
         self._changes = ChangeSignal()
         self._status: Status | None = None
-        self._are_pods_listed = False
         self._pods: dict[str, Json] = {}  # that the cluster has, by UID
         self._states: dict[str, tuple[PodInfo, PodState]] = {}
         self._readers: dict[tuple[str, str], tuple[ContainerLines, asyncio.Task[None]]] = {}
@@ -65,11 +65,20 @@ class Follower:
         return Ending(self._status, self._workload, list(self._states.values()))
 
     async def _until_the_end(self) -> None:
-        await self._until(lambda: self._status and self._are_pods_listed)
+        await self._until(lambda: self._status)
         if self._status == "stopped":
             await asyncio.sleep(_DELETION_SECONDS)
+        await self._catch_up_with_the_pods()
         await self._until(lambda: not any(map(self._is_ending, self._pods)), _SETTLING_SECONDS)
         await self._until(self._has_shown_all, _LAST_LINES_SECONDS)
+
+    async def _catch_up_with_the_pods(self) -> None:
+        """The workload's watch can tell of the end before that of its pods does."""
+        path = pods_path(self._reference.namespace)
+        async for page in self._cluster.kube.pages(path, **self._selectors()):
+            for pod in page["items"]:
+                if await self._owners.is_below(pod, self._reference):
+                    self._see(pod)
 
     async def _until(self, condition: Callable[[], object], seconds: float | None = None) -> None:
         """Wait for a condition. Raises what a reader did, as when the output was closed."""
@@ -110,7 +119,6 @@ class Follower:
         async with aclosing(watch):
             async for change, pod in watch:
                 uid = dig(pod, "metadata", "uid")
-                self._are_pods_listed |= change == "SYNCED"
                 if "spec" in pod and (
                     uid in self._states or await self._owners.is_below(pod, self._reference)
                 ):
@@ -129,6 +137,8 @@ class Follower:
 
     def _see(self, pod: Json) -> None:
         uid = pod["metadata"]["uid"]
+        if uid in self._states and _version(pod) < _version(self._pods.get(uid)):
+            return
         info, before = self._states.get(uid) or (identify(pod, clock.now()), None)
         state = advance(before, pod, clock.now())
         self._pods[uid], self._states[uid] = pod, (info, state)
@@ -184,3 +194,8 @@ class Follower:
         if what not in self._said:
             self._said.add(what)
             tell(f"{what}: {detail}" if detail else what)
+
+
+def _version(pod: Json | None) -> float:
+    """Return what orders the versions of a pod. Nothing follows its removal, which None is."""
+    return int(pod["metadata"].get("resourceVersion") or 0) if pod else math.inf
