@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -60,7 +61,9 @@ def test_a_job_fails_is_resumed_and_is_stopped(user, tmp_path):
 
     assert failed.returncode == 1
     lines, _, diagnosis = failed.stdout.partition("\n\n")
-    assert lines.splitlines()[:4] == [
+    assert "main | ValueError: could not convert string to float: 'n/a'" in lines
+    # The runtime may put stderr before stdout.
+    assert [each for each in lines.splitlines() if not re.search("Traceback|File|Error", each)] == [
         f"{namespace.name}/train",
         "main | from 0 with a token of 13",
         "main | step 1",
