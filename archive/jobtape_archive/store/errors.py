@@ -26,6 +26,10 @@ class UnreachableError(StoreError):
     """The store gave no answer, or was busy. Another try may work."""
 
 
+class DeniedError(StoreError):
+    """The credentials are good, and lack a right."""
+
+
 class TooLargeError(StoreError):
     """A file needs more parts than the store allows."""
 
@@ -89,7 +93,7 @@ def translate(url: str, backend: Backend, verb: str, key: str, error: Exception)
         "the bucket's own URL, such as s3://BUCKET/PREFIX.",
     }
     other = f"The store {url} could not {verb} {key} ({cause}). `jobtape check` may tell more."
-    return StoreError(messages.get(fault, other))
+    return (DeniedError if fault is Fault.DENIED else StoreError)(messages.get(fault, other))
 
 
 def cannot_open(url: str, error: Exception) -> StoreError:

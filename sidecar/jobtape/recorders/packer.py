@@ -10,7 +10,7 @@ from jobtape_archive.format import layout
 from jobtape_archive.format.logs.packing import pack_chain
 from jobtape_archive.format.packing import Packing
 from jobtape_archive.format.samples.packs import pack_samples
-from jobtape_archive.store.errors import StoreError, UnreachableError
+from jobtape_archive.store.errors import DeniedError, StoreError
 from jobtape_monitors.monitor import Destination, Summary
 
 log = logging.getLogger("jobtape.record.packer")
@@ -44,11 +44,11 @@ class Packer:
         try:
             async with self._turns:
                 await self._pack(summary)
-        except UnreachableError:
-            pass  # the next flush reports it, and the next hour makes up for it
-        except StoreError as error:
+        except DeniedError as error:
             self._is_refused = True  # with no right to delete, each pack would only be a copy
             log.warning("%s/%s: Nothing more is packed. %s", *self._name, error)
+        except StoreError:
+            pass  # the next flush reports it, and the next hour makes up for it
 
     @property
     def _name(self) -> tuple[str, str]:

@@ -7,7 +7,7 @@ import pytest
 from jobtape.recorders import resources
 from jobtape_archive.format.index.files import load_index
 from jobtape_archive.store.client import Store, open_store
-from jobtape_archive.store.errors import StoreError
+from jobtape_archive.store.errors import DeniedError, StoreError
 from jobtape_monitors.resources.monitor import Sources
 from jobtape_reader.query.catalog import load_attempts
 from tests.support.long_runs import Objects, short_run
@@ -115,7 +115,7 @@ async def test_a_store_that_refuses_deletes_gets_one_pack_and_no_more(
     api_server, recorders, record, monkeypatch, caplog
 ):
     async def refuse(*_):
-        raise StoreError("The store denied the right to delete.")
+        raise DeniedError("The store denied the right to delete.")
 
     monkeypatch.setattr(Store, "delete_many", refuse)
     pod = api_server.create_pod().start()
@@ -127,6 +127,25 @@ async def test_a_store_that_refuses_deletes_gets_one_pack_and_no_more(
     assert len(record.paths("train/pods/*/logs/main/0/*/*.*/*")) == 1
     assert caplog.text.count("Nothing more is packed") == 1
     assert record.log("train").splitlines() == [f"step {n}" for n in range(180)]
+
+
+async def test_packing_goes_on_after_a_fault_that_passes(
+    api_server, recorders, record, monkeypatch
+):
+    async def fail_once(*_):
+        monkeypatch.setattr(Store, "delete_many", delete_many)
+        raise StoreError("The store got no valid credentials.")
+
+    delete_many = Store.delete_many
+    monkeypatch.setattr(Store, "delete_many", fail_once)
+    pod = api_server.create_pod().start()
+    recorders.sidecar(pod, "native", sync_interval=60, stall_after="off")
+
+    await print_for(pod, 4 * 3600, every=60)
+    await asyncio.sleep(61)
+
+    assert len(record.paths("train/pods/*/logs/main/0/*/*.*/*")) > 1
+    assert record.log("train").splitlines() == [f"step {n}" for n in range(240)]
 
 
 async def test_pods_that_wait_share_a_heartbeat_and_still_read_unknown_once_it_stops(
