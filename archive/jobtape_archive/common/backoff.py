@@ -28,10 +28,12 @@ class Backoff(NamedTuple):
         work: Callable[[], Awaitable[T]],
         should_retry: Callable[[Exception], object],
         tries: float,
+        asked_pause: Callable[[Exception], float] = lambda _: 0,
     ) -> T:
         """Call `work` until it succeeds, or raise the error of the last try.
 
-        It is called at least once. `tries` may be math.inf.
+        It is called at least once. `tries` may be math.inf. `asked_pause` gives the seconds that
+        an error asks for, which are waited on top of our own pause.
         """
         failures = 0
         while True:
@@ -41,7 +43,8 @@ class Backoff(NamedTuple):
                 failures += 1
                 if failures >= tries or not should_retry(error):
                     raise
-            await asyncio.sleep(self.pause(failures))
+                asked = asked_pause(error)
+            await asyncio.sleep(asked + self.pause(failures))
 
 
 def jittered(seconds: float) -> float:

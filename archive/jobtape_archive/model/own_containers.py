@@ -8,6 +8,11 @@ def sidecar_exits(state: PodState | None) -> list[Exit]:
     return [exit for each in containers if each.name == SIDECAR for exit in each.exits]
 
 
+def sidecar_trouble(name: str, state: PodState | None) -> str | None:
+    """Return the words for a sidecar that was killed or gave up, if this one was or did."""
+    return killed_for_memory(name, state) or last_words(name, state)
+
+
 def killed_for_memory(name: str, state: PodState | None) -> str | None:
     """Return the words for a sidecar that ran out of memory, with the remedy."""
     kills = sum(exit.reason == "OOMKilled" for exit in sidecar_exits(state))

@@ -22,6 +22,7 @@ ENDED: frozenset[Status] = frozenset({"succeeded", "failed", "stopped"})
 LOCAL_NAMESPACE = "_local"
 SIDECAR, RESTORE = "jobtape", "jobtape-restore"  # the containers that `inject` adds
 OWN_CONTAINERS = frozenset({SIDECAR, RESTORE})
+DEFAULT_GRACE = 30  # the seconds that Kubernetes gives a pod that names no grace period
 _LONGEST_POD_NAME = 200  # with a UID, this still fits a file name
 
 

@@ -7,7 +7,7 @@ from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
 from jobtape_monitors.kube.client import Kube, Reply, Request
 from jobtape_monitors.kube.errors import KubeError, NotFoundError
-from jobtape_monitors.kube.paths import checked_name
+from jobtape_monitors.kube.paths import api_path, checked_name
 
 CONFLICT = 409
 _MANAGER = "jobtape"
@@ -66,7 +66,7 @@ class Cluster:
 
     async def collection(self, of: Reference) -> str:
         """Return the path under which such objects are listed. Raises UnknownKindError."""
-        resource, path = await self._resource(of.api_version, of.kind), _root(of.api_version)
+        resource, path = await self._resource(of.api_version, of.kind), api_path(of.api_version)
         if resource["namespaced"]:
             path += f"/namespaces/{checked_name(of.namespace, 'namespace')}"
         return f"{path}/{resource['name']}"
@@ -140,7 +140,7 @@ class Cluster:
     async def _resource(self, api_version: str, kind: str) -> Json:
         if api_version not in self._resources and _API_VERSION.fullmatch(api_version):
             try:
-                listed = await self.kube.get(_root(api_version))
+                listed = await self.kube.get(api_path(api_version))
             except NotFoundError:
                 listed = {}
             self._resources[api_version] = listed.get("resources") or []
@@ -148,10 +148,6 @@ class Cluster:
             if resource["kind"] == kind and "/" not in resource["name"]:
                 return resource
         raise UnknownKindError(api_version, kind)
-
-
-def _root(api_version: str) -> str:
-    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
 
 
 def _write_options(dry_run: bool) -> Json:

@@ -4,6 +4,7 @@ import asyncio
 import builtins
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, urlencode
@@ -15,7 +16,7 @@ from yarl import URL
 from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.model.fields import Json
 from jobtape_monitors.kube.access import Access
-from jobtape_monitors.kube.errors import KubeError, error_for
+from jobtape_monitors.kube.errors import KubeError, error_for, pause_asked_by
 from jobtape_monitors.kube.watch import watch
 
 if TYPE_CHECKING:
@@ -95,15 +96,8 @@ class Kube:
     async def call(self, request: Request, *, is_repeatable: bool = True) -> Reply:
         """Make a request. One that is not repeatable is tried again only if it was turned away."""
         should_retry = _is_transient if is_repeatable else _was_turned_away
-        failures = 0
-        while True:
-            try:
-                return await self._call_once(request)
-            except KubeError as error:
-                failures += 1
-                if failures >= self._tries or not should_retry(error):
-                    raise
-                await asyncio.sleep(error.retry_after + _BACKOFF.pause(failures))
+        once = partial(self._call_once, request)
+        return await _BACKOFF.retry(once, should_retry, self._tries, pause_asked_by)
 
     async def _call_once(self, request: Request) -> Reply:
         try:
@@ -176,12 +170,12 @@ class Kube:
         )
 
 
-def _is_transient(error: KubeError) -> bool:
-    return error.is_transient
+def _is_transient(error: Exception) -> bool:
+    return isinstance(error, KubeError) and error.is_transient
 
 
-def _was_turned_away(error: KubeError) -> bool:
-    return error.status == 429
+def _was_turned_away(error: Exception) -> bool:
+    return isinstance(error, KubeError) and error.status == 429
 
 
 @asynccontextmanager

@@ -55,6 +55,11 @@ class NotFoundError(KubeError):
         super().__init__(f"The cluster has no such object: {detail}.", 404, detail)
 
 
+def pause_asked_by(error: Exception | None) -> float:
+    """Return the seconds that the server asked us to wait. Other errors ask for none."""
+    return error.retry_after if isinstance(error, KubeError) else 0
+
+
 def error_for(status: int, body: bytes, retry_after: str = "") -> KubeError:
     """Return the error for a reply, whose body is a Status object, or any text from a proxy."""
     try:

@@ -17,6 +17,11 @@ def checked_name(name: str, kind: str) -> str:
     return name
 
 
+def api_path(api_version: str) -> str:
+    """Return the path under which an API version is served. The caller checks the version."""
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
 def pods_path(namespace: str | None) -> str:
     """Return the path of one namespace's pods, or of all pods."""
     if namespace is None:

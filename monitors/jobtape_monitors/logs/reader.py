@@ -16,7 +16,7 @@ from jobtape_archive.common.tasks import ChangeSignal
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format.logs.links import Link, judge
 from jobtape_archive.format.logs.segments import Chain
-from jobtape_monitors.kube.errors import KubeError, NotFoundError
+from jobtape_monitors.kube.errors import KubeError, NotFoundError, pause_asked_by
 from jobtape_monitors.logs.api.instance import OutOfReachError, ReplacedError
 from jobtape_monitors.logs.assembler import LogAssembler
 from jobtape_monitors.logs.continuity import POD_GONE, PROVED, Continuity
@@ -75,7 +75,7 @@ def gap_after(state: State, error: JobtapeError, *, retries_left: int) -> Contin
 
 def _pause_after(state: State, error: JobtapeError, failures: int) -> float:
     """Return the seconds until a read that failed is tried again."""
-    asked = error.retry_after if isinstance(error, KubeError) else 0
+    asked = pause_asked_by(error)
     if state not in (State.RUNNING, State.EXITED):
         asked = min(asked, _STOPPING_RETRY_AFTER)
     return asked + _RETRY.pause(failures)

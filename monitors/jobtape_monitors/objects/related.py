@@ -11,6 +11,7 @@ from jobtape_archive.common import clock
 from jobtape_archive.model.events import StoredEvent, stored_event
 from jobtape_archive.model.fields import Json, controller_of, dig, without_bookkeeping
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError, NotFoundError
+from jobtape_monitors.kube.paths import api_path
 
 if TYPE_CHECKING:
     from jobtape_monitors.kube.client import Kube
@@ -116,7 +117,7 @@ class RelatedObjectCache:
         api, kind, name = reference["apiVersion"], reference["kind"], reference["name"]
         if kind in _NEVER_READ or not (_API_VERSION.fullmatch(api) and _OWNER_NAME.fullmatch(name)):
             return []
-        root = f"/apis/{api}" if "/" in api else f"/api/{api}"
+        root = api_path(api)
 
         async def ask_for_plurals() -> dict[str, str]:
             resources = (await self._kube.get(root)).get("resources") or []

@@ -2,16 +2,14 @@
 
 import functools
 import inspect
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from jobtape.cli.options import config_option
+from jobtape.cli.signature import Command, keyword, with_parameters
 from jobtape.config_file import read_config_file
-
-Command = Callable[..., None]
 
 
 def with_config_file(command: Command) -> Command:
@@ -25,13 +23,7 @@ def with_config_file(command: Command) -> Command:
         command(**arguments)
 
     annotation = Annotated[Path | None, config_option(callback=_set_default_store, is_eager=True)]
-    added = inspect.Parameter(
-        "config_file", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-    )
-    parameters = [*own.values(), added]
-    with_option.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_option.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_option
+    return with_parameters(with_option, [*own.values(), keyword("config_file", annotation)])
 
 
 def _set_default_store(ctx: typer.Context, file: Path | None) -> Path | None:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from jobtape.cli.options import ConfigOption
+from jobtape.cli.signature import Command, keyword, with_parameters
 from jobtape.config_file import read_config_file
 from jobtape.settings import (
     RESOURCES_VARIABLE,
@@ -19,8 +20,6 @@ from jobtape.settings import (
     default_in,
     settings_of,
 )
-
-Command = Callable[..., None]
 
 
 def with_settings(scope: Scope) -> Callable[[Command], Command]:
@@ -49,13 +48,8 @@ def with_settings(scope: Scope) -> Callable[[Command], Command]:
 
         parameters = [*own.values(), *(_flag(scope, each) for each in settings_of(scope))]
         if wants_config:
-            keyword = inspect.Parameter.KEYWORD_ONLY
-            parameters.append(
-                inspect.Parameter("config_file", keyword, default=None, annotation=ConfigOption)
-            )
-        with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
-        return with_flags
+            parameters.append(keyword("config_file", ConfigOption))
+        return with_parameters(with_flags, parameters)
 
     return decorate
 
@@ -77,12 +71,7 @@ def _flag(scope: Scope, setting: Setting) -> inspect.Parameter:
         show_default=False,
         help=f"{setting.help} Default: {shown}." if shown else setting.help,
     )
-    return inspect.Parameter(
-        f"{setting.name}_setting",
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None,
-        annotation=Annotated[kind | None, option],
-    )
+    return keyword(f"{setting.name}_setting", Annotated[kind | None, option])
 
 
 def _variable(scope: Scope, setting: Setting) -> str | None:

@@ -79,10 +79,9 @@ def check_shape(value: Any, shape: Any, path: Path) -> None:
             check_shape(item, shape[0], (*path, index))
 
 
-def extend(parent: Json, key: str, items: list[Any], *, first: bool = False) -> None:
+def extend(parent: Json, key: str, items: list[Any]) -> None:
     if items:
-        present = parent.get(key) or []
-        parent[key] = items + present if first else present + items
+        parent[key] = (parent.get(key) or []) + items
 
 
 def remove_named(parent: Json, key: str, names: list[str]) -> None:

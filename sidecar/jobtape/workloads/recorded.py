@@ -32,8 +32,9 @@ async def workload_of(run: RunRecord, owners: Owners) -> Reference | None:
         if found := await owners.look_up(pod):
             chains.append(await owners.chain({"apiVersion": "v1", "kind": "Pod", **found}))
     # The chain of a pod whose owner is gone and was not recorded ends below the workload.
-    tops = {workload_in(chain): chain.index(workload_in(chain)) for chain in chains}
-    below = {link for chain in chains for link in chain[: chain.index(workload_in(chain))]}
+    to_the_top = [chain[: chain.index(workload_in(chain)) + 1] for chain in chains]
+    tops = {chain[-1]: len(chain) for chain in to_the_top}
+    below = {link for chain in to_the_top for link in chain[:-1]}
     highest = max((top for top in tops if top not in below), key=tops.__getitem__, default=None)
     return highest or await _job_by_its_uid(run, owners)
 

@@ -4,7 +4,7 @@ import asyncio
 import math
 from contextlib import suppress
 
-from jobtape.injection.pod.changes import DEFAULT_GRACE, has_extended_grace
+from jobtape.injection.pod.changes import has_extended_grace
 from jobtape.injection.templates import Template
 from jobtape.results import Stopped
 from jobtape.workloads.owners import Owners
@@ -15,7 +15,7 @@ from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.model.fields import Json, dig, time_of
 from jobtape_archive.model.notes import STOP_ANNOTATION
-from jobtape_archive.model.pods import ENDED
+from jobtape_archive.model.pods import DEFAULT_GRACE, ENDED
 from jobtape_archive.model.restarts import is_final, job_has_ended
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store
@@ -23,8 +23,8 @@ from jobtape_monitors.kube.changes import Cluster, Reference, UnknownKindError
 from jobtape_monitors.kube.errors import ForbiddenError
 from jobtape_monitors.kube.paths import pods_path
 from jobtape_reader.query.catalog import RunRecord, find_run, load_attempts
+from jobtape_reader.query.files.listing import last_checkpoint
 from jobtape_reader.query.names import RunNotFoundError
-from jobtape_reader.query.rows import attempt_of
 from jobtape_reader.query.waiting import until_closed
 
 _UPLOAD_BYTES_A_SECOND = 25 * 2**20  # a slow link
@@ -71,13 +71,14 @@ def stop(
     for other in wait(load_attempts(run.store, run.namespace, run.name, brief=True)):
         if other.attempt != run.attempt and other.recording and other.status not in ENDED:
             warn(f"{other.full_name} is another workload of this run, and goes on.")
+    checkpoint = last_checkpoint(closed)
     return Stopped(
         namespace=run.namespace,
         name=run.name,
         workload=str(workload) if workload else None,
         deleted=was_there,
         status=closed.status,
-        last_checkpoint=attempt_of(closed).facts()["last_checkpoint"],
+        last_checkpoint=checkpoint.name if checkpoint else None,
     )
 
 
@@ -116,7 +117,6 @@ class _Stopping:
         return True
 
     async def until_gone(self, clear_finalizers: bool) -> None:
-        patience = _TURN_OF_A_FINALIZER if clear_finalizers else _OVERDUE_SECONDS
         last_progress, count = clock.timestamp(), 0
         while left := [*filter(None, [await self._find_workload()]), *await self._pods()]:
             now = clock.timestamp()
@@ -126,7 +126,7 @@ class _Stopping:
             held = [
                 each for each in left if each["metadata"].get("finalizers") and _is_deleted(each)
             ]
-            if clear_finalizers and held and overdue > patience:
+            if clear_finalizers and held and overdue > _TURN_OF_A_FINALIZER:
                 for each in held:
                     await self._cluster.patch_metadata(Reference.to(each), {"finalizers": None})
                     tell(f"Cleared the finalizers of {Reference.to(each)}.")

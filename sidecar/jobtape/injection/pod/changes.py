@@ -10,11 +10,11 @@ from jobtape.injection.fields import ManifestError, check_shape, extend, remove_
 from jobtape.injection.pod.containers import literal
 from jobtape.injection.templates import Template
 from jobtape_archive.model.fields import Json, dig
-from jobtape_archive.model.pods import RESTORE, SIDECAR
+from jobtape_archive.model.pods import DEFAULT_GRACE, RESTORE, SIDECAR
 
 _VARIABLE = "JOBTAPE_INJECTED"
 _SHAPE = {"volumes": [str], "imagePullSecrets": [str], "set": dict}
-GRACE_FIELD, DEFAULT_GRACE = "spec.terminationGracePeriodSeconds", 30
+GRACE_FIELD = "spec.terminationGracePeriodSeconds"
 
 
 class TemplateChanges:

@@ -19,7 +19,7 @@ from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.causes import obstacle_to_start
 from jobtape_archive.model.container_statuses import container_statuses
 from jobtape_archive.model.fields import Json
-from jobtape_archive.model.own_containers import killed_for_memory, last_words
+from jobtape_archive.model.own_containers import sidecar_trouble
 from jobtape_archive.model.pods import ENDED, OWN_CONTAINERS, PodInfo, PodState
 from jobtape_archive.model.restarts import is_final
 from jobtape_archive.model.status import advance
@@ -219,7 +219,7 @@ class CollectedPod:
 def _tell_of_its_sidecar(recorder: PodRecorder) -> None:
     """Log why a sidecar failed, since its own words go with the pod."""
     name, state = f"{recorder.info.namespace}/{recorder.info.name}", recorder.state
-    if trouble := killed_for_memory(name, state) or last_words(name, state):
+    if trouble := sidecar_trouble(name, state):
         log.warning("%s", one_line(trouble))
 
 

@@ -4,10 +4,9 @@ from datetime import datetime
 
 from jobtape_archive.model.container_statuses import container_statuses
 from jobtape_archive.model.fields import Json, dig, time_of
-from jobtape_archive.model.pods import OWN_CONTAINERS, SIDECAR
+from jobtape_archive.model.pods import DEFAULT_GRACE, OWN_CONTAINERS, SIDECAR
 from jobtape_archive.model.restarts import job_has_ended
 
-_DEFAULT_GRACE = 30
 _LEAST_GRACE = 2  # what the kubelet gives a container when the period is used up
 
 
@@ -54,7 +53,7 @@ def has_used_up_grace(pod: Json, now: datetime, slack: float) -> bool:
 
 def seconds_to_live(pod: Json, now: datetime) -> float:
     """Return how long the kubelet waits after a SIGTERM that came `now`, before it kills."""
-    grace: float = pod["spec"].get("terminationGracePeriodSeconds", _DEFAULT_GRACE)
+    grace: float = pod["spec"].get("terminationGracePeriodSeconds", DEFAULT_GRACE)
     if deadline := time_of(dig(pod, "metadata", "deletionTimestamp")):
         grace = (deadline - now).total_seconds()
     return max(grace, _LEAST_GRACE)

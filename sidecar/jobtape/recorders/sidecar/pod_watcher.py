@@ -18,7 +18,7 @@ from jobtape_archive.common.tasks import ChangeSignal
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.model.fields import Json
 from jobtape_monitors.kube.client import Kube
-from jobtape_monitors.kube.errors import ForbiddenError, KubeError, NotFoundError
+from jobtape_monitors.kube.errors import ForbiddenError, KubeError, NotFoundError, pause_asked_by
 from jobtape_monitors.kube.paths import pod_path, pods_path
 
 _UNREACHABLE_SECONDS = 60  # a service mesh's proxy may start later than we do
@@ -85,7 +85,7 @@ class PodWatcher:
                 )
                 self.enter(state, None if state is WatchState.GONE else error)
             least = _UNAVAILABLE_PAUSE_SECONDS if self.state is WatchState.UNAVAILABLE else 0
-            asked_for = self.error.retry_after if isinstance(self.error, KubeError) else 0
+            asked_for = pause_asked_by(self.error)
             await asyncio.sleep(max(self._config.sleep_interval, least, asked_for))
 
     def enter(self, state: WatchState, error: JobtapeError | None = None) -> None:

@@ -7,8 +7,9 @@ from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.pods import ENDED, Status
 from jobtape_archive.model.status import advance
 
+# Read only once success is ruled out, so a word that just says "ended" means failure.
 _FAILURE_FIELDS = {
-    ("jobDeploymentStatus",): ("Failed", "ValidationFailed"),  # Ray
+    ("jobDeploymentStatus",): ("Failed", "ValidationFailed", "Complete"),  # Ray
     ("applicationState", "state"): ("FAILED",),  # Spark
     ("state", "phase"): ("Failed", "Aborted", "Terminated"),  # Volcano
     ("phase",): ("Failed", "Error"),  # Argo
@@ -22,16 +23,13 @@ def has_pods_of_its_own(workload: Json) -> bool:
 
 def outcome_of(workload: Json) -> Status | None:
     """Return how a workload has ended, or None while it goes on or will try again."""
-    if not workload.get("status"):
+    if not (status := workload.get("status")):
         return None
     if workload["kind"] == "Pod":
         state = advance(None, workload, clock.now())
         return state.status if state.status in ENDED else None
     if has_succeeded(workload):
         return "succeeded"
-    status = workload.get("status")
-    if dig(status, "jobDeploymentStatus") == "Complete":  # and yet Ray's job has not succeeded
-        return "failed"
     if workload["kind"] == "DaskJob" and dig(status, "jobStatus") == "Failed":
         return "failed"
     has_failed = any(dig(status, *path) in words for path, words in _FAILURE_FIELDS.items())

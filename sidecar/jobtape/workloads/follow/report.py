@@ -1,6 +1,5 @@
 """Follows workloads, and then says how each ended and whether it was recorded."""
 
-import asyncio
 from dataclasses import replace
 from functools import partial
 from typing import IO
@@ -11,8 +10,9 @@ from jobtape.workloads.follow.outcome import has_pods_of_its_own, reason_for_fai
 from jobtape.workloads.session import Session, tell, warn
 from jobtape.workloads.submit.create import Created
 from jobtape_archive.common.printable import one_line, printable, wants_colour
+from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import JobtapeError
-from jobtape_archive.model.own_containers import killed_for_memory, last_words
+from jobtape_archive.model.own_containers import sidecar_trouble
 from jobtape_archive.store.blocking import wait
 from jobtape_archive.store.client import Store, open_store
 from jobtape_monitors.kube.changes import Cluster
@@ -40,15 +40,10 @@ def follow(
         stream.flush()
 
     async def follow_all(cluster: Cluster) -> list[Ending]:
-        followers = (Follower(cluster, x.workload, partial(show, x.result.name)) for x in followed)
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(each.follow()) for each in followers]
-        return [task.result() for task in tasks]
+        followers = [Follower(cluster, x.workload, partial(show, x.result.name)) for x in followed]
+        return await in_parallel(Follower.follow, followers, at_once=len(followers))
 
-    try:
-        endings = session.run(follow_all)
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
+    endings = session.run(follow_all)
     statuses = {}
     for (_, result), ending in zip(followed, endings, strict=True):
         statuses[result.uid] = ending.status
@@ -62,9 +57,7 @@ def follow(
 
 
 def _tell_of_the_sidecars(ending: Ending) -> None:
-    said = (
-        killed_for_memory(i.name, state) or last_words(i.name, state) for i, state in ending.pods
-    )
+    said = (sidecar_trouble(info.name, state) for info, state in ending.pods)
     for trouble in list(filter(None, said))[:_TROUBLES_SHOWN]:
         warn(f"Recording failed, wholly or in part. {trouble}")
 

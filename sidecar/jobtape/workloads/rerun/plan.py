@@ -20,7 +20,7 @@ from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.model.fields import Json
 from jobtape_monitors.kube.changes import Cluster
 from jobtape_reader.query.catalog import RunRecord
-from jobtape_reader.query.rows import attempt_of
+from jobtape_reader.query.files.listing import last_checkpoint
 from jobtape_reader.query.spec import Objects
 
 
@@ -92,9 +92,9 @@ async def _recorded_workload(run: RunRecord, objects: Objects, cluster: Cluster 
 
 
 def _resume(run: RunRecord, manifest: Json) -> None:
-    checkpoint = attempt_of(run).facts()["last_checkpoint"]
+    checkpoint = last_checkpoint(run)
     if checkpoint and resume_from(manifest, f"{run.namespace}/{run.name}@{run.attempt}"):
-        tell(f"It resumes from {checkpoint} of {run.full_name}.")
+        tell(f"It resumes from {checkpoint.name} of {run.full_name}.")
     elif checkpoint:
         raise UsageError(
             f"The spec of {run.full_name} has no sidecar of its own, which only its pods got. "

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.operators import JOB, OLD_JOB
 
 _SUFFIX = re.compile(r"-rerun-[a-z0-9]{5}$")
 _LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # as Kubernetes uses, so that they spell no word
 _SAFE_LENGTH = 40  # every operator takes such a name, with all that it adds
-_JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
+_JOB_NAME_LABELS = (JOB.name, OLD_JOB.name)
 
 
 def new_name(old: str) -> str:

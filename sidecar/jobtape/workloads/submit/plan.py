@@ -61,13 +61,14 @@ async def plan(
         if is_our_rbac(each):  # from `inject`; rights that are shared take its place
             continue
         each, where = await _placed(cluster, each, path, namespace or cluster.kube.namespace)
-        if kind_of(each) and where not in policies:
+        is_workload = bool(kind_of(each))
+        if is_workload and where not in policies:
             policies[where] = await _policy(cluster, where)
         configs = _with_earlier_settings(each, path, config)
         injected, grant = inject_object(each, path, config, notices, policies.get(where), configs)
-        if kind_of(each):
+        if is_workload:
             injected = _marked(injected, config)
-        planned.append(Planned(injected, where, grant, is_workload=bool(kind_of(each))))
+        planned.append(Planned(injected, where, grant, is_workload=is_workload))
     if not any(each.is_workload for each in planned):
         raise UsageError(
             "The manifests hold no workload of a kind that jobtape knows. Check the spelling of "

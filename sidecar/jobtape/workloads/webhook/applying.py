@@ -3,8 +3,9 @@
 import json
 
 from jobtape.injection.injected import sidecar_in, templates_by_path, templates_of
-from jobtape.injection.pod.changes import DEFAULT_GRACE, changes_in, put_back_missing
+from jobtape.injection.pod.changes import changes_in, put_back_missing
 from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.pods import DEFAULT_GRACE
 
 _GRACE = "terminationGracePeriodSeconds"
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
