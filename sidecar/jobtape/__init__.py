@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from jobtape.api.archive import Archive
     from jobtape.api.run import Run
+    from jobtape.api.viewer import Viewer
     from jobtape.api.workloads import rerun, rerun_manifest, stop, submit
     from jobtape.injection.library import inject, sidecar_args, sidecar_container
     from jobtape.results import (
@@ -52,6 +53,7 @@ __all__ = [
     "Usage",
     "UsageError",
     "Verdict",
+    "Viewer",
     "__version__",
     "inject",
     "rerun",
@@ -66,6 +68,7 @@ _HOMES = {
     "jobtape.injection.library": ("inject", "sidecar_args", "sidecar_container"),
     "jobtape.api.archive": ("Archive",),
     "jobtape.api.run": ("Run",),
+    "jobtape.api.viewer": ("Viewer",),
     "jobtape.api.workloads": ("rerun", "rerun_manifest", "stop", "submit"),
     "jobtape_reader.query.names": ("RunNotFoundError",),
     "jobtape.results": (

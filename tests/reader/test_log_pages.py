@@ -9,7 +9,7 @@ from jobtape_archive.format.logs.links import Link
 from jobtape_archive.format.logs.pages import LONGEST_LINE, Bookmark, Line, LogPages
 from jobtape_archive.store.blocking import wait
 from jobtape_reader.query.catalog import find_run
-from jobtape_reader.query.logs.reader import logs_of
+from jobtape_reader.query.logs.listing import logs_of
 from tests.support.long_runs import Objects, line, long_pod
 from tests.support.records import NOON, stamped
 from tests.support.runs import RecordedPod, Requests, at

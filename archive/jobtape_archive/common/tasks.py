@@ -3,7 +3,15 @@
 import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Sequence,
+)
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from functools import cache
@@ -110,6 +118,14 @@ def in_threads(work: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
     """Return what `map` would, with the calls made side by side. For work that blocks."""
     with ThreadPoolExecutor(AT_ONCE) as pool:
         return list(pool.map(work, *arguments))
+
+
+def in_shared_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Do as `in_threads` does, in threads that all callers share, which bounds their memory.
+
+    `work` must not need those threads itself.
+    """
+    return list(_threads(os.getpid()).map(work, items) if len(items) > 1 else map(work, items))
 
 
 def one_ahead(items: Iterator[T]) -> Iterator[T]:

@@ -43,6 +43,7 @@ class PodInfo(Document, kw_only=True):
     created: datetime
     replica_id: str | None = None
     gpus: int = 0
+    command: str | None = None  # of a local process, which has no spec
 
     @property
     def folder(self) -> str:

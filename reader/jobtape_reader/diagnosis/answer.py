@@ -17,9 +17,10 @@ from jobtape_reader.diagnosis.conclusion import conclude
 from jobtape_reader.diagnosis.engine import engine_version
 from jobtape_reader.diagnosis.instruments.stalled import add_stalls, of_stall_alone
 from jobtape_reader.diagnosis.instruments.usage import add_usage
+from jobtape_reader.diagnosis.logs.finding import Finding
 from jobtape_reader.diagnosis.logs.reading import Reading
 from jobtape_reader.diagnosis.relevance import still_relevant
-from jobtape_reader.diagnosis.result import Failure, Why
+from jobtape_reader.diagnosis.result import Failure, LineSource, Why
 from jobtape_reader.diagnosis.sidecars import add_sidecar_trouble
 from jobtape_reader.diagnosis.signatures.loading import load_signatures
 from jobtape_reader.diagnosis.signatures.signature import SignatureSet
@@ -123,6 +124,7 @@ def _of_failure(
         category=conclusion.category,
         confidence=conclusion.confidence,
         key_line=key_line,
+        key_line_source=_source_of(conclusion.finding, blame) if conclusion.finding else None,
         frames=[redact(wording.frame_text(frame)) for frame in conclusion.frames],
         replica=lead.info.replica if blame.is_replica_known else None,
         rank=blame.rank,
@@ -140,6 +142,18 @@ def _of_failure(
         later=[_failure(suspect) for suspect in others if not suspect.was_retried],
         retried=[_failure(suspect) for suspect in others if suspect.was_retried],
         remedy=redactor.repeats(remedy),
+    )
+
+
+def _source_of(finding: Finding, blame: Blame) -> LineSource:
+    """Return who printed a finding. A complaint comes from a victim."""
+    victims = (each.witness for each in blame.complaints if each.finding is finding)
+    suspect = next(victims, blame.witness).suspect
+    return LineSource(
+        pod=suspect.info.name,
+        uid=suspect.info.uid,
+        container=suspect.container.name if suspect.container else None,
+        time=datetime.fromtimestamp(finding.line.time, UTC),
     )
 
 

@@ -32,6 +32,15 @@ class Failure(msgspec.Struct, kw_only=True, frozen=True):
     time: datetime
 
 
+class LineSource(msgspec.Struct, kw_only=True, frozen=True):
+    """Where and when a line was printed."""
+
+    pod: str
+    uid: str
+    container: str | None
+    time: datetime
+
+
 class Why(msgspec.Struct, kw_only=True):
     """The answer of `why`. Its fields are those of the JSON."""
 
@@ -40,6 +49,7 @@ class Why(msgspec.Struct, kw_only=True):
     category: Category = "none"
     confidence: Confidence = "high"
     key_line: str | None = None
+    key_line_source: LineSource | None = None
     frames: list[str] = []  # the user's own, the innermost last
     replica: str | None = None
     rank: int | None = None

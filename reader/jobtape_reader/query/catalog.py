@@ -1,12 +1,13 @@
 """Finds runs, their attempts and their pods. It reads writers' files, and never a log."""
 
 import hashlib
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import compress
+from itertools import compress, count
 
 from msgspec.structs import replace
 
@@ -59,11 +60,24 @@ class RunRecord:
         suffix = f"@{self.attempt}" if self.attempts > 1 else ""
         return f"{self.namespace}/{self.name}{suffix}"
 
-    @property
+    @cached_property
     def replicas(self) -> list[list[PodRecord]]:
         """One list for each replica, in natural order: the pods that held it, in turn."""
         replicas = by_replica(self.pods, lambda pod: pod.current_state)
         return sorted(replicas, key=lambda replica: natural_key(replica[0].info.replica))
+
+    @cached_property
+    def replica_names(self) -> dict[str, str]:
+        """What to call each pod, by UID: its replica, or its name if replicas share that."""
+        sharing = Counter(replica[0].info.replica for replica in self.replicas)
+        infos = (pod.info for pod in self.pods)
+        return {x.uid: x.name if sharing[x.replica] > 1 else x.replica for x in infos}
+
+    @cached_property
+    def retry_numbers(self) -> dict[str, int]:
+        """How many earlier pods had the same name in `replica_names`, by UID."""
+        counters: defaultdict[str, Iterator[int]] = defaultdict(count)
+        return {uid: next(counters[name]) for uid, name in self.replica_names.items()}
 
     @property
     def recording(self) -> bool:

@@ -1,7 +1,7 @@
 """Converts between times as people type them and the stamps of log lines."""
 
 import re
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta, tzinfo
 
 from jobtape_archive.common import clock
 from jobtape_archive.common.durations import is_bare_number, parse_duration
@@ -9,16 +9,20 @@ from jobtape_archive.errors import UsageError
 
 Moment = str | datetime | timedelta
 
-_TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d))?")
+_TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?")
 _FRACTION = re.compile(r":\d\d[.,](\d+)")
 
 
-def to_stamp(moment: Moment, now: datetime | None = None) -> str:
-    """Return a time as a log's stamp. A span counts back from now; one with no zone is local."""
+def to_stamp(moment: Moment, now: datetime | None = None, zone: tzinfo | None = None) -> str:
+    """Return a time as a log's stamp. A span counts back from now.
+
+    A time with no zone is in `zone`, which by default is the local one.
+    """
     now = now or clock.now()
     try:
-        when = _parse(moment, now) if isinstance(moment, str) else moment
-        when = now - when if isinstance(when, timedelta) else when.astimezone(UTC)
+        when = _parse(moment, now.astimezone(zone)) if isinstance(moment, str) else moment
+        when = now - when if isinstance(when, timedelta) else when
+        when = when.replace(tzinfo=when.tzinfo or zone).astimezone(UTC)
     except UsageError:
         raise
     except (AttributeError, ValueError, OverflowError, OSError):
@@ -34,8 +38,12 @@ def to_stamp(moment: Moment, now: datetime | None = None) -> str:
     return f"{when.replace(tzinfo=None).isoformat(timespec='seconds')}.{fraction:0<9.9}Z"
 
 
+def is_time_of_day(typed: str) -> bool:
+    return bool(_TIME_OF_DAY.fullmatch(typed.strip()))
+
+
 def _parse(typed: str, now: datetime) -> datetime | timedelta:
-    text, today = typed.strip().lower(), now.astimezone().date()
+    text, today = typed.strip().lower(), now.date()
     if text == "now":
         return now
     if text in ("today", "yesterday"):

@@ -21,7 +21,7 @@ from jobtape_archive.store.errors import DamagedObjectError
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.files.verify import verify_outputs
 from jobtape_reader.query.logs.items import describe
-from jobtape_reader.query.logs.reader import logs_of
+from jobtape_reader.query.logs.listing import logs_of
 from jobtape_reader.query.missing import missing_objects
 from jobtape_reader.query.sidecars import never_reached_the_store
 

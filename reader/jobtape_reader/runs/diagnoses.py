@@ -26,19 +26,19 @@ class Diagnoses:
         self._store, self._rules = store, rules
         self.has_rules = bool(rules or os.environ.get("JOBTAPE_RULES"))
         if rules:
-            _ = self._signatures
+            _ = self.signatures
 
     @cached_property
     def engine(self) -> str:
         from jobtape_reader.diagnosis.engine import engine_version
 
-        return engine_version(self._signatures)
+        return engine_version(self.signatures)
 
     def of(self, run: RunRecord) -> tuple[ShortDiagnosis, Answer]:
         """Return the diagnosis for an attempt's row, and the whole answer for its roster."""
         from jobtape_reader.diagnosis.answer import why
 
-        answer = why(replace(run, store=self._store), self._signatures)
+        answer = why(replace(run, store=self._store), self.signatures)
         blamed = (pod.state for pod in reversed(run.pods) if pod.info.name == answer.pod)
         is_node_known = answer.replica is not None or len(run.pods) == 1
         short = ShortDiagnosis(
@@ -58,7 +58,7 @@ class Diagnoses:
         return short, Answer(digest=run.digest, engine=self.engine, why=whole)
 
     @cached_property
-    def _signatures(self) -> "SignatureSet":
+    def signatures(self) -> "SignatureSet":
         from jobtape_reader.diagnosis.signatures.loading import load_signatures
 
         return load_signatures(self._rules)

@@ -16,8 +16,8 @@ from jobtape_reader.query.names import check_namespace, in_namespace, parse_run
 from jobtape_reader.query.rows import needs_diagnosis
 from jobtape_reader.query.times import Moment, to_stamp
 
-_STATUSES = (*get_args(Status), "stalled")
-_CATEGORIES = [word for kind in get_args(Category) for word in get_args(kind)]
+STATUSES = (*get_args(Status), "stalled")
+CATEGORIES = [word for kind in get_args(Category) for word in get_args(kind)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,8 +85,8 @@ def make_filter(
         namespace=run.namespace if run else namespace,
         name=run.name if run else None,
         attempt=run.attempt if run else None,
-        statuses=_words("status", status, _STATUSES),
-        categories=_words("category", category, _CATEGORIES),
+        statuses=_words("status", status, STATUSES),
+        categories=_words("category", category, CATEGORIES),
         since=None if since is None else datetime.fromisoformat(to_stamp(since)),
         selector=parse_selector(selector or ""),
         all_attempts=attempts,

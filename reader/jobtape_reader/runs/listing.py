@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -67,9 +68,27 @@ def list_attempts(
     diagnose_all: bool = False,
 ) -> Listing:
     """Return the attempts that are wanted. `refresh` reads every run itself."""
-    listing = Listing()
-    found = [x for x in wait(_find(store, wanted, refresh, listing)) if wanted.wants(x.row)]
-    found.sort(key=lambda each: (each.row.created, each.attempt[:2]))
+    listing = wait(find_attempts(store, wanted, refresh=refresh))
+    most_diagnosed = None if diagnose_all else MOST_COMPLETED
+    listing = narrowed(store, listing, wanted, diagnoses, most_diagnosed, refresh=refresh)
+    if with_labels:
+        unlabelled = [each for each in listing.found if each.row.labels is None]
+        wait(_add_labels(store, unlabelled[-MOST_COMPLETED:]))
+    return listing
+
+
+def narrowed(
+    store: Store,
+    everything: Listing,
+    wanted: RunFilter,
+    diagnoses: Diagnoses,
+    most_diagnosed: int | None,
+    *,
+    refresh: bool = False,
+) -> Listing:
+    """Apply the filters that `find_attempts` does not. It diagnoses the newest that lack it."""
+    listing = copy(everything)
+    found = [each for each in everything.found if wanted.wants(each.row)]
     if wanted.selector:
         wait(_add_labels(store, found))
         found = [each for each in found if wanted.wants_labels(each.row)]
@@ -82,14 +101,11 @@ def list_attempts(
         return is_exacting and row.diagnosis.engine != diagnoses.engine
 
     wanting = [each for each in shown if is_wanting(each.row)]
-    _diagnose(store, wanting if diagnose_all else wanting[-MOST_COMPLETED:], diagnoses)
+    _diagnose(store, wanting[::-1][:most_diagnosed], diagnoses)
     listing.undiagnosed = sum(not each.row.diagnosis for each in wanting)
     listing.outdated = sum(is_wanting(each.row) for each in wanting) - listing.undiagnosed
     shown = [each for each in shown if wanted.wants_diagnosis(each.row)]
     listing.found = shown[-wanted.limit :] if wanted.limit else shown
-    if with_labels:
-        unlabelled = [each for each in listing.found if each.row.labels is None]
-        wait(_add_labels(store, unlabelled[-MOST_COMPLETED:]))
     return listing
 
 
@@ -106,13 +122,14 @@ def rows_of(attempts: list[RunRecord], known: IndexedRun | None) -> list[Attempt
     return rows
 
 
-async def _find(store: Store, wanted: RunFilter, refresh: bool, listing: Listing) -> list[Listed]:
-    use_roster = not refresh
+async def find_attempts(store: Store, wanted: RunFilter, *, refresh: bool = False) -> Listing:
+    """Return the attempts of the runs whose namespace and name are wanted."""
+    listing, use_roster = Listing(), not refresh
     refresh |= bool(wanted.name and not is_glob(wanted.name))  # one run is always read itself
     namespaces = [wanted.namespace or ""]
     if not wanted.namespace or is_glob(wanted.namespace):
         namespaces = list(filter(wanted.wants_namespace, await subfolders(store, "")))
-    found: list[Listed] = []
+    found = listing.found
     to_read: list[tuple[Index, str]] = []
 
     async def look_up(namespace: str) -> None:
@@ -141,7 +158,8 @@ async def _find(store: Store, wanted: RunFilter, refresh: bool, listing: Listing
     await in_parallel(look_up, namespaces)
     await in_parallel(read, to_read, _RUNS_AT_ONCE)
     listing.damaged.sort(key=str)
-    return found
+    found.sort(key=lambda each: (each.row.created, each.attempt[:2]))
+    return listing
 
 
 def _attempts(

@@ -1,1 +1,1 @@
-"""One HTML page about a run. It needs no network, and has a bounded size."""
+"""Shows runs as web pages: the offline report, and the viewer, which share their templates."""

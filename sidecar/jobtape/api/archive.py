@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from jobtape.api.conversions import as_dict, as_list, as_result
 from jobtape.api.run import Run
+from jobtape.api.viewer import Viewer
 from jobtape.config_file import default_store
 from jobtape.results import Compaction, Stats
 from jobtape_archive.store.blocking import wait
@@ -30,7 +31,8 @@ class Archive:
     """
 
     def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
-        self._store = open_store(default_store() if store is None else os.fspath(store))
+        self._url = default_store() if store is None else os.fspath(store)
+        self._store = open_store(self._url)
 
     def run(self, name: str) -> Run:
         """Return the run NAMESPACE/NAME, or NAME if that is unique. NAME@1 is its first attempt."""
@@ -98,6 +100,34 @@ class Archive:
         done = wait(compact(self._store, namespace, Diagnoses(self._store, rules)))
         warn_of_damage(done.damaged)
         return Compaction(**done.facts())
+
+    def serve(
+        self,
+        host: str = "127.0.0.1",
+        port: int = 8080,
+        *,
+        namespace: str | Sequence[str] = (),
+        token: str | None = None,
+        proxy_login: bool = False,
+        allow_host: str | Sequence[str] = (),
+        path_prefix: str = "",
+        rules: str | os.PathLike[str] | None = None,
+    ) -> Viewer:
+        """Start the viewer of `jobtape serve` in the background. Port 0 takes a free one."""
+        from jobtape_reader.web.viewer.options import make_options
+        from jobtape_reader.web.viewer.server import Server
+
+        options = make_options(
+            host=host,
+            port=port,
+            path_prefix=path_prefix,
+            token=token,
+            proxy_login=proxy_login,
+            allowed_hosts=as_list(allow_host),
+            namespaces=as_list(namespace),
+            rules=rules,
+        )
+        return Viewer(Server(self._url, options))
 
     def __repr__(self) -> str:
         return f"Archive({self._store.url!r})"

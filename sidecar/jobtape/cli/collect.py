@@ -53,7 +53,7 @@ def command(
     ] = None,
     base_url: Annotated[
         str | None,
-        typer.Option(metavar="URL", help="Notifications link to this, plus /NAMESPACE/RUN."),
+        typer.Option(metavar="URL", help="The address of the viewer, to which notifications link."),
     ] = None,
     stall_after: Annotated[
         str, typer.Option(metavar="TIME", help=SETTINGS["stall_after"].help)

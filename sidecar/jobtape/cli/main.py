@@ -8,7 +8,7 @@ COMMANDS = (
     *("submit", "stop", "rerun", "inject", "webhook"),
     *("sidecar", "collect", "dump", "run", "restore", "check"),
     *("ls", "logs", "spec", "events", "why", "top", "stacks", "diff", "stats"),
-    *("verify", "pull", "report", "export", "compact", "prune"),
+    *("verify", "pull", "report", "serve", "export", "compact", "prune"),
 )
 
 

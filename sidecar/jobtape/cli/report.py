@@ -26,14 +26,14 @@ def command(
     namespace: options.RunNamespaceOption = None,
     rules: options.RulesOption = None,
 ) -> None:
-    """Write one HTML page about a run: the verdict, a timeline, logs, specs and files.
+    """Write one HTML page about a run: the diagnosis, a timeline, charts, logs and files.
 
     Example: jobtape report ml/train -o train.html
     """
     from jobtape_reader.diagnosis.signatures.loading import load_signatures
     from jobtape_reader.query.damage import raise_if_damaged
     from jobtape_reader.terminal.stdout import show
-    from jobtape_reader.web.page import report
+    from jobtape_reader.web.report import report
 
     signatures = load_signatures(rules) if rules else None  # a bad rule is refused first
     found = options.open_run(store, run, namespace)

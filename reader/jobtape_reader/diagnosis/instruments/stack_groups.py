@@ -12,6 +12,7 @@ from jobtape_reader.diagnosis.instruments.roles import Role, main_frames, with_r
 from jobtape_reader.diagnosis.logs.tracebacks.python import is_users_file
 from jobtape_reader.query.stacks import PodStacks
 
+_NAMES_SHOWN = 8
 _OF_A_COLLECTIVE = re.compile(
     r"torch/distributed/(?:distributed_c10d|c10d_logger)|deepspeed/comm/|horovod/|mpi4py/"
     r"|(?<![a-z])(?:barrier|all_?reduce|all_?gather|reduce_scatter|all_?to_?all|broadcast)"
@@ -83,6 +84,20 @@ def group_stacks(pods: Sequence[PodStacks]) -> list[StackGroup]:
         odd.odd = True
     order = ("worker", "helper", "launcher")
     return sorted(groups.values(), key=lambda x: (not x.odd, order.index(x.role), len(x.processes)))
+
+
+def title_of(group: StackGroup) -> str:
+    """Return what a group is, and who is in it."""
+    count = len(group.processes)
+    names = ", ".join(map(_name, group.processes[:_NAMES_SHOWN]))
+    more = f" and {count - _NAMES_SHOWN} more" if count > _NAMES_SHOWN else ""
+    what = "The odd one out" if group.odd else f"{count} {group.role}{'s' * (count > 1)}"
+    return f"{what}: {names}{more}"
+
+
+def _name(member: Member) -> str:
+    place = f"{member.replica}, pid {member.pid}"
+    return place.replace(", ", " ") if member.rank is None else f"rank {member.rank} ({place})"
 
 
 def is_in_a_collective(group: StackGroup) -> bool:

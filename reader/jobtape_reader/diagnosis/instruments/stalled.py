@@ -81,7 +81,8 @@ def _blame_the_stall(answer: Why, stall: Stall) -> None:
             f"The job has stalled: it has made no progress for {length}, since {since}."
         )
         answer.cause, answer.time, answer.last_lines = "none", stall.since, []
-        answer.pod = answer.container = answer.exit_code = answer.key_line = None
+        answer.pod = answer.container = answer.exit_code = None
+        answer.key_line = answer.key_line_source = None
     answer.conclude("hang", "medium")
     answer.replica, answer.rank, answer.frames, answer.remedy = None, None, [], _WITHOUT_STACKS
     if not stall.ended:

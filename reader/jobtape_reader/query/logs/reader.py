@@ -1,37 +1,26 @@
 """Chooses a run's logs, and reads them once or again and again."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import chain, groupby
+from itertools import chain
 
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import UsageError
-from jobtape_archive.format.logs.listing import StoredLog, list_logs
+from jobtape_archive.format.logs.listing import StoredLog
 from jobtape_archive.store.blocking import wait
-from jobtape_archive.store.client import Store
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.logs.instance import StoredLogReader
-from jobtape_reader.query.logs.items import LogItem, LogOrigin
+from jobtape_reader.query.logs.items import LogItem
+from jobtape_reader.query.logs.listing import ContainerLogs, containers_of, logs_in_pod_order
 from jobtape_reader.query.logs.query import Query, require
 
 _logger = logging.getLogger("jobtape.read.logs.reader")
-
-_ContainerLogs = list[tuple[LogOrigin, StoredLog]]  # its instances, the first first
 
 
 def read_logs(run: RunRecord, query: Query) -> list[Iterator[LogItem]]:
     """Return the items of each container that the query wants."""
     return RunLogReader(query).read(run)
-
-
-async def logs_of(store: Store, pod: PodRecord) -> list[StoredLog]:
-    """List a pod's logs by container and instance, even those with a gap and no segment."""
-    logs = {key: StoredLog(*key, []) for key in {*pod.summaries, *pod.job_logs()}}
-    stored = await list_logs(store, pod.info.folder, pod.summaries)
-    logs |= {(log.container, log.instance): log for log in stored}
-    return [logs[key] for key in sorted(logs)]
 
 
 class RunLogReader:
@@ -48,15 +37,12 @@ class RunLogReader:
         """Return each container's new items. Use them up before the next read, if not `last`."""
         pods = [pod for replica in run.replicas for pod in replica]
         pods = [pod for pod in pods if self._query.wants_pod(pod) and (self._may_grow(pod) or last)]
-        logs = wait(in_parallel(lambda pod: _in_pod_order(run.store, pod), pods))
+        logs = wait(in_parallel(lambda pod: logs_in_pod_order(run.store, pod), pods))
         if self._first or last:
             self._check_names(run, list(chain(*logs)), last)
-        labels = _display_names(run)
-        first_uids = {labels[pod.info.uid]: pod.info.uid for pod in reversed(run.pods)}
-        containers: list[_ContainerLogs] = []
+        containers: list[ContainerLogs] = []
         for pod, its_logs in zip(pods, logs, strict=True):
-            label = labels[pod.info.uid]
-            containers += self._containers(pod, its_logs, label, first_uids[label])
+            containers += containers_of(run, pod, its_logs, self._query)
         self.labels = list(dict.fromkeys(self.labels + [c[0][0].label for c in containers]))
         tail = self._query.tail if self._first else None
         self._first = False
@@ -78,18 +64,7 @@ class RunLogReader:
         self._heard[pod.info.uid] = None if pod.recording else pod.last_heard
         return pod.recording or before != pod.last_heard
 
-    def _containers(
-        self, pod: PodRecord, logs: list[StoredLog], label: str, first_uid: str
-    ) -> Iterator[_ContainerLogs]:
-        logs = [log for log in logs if self._query.wants_container(log.container)]
-        names = {log.container for log in logs}.union(_declared(pod))
-        several = sum(map(self._query.wants_container, names)) > 1
-        for name, instances in groupby(logs, key=lambda log: log.container):
-            shown = f"{label}/{name}" if several else label
-            retry = pod.info.uid != first_uid
-            yield [(LogOrigin(pod, name, log.instance, shown, retry), log) for log in instances]
-
-    def _items(self, container: _ContainerLogs, tail: int | None, last: bool) -> Iterator[LogItem]:
+    def _items(self, container: ContainerLogs, tail: int | None, last: bool) -> Iterator[LogItem]:
         parts: list[Iterator[LogItem]] = []
         for origin, log in reversed(container):  # a tail counts back through the restarts
             key = (origin.pod.info.uid, origin.container, origin.instance)
@@ -108,19 +83,3 @@ class RunLogReader:
                 parts.append(part)
                 tail -= found
         yield from chain(*reversed(parts))
-
-
-def _declared(pod: PodRecord) -> list[str]:
-    return [container.name for container in pod.state.containers] if pod.state else []
-
-
-async def _in_pod_order(store: Store, pod: PodRecord) -> list[StoredLog]:
-    order = {name: index for index, name in enumerate(_declared(pod))}
-    return sorted(await logs_of(store, pod), key=lambda log: order.get(log.container, len(order)))
-
-
-def _display_names(run: RunRecord) -> dict[str, str]:
-    """Return what to call each pod, by UID: its replica, or its name if replicas share that."""
-    sharing = Counter(replica[0].info.replica for replica in run.replicas)
-    infos = (pod.info for pod in run.pods)
-    return {info.uid: info.name if sharing[info.replica] > 1 else info.replica for info in infos}

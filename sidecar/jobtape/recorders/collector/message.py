@@ -50,7 +50,9 @@ def message(
     elif stall and stall.ended:
         lines = [f"{lines[0]}, after {format_duration(stall.ended - stall.since)} with no progress"]
     users = [f"{key}={value}" for key, value in labels.items() if not _OF_A_CONTROLLER.match(key)]
-    link = base_url and "/".join([base_url.rstrip("/"), quote(info.namespace), quote(info.run)])
+    # A pod's UID tells the viewer which attempt is meant, whatever is submitted later.
+    path = f"{quote(info.namespace)}/{quote(info.run)}?pod={quote(info.uid)}"
+    link = base_url and f"{base_url.rstrip('/')}/{path}"
     lines += [", ".join(users[:_LABELS_IN_THE_TEXT]), link]
     return {
         # To Slack, <!channel> is a command.

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import math
+import os
+import shlex
 import signal
 import socket
 import uuid
@@ -30,6 +32,7 @@ from jobtape_archive.model.pods import (
     Status,
     StatusChange,
 )
+from jobtape_archive.model.redaction import Redactor
 from jobtape_archive.store.client import Store, open_store
 from jobtape_monitors.logs.process import CONTAINER, ProcessLogMonitor
 from jobtape_monitors.logs.spool import SpoolBudget
@@ -41,6 +44,7 @@ from jobtape_monitors.stacks.monitor import StackMonitor
 log = logging.getLogger("jobtape.record.local")
 
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126  # a shell's exit codes
+_MOST_WORDS, _LONGEST_COMMAND = 500, 4000  # each heartbeat has a copy of the command
 # How long a store may keep us waiting after a stop signal: one that ended the command; a later one.
 _STALL_AFTER_STOP_SECONDS, _STALL_AFTER_LATE_STOP_SECONDS = 10, 3
 _HURRIED_SECONDS = 1
@@ -58,6 +62,7 @@ async def record_command(config: SidecarConfig, run: str, command: list[str]) ->
         replica="main",
         submission=uid,
         created=clock.now(),
+        command=_as_recorded(command),
     )
     store = open_store(config.store)
     try:
@@ -66,6 +71,14 @@ async def record_command(config: SidecarConfig, run: str, command: list[str]) ->
     finally:
         await store.close()
     exit_as(returncode)
+
+
+def _as_recorded(command: list[str]) -> str:
+    """Return the command as a shell would take it, redacted as a pod's spec is."""
+    words = [os.fsencode(word).decode(errors="replace") for word in command[:_MOST_WORDS]]
+    text = shlex.join(Redactor().object({"command": words})["command"])
+    is_whole = len(command) <= _MOST_WORDS and len(text) <= _LONGEST_COMMAND
+    return text if is_whole else f"{text[:_LONGEST_COMMAND]} [...]"
 
 
 async def _record(config: SidecarConfig, store: Store, pod: PodInfo, command: list[str]) -> int:

@@ -1,0 +1,108 @@
+"""Decides who may read: by the Host header, and by the token if there is one."""
+
+import hashlib
+import hmac
+from contextlib import suppress
+from ipaddress import ip_address
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from yarl import URL
+
+from jobtape_archive.common.printable import one_line
+from jobtape_reader.web.rendering import render
+from jobtape_reader.web.viewer.options import ViewerOptions, is_loopback
+from jobtape_reader.web.viewer.replies import Page, Replies
+
+HEALTH = "/healthz"  # at the root, whatever the prefix
+
+_COOKIE = "jobtape"
+_COOKIE_SECONDS = 30 * 86400
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
+    "style-src 'self'; style-src-attr 'unsafe-inline'; img-src data:; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "private, no-cache",
+}
+
+
+class Access:
+    def __init__(self, options: ViewerOptions, replies: Replies) -> None:
+        self._options, self._replies = options, replies
+        self._public = f"{options.prefix}/-/assets/"
+        # The cookie does not give the token away, and a new token signs everyone out.
+        self._cookie = options.token and hmac.new(options.token.encode(), b"", "sha256").hexdigest()
+
+    def protect(self, app: web.Application) -> None:
+        @web.middleware
+        async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+            if request.path != HEALTH:
+                self._check_host(request)
+                if not (request.path.startswith(self._public) or self._is_signed_in(request)):
+                    return await self._sign_in(request)
+            return await handler(request)
+
+        app.middlewares.append(check)
+        app.on_response_prepare.append(_add_headers)
+
+    def _check_host(self, request: web.Request) -> None:
+        """Refuse a name that another site may have pointed here, to read through a browser."""
+        options, name = self._options, ""
+        with suppress(ValueError):
+            name = (URL.build(authority=request.host).raw_host or "").lower().rstrip(".")
+        if options.token and not options.allowed_hosts and not is_loopback(options.host):
+            return  # the browser would not send our cookie under such a name
+        if name not in {"localhost", options.host.lower(), *options.allowed_hosts}:
+            try:
+                ip_address(name)
+            except ValueError:
+                raise web.HTTPMisdirectedRequest(
+                    text=f"This viewer does not answer to the name {one_line(name)[:253]!r}. If "
+                    "that is its own, start it with --allow-host NAME, or add the name to the "
+                    "chart's viewer.hosts.\n"
+                ) from None
+
+    def _is_signed_in(self, request: web.Request) -> bool:
+        if not (self._options.token and self._cookie):
+            return True
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        has_token = scheme.lower() == "bearer" and _are_equal(bearer, self._options.token)
+        return has_token or _are_equal(request.cookies.get(_COOKIE, ""), self._cookie)
+
+    async def _sign_in(self, request: web.Request) -> web.StreamResponse:
+        """Show the form at the address that was asked for, so that a link survives it."""
+        assert self._options.token
+        assert self._cookie
+        is_try = request.method == "POST"
+        if is_try and _are_equal(str((await request.post()).get("token")), self._options.token):
+            reply = self._replies.redirect(f"/{request.raw_path.lstrip('/')}", status=303)
+            reply.set_cookie(
+                _COOKIE,
+                self._cookie,
+                max_age=_COOKIE_SECONDS,
+                path=self._options.prefix or "/",
+                secure=request.headers.get("X-Forwarded-Proto") == "https",
+                httponly=True,
+                samesite="Lax",
+            )
+            return reply
+        reply = self._replies.whole(
+            Page("Sign in", render("viewer/login.html", is_wrong=is_try), 401)
+        )
+        reply.headers["WWW-Authenticate"] = "Bearer"
+        return reply
+
+
+def _are_equal(given: str, secret: str) -> bool:
+    """Compare in a time that tells nothing of the secret, not even its length."""
+    digests = (hashlib.sha256(x.strip().encode(errors="replace")).digest() for x in (given, secret))
+    return hmac.compare_digest(*digests)
+
+
+async def _add_headers(_: web.Request, reply: web.StreamResponse) -> None:
+    reply.headers["Server"] = "jobtape"
+    for name, value in _HEADERS.items():
+        reply.headers.setdefault(name, value)

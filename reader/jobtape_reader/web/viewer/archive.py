@@ -1,0 +1,129 @@
+"""The store as the viewer reads it: through caches, and in threads that keep slow work apart."""
+
+import asyncio
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from enum import Enum
+from functools import partial
+from typing import Any, TypeVar
+
+from jobtape_archive.errors import UsageError
+from jobtape_archive.store.backends.base import StoreLimits
+from jobtape_archive.store.client import Store
+from jobtape_reader.diagnosis.answer import why
+from jobtape_reader.diagnosis.result import Why
+from jobtape_reader.query.catalog import RunRecord, load_attempts
+from jobtape_reader.query.names import RunName, RunNotFoundError
+from jobtape_reader.runs.diagnoses import Diagnoses
+from jobtape_reader.runs.filters import RunFilter
+from jobtape_reader.runs.listing import Listing, find_attempts
+from jobtape_reader.web.viewer.cache import Cache, Cached
+from jobtape_reader.web.viewer.options import ViewerOptions
+
+T = TypeVar("T")
+
+_PODS_KEPT = 3000
+_ANSWERS_KEPT = 200
+_CHARACTERS_KEPT = 16 * 2**20
+_LIMITS = StoreLimits(chunk_size=2**20, chunks_ahead=3)  # for many downloads at once
+
+
+class Lane(Enum):
+    """A kind of work, with its number of threads. No kind waits for another."""
+
+    PAGES = 8
+    DIAGNOSES = 4
+    MANY_RUNS = 3
+    SEARCHES = 2
+
+
+class ViewedArchive:
+    def __init__(self, url: str, options: ViewerOptions) -> None:
+        """Raises UsageError for a bad store or bad rules. It makes no request."""
+        self.store = Store(url, _LIMITS)
+        self._namespaces = options.namespaces
+        if self.store.per_namespace and not self._namespaces:
+            raise UsageError(
+                f"The store {self.store.url} differs for each namespace, so they cannot be "
+                "listed. Name each one to show, with -n."
+            )
+        self.diagnoses = Diagnoses(self.store, options.rules)
+        _ = self.diagnoses.engine  # now, and not for the first reader
+        self._threads = {x: ThreadPoolExecutor(x.value, f"jobtape-{x.name.lower()}") for x in Lane}
+        self._listings = Cache[Listing](1)
+        self._runs = Cache[list[RunRecord]](_PODS_KEPT, lambda x: sum(len(a.pods) for a in x) + 1)
+        self._answers = Cache[Any](_ANSWERS_KEPT)
+        self._pages = Cache[str](_CHARACTERS_KEPT, len)
+
+    async def in_thread(self, lane: Lane, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads[lane], work)
+
+    async def answer(self, lane: Lane, key: Hashable, work: Callable[[], T]) -> T:
+        """Return the result of some work, which readers with the same key share."""
+        result: T = (await self._answers.get(key, partial(self.in_thread, lane, work))).value
+        return result
+
+    async def markup(self, key: Hashable, work: Callable[[], str]) -> str:
+        """Do as `answer` does, for a part of a page."""
+        return (await self._pages.get(key, partial(self.in_thread, Lane.PAGES, work))).value
+
+    async def listing(self) -> Cached[Listing]:
+        """Return every attempt of every run, the oldest first."""
+        return await self._listings.get(None, self._list)
+
+    async def attempts(self, name: RunName, *, anew: bool = False) -> Cached[list[RunRecord]]:
+        """Return a run's attempts. Raises RunNotFoundError."""
+        if name.namespace and self._shows(name.namespace):
+            read = partial(
+                load_attempts, self.store, name.namespace, name.name, brief=True, use_roster=True
+            )
+            found = await self._runs.get(name[:2], read, anew=anew)
+            if len(found.value) < (name.attempt or 1) and not anew:
+                return await self.attempts(name, anew=True)
+            if found.value:
+                return found
+        raise RunNotFoundError(
+            f"There is no run {name.namespace or 'NAMESPACE'}/{name.name} here. It may have been "
+            "pruned, or its recorder may have stored nothing yet. Look for it under Runs."
+        )
+
+    async def run(self, name: RunName) -> Cached[RunRecord]:
+        """Return one attempt, by default the newest. Raises RunNotFoundError."""
+        found = await self.attempts(name)
+        attempts = found.value
+        if (number := name.attempt or len(attempts)) > len(attempts):
+            raise RunNotFoundError(
+                f"{name.name} has no attempt {number}. Its newest is {attempts[-1].full_name}."
+            )
+        return Cached(attempts[number - 1], *found[1:])
+
+    async def why(self, run: RunRecord) -> Why:
+        work = partial(why, run, self.diagnoses.signatures)
+        return await self.answer(Lane.DIAGNOSES, ("why", *key_of(run)), work)
+
+    async def close(self) -> None:
+        for cache in (self._listings, self._runs, self._answers, self._pages):
+            cache.close()
+        for threads in self._threads.values():
+            threads.shutdown(wait=False, cancel_futures=True)
+        await self.store.close()
+
+    def _shows(self, namespace: str) -> bool:
+        return not self._namespaces or namespace in self._namespaces
+
+    async def _list(self) -> Listing:
+        scopes = [
+            RunFilter(namespace=x or None, all_attempts=True) for x in self._namespaces or [""]
+        ]
+        first, *others = [await find_attempts(self.store, scope) for scope in scopes]
+        for other in others:
+            first.found += other.found
+            first.damaged += other.damaged
+            first.unindexed += other.unindexed
+        first.found.sort(key=lambda each: each.row.created)
+        return first
+
+
+def key_of(run: RunRecord) -> tuple[Hashable, ...]:
+    """Return what changes whenever anything that is shown of an attempt may."""
+    return run.namespace, run.name, run.attempt, run.attempts, run.digest, len(run.damaged)

@@ -1,0 +1,75 @@
+"""Lets readers share what was read from the store a moment ago, or is being read."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable
+from datetime import datetime
+from typing import Generic, NamedTuple, TypeVar
+
+from jobtape_archive.common import clock
+
+T = TypeVar("T")
+
+_FRESH_FOR_EACH_SECOND_OF_WORK = 10  # so that a tenth of the time, at most, goes on one value
+_LONGEST_FRESH = 60
+_LONGEST_STALE = 120  # seconds after that, for which a value may stand in for one that is slow
+_PATIENCE = 0.25
+
+
+class Cached(NamedTuple, Generic[T]):
+    value: T
+    read: datetime  # when the reading began
+    size: int
+    fresh_until: float
+
+
+class Cache(Generic[T]):
+    """The longer a value took to read, the longer it is used. A failure is never kept.
+
+    It holds values up to `capacity`, as `size_of` counts them, and always the newest.
+    """
+
+    def __init__(self, capacity: int, size_of: Callable[[T], int] = lambda _: 1) -> None:
+        self._capacity, self._size_of = capacity, size_of
+        self._kept: OrderedDict[Hashable, Cached[T]] = OrderedDict()  # the last used comes last
+        self._reading: dict[Hashable, asyncio.Task[Cached[T]]] = {}
+
+    async def get(
+        self, key: Hashable, read: Callable[[], Awaitable[T]], *, anew: bool = False
+    ) -> Cached[T]:
+        """Return the value. With `anew`, it is never one that was read before."""
+        self._forget(lambda kept: clock.monotonic() > kept.fresh_until + _LONGEST_STALE)
+        kept = None if anew else self._kept.get(key)
+        if kept:
+            self._kept.move_to_end(key)
+            if clock.monotonic() <= kept.fresh_until:
+                return kept
+        if key not in self._reading:
+            self._reading[key] = asyncio.create_task(self._read(key, read))
+            self._reading[key].add_done_callback(lambda task: task.cancelled() or task.exception())
+        reading = self._reading[key]
+        await asyncio.wait([reading], timeout=_PATIENCE if kept else None)
+        return kept if kept and not reading.done() else reading.result()
+
+    def close(self) -> None:
+        for reading in self._reading.values():
+            reading.cancel()
+
+    async def _read(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> Cached[T]:
+        began, time = clock.monotonic(), clock.now()
+        try:
+            value = await read()
+        finally:
+            del self._reading[key]
+            self._kept.pop(key, None)
+        now = clock.monotonic()
+        fresh_for = min((now - began) * _FRESH_FOR_EACH_SECOND_OF_WORK, _LONGEST_FRESH)
+        cached = self._kept[key] = Cached(value, time, self._size_of(value), now + fresh_for)
+        size = sum(each.size for each in self._kept.values())
+        while size > self._capacity and len(self._kept) > 1:
+            size -= self._kept.popitem(last=False)[1].size
+        return cached
+
+    def _forget(self, should_forget: Callable[[Cached[T]], bool]) -> None:
+        for key in [key for key, kept in self._kept.items() if should_forget(kept)]:
+            del self._kept[key]

@@ -1,0 +1,89 @@
+"""Chooses the logs that one view merges: all of a small run's, and of a large one the nearest."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import NamedTuple, TypeVar
+
+from jobtape_archive.common import clock
+from jobtape_archive.format.logs.links import END
+from jobtape_reader.query.catalog import PodRecord, RunRecord
+from jobtape_reader.query.logs.items import LogOrigin
+from jobtape_reader.query.logs.listing import ContainerLogs, logs_of_pods
+from jobtape_reader.query.logs.places import Cut, LogId
+from jobtape_reader.query.logs.query import Query
+
+T = TypeVar("T")
+
+MOST_PODS, MOST_LOGS = 16, 48
+
+_AS_NEAR = timedelta(minutes=1)
+
+
+class LogWindow(NamedTuple):
+    logs: ContainerLogs
+    left_out: str  # in words; empty if it has all that were wanted
+
+    @property
+    def has_ended(self) -> bool:
+        return all(_has_ended(origin) for origin, _ in self.logs)
+
+
+def window_at(
+    run: RunRecord, pods: list[PodRecord], time: datetime | None, needed: LogId | None
+) -> LogWindow:
+    """Return the logs of these pods that are nearest to a time, or to the end."""
+    moment = time or max(pod.ended or clock.now() for pod in pods)
+
+    def rank_of_pod(pod: PodRecord) -> tuple[object, ...]:
+        distance = _distance(moment, pod.info.created, pod.ended)
+        return not needed or pod.info.uid != needed.pod, distance, pod.status != "failed"
+
+    def rank_of_log(origin: LogOrigin) -> tuple[object, ...]:
+        links = origin.pod.links(origin.container, origin.instance)
+        stamps = [stamp for link in links for stamp in (link.since, link.until) if stamp]
+        first, last = (datetime.fromisoformat(x(stamps)) if stamps else moment for x in (min, max))
+        distance = _distance(moment, first, last if _has_ended(origin) else None)
+        return LogId.of(origin) != needed, distance, abs(moment - last)
+
+    chosen = _best(pods, MOST_PODS, rank_of_pod)
+    logs = logs_of_pods(run, chosen, Query())
+    shown = _best(logs, MOST_LOGS, lambda log: rank_of_log(log[0]))
+    return LogWindow(shown, _left_out(len(pods), len(logs)))
+
+
+def window_of(run: RunRecord, pods: list[PodRecord], cut: Cut) -> LogWindow:
+    """Return the logs of an earlier page, and any that are new if there is room for all."""
+    uids = {log.pod for log in cut}
+    chosen = pods if len(pods) <= MOST_PODS else [pod for pod in pods if pod.info.uid in uids]
+    logs = logs_of_pods(run, chosen[:MOST_PODS], Query())
+    shown = logs if len(logs) <= MOST_LOGS else [x for x in logs if LogId.of(x[0]) in cut]
+    return LogWindow(shown[:MOST_LOGS], _left_out(len(pods), len(logs)))
+
+
+def _best(items: list[T], count: int, rank: Callable[[T], tuple[object, ...]]) -> list[T]:
+    """Return so many of the items, in their own order."""
+    if len(items) <= count:
+        return items
+    best = sorted(range(len(items)), key=lambda index: rank(items[index]))[:count]
+    return [items[index] for index in sorted(best)]
+
+
+def _distance(moment: datetime, start: datetime, end: datetime | None) -> int:
+    return max(start - moment, moment - (end or moment), timedelta()) // _AS_NEAR
+
+
+def _has_ended(origin: LogOrigin) -> bool:
+    links = origin.pod.links(origin.container, origin.instance)
+    return not origin.pod.recording or any(link.end == END for link in links)
+
+
+def _left_out(pods: int, logs: int) -> str:
+    if pods <= MOST_PODS and logs <= MOST_LOGS:
+        return ""
+    share = f"{MOST_LOGS} of {logs:,} logs"
+    if pods > MOST_PODS:
+        share = f"the logs of {MOST_PODS} of {pods:,} pods"
+    return (
+        f"This merges {share}, those nearest to this place. For another, choose a replica or go "
+        "to a time. A search covers them all."
+    )

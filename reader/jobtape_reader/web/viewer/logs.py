@@ -1,0 +1,211 @@
+"""The page of an attempt's log, the pages of lines that it fetches, and its search."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import NamedTuple
+
+import orjson
+from aiohttp import web
+from markupsafe import Markup
+
+from jobtape_archive.common import clock
+from jobtape_archive.common.printable import one_line
+from jobtape_archive.errors import UsageError
+from jobtape_reader.diagnosis.key_line import find_key_line
+from jobtape_reader.query.catalog import RunRecord
+from jobtape_reader.query.logs import paging
+from jobtape_reader.query.logs.paging import MergedLogs
+from jobtape_reader.query.logs.places import LineId, cut_as_text, parse_cut
+from jobtape_reader.query.logs.search import Hit, Pattern, search, stored_bytes
+from jobtape_reader.query.times import is_time_of_day, to_stamp
+from jobtape_reader.web.commands import Commands
+from jobtape_reader.web.log_rows import RowMaker
+from jobtape_reader.web.rendering import render
+from jobtape_reader.web.run_view import names_of_replicas, pods_of_replica
+from jobtape_reader.web.viewer.archive import Lane, key_of
+from jobtape_reader.web.viewer.handlers import Handlers, run_name_in
+from jobtape_reader.web.viewer.log_window import LogWindow, window_at, window_of
+from jobtape_reader.web.viewer.replies import Page, html
+
+LINES_ON_A_PAGE = 150
+SEARCH_SECONDS = 0.5  # of one request
+HITS_IN_A_STEP = 100
+
+_LONGEST_LINE = 2**16
+_AROUND_A_MATCH = 60, 300  # bytes
+
+
+class Place(NamedTuple):
+    """Where a view opens: at a line, at a time, at the start, or else at the end."""
+
+    line: LineId | None = None
+    time: datetime | None = None
+    is_start: bool = False
+    address: Mapping[str, object] = {}  # what names it for good, where the address did not
+    note: str = ""
+
+
+class Logs(Handlers):
+    async def page(self, request: web.Request) -> Page:
+        run, query = await self._run_of(request), request.query
+        if not run_name_in(request).attempt:
+            return Page(run.full_name, Markup(), moved_to=self._links(run).log(**query))
+        replica = query.get("replica", "")
+        lines = await self._opened(run, query)
+
+        def filled() -> Markup:
+            return render(
+                "viewer/logs.html",
+                run=run,
+                links=self._links(run),
+                commands=Commands(run.store, run),
+                replicas=names_of_replicas(run, pods_of_replica(run, "")),
+                replica=replica,
+                query=query.get("q", ""),
+                page=lines,
+            )
+
+        return Page(f"{run.full_name}: logs", await self._archive.in_thread(Lane.PAGES, filled))
+
+    async def lines(self, request: web.Request) -> web.Response:
+        run, query = await self._run_of(request), request.query
+        side = next((name for name in ("before", "after") if name in query), None)
+        if not side:
+            return html(await self._opened(run, query))
+        cut, replica = parse_cut(query[side]), query.get("replica", "")
+
+        def filled() -> Markup:
+            window = window_of(run, pods_of_replica(run, replica), cut)
+            logs = MergedLogs(window.logs, LINES_ON_A_PAGE)
+            page = logs.before(cut) if side == "before" else logs.after(cut)
+            return self._rendered(run, replica, window, page, {})
+
+        return html(await self._archive.in_thread(Lane.PAGES, filled))
+
+    async def search(self, request: web.Request) -> web.Response:
+        """Take one step of a search. A reader cancels it by asking for no other."""
+        run, query = await self._run_of(request), request.query
+        start = parse_cut(query["after"]) if "after" in query else {}
+
+        def one_step() -> bytes:
+            pattern = Pattern(query.get("q", ""), is_regex="regex" in query)
+            pods, rows = pods_of_replica(run, query.get("replica", "")), RowMaker(run, 0)
+            step = search(
+                run, pods, pattern, start, seconds=SEARCH_SECONDS, most_hits=HITS_IN_A_STEP
+            )
+            return orjson.dumps(
+                {
+                    "hits": [_result(hit, rows) for hit in step.hits],
+                    "next": step.goes_on and cut_as_text(step.goes_on),
+                    "share": step.searched_bytes / max(stored_bytes(pods), step.searched_bytes, 1),
+                    "damaged": step.damaged,
+                }
+            )
+
+        body = await self._archive.in_thread(Lane.SEARCHES, one_step)
+        return web.Response(body=body, content_type="application/json")
+
+    async def _opened(self, run: RunRecord, query: Mapping[str, str]) -> Markup:
+        replica = query.get("replica", "")
+        place = await self._place(run, query)
+
+        def filled() -> Markup:
+            time = place.line.bookmark.time if place.line else place.time
+            near = run.pods[0].info.created if place.is_start else time
+            pods = pods_of_replica(run, replica)
+            window = window_at(run, pods, near, place.line and place.line.log)
+            logs = MergedLogs(window.logs, LINES_ON_A_PAGE)
+            page = logs.after({}) if place.is_start else logs.around(place.line or time)
+            ids = [each.id for each in page.lines if each.line.data]
+            later = (
+                x for x in ids if place.is_start or (time and (x.bookmark.time or time) >= time)
+            )
+            row = place.line if place.line in ids else next(later, None)
+            is_lost = place.line and row != place.line and place.line.log.pod in _uids(window)
+            lost = "That line is not in the record. This is where it would be." if is_lost else ""
+            note = " ".join(filter(None, (place.note, lost, window.left_out)))
+            return self._rendered(
+                run, replica, window, page, {"row": row, "note": note, **place.address}
+            )
+
+        return await self._archive.in_thread(Lane.PAGES, filled)
+
+    async def _place(self, run: RunRecord, query: Mapping[str, str]) -> Place:
+        line, at = query.get("line"), query.get("at", "").strip()
+        if line and line != "key":
+            return Place(line=LineId.parse(line))
+        if at.lower() in ("start", "end") or "follow" in query:
+            return Place(is_start=at.lower() == "start")
+        if at:
+            time = _time_in(run, at)
+            return Place(time=time, address={"place-at": f"{time:%Y-%m-%dT%H:%M:%S.%f}Z"})
+        why = await self._archive.why(run)
+        work = partial(find_key_line, run, why)
+        key = await self._archive.answer(Lane.PAGES, ("key line", *key_of(run)), work)
+        if key and (line or query.get("replica", "") in ("", run.replica_names[key.log.pod])):
+            return Place(line=key, address={"place-line": key})
+        if line:
+            return Place(note="No key line was found in the log. This is its end.")
+        return Place(address={"place-follow": not run.is_settled})
+
+    def _rendered(
+        self,
+        run: RunRecord,
+        replica: str,
+        window: LogWindow,
+        page: paging.Page,
+        facts: Mapping[str, object],
+    ) -> Markup:
+        maker, is_live = RowMaker(run, _LONGEST_LINE), not run.is_settled
+        return render(
+            "viewer/lines.html",
+            rows=[row for line in page.lines for row in maker.rows(line, str(line.id))],
+            link_start=self._links(run).log(replica=replica, line="ID").removesuffix("ID"),
+            label_width=max((len(maker.label(origin)) for origin, _ in window.logs), default=0),
+            facts={
+                "start": Markup(cut_as_text(page.start)),
+                "end": Markup(cut_as_text(page.end)),
+                "earlier": page.has_earlier,
+                "later": page.has_later,
+                "live": is_live,
+                "outdated": is_live and bool(window.left_out) and window.has_ended,
+                **facts,
+            },
+        )
+
+
+def _uids(window: LogWindow) -> set[str]:
+    return {origin.pod.info.uid for origin, _ in window.logs}
+
+
+def _time_in(run: RunRecord, typed: str) -> datetime:
+    """Read a time in UTC. A span counts back from the run's end, and 14:30 is its last such."""
+    end = max(pod.ended or clock.now() for pod in run.pods)
+    time = datetime.fromisoformat(to_stamp(typed, end, UTC))
+    day_before = time - timedelta(days=1)
+    if is_time_of_day(typed) and time - end > run.pods[0].info.created - day_before and time > end:
+        return day_before
+    if time.year < 1970:
+        raise UsageError(f"{typed[:80]!r} is before any log. Write a later time.")
+    return time
+
+
+def _result(hit: Hit, rows: RowMaker) -> dict[str, object]:
+    (start, end), text = hit.match.span, hit.match.text
+    first, row = max(start - _AROUND_A_MATCH[0], 0), rows.row(hit.line, "line", "", Markup())
+    shown = min(end, start + _AROUND_A_MATCH[1])
+    before, match, after = (
+        one_line(part.replace(b"\r", b" ").decode(errors="ignore"))
+        for part in (text[first:start], text[start:shown], text[shown:][: _AROUND_A_MATCH[1]])
+    )
+    return {
+        "line": str(hit.line.id),
+        "stamp": row.stamp,
+        "time": row.time,
+        "label": one_line(row.label),
+        "hue": row.hue,
+        "before": "…" * bool(first) + before,
+        "match": match,
+        "after": after,
+    }
