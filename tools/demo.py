@@ -117,7 +117,9 @@ def main():
         signal.signal(stop, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="jobtape-demo-") as scratch:
         run = (in_a_local_process if is_local else on_the_cluster)(Path(scratch))
-    say(f"The archive is in ./{ARCHIVE}. Try: .venv/bin/jobtape report {run} -o train.html")
+    say(f"The archive is in ./{ARCHIVE}. To look at it in the viewer, run this:")
+    print(f"\n    .venv/bin/jobtape serve --store {ARCHIVE}")
+    say(f"Then open http://127.0.0.1:8080/{run}")
 
 
 if __name__ == "__main__":

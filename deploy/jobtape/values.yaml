@@ -29,6 +29,22 @@ injector:
     requests: {cpu: 50m, memory: 96Mi}
     limits: {memory: 256Mi}
 
+# The read-only web viewer, behind the Service RELEASE-viewer. It needs tokenSecret or proxyLogin.
+viewer:
+  enabled: false
+  # A Secret whose key `token` readers sign in with.
+  tokenSecret: ""
+  # Ask for no token. Only a proxy that does the login must be able to reach the Service.
+  proxyLogin: false
+  pathPrefix: ""  # such as /jobtape; a proxy must pass it on
+  hosts: []  # the names by which browsers reach it; with a token and none here, any name will do
+  storeSecret: ""  # keys that can only read; by default, storeSecret
+  serviceAccountAnnotations: {}  # for a cloud's workload identity
+  replicas: 1
+  resources:
+    requests: {cpu: 100m, memory: 200Mi}
+    limits: {memory: 512Mi}
+
 collector:
   enabled: true
 
@@ -38,7 +54,7 @@ shards: 1
 logDir: /var/log/pods  # on the node, for the daemonset
 
 # With none, the collector records all, under a ClusterRole. Otherwise it gets a Role in each.
-# Injected sidecars get their rights only in those that are listed.
+# Injected sidecars get their rights only in those that are listed, and the viewer shows only those.
 namespaces: []
 selector: ""
 syncInterval: 60
@@ -56,8 +72,8 @@ stallAfter: auto
 # A Secret whose key `url` is the webhook that is told of the changes of runs.
 notifySecret: ""
 notifyOn: []  # with none, every status; most teams want [problems]
-baseUrl: ""  # notifications link to this, plus /NAMESPACE/RUN
-# A ConfigMap whose key `rules.yaml` has your own signatures, for the diagnosis in notifications.
+baseUrl: ""  # the address of the viewer, with its prefix, to which notifications link
+# A ConfigMap whose key `rules.yaml` has your own signatures, for notifications and the viewer.
 rulesConfigMap: ""
 metricsPort: 9090
 

@@ -89,4 +89,4 @@ def test_the_charts_collector_tells_of_a_stall_and_asks_the_kubelet(namespace, m
             eventually(lambda: record.json("top", "train")[0]["source"] == "kubelet", pause=2)
 
     assert told["status"] == "stalled"
-    assert told["link"] == f"https://tapes.example/{namespace.name}/train"
+    assert told["link"].startswith(f"https://tapes.example/{namespace.name}/train?pod=")

@@ -3,12 +3,14 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 
 from jobtape import Archive
-from tests.support.browser import MARKUP, is_wider_than_the_window, opened, visible_log
+from tests.support.browser import chromium, is_wider_than_the_window, opened
 from tests.support.cluster import IMAGE, Namespace, job
 from tests.support.processes import eventually, jobtape, jobtape_in_process
 from tests.support.runs import Requests
+from tests.support.showcase import MARKUP
 
 TRAINER = f"""
 rank=$JOB_COMPLETION_INDEX
@@ -93,15 +95,16 @@ def check_the_export(run, env, folder):
 
 def check_the_report(run, env, path):
     jobtape("report", run, "-o", path, env=env)
-    with opened(path) as page:
+    with chromium() as browser, opened(browser, path) as page:
         verdict = page.locator("section").first.inner_text()
-        assert all(fact in verdict for fact in ("oom-killed", "train-1-", "137", "32Mi"))
+        assert all(fact in verdict for fact in ("oom-killed", "main-1", "137", "32Mi"))
         assert page.locator(".lane.pod").count() == page.locator(".track .end.failed").count() == 3
-        assert page.locator(".lane.pod").first.locator(".checkpoint").count() == 3
+        assert page.locator(".lane.pod").first.locator(".tick.checkpoint").count() == 3
         for section in ("#logs", "#specs", "#files"):
             assert MARKUP in page.locator(section).text_content()
-        page.fill("#search", "closed BY peer")
-        assert visible_log(page) == ["RuntimeError: Connection closed by peer: rank 1"] * 2
+        page.fill("[name=q]", "closed BY peer")
+        page.keyboard.press("Enter")
+        expect(page.locator(".results .who")).to_have_text(["main-0", "main-2"])
         page.set_viewport_size({"width": 360, "height": 700})
         assert not is_wider_than_the_window(page)
 

@@ -61,7 +61,7 @@ def test_a_hang_is_told_while_it_lasts_with_its_replica_and_line(namespace, mini
     assert (told["replica"], told["rank"]) == ("main-1", 1)
     assert "/shared/train.py:12, in load_batch (`time.sleep(10**6)`)" in told["text"]
     assert told["labels"]["team"] == "vision"
-    assert told["link"] == f"https://tapes.example/runs/{namespace.name}/train"
+    assert told["link"].startswith(f"https://tapes.example/runs/{namespace.name}/train?pod=")
     odd, *others = record.json("stacks", "train")
     assert (odd["odd"], [each["rank"] for each in odd["processes"]]) == (True, [1])
     assert sorted(each["rank"] for group in others for each in group["processes"]) == [0, 2]

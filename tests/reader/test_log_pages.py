@@ -5,8 +5,7 @@ import random
 import pytest
 
 from jobtape import Archive, UsageError
-from jobtape_archive.format.logs.links import Link
-from jobtape_archive.format.logs.pages import LONGEST_LINE, Bookmark, Line, LogPages
+from jobtape_archive.format.logs.pages import LOG_END, LONGEST_LINE, Bookmark, LogPages
 from jobtape_archive.store.blocking import wait
 from jobtape_reader.query.catalog import find_run
 from jobtape_reader.query.logs.listing import logs_of
@@ -23,7 +22,7 @@ def pages(store):
 
 
 def said(rows):
-    return [row.data[31:].rstrip() if isinstance(row, Line) else row.kind for row in rows]
+    return [x for row in rows for x in (*(p.kind for p in row.problems), row.data[31:].rstrip())]
 
 
 def bookmark(row):
@@ -56,14 +55,12 @@ def test_pages_in_either_direction_give_each_line_and_gap_once(store, seed):
     rng = random.Random(seed)
     expected = awkward_log(store, rng)
 
-    forwards, backwards = pages(store).after(None, 7), pages(store).before(None, 7)
+    forwards, backwards = pages(store).after(None, 7), pages(store).up_to(LOG_END, 7)
     if seed % 2:
         Archive(store.url).compact()  # a bookmark outlasts packing
     while page := pages(store).after(bookmark(forwards[-1]), rng.randint(1, 15)):
         forwards += page
-    while page := pages(store).before(
-        bookmark(next(row for row in backwards if isinstance(row, Line))), rng.randint(1, 15)
-    ):
+    while page := pages(store).up_to(bookmark(backwards[0]).just_before(), rng.randint(1, 15)):
         backwards[:0] = page
 
     assert said(forwards) == said(backwards) == expected
@@ -77,7 +74,7 @@ def test_a_page_deep_in_a_long_log_takes_a_few_requests(store, monkeypatch):
     requests = Requests(monkeypatch)
 
     page = pages(store).after(at(3 * 3600), 10)
-    earlier = pages(store).before(bookmark(page[0]), 10)
+    earlier = pages(store).up_to(bookmark(page[0]).just_before(), 10)
 
     assert said(earlier + page) == [line(number) for number in range(2150, 2170)]
     assert len(requests.keys) <= 32
@@ -92,7 +89,6 @@ def test_a_page_from_a_time_leaves_out_the_gaps_before_it(store):
     page = pages(store).after(at(11), 5)
 
     assert said(page) == [b"c", "gap", b"d"]
-    assert isinstance(page[1], Link)
 
 
 def test_a_line_that_is_still_being_written_has_no_bookmark_yet(store):

@@ -88,10 +88,10 @@ def short_run(store, name, status="succeeded", *, last_words=LAST_WORDS, labels=
     return made.save(status, fields={"labels": labels or {}}, **state)
 
 
-def wide_run(store, pods, name="wide"):
+def wide_run(store, pods, name="wide", **info):
     """A failed run of many pods. The one in the middle failed first, and the others lost it."""
     for index in range(pods):
-        pod = RecordedPod(store, f"{name}-{index}", f"worker-{index}", run=name)
+        pod = RecordedPod(store, f"{name}-{index}", f"worker-{index}", run=name, **info)
         is_first = index == pods // 2
         words = LAST_WORDS if is_first else b"RuntimeError: Connection closed by peer [10.0.0.1]:29"
         pod.printed(line(0), line(1), words, start=50 if is_first else 55)

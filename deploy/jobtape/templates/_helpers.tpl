@@ -56,6 +56,73 @@ app.kubernetes.io/name: jobtape-injector
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{- define "jobtape.hasViewer" -}}
+{{ if dig "enabled" false (.Values.viewer | default dict) }}yes{{ end }}
+{{- end }}
+
+{{- define "jobtape.viewer.name" -}}
+{{ .Release.Name | trunc 40 | trimSuffix "-" }}-viewer
+{{- end }}
+
+{{- define "jobtape.viewer.labels" -}}
+app.kubernetes.io/name: jobtape-viewer
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* The fields of a pod's spec that the webhook and the viewer share. */}}
+{{- define "jobtape.placement" -}}
+enableServiceLinks: false
+priorityClassName: {{ quote .Values.priorityClassName }}
+nodeSelector: {{ toJson .Values.nodeSelector }}
+tolerations: {{ toJson .Values.tolerations }}
+{{- with .Values.imagePullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* The next four are what the collector and the viewer need to read the store and the rules. */}}
+{{- define "jobtape.store" -}}
+{{- if or (and .Values.storeClaim .Values.store) (not (or .Values.storeClaim (contains "://" .Values.store))) }}
+{{- fail "The store must outlive the collector. Set either store, to a URL such as s3://runs, or storeClaim." }}
+{{- end }}
+{{- .Values.storeClaim | empty | ternary .Values.store "/store" }}
+{{- end }}
+
+{{- define "jobtape.storeEnv" -}}
+{{- if .Values.storeCa }}
+{{- range list "SSL_CERT_FILE" "AWS_CA_BUNDLE" "REQUESTS_CA_BUNDLE" }}
+- {name: {{ . }}, value: /var/run/jobtape/ca/ca.crt}
+{{- end }}
+{{- end }}
+{{- range .Values.env }}
+- {{ toJson . }}
+{{- end }}
+{{- end }}
+
+{{- define "jobtape.settingMounts" -}}
+{{- if .Values.storeCa }}
+- {name: ca, mountPath: /var/run/jobtape/ca, readOnly: true}
+{{- end }}
+{{- if .Values.rulesConfigMap }}
+- {name: rules, mountPath: /etc/jobtape, readOnly: true}
+{{- end }}
+{{- end }}
+
+{{- define "jobtape.storeVolumes" -}}
+{{- with .Values.rulesConfigMap }}
+- {name: rules, configMap: {name: {{ quote . }}}}
+{{- end }}
+{{- with .Values.storeCa }}
+- {name: ca, configMap: {name: {{ quote . }}}}
+{{- end }}
+{{- with .Values.storeClaim }}
+- {name: store, persistentVolumeClaim: {claimName: {{ quote . }}}}
+{{- end }}
+{{- end }}
+
 {{/* The kinds with a pod template in a namespace, but for Pod. A test holds this to inject's table. */}}
 {{- define "jobtape.workloads" -}}
 "": [replicationcontrollers]

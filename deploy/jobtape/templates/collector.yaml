@@ -1,10 +1,7 @@
 {{- if include "jobtape.hasCollector" . }}
 {{- $sharded := eq .Values.shape "statefulset" }}
 {{- $cgroups := and .Values.monitorResources (not $sharded) }}
-{{- $store := .Values.storeClaim | empty | ternary .Values.store "/store" }}
-{{- if or (and .Values.storeClaim .Values.store) (not (or .Values.storeClaim (contains "://" $store))) }}
-{{- fail "The store must outlive the collector. Set either store, to a URL such as s3://runs, or storeClaim." }}
-{{- end }}
+{{- $store := include "jobtape.store" . }}
 apiVersion: apps/v1
 kind: {{ $sharded | ternary "StatefulSet" "DaemonSet" }}
 metadata:
@@ -117,14 +114,7 @@ spec:
             - name: JOBTAPE_NOTIFY
               valueFrom: {secretKeyRef: {name: {{ quote . }}, key: url}}
             {{- end }}
-            {{- if .Values.storeCa }}
-            {{- range list "SSL_CERT_FILE" "AWS_CA_BUNDLE" "REQUESTS_CA_BUNDLE" }}
-            - {name: {{ . }}, value: /var/run/jobtape/ca/ca.crt}
-            {{- end }}
-            {{- end }}
-            {{- range .Values.env }}
-            - {{ toJson . }}
-            {{- end }}
+            {{- include "jobtape.storeEnv" . | nindent 12 }}
           {{- with .Values.storeSecret }}
           envFrom: [{secretRef: {name: {{ quote . }}}}]
           {{- end }}
@@ -154,27 +144,14 @@ spec:
             {{- if .Values.storeClaim }}
             - {name: store, mountPath: /store}
             {{- end }}
-            {{- if .Values.storeCa }}
-            - {name: ca, mountPath: /var/run/jobtape/ca, readOnly: true}
-            {{- end }}
-            {{- if .Values.rulesConfigMap }}
-            - {name: rules, mountPath: /etc/jobtape, readOnly: true}
-            {{- end }}
+            {{- include "jobtape.settingMounts" . | nindent 12 }}
       volumes:
-        {{- with .Values.rulesConfigMap }}
-        - {name: rules, configMap: {name: {{ quote . }}}}
-        {{- end }}
-        {{- with .Values.storeCa }}
-        - {name: ca, configMap: {name: {{ quote . }}}}
-        {{- end }}
+        {{- include "jobtape.storeVolumes" . | nindent 8 }}
         - {name: spool, emptyDir: {}}
         {{- if not $sharded }}
         - {name: logs, hostPath: {path: {{ quote .Values.logDir }}, type: Directory}}
         {{- end }}
         {{- if $cgroups }}
         - {name: cgroups, hostPath: {path: /sys/fs/cgroup, type: Directory}}
-        {{- end }}
-        {{- with .Values.storeClaim }}
-        - {name: store, persistentVolumeClaim: {claimName: {{ quote . }}}}
         {{- end }}
 {{- end }}

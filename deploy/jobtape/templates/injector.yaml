@@ -66,22 +66,13 @@ spec:
         checksum/config: {{ print (toJson $settings) (get $tls "tls.crt") | sha256sum | quote }}
     spec:
       serviceAccountName: {{ $name }}
-      enableServiceLinks: false
-      priorityClassName: {{ quote .Values.priorityClassName }}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
-      tolerations: {{ toJson .Values.tolerations }}
+      {{- include "jobtape.placement" . | nindent 6 }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{- include "jobtape.injector.labels" . | nindent 14 }}
-      {{- with .Values.imagePullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
       securityContext:
         runAsNonRoot: true
         {{- if not .Values.openshift }}
@@ -144,7 +135,7 @@ webhooks:
       matchExpressions:
         - key: app.kubernetes.io/name
           operator: NotIn
-          values: [jobtape-collector, jobtape-injector]
+          values: [jobtape-collector, jobtape-injector, jobtape-viewer]
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
       {{- range $group, $resources := include "jobtape.workloads" . | fromYaml }}

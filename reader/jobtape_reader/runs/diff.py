@@ -48,7 +48,7 @@ def diff(before: RunRecord, after: RunRecord, signatures: SignatureSet | None = 
         f"The spec of {run.full_name} was not recorded, so its command, environment and most of "
         "its resources are not compared. A sidecar needs --monitor-spec for that."
         for run, specs in ((before, old), (after, new))
-        if not specs.recorded
+        if not (specs.recorded or run.pods[-1].info.command)
     ]
     damaged = [*before.damaged, *after.damaged, *old.damaged, *new.damaged]
     in_short = [_in_short(change, old.traits, new.traits) for change in changes]

@@ -65,6 +65,8 @@ def specs_of(run: RunRecord) -> Specs:
 
 def _of_state(kind: str, pod: PodRecord) -> Iterator[tuple[Place, Value]]:
     """Yield what is known even with no spec."""
+    if command := pod.info.command:
+        yield Place("command", kind, "main", "command"), Value([command], [command])
     for each in pod.state.containers if pod.state else ():
         if each.name not in OWN_CONTAINERS:
             yield Place("image", kind, each.name, "image"), Value(each.image, each.image)

@@ -24,7 +24,7 @@ async def test_a_pod_that_cannot_start_is_told_of_once_and_a_passing_fault_is_no
 
     [told] = webhook.bodies
     assert (told["run"], told["status"], told["cause"]) == ("wrong", "blocked", "image-pull")
-    assert told["link"] == "https://t.example/ml/wrong"
+    assert told["link"] == f"https://t.example/ml/wrong?pod={wrong.uid}"
 
 
 async def test_only_a_lasting_wait_for_a_node_or_a_volume_is_a_problem(
