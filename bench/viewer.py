@@ -27,10 +27,11 @@ from tests.support.runs import RecordedPod, at
 
 URL = "s3://runs/viewer"
 RUNS, LIVE, UNINDEXED, PODS, LINES = 10_000, 25, 25, 1000, 10_000_000
-# Each log's seconds, and those of one segment. The loud one has the largest segments that there are.
+# The seconds of each log, and of one segment. No segment can be larger than the loud log's.
 LOGS = {"week": (7 * 86400, 10), "loud": (2000, 2)}
 READERS, SECONDS, PLACES = 20, 30, 10
 TARGET, MOST_MIB = 1, 300
+CACHE_SECONDS = 185  # after which the viewer has forgotten what it read
 PAUSE = 1  # seconds, on average, for which a reader looks at a screen
 
 
@@ -156,9 +157,6 @@ def first_screens(url, where, *, has_target):
         if has_target:
             _renew_the_live_runs()
             yield row("The list again, once the viewer has forgotten it", [shown("", ".bar")])
-
-
-CACHE_SECONDS = 185
 
 
 # Many readers
