@@ -75,7 +75,7 @@ def watched(browser, home, *, failures=(), **settings):
             page.on(event, lambda what: misdeeds.append(str(what)))
         yield page
         assert_that_markup_is_text(page)
-    assert misdeeds == []
+    assert not misdeeds, misdeeds
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import subprocess
 import sys
 
 from jobtape_archive.model.samples import Sample
@@ -9,7 +10,7 @@ from jobtape_archive.store.client import open_store
 from tests.support import pod_objects as api
 from tests.support.environment import ROOT
 from tests.support.long_runs import Objects
-from tests.support.processes import jobtape
+from tests.support.processes import JOBTAPE
 from tests.support.records import NOON, stamped
 from tests.support.runs import RecordedPod, at
 from tests.support.samples import add_samples
@@ -54,7 +55,8 @@ def record_saver(store_url, work, *words):
     (work / "train.py").write_text(SAVER)
     flags = ["--outputs=out", "--checkpoints=step-*", "--checkpoint-marker=done"]
     command = ["run", "--run=saver", f"--store={store_url}", *flags, "--", sys.executable]
-    assert jobtape(*command, "train.py", *words, cwd=work, check=False).returncode == 1
+    ran = subprocess.run([JOBTAPE, *command, "train.py", *words], cwd=work, capture_output=True)
+    assert b"ValueError: the loss is NaN" in ran.stderr
     return work / "out"
 
 

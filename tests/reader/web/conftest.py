@@ -38,14 +38,20 @@ def viewer(archive):
 
 
 @pytest.fixture
-def own_viewer(store):
-    """Of the test's own store."""
-    with Archive(store.url).serve(port=0) as running:
-        yield running
+def serve():
+    """Starts a viewer that outlives the test's pages, whose requests would otherwise fail."""
+    with ExitStack() as stack:
+        yield lambda url, **options: stack.enter_context(Archive(url).serve(port=0, **options))
 
 
 @pytest.fixture
-def visit(browser, request):
+def own_viewer(store, serve):
+    """Of the test's own store."""
+    return serve(store.url)
+
+
+@pytest.fixture
+def visit(browser, serve, request):
     """Opens a path of a viewer, by default the shared one, in a new and watched page."""
     with ExitStack() as stack:
 

@@ -122,19 +122,19 @@ def test_with_a_token_nothing_of_the_store_is_given_without_it(archive, tmp_path
         assert ask(url, "-/assets/../../ml/train@1").status in (401, 404)
 
 
-def test_a_link_survives_signing_in(visit, archive):
-    with Archive(archive.url).serve(port=0, token=TOKEN, path_prefix="tapes/") as viewer:
-        page = visit("ml/long@1/logs?at=13:00", viewer, failures=["401"])
-        page.keyboard.type("a guess\n")
-        expect(page.get_by_role("alert")).to_contain_text("That is not the token")
+def test_a_link_survives_signing_in(visit, serve, archive):
+    viewer = serve(archive.url, token=TOKEN, path_prefix="tapes/")
+    page = visit("ml/long@1/logs?at=13:00", viewer, failures=["401"])
+    page.keyboard.type("a guess\n")
+    expect(page.get_by_role("alert")).to_contain_text("That is not the token")
 
-        page.fill("[name=token]", TOKEN)
-        page.keyboard.press("Enter")
+    page.fill("[name=token]", TOKEN)
+    page.keyboard.press("Enter")
 
-        expect(page.locator(".here span")).to_have_text("line 3600")
-        [cookie] = page.context.cookies()
-        assert (cookie["httpOnly"], cookie["sameSite"], cookie["path"]) == (True, "Lax", "/tapes")
-        assert TOKEN not in cookie["value"]
+    expect(page.locator(".here span")).to_have_text("line 3600")
+    [cookie] = page.context.cookies()
+    assert (cookie["httpOnly"], cookie["sameSite"], cookie["path"]) == (True, "Lax", "/tapes")
+    assert TOKEN not in cookie["value"]
 
 
 def test_it_shows_only_the_namespaces_that_it_is_given(archive):

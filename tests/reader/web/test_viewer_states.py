@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from jobtape import Archive
 from jobtape_archive.store.client import open_store
 from jobtape_reader.web.viewer import archive as viewed
 from tests.support.browser import printed_commands, run_printed, show_everything, visible_log
@@ -78,23 +77,25 @@ def test_damage_is_named_where_it_lies_and_the_rest_is_shown(visit, store, own_v
         run_printed(*printed_commands(page), tmp_path)
 
 
-def test_a_store_that_is_down_is_told_of_and_the_viewer_recovers(visit, own_minio, monkeypatch):
+def test_a_store_that_is_down_is_told_of_and_the_viewer_recovers(
+    own_minio, monkeypatch, visit, serve
+):
     for name, value in own_minio.env.items():
         monkeypatch.setenv(name, value)
     store = open_store(own_minio.url)
     RecordedPod(store).printed(*(b"line %d" % number for number in range(1000))).save("failed")
-    with Archive(own_minio.url).serve(port=0) as viewer:
-        log = visit("ml/train@1/logs?at=start", viewer, failures=["503"])
-        own_minio.stop()
+    viewer = serve(own_minio.url)
+    log = visit("ml/train@1/logs?at=start", viewer, failures=["503"])
+    own_minio.stop()
 
-        log.click("[data-at=end]")
-        expect(log.locator("#log-status")).to_contain_text("Cannot reach the store s3://runs")
-        other = visit("ml/other", viewer, failures=["503"])
-        expect(other.get_by_role("alert")).to_contain_text("The store cannot be read")
+    log.click("[data-at=end]")
+    expect(log.locator("#log-status")).to_contain_text("Cannot reach the store s3://runs")
+    other = visit("ml/other", viewer, failures=["503"])
+    expect(other.get_by_role("alert")).to_contain_text("The store cannot be read")
 
-        own_minio.start()
-        log.click("text=Try again")
-        expect(log.locator(".log >> text=line 999")).to_be_in_viewport()
+    own_minio.start()
+    log.click("text=Try again")
+    expect(log.locator(".log >> text=line 999")).to_be_in_viewport()
 
 
 def test_a_viewer_that_has_stopped_is_told_of(visit, store, own_viewer):

@@ -183,11 +183,11 @@ def _time_in(run: RunRecord, typed: str) -> datetime:
     """Read a time in UTC. A span counts back from the run's end, and 14:30 is its last such."""
     end = max(pod.ended or clock.now() for pod in run.pods)
     time = datetime.fromisoformat(to_stamp(typed, end, UTC))
+    if time.year < 1970:
+        raise UsageError(f"{typed[:80]!r} is before any log. Write a later time.")
     day_before = time - timedelta(days=1)
     if is_time_of_day(typed) and time - end > run.pods[0].info.created - day_before and time > end:
         return day_before
-    if time.year < 1970:
-        raise UsageError(f"{typed[:80]!r} is before any log. Write a later time.")
     return time
 
 
