@@ -24,6 +24,8 @@ def printable(text: str | bytes, *, colours: bool = False) -> str:
     """
     if isinstance(text, bytes):
         text = text.decode(errors="replace")
+    if text.isprintable():
+        return text  # most text is, and a page or a table has thousands of pieces
     text = _SURROGATES.sub("\ufffd", text)
     if "\r" in text:
         text = "\n".join(map(_last_drawn, text.split("\n")))
@@ -32,8 +34,6 @@ def printable(text: str | bytes, *, colours: bool = False) -> str:
 
 def one_line(text: str | bytes) -> str:
     """Return printable text for a table's cell or a prefix."""
-    if isinstance(text, str) and text.isascii() and text.isprintable():
-        return text  # a table of 10,000 runs has 100,000 cells
     return printable(text).replace("\n", " ").replace("\t", " ")
 
 

@@ -37,7 +37,7 @@ def shortened(text: str, limit: int) -> str:
 def _safe_to_show(value: object) -> object:
     if value is None:
         return "-"
-    return value if isinstance(value, Markup | int) else shortened(str(value), LONGEST_TEXT)
+    return value if isinstance(value, (Markup, int)) else shortened(str(value), LONGEST_TEXT)
 
 
 def _utc(time: datetime | None) -> str | None:

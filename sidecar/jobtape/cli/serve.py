@@ -1,5 +1,6 @@
 """jobtape serve"""
 
+import gc
 import os
 import signal
 from contextlib import suppress
@@ -13,6 +14,8 @@ from jobtape_archive.errors import UsageError
 
 TOKEN_VARIABLE = "JOBTAPE_VIEWER_TOKEN"
 _LARGEST_TOKEN_FILE = 1024
+# With Python's own 700, reading a large run sets off a full collection, for which every reader waits.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def command(
@@ -62,6 +65,7 @@ def command(
     """
     from jobtape.api.archive import Archive
 
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),

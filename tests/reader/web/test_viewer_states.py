@@ -1,5 +1,6 @@
 """What the viewer says when it has nothing to show, or cannot show it yet."""
 
+import asyncio
 import threading
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 
 from jobtape_archive.store.client import open_store
 from jobtape_reader.web.viewer import archive as viewed
+from jobtape_reader.web.viewer import cache
 from tests.support.browser import printed_commands, run_printed, show_everything, visible_log
 from tests.support.records import NOON, stamped
 from tests.support.runs import RecordedPod
@@ -50,6 +52,36 @@ def test_a_slow_page_says_that_it_is_loading(visit, store, own_viewer, monkeypat
     expect(page.locator("#slow")).to_be_hidden()
     expect(page.locator(".lane.pod")).to_be_visible()
     expect(page).to_have_title("ml/train: failed · jobtape")
+
+
+@pytest.mark.parametrize("is_in_use", [False, True])
+def test_a_stale_list_comes_at_once_says_so_and_is_brought_up_to_date(
+    visit, store, serve, monkeypatch, is_in_use
+):
+    monkeypatch.setattr(cache, "_LONGEST_FRESH", 0)
+    RecordedPod(store, run="old").save()
+    page = visit("", serve(store.url))
+    may_list, find_attempts = threading.Event(), viewed.find_attempts
+
+    async def slowly(*given):
+        await asyncio.to_thread(may_list.wait, 60)
+        return await find_attempts(*given)
+
+    RecordedPod(store, run="new", created=9).printed(b"MemoryError").save("failed")
+    monkeypatch.setattr(viewed, "find_attempts", slowly)
+    page.reload()
+    expect(page.get_by_role("status").first).to_contain_text("Reading the store for changes")
+    expect(page.locator("td.run")).to_have_text(["ml/old"])
+    if is_in_use:
+        page.check("[name=run]")
+
+    monkeypatch.setattr(cache, "_PATIENCE", 60)
+    may_list.set()
+
+    if is_in_use:
+        page.click("text=Show the changes")
+    expect(page.locator("td.run")).to_have_text(["ml/new", "ml/old"])
+    expect(page.locator("td.wide").first).to_contain_text("out-of-memory")
 
 
 def test_damage_is_named_where_it_lies_and_the_rest_is_shown(visit, store, own_viewer, tmp_path):

@@ -2,12 +2,14 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
-from typing import Any
+from datetime import datetime
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import aiohttp
 import fsspec.config
 from botocore import exceptions
+from botocore.utils import parse_timestamp
 from s3fs import S3FileSystem
 
 from jobtape_archive.store.backends import base
@@ -159,6 +161,8 @@ class S3Backend(base.Backend):
         if client is not self._client:
             self._client = client
             guard_redirects(client)
+            parsers = self._fs.session.get_component("response_parser_factory")
+            parsers.set_parser_defaults(timestamp_parser=_parse_time)
         return client
 
     async def _request(self, name: str, **arguments: Any) -> Any:
@@ -227,6 +231,13 @@ class _S3Multipart(base.Multipart):
 
     async def _call(self, method: str, **arguments: Any) -> Any:
         return await self._backend.call(method, self._path, UploadId=self._id, **arguments)
+
+
+def _parse_time(text: str) -> datetime:
+    """The SDK's own parser takes half the time of a listing, which has a time for each key."""
+    with suppress(TypeError, ValueError):
+        return datetime.fromisoformat(text)
+    return cast(datetime, parse_timestamp(text))
 
 
 def _code_of(error: exceptions.ClientError) -> str:

@@ -46,18 +46,19 @@ async function fill(slot) {
   }
 }
 
-const slots = [...document.querySelectorAll("[data-load]")];
+const slots = () => [...document.querySelectorAll("[data-load]")];
 const nearness = new IntersectionObserver(
   (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => load(entry.target)),
   { rootMargin: "300px" },
 );
-slots.forEach((slot) => nearness.observe(slot));
+const watchSlots = () => slots().forEach((slot) => nearness.observe(slot));
+watchSlots();
 // Tab would pass over a section that is not there yet.
-document.addEventListener("keydown", (event) => event.key === "Tab" && slots.forEach(load));
+document.addEventListener("keydown", (event) => event.key === "Tab" && slots().forEach(load));
 
 async function goToSection() {
-  if (!location.hash || !slots.length) return;
-  for (const slot of slots) {
+  if (!location.hash) return;
+  for (const slot of slots()) {
     await load(slot);
     const section = document.getElementById(location.hash.slice(1));
     if (!section) continue;
@@ -69,16 +70,32 @@ async function goToSection() {
 addEventListener("hashchange", goToSection);
 goToSection();
 
+// --- A list that came stale, so that it could come at once ---
+
+async function bringUpToDate(notice) {
+  try {
+    await ask(notice.dataset.wait);
+    const newer = await askForMarkup(location.href);
+    const isInUse = document.querySelector("main :focus, #compare :checked");
+    if (isInUse) return notice.replaceChildren(element("a", { href: location.href }, "Show the changes since then"));
+    document.querySelector("main").replaceWith(newer.querySelector("main"));
+    watchSlots();
+    showTicked();
+  } catch (error) {
+    notice.textContent = error.message;
+  }
+}
+document.querySelectorAll("[data-wait]").forEach(bringUpToDate);
+
 // --- Two attempts to compare ---
 
-const compare = document.querySelector("#compare");
-if (compare) {
-  const update = () => {
-    const ticked = [...compare.querySelectorAll(":checked")].map((box) => box.value);
-    compare.querySelector(".bar button").disabled = ticked.length !== 2;
-    compare.querySelector(".bar output").textContent =
-      ticked.length === 2 ? ticked.join(" and ") : `Tick two attempts to see what changed between them.${ticked.length ? ` You have ticked ${ticked.length}.` : ""}`;
-  };
-  compare.addEventListener("change", update);
-  addEventListener("pageshow", update);
+function showTicked() {
+  const compare = document.querySelector("#compare");
+  if (!compare) return;
+  const ticked = [...compare.querySelectorAll(":checked")].map((box) => box.value);
+  compare.querySelector(".bar button").disabled = ticked.length !== 2;
+  compare.querySelector(".bar output").textContent =
+    ticked.length === 2 ? ticked.join(" and ") : `Tick two attempts to see what changed between them.${ticked.length ? ` You have ticked ${ticked.length}.` : ""}`;
 }
+document.addEventListener("change", showTicked);
+addEventListener("pageshow", showTicked);

@@ -1,6 +1,7 @@
 """The store as the viewer reads it: through caches, and in threads that keep slow work apart."""
 
 import asyncio
+import math
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from enum import Enum
@@ -50,7 +51,7 @@ class ViewedArchive:
         self.diagnoses = Diagnoses(self.store, options.rules)
         _ = self.diagnoses.engine  # now, and not for the first reader
         self._threads = {x: ThreadPoolExecutor(x.value, f"jobtape-{x.name.lower()}") for x in Lane}
-        self._listings = Cache[Listing](1)
+        self._listings = Cache[Listing](1, longest_stale=math.inf)  # a page says if it is stale
         self._runs = Cache[list[RunRecord]](_PODS_KEPT, lambda x: sum(len(a.pods) for a in x) + 1)
         self._answers = Cache[Any](_ANSWERS_KEPT)
         self._pages = Cache[str](_CHARACTERS_KEPT, len)
@@ -67,9 +68,9 @@ class ViewedArchive:
         """Do as `answer` does, for a part of a page."""
         return (await self._pages.get(key, partial(self.in_thread, Lane.PAGES, work))).value
 
-    async def listing(self) -> Cached[Listing]:
+    async def listing(self, *, allow_stale: bool = True) -> Cached[Listing]:
         """Return every attempt of every run, the oldest first."""
-        return await self._listings.get(None, self._list)
+        return await self._listings.get(None, self._list, allow_stale=allow_stale)
 
     async def attempts(self, name: RunName, *, anew: bool = False) -> Cached[list[RunRecord]]:
         """Return a run's attempts. Raises RunNotFoundError."""

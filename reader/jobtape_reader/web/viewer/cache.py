@@ -12,8 +12,7 @@ T = TypeVar("T")
 
 _FRESH_FOR_EACH_SECOND_OF_WORK = 10  # so that a tenth of the time, at most, goes on one value
 _LONGEST_FRESH = 60
-_LONGEST_STALE = 120  # seconds after that, for which a value may stand in for one that is slow
-_PATIENCE = 0.25
+_PATIENCE = 0.25  # seconds to wait for a new value, where there is a stale one
 
 
 class Cached(NamedTuple, Generic[T]):
@@ -21,24 +20,33 @@ class Cached(NamedTuple, Generic[T]):
     read: datetime  # when the reading began
     size: int
     fresh_until: float
+    is_stale: bool = False  # a newer one is being read
 
 
 class Cache(Generic[T]):
     """The longer a value took to read, the longer it is used. A failure is never kept.
 
-    It holds values up to `capacity`, as `size_of` counts them, and always the newest.
+    It holds values up to `capacity`, as `size_of` counts them, and always the newest. For
+    `longest_stale` seconds more, a value stands in for a new one that is slow to come.
     """
 
-    def __init__(self, capacity: int, size_of: Callable[[T], int] = lambda _: 1) -> None:
-        self._capacity, self._size_of = capacity, size_of
+    def __init__(
+        self, capacity: int, size_of: Callable[[T], int] = lambda _: 1, longest_stale: float = 120
+    ) -> None:
+        self._capacity, self._size_of, self._longest_stale = capacity, size_of, longest_stale
         self._kept: OrderedDict[Hashable, Cached[T]] = OrderedDict()  # the last used comes last
         self._reading: dict[Hashable, asyncio.Task[Cached[T]]] = {}
 
     async def get(
-        self, key: Hashable, read: Callable[[], Awaitable[T]], *, anew: bool = False
+        self,
+        key: Hashable,
+        read: Callable[[], Awaitable[T]],
+        *,
+        anew: bool = False,
+        allow_stale: bool = True,
     ) -> Cached[T]:
         """Return the value. With `anew`, it is never one that was read before."""
-        self._forget(lambda kept: clock.monotonic() > kept.fresh_until + _LONGEST_STALE)
+        self._forget(lambda kept: clock.monotonic() > kept.fresh_until + self._longest_stale)
         kept = None if anew else self._kept.get(key)
         if kept:
             self._kept.move_to_end(key)
@@ -48,8 +56,8 @@ class Cache(Generic[T]):
             self._reading[key] = asyncio.create_task(self._read(key, read))
             self._reading[key].add_done_callback(lambda task: task.cancelled() or task.exception())
         reading = self._reading[key]
-        await asyncio.wait([reading], timeout=_PATIENCE if kept else None)
-        return kept if kept and not reading.done() else reading.result()
+        await asyncio.wait([reading], timeout=_PATIENCE if kept and allow_stale else None)
+        return kept._replace(is_stale=True) if kept and not reading.done() else reading.result()
 
     def close(self) -> None:
         for reading in self._reading.values():

@@ -28,7 +28,7 @@ from jobtape_reader.web.viewer.handlers import Handlers, run_name_in
 from jobtape_reader.web.viewer.log_window import LogWindow, window_at, window_of
 from jobtape_reader.web.viewer.replies import Page, html
 
-LINES_ON_A_PAGE = 150
+LINES_ON_A_PAGE = 100
 SEARCH_SECONDS = 0.5  # of one request
 HITS_IN_A_STEP = 100
 

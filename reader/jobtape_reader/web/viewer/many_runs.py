@@ -93,7 +93,7 @@ class ManyRuns(Handlers):
             return page(
                 problem=None,
                 listing=listing,
-                read=everything.read,
+                source=everything,
                 rows=[each.attempt for each in rows],
                 page=number,
                 pages=pages,
@@ -117,12 +117,18 @@ class ManyRuns(Handlers):
             return page(
                 problem=None,
                 stats=stats_of([each.attempt for each in listing.found]),
-                read=everything.read,
+                source=everything,
                 damaged=listing.damaged,
                 link_to=self._link_to,
             )
 
-        return Page("Failures", await self._archive.answer(Lane.MANY_RUNS, typed, filled))
+        key = typed, everything.read, everything.is_stale
+        return Page("Failures", await self._archive.answer(Lane.MANY_RUNS, key, filled))
+
+    async def listed(self, _: web.Request) -> web.Response:
+        """Answer once the list is up to date, so that a page with a stale one can ask again."""
+        await self._archive.listing(allow_stale=False)
+        return web.Response(status=204)
 
     async def diff(self, request: web.Request) -> Page:
         typed = [text.strip() for text in request.query.getall("run", [])]

@@ -91,6 +91,7 @@ def application(archive: ViewedArchive, options: ViewerOptions) -> web.Applicati
     routes = {
         "/": page(many.runs),
         "/-/stats": page(many.stats),
+        "/-/listed": plain(many.listed),
         "/-/diff": page(many.diff),
         "/-/assets/{name}": replies.asset,
         run: page(one.page),
