@@ -21,6 +21,11 @@ def logs_folder(pod: str) -> str:
     return f"{pod}/logs"
 
 
+def is_of_a_log(key: str) -> bool:
+    """Tell whether this is the key of a log's segment or pack, which is never written again."""
+    return key.split("/", 5)[2:5:2] == ["pods", "logs"]
+
+
 def chain_folder(pod: str, container: str, instance: int, writer: str) -> str:
     return f"{logs_folder(pod)}/{container}/{instance}/{writer}"
 

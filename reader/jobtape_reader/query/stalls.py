@@ -28,11 +28,14 @@ def stalls_of(run: RunRecord) -> list[Stall]:
         for stall in (writer.progress.stalls if writer.progress else ())
     ]
     groups: list[list[_Copy]] = []
+    first_noticed: datetime | None = None  # in the last group
     for copy in sorted(copies, key=lambda copy: copy.stall.since):
-        if groups and copy.stall.since < min(each.stall.noticed for each in groups[-1]):
+        if first_noticed and copy.stall.since < first_noticed:
             groups[-1].append(copy)
+            first_noticed = min(first_noticed, copy.stall.noticed)
         else:
             groups.append([copy])
+            first_noticed = copy.stall.noticed
     return [_as_one(group, run) for group in groups]
 
 

@@ -14,7 +14,7 @@ from jobtape_archive.errors import UsageError
 
 TOKEN_VARIABLE = "JOBTAPE_VIEWER_TOKEN"
 _LARGEST_TOKEN_FILE = 1024
-# With Python's own 700, reading a large run sets off a full collection, for which every reader waits.
+# With Python's 700, reading a large run sets off a full collection, for which all readers wait.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 

@@ -1,5 +1,6 @@
 """A large run's roster: one copy of the files of its ended pods, and the answers of `why`."""
 
+import asyncio
 from collections.abc import Container
 
 import msgspec
@@ -51,6 +52,6 @@ async def load_roster(store: Store, namespace: str, run: str) -> Roster:
     """Return an empty one if there is none that can be read, since the pods have all the same."""
     key = roster_key(namespace, run)
     try:
-        return decompress(key, await store.get(key), Roster)
+        return await asyncio.to_thread(decompress, key, await store.get(key), Roster)
     except (MissingObjectError, DamagedObjectError, NewerFormatError):
         return Roster()

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 from jobtape_archive.errors import UsageError
 from jobtape_archive.store.backends.base import StoreLimits
-from jobtape_archive.store.client import Store
 from jobtape_reader.diagnosis.answer import why
 from jobtape_reader.diagnosis.result import Why
 from jobtape_reader.query.catalog import RunRecord, load_attempts
@@ -20,12 +19,13 @@ from jobtape_reader.runs.filters import RunFilter
 from jobtape_reader.runs.listing import Listing, find_attempts
 from jobtape_reader.web.viewer.cache import Cache, Cached
 from jobtape_reader.web.viewer.options import ViewerOptions
+from jobtape_reader.web.viewer.store import LogCachingStore
 
 T = TypeVar("T")
 
 _PODS_KEPT = 3000
 _ANSWERS_KEPT = 200
-_CHARACTERS_KEPT = 16 * 2**20
+_CHARACTERS_KEPT = 8 * 2**20
 _LIMITS = StoreLimits(chunk_size=2**20, chunks_ahead=3)  # for many downloads at once
 
 
@@ -41,7 +41,7 @@ class Lane(Enum):
 class ViewedArchive:
     def __init__(self, url: str, options: ViewerOptions) -> None:
         """Raises UsageError for a bad store or bad rules. It makes no request."""
-        self.store = Store(url, _LIMITS)
+        self.store = LogCachingStore(url, _LIMITS)
         self._namespaces = options.namespaces
         if self.store.per_namespace and not self._namespaces:
             raise UsageError(
@@ -52,9 +52,10 @@ class ViewedArchive:
         _ = self.diagnoses.engine  # now, and not for the first reader
         self._threads = {x: ThreadPoolExecutor(x.value, f"jobtape-{x.name.lower()}") for x in Lane}
         self._listings = Cache[Listing](1, longest_stale=math.inf)  # a page says if it is stale
-        self._runs = Cache[list[RunRecord]](_PODS_KEPT, lambda x: sum(len(a.pods) for a in x) + 1)
-        self._answers = Cache[Any](_ANSWERS_KEPT)
-        self._pages = Cache[str](_CHARACTERS_KEPT, len)
+        self._runs = Cache[list[RunRecord]](_PODS_KEPT, _count_pods, reuse=30)
+        # The keys of these change with the record, so their values seldom need to be made again.
+        self._answers = Cache[Any](_ANSWERS_KEPT, reuse=200)
+        self._pages = Cache[str](_CHARACTERS_KEPT, len, reuse=200)
 
     async def in_thread(self, lane: Lane, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads[lane], work)
@@ -123,6 +124,10 @@ class ViewedArchive:
             first.unindexed += other.unindexed
         first.found.sort(key=lambda each: each.row.created)
         return first
+
+
+def _count_pods(attempts: list[RunRecord]) -> int:
+    return sum(len(attempt.pods) for attempt in attempts) + 1
 
 
 def key_of(run: RunRecord) -> tuple[Hashable, ...]:

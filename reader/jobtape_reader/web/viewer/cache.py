@@ -10,7 +10,6 @@ from jobtape_archive.common import clock
 
 T = TypeVar("T")
 
-_FRESH_FOR_EACH_SECOND_OF_WORK = 10  # so that a tenth of the time, at most, goes on one value
 _LONGEST_FRESH = 60
 _PATIENCE = 0.25  # seconds to wait for a new value, where there is a stale one
 
@@ -26,14 +25,21 @@ class Cached(NamedTuple, Generic[T]):
 class Cache(Generic[T]):
     """The longer a value took to read, the longer it is used. A failure is never kept.
 
-    It holds values up to `capacity`, as `size_of` counts them, and always the newest. For
-    `longest_stale` seconds more, a value stands in for a new one that is slow to come.
+    A value is fresh for `reuse` times as long as it took, up to a minute. For `longest_stale`
+    seconds more, it stands in for a new one that is slow to come. The cache holds values up to
+    `capacity`, as `size_of` counts them, and always the newest.
     """
 
     def __init__(
-        self, capacity: int, size_of: Callable[[T], int] = lambda _: 1, longest_stale: float = 120
+        self,
+        capacity: int,
+        size_of: Callable[[T], int] = lambda _: 1,
+        *,
+        reuse: float = 10,
+        longest_stale: float = 120,
     ) -> None:
-        self._capacity, self._size_of, self._longest_stale = capacity, size_of, longest_stale
+        self._capacity, self._size_of = capacity, size_of
+        self._reuse, self._longest_stale = reuse, longest_stale
         self._kept: OrderedDict[Hashable, Cached[T]] = OrderedDict()  # the last used comes last
         self._reading: dict[Hashable, asyncio.Task[Cached[T]]] = {}
 
@@ -71,7 +77,7 @@ class Cache(Generic[T]):
             del self._reading[key]
             self._kept.pop(key, None)
         now = clock.monotonic()
-        fresh_for = min((now - began) * _FRESH_FOR_EACH_SECOND_OF_WORK, _LONGEST_FRESH)
+        fresh_for = min((now - began) * self._reuse, _LONGEST_FRESH)
         cached = self._kept[key] = Cached(value, time, self._size_of(value), now + fresh_for)
         size = sum(each.size for each in self._kept.values())
         while size > self._capacity and len(self._kept) > 1:
