@@ -83,7 +83,7 @@ class RunRecord:
     def recording(self) -> bool:
         return any(pod.recording for pod in self.pods)
 
-    @property
+    @cached_property
     def is_settled(self) -> bool:
         return all(pod.is_settled for pod in self.pods)
 

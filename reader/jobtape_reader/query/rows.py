@@ -31,6 +31,10 @@ class Attempt(NamedTuple):
         suffix = f"@{self.row.attempt}" if self.attempts > 1 else ""
         return f"{self.namespace}/{self.name}{suffix}"
 
+    @property
+    def is_newest(self) -> bool:
+        return self.row.attempt == self.attempts
+
     def facts(self) -> dict[str, Any]:
         """Return one object of `ls -o json`."""
         row = self.row

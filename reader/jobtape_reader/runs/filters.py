@@ -46,7 +46,7 @@ class RunFilter:
 
     def wants(self, row: AttemptRow) -> bool:
         """Judge by all that a row always has: not by its labels, nor by its diagnosis."""
-        statuses = {row.status, *(["stalled"] if row.stalled_since else [])}
+        statuses = (row.status, "stalled") if row.stalled_since else (row.status,)
         return (
             self.attempt in (None, row.attempt)
             and not (self.statuses and self.statuses.isdisjoint(statuses))
@@ -57,8 +57,7 @@ class RunFilter:
         return all(requirement.holds(row.labels or {}) for requirement in self.selector)
 
     def wants_diagnosis(self, row: AttemptRow) -> bool:
-        if not self.categories:
-            return True
+        """Judge by `categories`, which must not be empty."""
         if row.diagnosis:
             return not self.categories.isdisjoint((row.diagnosis.category, row.diagnosis.cause))
         return not needs_diagnosis(row) and "none" in self.categories

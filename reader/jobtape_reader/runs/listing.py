@@ -87,8 +87,9 @@ def narrowed(
     refresh: bool = False,
 ) -> Listing:
     """Apply the filters that `find_attempts` does not. It diagnoses the newest that lack it."""
-    listing = copy(everything)
-    found = [each for each in everything.found if wanted.wants(each.row)]
+    listing, found = copy(everything), everything.found
+    if wanted.attempt or wanted.statuses or wanted.since:
+        found = [each for each in found if wanted.wants(each.row)]
     if wanted.selector:
         wait(_add_labels(store, found))
         found = [each for each in found if wanted.wants_labels(each.row)]
@@ -104,7 +105,8 @@ def narrowed(
     _diagnose(store, wanting[::-1][:most_diagnosed], diagnoses)
     listing.undiagnosed = sum(not each.row.diagnosis for each in wanting)
     listing.outdated = sum(is_wanting(each.row) for each in wanting) - listing.undiagnosed
-    shown = [each for each in shown if wanted.wants_diagnosis(each.row)]
+    if wanted.categories:
+        shown = [each for each in shown if wanted.wants_diagnosis(each.row)]
     listing.found = shown[-wanted.limit :] if wanted.limit else shown
     return listing
 

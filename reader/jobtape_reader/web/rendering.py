@@ -22,6 +22,12 @@ def render(template: str, **context: object) -> Markup:
     return Markup(_environment().get_template(template).render(context))
 
 
+def compile_templates() -> None:
+    """Do now what the first use of each template would."""
+    for name in _environment().list_templates():
+        _environment().get_template(name)
+
+
 def assets(names: Iterable[str]) -> str:
     """Return these styles or scripts, one after another."""
     folder = resources.files("jobtape_reader.web") / "assets"

@@ -51,22 +51,17 @@ class Logs(Handlers):
         run, query = await self._run_of(request), request.query
         if not run_name_in(request).attempt:
             return Page(run.full_name, Markup(), moved_to=self._links(run).log(**query))
-        replica = query.get("replica", "")
-        lines = await self._opened(run, query)
-
-        def filled() -> Markup:
-            return render(
-                "viewer/logs.html",
-                run=run,
-                links=self._links(run),
-                commands=Commands(run.store, run),
-                replicas=names_of_replicas(run, pods_of_replica(run, "")),
-                replica=replica,
-                query=query.get("q", ""),
-                page=lines,
-            )
-
-        return Page(f"{run.full_name}: logs", await self._archive.in_thread(Lane.PAGES, filled))
+        body = render(
+            "viewer/logs.html",
+            run=run,
+            links=self._links(run),
+            commands=Commands(run.store, run),
+            replicas=names_of_replicas(run, pods_of_replica(run, "")),
+            replica=query.get("replica", ""),
+            query=query.get("q", ""),
+            page=await self._opened(run, query),
+        )
+        return Page(f"{run.full_name}: logs", body)
 
     async def lines(self, request: web.Request) -> web.Response:
         run, query = await self._run_of(request), request.query

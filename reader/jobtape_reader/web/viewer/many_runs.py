@@ -17,7 +17,7 @@ from jobtape_reader.query.times import to_stamp
 from jobtape_reader.runs.diff import diff
 from jobtape_reader.runs.diff_wording import changes_in_words
 from jobtape_reader.runs.filters import CATEGORIES, STATUSES, RunFilter, is_glob, make_filter
-from jobtape_reader.runs.listing import MOST_COMPLETED, Listed, Listing, narrowed
+from jobtape_reader.runs.listing import MOST_COMPLETED, Listing, narrowed
 from jobtape_reader.runs.stats import stats_of
 from jobtape_reader.web.commands import Commands, attempt_name
 from jobtape_reader.web.rendering import render
@@ -163,14 +163,14 @@ class ManyRuns(Handlers):
     def _narrowed(
         self, everything: Listing, wanted: RunFilter, most_diagnosed: int | None
     ) -> Listing:
-        every_attempt = wanted.looks_at_every_attempt
-
-        def is_wanted(listed: Listed) -> bool:
-            namespace, name, attempts, row = listed.attempt
-            is_shown = every_attempt or row.attempt == attempts
-            return is_shown and wanted.wants_namespace(namespace) and wanted.wants_name(name)
-
-        named = replace(everything, found=list(filter(is_wanted, everything.found)))
+        found = everything.found
+        if wanted.namespace:
+            found = [each for each in found if wanted.wants_namespace(each.attempt.namespace)]
+        if wanted.name:
+            found = [each for each in found if wanted.wants_name(each.attempt.name)]
+        if not wanted.looks_at_every_attempt:
+            found = [each for each in found if each.attempt.is_newest]
+        named = replace(everything, found=found)
         return narrowed(self._archive.store, named, wanted, self._archive.diagnoses, most_diagnosed)
 
     def _link_to(self, full_name: str) -> Markup:

@@ -10,6 +10,7 @@ from jobtape_archive.common.tasks import start, stop
 from jobtape_archive.errors import JobtapeError
 from jobtape_reader.web.commands import Commands
 from jobtape_reader.web.links import Site
+from jobtape_reader.web.rendering import compile_templates
 from jobtape_reader.web.viewer.access import HEALTH, Access
 from jobtape_reader.web.viewer.archive import ViewedArchive
 from jobtape_reader.web.viewer.downloads import Downloads
@@ -64,7 +65,8 @@ class Server:
         await self._archive.close()
 
     async def _warm_up(self) -> None:
-        """Read the list for the first reader, and say now if the store cannot be read."""
+        """Prepare for the first reader, and say now if the store cannot be read."""
+        compile_templates()
         try:
             await self._archive.listing()
         except JobtapeError as error:
