@@ -1,15 +1,19 @@
 """A wheel and a git URL each install into an empty environment, and do the main job there."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
+from urllib.parse import urljoin
+from urllib.request import urlopen
 
 import pytest
 
 from tests.support.environment import ROOT, program
 from tests.support.manifests import JOB
+from tests.support.processes import serving
 
 SOURCES = ("pyproject.toml", "README.md", "LICENSE", "archive", "monitors", "reader", "sidecar")
 
@@ -41,7 +45,7 @@ def git_url(folder):
 
 
 @pytest.mark.parametrize("package", [wheel, git_url])
-def test_an_install_with_no_extras_injects_records_and_reports(package, tmp_path):
+def test_an_install_with_no_extras_injects_records_reports_and_serves(package, tmp_path):
     uv, jobtape = program("uv"), tmp_path / "env/bin/jobtape"
     call(uv, "venv", "-q", "--python", sys.executable, "env", cwd=tmp_path)
     call(uv, "pip", "install", "-q", "--python", "env", package(tmp_path), cwd=tmp_path)
@@ -57,3 +61,8 @@ def test_an_install_with_no_extras_injects_records_and_reports(package, tmp_path
     assert "hello" in ask("report", "train", "-o", "-")
     ask("pull", "train", "pulled")
     assert (tmp_path / "pulled/answer").read_text() == "42\n"
+    with serving([jobtape, "serve", "--port=0"], cwd=tmp_path) as url:
+        page = urlopen(f"{url}_local/train/logs").read().decode()
+        assets = [urlopen(urljoin(url, x)).read() for x in re.findall(r'"(/-/assets/.*?)"', page)]
+        assert ("<span>hello</span>" in page, list(map(bool, assets))) == (True, [True, True])
+        assert b'"match":"hello"' in urlopen(f"{url}_local/train/logs/search?q=HELLO").read()

@@ -1,12 +1,27 @@
 import json
+import subprocess
+from contextlib import contextmanager
 
 import pytest
+from playwright.sync_api import expect
 
+from tests.support.browser import chromium, expect_in_view, watched
 from tests.support.chart import installed
 from tests.support.cluster import IMAGE, Namespace, job
-from tests.support.processes import eventually
+from tests.support.processes import eventually, free_port
 from tests.support.receiver import Receiver
 from tests.support.recorded import Recorded
+
+
+@contextmanager
+def forwarded(namespace, service, port):
+    command = ["kubectl", "-n", namespace.name, "port-forward", service, f"{port}:80"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as kubectl:
+        try:
+            assert b"Forwarding from" in kubectl.stdout.readline()
+            yield
+        finally:
+            kubectl.kill()
 
 
 @pytest.mark.parametrize("shape", ["statefulset", "daemonset"])
@@ -53,12 +68,17 @@ def test_the_daemonset_reads_the_nodes_cgroups(namespace, minio):
     assert (row["source"], row["memory_bytes"]) == ("cgroup", pytest.approx(30e6, rel=0.1))
 
 
-def test_the_charts_collector_notifies_with_a_teams_rule(namespace, minio):
+@pytest.mark.takes(seconds=45)
+def test_a_notification_has_a_teams_rule_and_links_to_the_charts_viewer(namespace, minio):
     rule = "- {pattern: table is locked, category: rate-limit, remedy: Ask the data team.}"
     namespace.kubectl("create", "configmap", "rules", f"--from-literal=rules.yaml={rule}")
     values = {"image": IMAGE, "store": minio.url, "storeSecret": namespace.store_secret(minio)}
     values |= {"namespaces": [namespace.name], "selector": "job-name=train"}
     values |= {"notifySecret": "hook", "rulesConfigMap": "rules"}
+    port, token = free_port(), "a-made-up-token-for-tests"
+    values["baseUrl"] = f"http://localhost:{port}/tapes"
+    values["viewer"] = {"enabled": True, "tokenSecret": "viewer", "pathPrefix": "/tapes"}
+    namespace.kubectl("create", "secret", "generic", "viewer", f"--from-literal=token={token}\n")
     with Receiver(host="10.96.0.1") as receiver:
         namespace.kubectl(
             "create", "secret", "generic", "hook", f"--from-literal=url={receiver.url}"
@@ -66,8 +86,19 @@ def test_the_charts_collector_notifies_with_a_teams_rule(namespace, minio):
         with installed(namespace, values):
             namespace.apply(job("train", "echo the table is locked; exit 1"))
             eventually(lambda: "failed" in receiver.told("train"), timeout=120)
+            told = receiver.bodies[-1]
+            with (
+                forwarded(namespace, "service/tape-viewer", port),
+                chromium() as browser,
+                watched(browser, values["baseUrl"], failures=["401"]) as page,
+            ):
+                page.goto(told["link"])
+                page.fill("[name=token]", token)
+                page.keyboard.press("Enter")
+                expect(page.locator("#verdict")).to_contain_text("Ask the data team.")
+                page.click("#key-line a")
+                expect_in_view(page, "the table is locked")
 
-    told = receiver.bodies[-1]
     assert (told["category"], told["key_line"]) == ("rate-limit", "the table is locked")
     assert told["text"].endswith("Ask the data team.")
 

@@ -62,6 +62,17 @@ def background(*args, env=None, **options):
             process.kill()
 
 
+@contextmanager
+def serving(command, env=None, **options):
+    """Run a `jobtape serve`, and yield the address that it prints."""
+    env = {**os.environ, "PYTHONPATH": "", **(env or {})}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True, **options) as server:
+        try:
+            yield server.stdout.readline().split()[-1]
+        finally:
+            server.kill()
+
+
 def eventually(check, timeout=90, pause=0.5):
     """The first true result of check()."""
     deadline = time.monotonic() + timeout

@@ -1,4 +1,5 @@
 import asyncio
+import math
 
 import pytest
 
@@ -67,6 +68,17 @@ async def test_once_a_read_has_failed_the_old_value_no_longer_hides_that():
 
     with pytest.raises(OSError):  # noqa: PT011
         await value(cache, source)
+
+
+async def test_a_stale_value_says_so_and_a_reader_may_refuse_it():
+    cache, source = Cache(10, longest_stale=math.inf), Source(1)
+    await value(cache, source)
+    await asyncio.sleep(86400)
+
+    stale = await cache.get("key", source.read)
+    fresh = await cache.get("key", source.read, allow_stale=False)
+
+    assert [(x.value, x.is_stale) for x in (stale, fresh)] == [(1, True), (2, False)]
 
 
 async def test_past_its_capacity_the_least_used_value_goes():

@@ -14,6 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from jobtape import Archive, JobtapeError, UsageError
+from jobtape_archive.format import layout
 from tests.support.processes import background, jobtape_in_process
 from tests.support.runs import RecordedPod
 
@@ -215,6 +216,13 @@ def test_a_damaged_file_never_arrives_as_if_it_were_whole(saver, own_viewer):
     for path in (file_path("step-200/model.pt"), checkpoint):
         with pytest.raises(http.client.IncompleteRead):
             ask(own_viewer, path)
+
+
+def test_a_file_whose_path_is_like_a_logs_is_not_kept_as_a_log_is():
+    pod = "ml/train/pods/train-0.uid"
+
+    assert layout.is_of_a_log(f"{layout.chain_folder(pod, 'main', 0, 'writer')}/0.zst")
+    assert not layout.is_of_a_log(f"{pod}/outputs/pods/a/logs/0.zst")
 
 
 def test_a_run_with_an_odd_name_has_links_that_work(visit, store, own_viewer):

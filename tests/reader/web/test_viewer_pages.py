@@ -245,3 +245,14 @@ def test_every_view_fits_a_phone_can_be_read_and_keeps_markup_as_text(visit, sch
         assert (view, is_wider_than_the_window(page), faint_text(page)) == (view, False, [])
         assert_that_markup_is_text(page)
         assert "train@1" not in view or MARKUP in page.text_content("main")
+
+
+@pytest.mark.parametrize("run", ["exception-all", "memory-all", "timeout-rank0"])
+def test_why_says_who_printed_the_key_line_and_when(archive, run):
+    found = Archive(archive.url).run(run)
+    why = found.why()
+
+    source = why.key_line_source
+
+    lines = [x for x in found.logs() if abs((x.time - source.time).total_seconds()) < 1e-5]
+    assert source.pod in [line.pod for line in lines if why.key_line[:60] in line.text]

@@ -19,7 +19,7 @@ def of_kind(kind, **values):
 
 
 def test_by_default_there_is_only_the_collector_even_with_the_values_of_an_older_chart():
-    for values in ({}, {"injector": None, "collector": None}):
+    for values in ({}, {"injector": None, "collector": None, "viewer": None}):
         assert {
             each["metadata"]["labels"]["app.kubernetes.io/name"] for each in rendered(BASE | values)
         } == {"jobtape-collector"}
@@ -76,6 +76,26 @@ def test_each_namespace_gets_the_sidecars_rights_unless_they_store_only_files():
     assert sidecar_objects("Role", filesOnly=True) == []
 
 
+def test_the_viewer_is_never_installed_without_a_login():
+    with pytest.raises(subprocess.CalledProcessError) as refusal:
+        rendered(BASE | {"viewer": {"enabled": True}})
+
+    assert "viewer.tokenSecret" in refusal.value.stderr
+
+
+def test_a_viewer_behind_a_proxy_knows_its_names_and_only_reads():
+    viewer = {"enabled": True, "proxyLogin": True, "hosts": ["runs.example"], "storeSecret": "read"}
+    values = {"store": "", "storeClaim": "runs", "storeSecret": "write", "namespaces": ["ml"]}
+
+    [deployment] = of_kind("Deployment", viewer=viewer, collector={"enabled": False}, **values)
+
+    [container] = deployment["spec"]["template"]["spec"]["containers"]
+    names = {"--allow-host=runs.example", "--allow-host=tape-viewer.home.svc"}
+    assert {"--proxy-login", "--namespace=ml", "--store=/store", *names} <= set(container["args"])
+    assert container["envFrom"] == [{"secretRef": {"name": "read"}}]
+    assert container["volumeMounts"] == [{"name": "store", "mountPath": "/store", "readOnly": True}]
+
+
 def test_a_claim_is_no_store_for_the_sidecars_of_other_namespaces():
     with pytest.raises(subprocess.CalledProcessError) as refusal:
         rendered({"image": "jobtape:1", "storeClaim": "runs", "injector": {"enabled": True}})
@@ -88,6 +108,7 @@ def test_one_value_makes_its_pods_admissible_on_openshift(constraint):
     def refused(**more):
         values = {"image": "jobtape:1", "storeClaim": "runs", **more}
         values["injector"] = {"enabled": True, "settings": {"store": "s3://runs"}}
+        values["viewer"] = {"enabled": True, "proxyLogin": True}
         return [each for spec in pod_specs(rendered(values)) for each in refusals(spec, constraint)]
 
     assert refused()

@@ -36,6 +36,7 @@ class Lane(Enum):
     DIAGNOSES = 4
     MANY_RUNS = 3
     SEARCHES = 2
+    DOWNLOADS = 1  # the specs of a wide run take 100 MiB
 
 
 class ViewedArchive:

@@ -51,7 +51,7 @@ class Downloads(Handlers):
             raise NotFoundError("A run has no such download. Choose one from its page.")
         wanted = replace(run, pods=pods_of_replica(run, request.query.get("replica", "")))
         text = await self._archive.in_thread(
-            Lane.MANY_RUNS, lambda: as_json(_ANSWERS[what](wanted))
+            Lane.DOWNLOADS, lambda: as_json(_ANSWERS[what](wanted))
         )
         return web.Response(text=text, headers=_attachment(f"{run.name}-{run.attempt}-{what}.json"))
 
