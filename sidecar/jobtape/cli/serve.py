@@ -52,9 +52,9 @@ def command(
         ),
     ] = None,
     path_prefix: Annotated[
-        str,
+        str | None,
         typer.Option(metavar="PATH", help="Serve every page below this path, such as /jobtape."),
-    ] = "",
+    ] = None,
     rules: options.RulesOption = None,
 ) -> None:
     """Serve a read-only web viewer of the store: its runs, their diagnoses, logs and files.
@@ -76,7 +76,7 @@ def command(
             token=_read_token(token_file) if token_file else os.environ.get(TOKEN_VARIABLE),
             proxy_login=proxy_login,
             allow_host=allowed_hosts or (),
-            path_prefix=path_prefix,
+            path_prefix=path_prefix or "",
             rules=rules,
         ) as viewer,
     ):

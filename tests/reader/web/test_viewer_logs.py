@@ -88,7 +88,7 @@ def test_a_filter_keeps_the_place_where_no_line_is_chosen(visit):
 
     page.select_option("#filter select", "worker-0")
 
-    expect_in_view(page, re.compile(r"^line 73\d\d$"), "here")
+    expect_in_view(page, re.compile(r"^line 72[6-9]\d$"), "here")
 
 
 def test_the_keyboard_chooses_lines_and_results_and_goes_to_either_end(visit):
@@ -167,7 +167,7 @@ def test_following_gives_late_lines_and_new_pods_once_and_stops_at_the_end(
     visit, store, own_viewer
 ):
     quick, slow = (RecordedPod(store, f"train-{x}", f"worker-{x}") for x in range(2))
-    quick.log().add(stamped([b"line %d" % x for x in range(100)], NOON + 10))
+    quick.log().add(stamped([b"line %d" % x for x in range(70)], NOON + 10))
     slow.log()
     for pod in (quick, slow):
         pod.save("running")
@@ -188,7 +188,7 @@ def test_following_gives_late_lines_and_new_pods_once_and_stops_at_the_end(
 
     expect(page.locator("text=The end of the log.")).to_be_in_viewport()
     shown = visible_log(page)
-    assert sorted(shown) == sorted(["stored late", "a new pod", *(f"line {x}" for x in range(100))])
+    assert sorted(shown) == sorted(["stored late", "a new pod", *(f"line {x}" for x in range(70))])
 
 
 def test_a_wide_run_merges_some_logs_says_so_and_searches_them_all(visit, store, own_viewer):

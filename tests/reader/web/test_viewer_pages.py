@@ -4,6 +4,7 @@ import filecmp
 import json
 import re
 import tarfile
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -249,10 +250,13 @@ def test_every_view_fits_a_phone_can_be_read_and_keeps_markup_as_text(visit, sch
 
 @pytest.mark.parametrize("run", ["exception-all", "memory-all", "timeout-rank0"])
 def test_why_says_who_printed_the_key_line_and_when(archive, run):
-    found = Archive(archive.url).run(run)
-    why = found.why()
+    why = json.loads(jobtape_in_process("why", run, "-ojson", "--store", archive.url).stdout)
 
-    source = why.key_line_source
+    pod, time = (
+        why["key_line_source"]["pod"],
+        datetime.fromisoformat(why["key_line_source"]["time"]),
+    )
 
-    lines = [x for x in found.logs() if abs((x.time - source.time).total_seconds()) < 1e-5]
-    assert source.pod in [line.pod for line in lines if why.key_line[:60] in line.text]
+    lines = Archive(archive.url).run(run).logs()
+    then = [line for line in lines if abs((line.time - time).total_seconds()) < 1e-5]
+    assert pod in [line.pod for line in then if why["key_line"][:60] in line.text]
