@@ -100,7 +100,7 @@ def test_a_notification_has_a_teams_rule_and_links_to_the_charts_viewer(namespac
                 expect_in_view(page, "the table is locked")
 
     assert (told["category"], told["key_line"]) == ("rate-limit", "the table is locked")
-    assert told["text"].endswith("Ask the data team.")
+    assert "\nAsk the data team.\n" in told["text"]
 
 
 @pytest.mark.takes(seconds=45)

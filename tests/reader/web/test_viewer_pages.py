@@ -258,5 +258,5 @@ def test_why_says_who_printed_the_key_line_and_when(archive, run):
     )
 
     lines = Archive(archive.url).run(run).logs()
-    then = [line for line in lines if abs((line.time - time).total_seconds()) < 1e-5]
-    assert pod in [line.pod for line in then if why["key_line"][:60] in line.text]
+    then = [line for line in lines if abs((line.timestamp - time).total_seconds()) < 1e-5]
+    assert pod in [line.pod for line in then if why["key_line"][:60] in line.value]
