@@ -12,6 +12,7 @@ from jobtape_archive.common.printable import printable
 from jobtape_reader.query.catalog import RunRecord
 
 _HUES = (250, 150, 310, 60, 200, 350, 280, 115)  # in OKLCH
+_MARKS = ("bold", "dim", "italic", "underline", "reverse")
 _MOST_STYLES = 1000  # in one line
 
 
@@ -40,7 +41,7 @@ def coloured(printed: bytes, longest: int) -> tuple[Markup, str]:
 def _tag(style: Style) -> Markup:
     """Return the markup around text of this style. The style sheet keeps each colour readable."""
     colours = {"ink": _hex(style.color), "paper": _hex(style.bgcolor)}
-    marks = {name: getattr(style, name) for name in ("bold", "dim", "italic", "underline")}
+    marks = {name: getattr(style, name) for name in _MARKS}
     classes = " ".join(name for name, value in (colours | marks).items() if value)
     variables = ";".join(f"--{name}:{value}" for name, value in colours.items() if value)
     return Markup(f'<span class="{classes}" style="{variables}">{{}}</span>')

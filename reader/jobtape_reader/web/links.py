@@ -29,7 +29,7 @@ class RunLinks(NamedTuple):
         assert self.site
         return self.site.url(f"{self.path}/{name}" if name else self.path, **query)
 
-    def log(self, **place: object) -> Markup:
+    def log(self, /, **place: object) -> Markup:
         """Return a place in the log: a `line`, or a time to be `at`, and a `replica`."""
         return self.page("logs", **place) if self.site else escape(_query("#", place) or "#logs")
 

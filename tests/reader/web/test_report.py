@@ -237,3 +237,17 @@ def test_a_pod_of_which_nothing_is_known_has_a_report(cli, store, tmp_path, monk
 
     assert "No line was recorded." in Path("train.html").read_text(encoding="utf-8")
     assert "Cannot write" in cli("report", "train", "-o", "train.html/x", code=1).err
+
+
+def test_back_to_a_section_brings_back_the_filter_that_the_log_had_then(report_of):
+    page = report_of("exception-all")
+    page.click("nav >> text=Logs")
+    page.select_option("#filter select", "main-0")
+    page.click("nav >> text=Files")
+    expect(page.locator("#filter select")).to_have_value("main-0")
+
+    page.go_back()
+    page.go_back()
+
+    expect(page.locator("#filter select")).to_have_value("")
+    assert page.locator(".log p[hidden]").count() == 0

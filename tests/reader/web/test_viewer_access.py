@@ -138,6 +138,25 @@ def test_a_link_survives_signing_in(visit, serve, archive):
     assert TOKEN not in cookie["value"]
 
 
+def test_a_reader_signs_in_from_two_tabs_and_to_two_viewers(serve, store, browser):
+    viewers = [serve(store.url, token=TOKEN + end) for end in "12"]
+    with browser.new_context() as context:
+        tabs = [(context.new_page(), number) for number in (0, 0, 1)]
+        for tab, number in tabs:
+            tab.goto(viewers[number].url)
+
+        for tab, number in tabs:
+            tab.fill("[name=token]", TOKEN + "12"[number])
+            tab.keyboard.press("Enter")
+            expect(tab.locator("h1")).to_have_text("Runs")
+
+        assert [context.request.get(viewer.url).status for viewer in viewers] == [200, 200]
+
+
+def test_any_word_in_an_address_is_passed_on_to_the_newest_attempt(viewer):
+    assert ask(viewer, "ml/train/logs?self=1").headers["Location"].endswith("train@1/logs?self=1")
+
+
 def test_it_shows_only_the_namespaces_that_it_is_given(archive):
     with Archive(archive.url).serve(port=0, namespace="_local") as viewer:
         assert b"ml/" not in ask(viewer, "?namespace=*").body + ask(viewer, "-/stats").body

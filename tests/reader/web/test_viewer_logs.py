@@ -1,10 +1,12 @@
 """The viewer's log, in Chromium."""
 
 import re
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
 
+from jobtape_reader.query.logs import follow
 from jobtape_reader.web.viewer import logs
 from tests.support.browser import expect_in_view, tab_to, visible_log
 from tests.support.long_runs import Objects, wide_run
@@ -41,7 +43,13 @@ def test_scrolling_either_way_gives_each_line_once_in_a_page_of_bounded_size(vis
 
 @pytest.mark.parametrize(
     ("typed", "line"),
-    [("13:00", 3600), (" 01:00:05.5", 46_806), ("2026-01-01 15:00+02:00", 3600), ("10m", 49_400)],
+    [
+        ("13:00 UTC", 3600),
+        (" 01:00:05.5", 46_806),
+        ("01-02 01:00:05.000", 46_805),
+        ("2026-01-01 15:00+02:00", 3600),
+        ("10m", 49_400),
+    ],
 )
 def test_a_time_is_in_utc_and_within_the_run(visit, typed, line):
     page = visit("ml/long@1/logs", timezone_id="Asia/Tokyo")
@@ -82,13 +90,26 @@ def test_the_chosen_line_stays_in_view_through_a_search_a_filter_a_reload_and_ba
     expect_in_view(page, "line 3000")
 
 
-def test_a_filter_keeps_the_place_where_no_line_is_chosen(visit):
+@pytest.mark.parametrize("chooses_a_line", [False, True])
+def test_a_filter_keeps_the_place_that_the_reader_has_scrolled_to(visit, chooses_a_line):
     page = visit("ml/long@1/logs?at=14:00")
+    if chooses_a_line:
+        page.click(".here a")
     scroll(page, "down")
 
     page.select_option("#filter select", "worker-0")
 
     expect_in_view(page, re.compile(r"^line 72[6-9]\d$"), "here")
+
+
+def test_a_reload_keeps_the_place_that_the_reader_has_scrolled_to(visit):
+    page = visit("ml/long@1/logs?at=start")
+    scroll(page, "down")
+    expect(page).to_have_url(re.compile("at=2026"))
+
+    page.reload()
+
+    expect_in_view(page, re.compile(r"^line [6-9]\d$"), "here")
 
 
 def test_the_keyboard_chooses_lines_and_results_and_goes_to_either_end(visit):
@@ -147,6 +168,7 @@ def test_a_bad_time_pattern_or_link_is_explained_and_the_log_stays(visit):
 
     expect(page.locator("#log-status")).to_contain_text("'teatime' is not a time")
     assert numbers(page)[-1] == LONG_LINES - 1
+    assert "teatime" not in page.url
     page.goto("ml/long@1/logs?line=cut-sho")
     expect(page.get_by_role("alert")).to_contain_text("Copy the whole link")
 
@@ -189,6 +211,70 @@ def test_following_gives_late_lines_and_new_pods_once_and_stops_at_the_end(
     expect(page.locator("text=The end of the log.")).to_be_in_viewport()
     shown = visible_log(page)
     assert sorted(shown) == sorted(["stored late", "a new pod", *(f"line {x}" for x in range(70))])
+    expect(page.locator("header .pill")).to_have_text("succeeded")
+    expect(page.locator("#log-status")).to_contain_text("No more lines will come")
+    expect(page.locator("#follow")).to_be_hidden()
+    expect(page.locator("#filter option").last).to_have_text("worker-2")
+
+
+def test_following_waits_for_a_jobs_retry(visit, store, own_viewer, monkeypatch):
+    monkeypatch.setattr(follow, "_retry_is_due", lambda run: len(run.pods) == 1)
+    RecordedPod(store).printed(b"the first try").save("failed")
+    page = visit("ml/train@1/logs?follow=on", own_viewer)
+    expect(page.locator("text=Waiting for more lines")).to_be_visible()
+
+    RecordedPod(store, "train-1", created=70).printed(b"the retry", start=71).save()
+
+    expect(page.locator("text=The end of the log.")).to_be_visible()
+    assert visible_log(page) == ["the first try", "the retry"]
+
+
+def test_following_a_wide_run_takes_in_a_pod_that_fails(visit, store, own_viewer):
+    pods = [RecordedPod(store, f"train-{x}", f"worker-{x}") for x in range(20)]
+    for pod in pods:
+        pod.log().add(stamped([b"hello"], NOON + 1))
+        pod.save("running")
+    page = visit("ml/train@1/logs", own_viewer)
+    expect(page.locator("#follow")).to_be_checked()
+
+    pods[-1].last_log.add(stamped([b"its last words"], NOON + 9)).end()
+    pods[-1].save("failed", finished=datetime.now(UTC))
+
+    expect(page.locator(".log >> text=its last words")).to_be_in_viewport()
+
+
+def test_a_live_log_can_be_searched_again(visit, store, own_viewer):
+    pod = RecordedPod(store)
+    pod.log().add(stamped([b"WARN 1"], NOON + 1))
+    pod.save("running")
+    page = visit("ml/train@1/logs?q=warn", own_viewer)
+    expect(page.locator("#found output")).to_contain_text("1 matching line as of")
+
+    pod.last_log.add(stamped([b"WARN 2"], NOON + 2))
+    page.click("text=Search again")
+
+    expect(page.locator(".results a")).to_have_count(2)
+
+
+def test_a_search_sees_only_the_state_of_a_progress_bar_that_is_shown(visit, store, own_viewer):
+    RecordedPod(store).printed(b"\r10%\r100% done\r", b"10% more").save()
+
+    page = visit("ml/train@1/logs?q=10%25", own_viewer)
+
+    expect(page.locator(".results a > span")).to_have_text(["10% more"])
+
+
+def test_the_log_of_many_pods_in_turn_leads_on_to_the_later_ones(visit, store, own_viewer):
+    for x in range(20):
+        pod = RecordedPod(store, f"train-{x}", f"worker-{x}", created=200 * x)
+        pod.printed(b"pod %d" % x, start=200 * x + 1).save()
+    page = visit("ml/train@1/logs?at=start", own_viewer)
+    expect(page.locator(".edge").last).to_contain_text("The end of these pods' logs.")
+
+    page.click("text=Show later pods")
+
+    expect(page.locator(".log >> text=pod 19")).to_be_visible()
+    expect(page.locator("text=Show earlier pods")).to_be_visible()
 
 
 def test_a_wide_run_merges_some_logs_says_so_and_searches_them_all(visit, store, own_viewer):

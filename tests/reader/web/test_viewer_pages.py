@@ -11,6 +11,8 @@ import pytest
 from playwright.sync_api import expect
 
 from jobtape import Archive
+from jobtape_reader.web.viewer import archive as viewed
+from jobtape_reader.web.viewer.cache import Cache, T
 from tests.support.browser import (
     PHONE,
     assert_that_markup_is_text,
@@ -23,7 +25,7 @@ from tests.support.browser import (
     tab_to,
 )
 from tests.support.long_runs import Objects, short_run, wide_run
-from tests.support.processes import jobtape_in_process
+from tests.support.processes import eventually, jobtape_in_process
 from tests.support.runs import RecordedPod
 from tests.support.showcase import BREAKOUT, MARKUP, TORCHRUN
 
@@ -31,6 +33,13 @@ VIEWS = [
     *("", "-/stats", "-/diff?run=_local/saver@1&run=ml/train@1", "?status=lost"),
     *("ml/train@1", "ml/stalled@1", "ml/gpus@1", "_local/saver@1", "ml/train@1/logs?q=a"),
 ]
+
+
+class NeverForgets(Cache[T]):
+    """As with a slow store, whose answers are kept for long."""
+
+    def __init__(self, *given, **options):
+        super().__init__(*given, **options | {"reuse": 10**6})
 
 
 def listed(page):
@@ -83,6 +92,11 @@ def test_the_list_has_each_failures_diagnosis_and_the_filters_of_ls(visit, archi
     same_as_ls("--category=hang", "--status=failed", "--since=2026-12-01", "-ljob-name=timeout-all")
     page.goto("?name=memory&namespace=ml")
     same_as_ls("ml/*memory*")
+    page.fill("[name=namespace]", "")
+    page.fill("[name=name]", "ml/rank")
+    same_as_ls("ml/*rank*")
+    page.go_back()
+    expect(page.locator("[name=name]")).to_have_value("memory")
 
 
 def test_a_long_list_comes_in_pages_the_newest_first(visit, store, own_viewer):
@@ -138,7 +152,28 @@ def test_two_attempts_of_a_local_run_differ_in_their_command(visit):
     expect(page.locator("#changes tr", has_text="command").locator("ins")).to_contain_text("0.01")
 
 
-def test_an_address_and_a_notifications_link_outlast_a_new_submission(visit, store, own_viewer):
+def test_runs_are_compared_by_their_bare_names(visit):
+    page = visit("-/diff?run=saver@1&run=saver")
+
+    expect(page.locator(".pair a")).to_have_text(["_local/saver@1", "_local/saver@2"])
+
+
+def test_a_reload_keeps_the_place_in_sections_that_load_late(visit):
+    page = visit("ml/stalled@1")
+    show_everything(page)
+    page.mouse.wheel(0, 1100)
+    eventually(lambda: page.evaluate("history.state?.top") == 1100, pause=0.1)
+
+    page.reload()
+
+    eventually(lambda: page.evaluate("scrollY") == 1100, timeout=30, pause=0.1)
+
+
+def test_an_address_and_a_notifications_link_outlast_a_new_submission(
+    visit, store, serve, monkeypatch
+):
+    monkeypatch.setattr(viewed, "Cache", NeverForgets)
+    own_viewer = serve(store.url)
     first = RecordedPod(store).printed(b"the first").save("failed")
     page = visit("ml/train/logs", own_viewer)
     page.click(".log p a")

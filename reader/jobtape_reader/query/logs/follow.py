@@ -27,12 +27,12 @@ def versions(
 ) -> Iterator[tuple[RunRecord, bool]]:
     """Yield the run as it changes, and whether that version is the last."""
     name = f"{run.namespace}/{run.name}@{run.attempt}"
-    while not (_is_over(run) or _is_past(until, run)):
+    while not (is_over(run) or _is_past(until, run)):
         yield run, False
         pause = max(1, len(run.pods) / 20) * poll_seconds  # each pod costs three requests
         run = _reload(run, name, pause)
     yield run, True
-    if run.status not in ENDED and _is_over(run):
+    if run.status not in ENDED and is_over(run):
         log.warning("Nothing records %s any more. Its status is %s.", run.full_name, run.status)
 
 
@@ -48,7 +48,8 @@ def _reload(run: RunRecord, name: str, pause: float) -> RunRecord:
             warned = True
 
 
-def _is_over(run: RunRecord) -> bool:
+def is_over(run: RunRecord) -> bool:
+    """Tell whether no more lines can come: not from a retry, nor from a recorder that returns."""
     if run.status in ENDED:
         return not (any(pod.recording and _has_more(pod) for pod in run.pods) or _retry_is_due(run))
     awaited = [pod for pod in run.pods if run.status == "suspended" or not pod.has_ended]

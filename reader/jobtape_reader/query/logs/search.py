@@ -30,6 +30,7 @@ LONGEST_PATTERN = 1000
 _PODS_LISTED_AHEAD = 8
 _SLICE_BYTES = 2**18  # between two looks at the clock
 _ESCAPES = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]")
+_OVERDRAWN = re.compile(rb"(?m)^.*\r(?=[^\r\n])")  # all but the last state of a progress bar
 _STAMPS = re.compile(rb"\n.{%d}" % PREFIX)
 
 
@@ -69,6 +70,7 @@ class Pattern:
         if not (self._has_anchor or self._regex.search(text)):
             return
         text = _STAMPS.sub(b"\n", text[PREFIX:].removesuffix(b"\n"))
+        text = _OVERDRAWN.sub(b"", text) if b"\r" in text else text
         starts = _line_starts(data)
         at = 0
         while at <= len(text) and (found := self._regex.search(text, at)):

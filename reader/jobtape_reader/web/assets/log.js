@@ -5,6 +5,7 @@
 //   readState() and addressOf(state)
 //   open(state): puts the wanted lines in the log, and resolves to the row of that place, if any
 //   search(state, from, signal): resolves to one step, {hits, next, share, damaged}
+//   isLive: whether more lines may come
 class LogPanel {
   static MOST_RESULTS = 200; // a search pauses after so many more,
   static LONGEST_SEARCH = 30_000; // or after so many milliseconds
@@ -29,7 +30,7 @@ class LogPanel {
     });
     this.form.q.addEventListener("input", () => this.form.q.value || this.change({ q: "", regex: "" }));
     this.found.querySelector("#cancel").addEventListener("click", () => this.searching.abort());
-    this.found.querySelector("#search-on").addEventListener("click", () => this.searchOn());
+    this.found.querySelector("#search-on").addEventListener("click", () => (this.progress.mayGrow ? this.startSearch() : this.searchOn()));
     this.results.addEventListener("click", (event) => this.onLink(event, (line) => this.go({ line })));
     this.results.addEventListener("keydown", (event) => this.onKeyInResults(event));
     this.log.addEventListener("click", (event) => this.onLink(event, () => this.choose(event.target.closest("p"))));
@@ -99,9 +100,15 @@ class LogPanel {
     return this.rows().find((row) => row.getBoundingClientRect().bottom > top + height / 2) ?? this.rows().at(-1);
   }
 
+  isInView(row) {
+    const [box, view] = [row, this.log].map((each) => each?.getBoundingClientRect());
+    return Boolean(box) && box.bottom > view.top && box.top < view.bottom;
+  }
+
   // Where to stay when the filter changes.
   presentPlace() {
-    const isFixed = this.state.has("line") || this.state.has("follow");
+    const isAtTheLine = this.state.has("line") && this.isInView(this.log.querySelector(".chosen:not([hidden]), .here"));
+    const isFixed = isAtTheLine || this.state.has("follow");
     return isFixed || !this.middleRow() ? {} : { at: this.middleRow().dataset.time };
   }
 
@@ -152,9 +159,7 @@ class LogPanel {
     if (!step) return;
     const rows = this.rows();
     const from = this.log.querySelector(".chosen:not([hidden])");
-    const { top, bottom } = this.log.getBoundingClientRect();
-    const box = from?.getBoundingClientRect();
-    const isInView = box && box.bottom > top && box.top < bottom;
+    const isInView = this.isInView(from);
     const row = isInView ? rows[rows.indexOf(from) + step] : this.middleRow();
     if (!row) return;
     this.choose(row, { replace: isInView });
@@ -163,11 +168,12 @@ class LogPanel {
 
   // --- The search ---
 
-  // Enter opens the first result, and then each next one.
+  // Enter opens the first result, and then each next one. Past the last, a live log is searched again.
   find() {
     const before = this.searched;
     this.change({ q: this.form.q.value, regex: this.form.regex?.checked && this.form.q.value ? "on" : "" });
-    const next = this.results.querySelector(".chosen")?.nextElementSibling ?? this.results.firstElementChild;
+    const chosen = this.results.querySelector(".chosen");
+    const next = chosen?.nextElementSibling ?? (chosen && this.progress.mayGrow ? null : this.results.firstElementChild);
     this.opensFirstResult = !next;
     if (next) this.go({ line: next.dataset.line });
     else if (before === this.searched && this.found.querySelector("#cancel").hidden) this.startSearch(true);
@@ -189,6 +195,7 @@ class LogPanel {
     const progress = this.progress;
     const most = this.results.childElementCount + LogPanel.MOST_RESULTS;
     const deadline = performance.now() + LogPanel.LONGEST_SEARCH;
+    const wasLive = this.source.isLive;
     let outcome = "Paused";
     this.showProgress("Searching");
     try {
@@ -198,6 +205,7 @@ class LogPanel {
         Object.assign(progress, { next: step.next, share: progress.share + step.share, damaged: progress.damaged + step.damaged });
         this.addResults(step.hits);
         if (!step.next) {
+          progress.mayGrow = wasLive;
           outcome = "";
           break;
         }
@@ -233,10 +241,11 @@ class LogPanel {
 
   // `outcome` is a word for a search that has not reached the end, or the error that ended it.
   showProgress(outcome) {
-    const { share, damaged } = this.progress;
+    const { share, damaged, mayGrow } = this.progress;
     const count = this.results.childElementCount;
     const found = count ? counted(count, "matching line") : "No matching line";
     let words = outcome ? `${outcome} at ${Math.min(Math.floor(100 * share), 99)}%. ${found} so far.` : `${found}.`;
+    if (mayGrow) words = `${found} as of ${new Date().toISOString().slice(11, 19)}.`;
     if (outcome instanceof Error) words = outcome.message;
     if (damaged) words += ` ${counted(damaged, "damaged part")} could not be searched.`;
     this.found.querySelector("output").textContent = words;
@@ -244,7 +253,8 @@ class LogPanel {
     const hadFocus = [cancel, searchOn].includes(document.activeElement);
     bar.value = share;
     bar.hidden = cancel.hidden = outcome !== "Searching";
-    searchOn.hidden = !outcome || outcome === "Searching" || Boolean(outcome.isTheReadersFault);
+    searchOn.textContent = mayGrow ? "Search again" : "Search on";
+    searchOn.hidden = !(outcome || mayGrow) || outcome === "Searching" || Boolean(outcome.isTheReadersFault);
     if (hadFocus) ([cancel, searchOn].find((button) => !button.hidden) ?? this.form.q).focus();
   }
 

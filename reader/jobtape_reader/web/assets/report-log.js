@@ -8,7 +8,11 @@ class LinesInTheFile {
 
   readState() {
     const fragment = location.hash.slice(1);
-    return fragment && !fragment.includes("=") ? null : new URLSearchParams(fragment);
+    if (!fragment || fragment.includes("=")) return new URLSearchParams(fragment);
+    // The address is of a section. The history keeps what the log showed then, for Back.
+    const present = String(this.panel.state);
+    history.replaceState(history.state ?? present, "");
+    return history.state === present ? null : new URLSearchParams(history.state);
   }
 
   addressOf(state) {

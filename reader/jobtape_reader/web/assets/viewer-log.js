@@ -4,6 +4,8 @@
 //   earlier, later: there is more on that side       live: more may come
 //   row: the line that was asked for                 place-*: what to put in the address
 //   note: what to tell the reader                    outdated: the run has gone on in other logs
+//   status: the run's                                partial: it merges only some of the logs
+//   others-before, others-after: a time at which the others are merged
 class LinesFromTheServer {
   static MOST_PAGES = 10;
   static MARGIN = 1200; // pixels from an edge at which more is fetched
@@ -21,6 +23,7 @@ class LinesFromTheServer {
     this.window = new AbortController(); // ends with the pages that it fetches for
     this.busy = {};
     this.listen();
+    this.isLive = Boolean(this.served.dataset.live);
     this.panel.show();
   }
 
@@ -28,7 +31,7 @@ class LinesFromTheServer {
     const jump = document.querySelector("#jump");
     jump.addEventListener("submit", (event) => {
       event.preventDefault();
-      this.panel.go({ at: jump.elements.at.value.trim() });
+      this.goToTypedTime(jump.elements.at.value.trim());
     });
     for (const link of document.querySelectorAll("[data-at]")) {
       link.addEventListener("click", (event) => {
@@ -36,13 +39,30 @@ class LinesFromTheServer {
         this.panel.go({ at: link.dataset.at });
       });
     }
-    this.follow?.addEventListener("change", () => (this.follow.checked ? this.panel.go({ follow: "on" }) : this.stopFollowing()));
+    this.follow.addEventListener("change", () => (this.follow.checked ? this.panel.go({ follow: "on" }) : this.stayHere()));
     this.log.addEventListener("scroll", () => {
       const hasLeftTheEnd = this.log.scrollTop < this.lastTop && this.roomBelow() > 40;
-      if (hasLeftTheEnd && this.isFollowing && !this.isOpening) this.stopFollowing();
+      if (hasLeftTheEnd && this.isFollowing && !this.isOpening) this.stayHere();
       this.lastTop = this.log.scrollTop;
       this.extend();
+      clearTimeout(this.scrolled);
+      this.scrolled = setTimeout(() => this.rememberThePlace(), 300);
     });
+  }
+
+  async goToTypedTime(typed) {
+    const before = Object.fromEntries(this.panel.state);
+    await this.panel.go({ at: typed });
+    if (!this.wasRefused) return;
+    this.panel.change({ at: "", ...before }, { replace: true }); // or a reload would show only the refusal
+    this.extend();
+  }
+
+  // So that a reload comes back here. A chosen line stays in the address, wherever the reader looks.
+  rememberThePlace() {
+    const { panel } = this;
+    const hasMoved = !this.isOpening && this.revealed && !panel.isInView(this.revealed);
+    if (hasMoved && !this.isFollowing && !panel.state.has("line")) this.stayHere();
   }
 
   readState() {
@@ -55,16 +75,34 @@ class LinesFromTheServer {
 
   onState(state) {
     this.isFollowing = state.has("follow");
-    if (this.follow) this.follow.checked = this.isFollowing;
+    this.follow.checked = this.isFollowing;
   }
 
   onRevealed() {
+    this.revealed = this.panel.middleRow();
     this.lastTop = this.log.scrollTop;
     this.extend();
   }
 
-  stopFollowing() {
-    this.panel.change({ at: this.panel.middleRow()?.dataset.time ?? "end" }, { replace: true });
+  stayHere() {
+    this.revealed = this.panel.middleRow();
+    this.panel.change({ at: this.revealed?.dataset.time ?? "end" }, { replace: true });
+  }
+
+  // Bring the heading and the controls up to what a new page tells of the run.
+  showTheRun(page) {
+    const { status, live } = page.dataset;
+    Object.assign(document.querySelector("header .pill"), { className: `pill ${status}`, textContent: status });
+    this.isLive = Boolean(live);
+    this.follow.parentElement.hidden = !live;
+    const known = new Set([...this.panel.replica.options].map((option) => option.value));
+    for (const name of new Set([...page.children].map((row) => row.dataset.replica))) {
+      if (!known.has(name)) this.panel.replica.add(new Option(name, name));
+    }
+    if (live || page.dataset.later || !this.isFollowing) return;
+    this.panel.change({ at: "end" }, { replace: true });
+    this.tell(`No more lines will come. The run's status is ${status}. `, element("a", { href: this.urls.run }, "See the diagnosis"));
+    this.log.scrollTop = this.log.scrollHeight;
   }
 
   get pages() {
@@ -100,18 +138,21 @@ class LinesFromTheServer {
     const { placeLine: line, placeAt: at, placeFollow: follow } = page.dataset;
     if (line || at || follow) this.panel.change({ line, at, follow: follow && "on" }, { replace: true });
     this.labelEdges();
+    this.showTheRun(page);
     return this.panel.rowOf(page.dataset.row);
   }
 
   async fetchPlace(state, signal) {
     const wanted = new URLSearchParams([...state].filter(([name]) => !["q", "regex"].includes(name)));
     this.isOpening = true;
+    this.wasRefused = false;
     this.log.ariaBusy = "true";
     const slow = setTimeout(() => this.tell("Loading the log…"), 300);
     try {
       return (await askForMarkup(`${this.urls.lines}?${wanted}`, signal)).firstElementChild;
     } catch (error) {
       if (!signal.aborted) this.tell(error.message, " ", error.isTheReadersFault ? "" : retryButton(() => this.panel.show()));
+      this.wasRefused = Boolean(error.isTheReadersFault);
       return null;
     } finally {
       clearTimeout(slow);
@@ -125,9 +166,16 @@ class LinesFromTheServer {
     const [first, last] = [this.pages[0].dataset, this.pages.at(-1).dataset];
     const isEmpty = !this.log.querySelector(".page p");
     const waiting = this.isFollowing ? "Waiting for more lines…" : "No more lines are stored so far.";
-    const end = isEmpty ? "No line was recorded." : "The end of the log.";
-    this.edges.earlier.textContent = first.earlier ? "Loading earlier lines…" : isEmpty ? "" : "The start of the log.";
+    const logs = last.partial ? "these pods' logs" : "the log";
+    const end = isEmpty ? "No line was recorded." : `The end of ${logs}.`;
+    this.edges.earlier.textContent = first.earlier ? "Loading earlier lines…" : isEmpty ? "" : `The start of ${logs}.`;
     this.edges.later.textContent = last.later ? "Loading later lines…" : last.live ? waiting : end;
+    if (!first.earlier && first.othersBefore) this.edges.earlier.append(this.buttonTo(first.othersBefore, "Show earlier pods"));
+    if (!last.later && last.othersAfter) this.edges.later.append(this.buttonTo(last.othersAfter, "Show later pods"));
+  }
+
+  buttonTo(time, words) {
+    return element("button", { type: "button", onclick: () => this.panel.go({ at: time }) }, words);
   }
 
   extend() {
@@ -149,9 +197,10 @@ class LinesFromTheServer {
       const page = (await askForMarkup(`${this.urls.lines}?${query}`, signal)).firstElementChild;
       signal.throwIfAborted();
       if (neighbour.isConnected) this.keepingThePlace(() => this.insert(side, page, neighbour));
+      const mustSkip = this.isFollowing && page.dataset.outdated;
+      if (side === "later") this.showTheRun(page);
       this.behind = side === "later" && this.isFollowing && page.dataset.later ? this.behind + 1 : 0;
-      const mustSkip = page.dataset.outdated || this.behind > LinesFromTheServer.MOST_PAGES_BEHIND;
-      if (mustSkip && this.isFollowing) return void this.panel.show();
+      if (mustSkip || this.behind > LinesFromTheServer.MOST_PAGES_BEHIND) return void this.panel.show();
     } catch (error) {
       if (signal.aborted) return;
       this.edges[side].textContent = `${error.message} Trying again…`;

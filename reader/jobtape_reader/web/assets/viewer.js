@@ -68,7 +68,20 @@ async function goToSection() {
   }
 }
 addEventListener("hashchange", goToSection);
-goToSection();
+
+// After a reload, the browser cannot scroll back to a section that is not there yet.
+async function scrollBackTo(top) {
+  for (const slot of slots()) if (slot.offsetTop < top + innerHeight) await load(slot);
+  scrollTo({ top });
+}
+if (document.querySelector("main > [data-load]")) {
+  addEventListener("scrollend", () => history.replaceState({ top: scrollY }, ""));
+}
+if (history.state?.top) scrollBackTo(history.state.top);
+else goToSection();
+
+// After Back, the filters are those of the list that is shown, and not what was typed over them.
+addEventListener("pageshow", (event) => event.persisted && document.querySelector(".filters")?.reset());
 
 // --- A list that came stale, so that it could come at once ---
 

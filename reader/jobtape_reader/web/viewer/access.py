@@ -16,7 +16,6 @@ from jobtape_reader.web.viewer.replies import Page, Replies
 
 HEALTH = "/healthz"  # at the root, whatever the prefix
 
-_COOKIE = "jobtape"
 _COOKIE_SECONDS = 30 * 86400
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
@@ -34,14 +33,18 @@ class Access:
         self._options, self._replies = options, replies
         self._public = f"{options.prefix}/-/assets/"
         # The cookie does not give the token away, and a new token signs everyone out.
-        self._cookie = options.token and hmac.new(options.token.encode(), b"", "sha256").hexdigest()
+        self._cookie = _derived(options.token, "value")
+        # A browser shares its cookies between ports, where another viewer may be.
+        self._cookie_name = f"jobtape-{_derived(options.token, 'name')[:8]}"
 
     def protect(self, app: web.Application) -> None:
         @web.middleware
         async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
             if request.path != HEALTH:
                 self._check_host(request)
-                if not (request.path.startswith(self._public) or self._is_signed_in(request)):
+                is_allowed = request.path.startswith(self._public) or self._is_signed_in(request)
+                # A reader who has signed in may send the form again, from another tab.
+                if not is_allowed or (self._options.token and request.method == "POST"):
                     return await self._sign_in(request)
             return await handler(request)
 
@@ -66,21 +69,20 @@ class Access:
                 ) from None
 
     def _is_signed_in(self, request: web.Request) -> bool:
-        if not (self._options.token and self._cookie):
+        if not self._options.token:
             return True
         scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
         has_token = scheme.lower() == "bearer" and _are_equal(bearer, self._options.token)
-        return has_token or _are_equal(request.cookies.get(_COOKIE, ""), self._cookie)
+        return has_token or _are_equal(request.cookies.get(self._cookie_name, ""), self._cookie)
 
     async def _sign_in(self, request: web.Request) -> web.StreamResponse:
         """Show the form at the address that was asked for, so that a link survives it."""
         assert self._options.token
-        assert self._cookie
         is_try = request.method == "POST"
         if is_try and _are_equal(str((await request.post()).get("token")), self._options.token):
             reply = self._replies.redirect(f"/{request.raw_path.lstrip('/')}", status=303)
             reply.set_cookie(
-                _COOKIE,
+                self._cookie_name,
                 self._cookie,
                 max_age=_COOKIE_SECONDS,
                 path=self._options.prefix or "/",
@@ -94,6 +96,10 @@ class Access:
         )
         reply.headers["WWW-Authenticate"] = "Bearer"
         return reply
+
+
+def _derived(token: str | None, purpose: str) -> str:
+    return hmac.new((token or "").encode(), purpose.encode(), "sha256").hexdigest()
 
 
 def _are_equal(given: str, secret: str) -> bool:

@@ -43,8 +43,8 @@ class ViewedArchive:
     def __init__(self, url: str, options: ViewerOptions) -> None:
         """Raises UsageError for a bad store or bad rules. It makes no request."""
         self.store = LogCachingStore(url, _LIMITS)
-        self._namespaces = options.namespaces
-        if self.store.per_namespace and not self._namespaces:
+        self.namespaces = options.namespaces
+        if self.store.per_namespace and not self.namespaces:
             raise UsageError(
                 f"The store {self.store.url} differs for each namespace, so they cannot be "
                 "listed. Name each one to show, with -n."
@@ -92,7 +92,7 @@ class ViewedArchive:
 
     async def run(self, name: RunName) -> Cached[RunRecord]:
         """Return one attempt, by default the newest. Raises RunNotFoundError."""
-        found = await self.attempts(name)
+        found = await self.attempts(name, anew=not name.attempt)
         attempts = found.value
         if (number := name.attempt or len(attempts)) > len(attempts):
             raise RunNotFoundError(
@@ -112,11 +112,11 @@ class ViewedArchive:
         await self.store.close()
 
     def _shows(self, namespace: str) -> bool:
-        return not self._namespaces or namespace in self._namespaces
+        return not self.namespaces or namespace in self.namespaces
 
     async def _list(self) -> Listing:
         scopes = [
-            RunFilter(namespace=x or None, all_attempts=True) for x in self._namespaces or [""]
+            RunFilter(namespace=x or None, all_attempts=True) for x in self.namespaces or [""]
         ]
         first, *others = [await find_attempts(self.store, scope) for scope in scopes]
         for other in others:

@@ -21,22 +21,42 @@ _AS_NEAR = timedelta(minutes=1)
 
 class LogWindow(NamedTuple):
     logs: ContainerLogs
+    pods: list[PodRecord]  # whose logs those are
+    wanted: list[PodRecord]  # all the pods that it was chosen from
     left_out: str  # in words; empty if it has all that were wanted
 
     @property
-    def has_ended(self) -> bool:
-        return all(_has_ended(origin) for origin, _ in self.logs)
+    def is_outdated(self) -> bool:
+        """Whether one who follows the run needs other logs: these have ended, or a pod has failed."""
+        if not self.left_out:
+            return False
+        failed = (
+            x for x in _nearest_pods(self.wanted, _end_of(self.wanted)) if x.status == "failed"
+        )
+        has_ended = all(_has_ended(origin) for origin, _ in self.logs)
+        return has_ended or not all(self.has(pod.info.uid) for pod in failed)
+
+    @property
+    def others_before(self) -> datetime | None:
+        """When its first pod was created, if others ran well before that."""
+        start = _start_of(self.pods or self.wanted)
+        return start if start - _start_of(self.wanted) >= _AS_NEAR else None
+
+    @property
+    def others_after(self) -> datetime | None:
+        """When its last pod ended, if others ran well after that."""
+        end = _end_of(self.pods or self.wanted)
+        return end if _end_of(self.wanted) - end >= _AS_NEAR else None
+
+    def has(self, pod_uid: str) -> bool:
+        return any(pod.info.uid == pod_uid for pod in self.pods)
 
 
 def window_at(
     run: RunRecord, pods: list[PodRecord], time: datetime | None, needed: LogId | None
 ) -> LogWindow:
     """Return the logs of these pods that are nearest to a time, or to the end."""
-    moment = time or max(pod.ended or clock.now() for pod in pods)
-
-    def rank_of_pod(pod: PodRecord) -> tuple[object, ...]:
-        distance = _distance(moment, pod.info.created, pod.ended)
-        return not needed or pod.info.uid != needed.pod, distance, pod.status != "failed"
+    moment = time or _end_of(pods)
 
     def rank_of_log(origin: LogOrigin) -> tuple[object, ...]:
         links = origin.pod.links(origin.container, origin.instance)
@@ -45,10 +65,10 @@ def window_at(
         distance = _distance(moment, first, last if _has_ended(origin) else None)
         return LogId.of(origin) != needed, distance, abs(moment - last)
 
-    chosen = _best(pods, MOST_PODS, rank_of_pod)
+    chosen = _nearest_pods(pods, moment, needed.pod if needed else None)
     logs = logs_of_pods(run, chosen, Query())
     shown = _best(logs, MOST_LOGS, lambda log: rank_of_log(log[0]))
-    return LogWindow(shown, _left_out(len(pods), len(logs)))
+    return LogWindow(shown, chosen, pods, _left_out(len(pods), len(logs)))
 
 
 def window_of(run: RunRecord, pods: list[PodRecord], cut: Cut) -> LogWindow:
@@ -57,7 +77,25 @@ def window_of(run: RunRecord, pods: list[PodRecord], cut: Cut) -> LogWindow:
     chosen = pods if len(pods) <= MOST_PODS else [pod for pod in pods if pod.info.uid in uids]
     logs = logs_of_pods(run, chosen[:MOST_PODS], Query())
     shown = logs if len(logs) <= MOST_LOGS else [x for x in logs if LogId.of(x[0]) in cut]
-    return LogWindow(shown[:MOST_LOGS], _left_out(len(pods), len(logs)))
+    return LogWindow(shown[:MOST_LOGS], chosen[:MOST_PODS], pods, _left_out(len(pods), len(logs)))
+
+
+def _nearest_pods(
+    pods: list[PodRecord], moment: datetime, needed_uid: str | None = None
+) -> list[PodRecord]:
+    def rank(pod: PodRecord) -> tuple[object, ...]:
+        distance = _distance(moment, pod.info.created, pod.ended)
+        return pod.info.uid != needed_uid, distance, pod.status != "failed"
+
+    return _best(pods, MOST_PODS, rank)
+
+
+def _start_of(pods: list[PodRecord]) -> datetime:
+    return min(pod.info.created for pod in pods)
+
+
+def _end_of(pods: list[PodRecord]) -> datetime:
+    return max(pod.ended or clock.now() for pod in pods)
 
 
 def _best(items: list[T], count: int, rank: Callable[[T], tuple[object, ...]]) -> list[T]:

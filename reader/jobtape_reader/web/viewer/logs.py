@@ -1,7 +1,7 @@
 """The page of an attempt's log, the pages of lines that it fetches, and its search."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -9,16 +9,14 @@ import orjson
 from aiohttp import web
 from markupsafe import Markup
 
-from jobtape_archive.common import clock
 from jobtape_archive.common.printable import one_line
-from jobtape_archive.errors import UsageError
 from jobtape_reader.diagnosis.key_line import find_key_line
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.logs import paging
+from jobtape_reader.query.logs.follow import is_over
 from jobtape_reader.query.logs.paging import MergedLogs
 from jobtape_reader.query.logs.places import LineId, cut_as_text, parse_cut
 from jobtape_reader.query.logs.search import Hit, Pattern, search, stored_bytes
-from jobtape_reader.query.times import is_time_of_day, to_stamp
 from jobtape_reader.web.commands import Commands
 from jobtape_reader.web.log_rows import RowMaker
 from jobtape_reader.web.rendering import render
@@ -27,6 +25,7 @@ from jobtape_reader.web.viewer.archive import Lane, key_of
 from jobtape_reader.web.viewer.handlers import Handlers, run_name_in
 from jobtape_reader.web.viewer.log_window import LogWindow, window_at, window_of
 from jobtape_reader.web.viewer.replies import Page, html
+from jobtape_reader.web.viewer.typed_time import time_in
 
 LINES_ON_A_PAGE = 100
 SEARCH_SECONDS = 0.5  # of one request
@@ -117,7 +116,7 @@ class Logs(Handlers):
                 x for x in ids if place.is_start or (time and (x.bookmark.time or time) >= time)
             )
             row = place.line if place.line in ids else next(later, None)
-            is_lost = place.line and row != place.line and place.line.log.pod in _uids(window)
+            is_lost = place.line and row != place.line and window.has(place.line.log.pod)
             lost = "That line is not in the record. This is where it would be." if is_lost else ""
             note = " ".join(filter(None, (place.note, lost, window.left_out)))
             return self._rendered(
@@ -133,8 +132,8 @@ class Logs(Handlers):
         if at.lower() in ("start", "end") or "follow" in query:
             return Place(is_start=at.lower() == "start")
         if at:
-            time = _time_in(run, at)
-            return Place(time=time, address={"place-at": f"{time:%Y-%m-%dT%H:%M:%S.%f}Z"})
+            time = time_in(run, at)
+            return Place(time=time, address={"place-at": _as_text(time)})
         why = await self._archive.why(run)
         work = partial(find_key_line, run, why)
         key = await self._archive.answer(Lane.PAGES, ("key line", *key_of(run)), work)
@@ -142,7 +141,8 @@ class Logs(Handlers):
             return Place(line=key, address={"place-line": key})
         if line:
             return Place(note="No key line was found in the log. This is its end.")
-        return Place(address={"place-follow": not run.is_settled})
+        is_live = await self._archive.in_thread(Lane.PAGES, partial(_is_live, run))
+        return Place(address={"place-follow": is_live})
 
     def _rendered(
         self,
@@ -152,7 +152,7 @@ class Logs(Handlers):
         page: paging.Page,
         facts: Mapping[str, object],
     ) -> Markup:
-        maker, is_live = RowMaker(run, _LONGEST_LINE), not run.is_settled
+        maker, is_live = RowMaker(run, _LONGEST_LINE), _is_live(run)
         return render(
             "viewer/lines.html",
             rows=[row for line in page.lines for row in maker.rows(line, str(line.id))],
@@ -164,26 +164,22 @@ class Logs(Handlers):
                 "earlier": page.has_earlier,
                 "later": page.has_later,
                 "live": is_live,
-                "outdated": is_live and bool(window.left_out) and window.has_ended,
+                "status": run.status,
+                "outdated": is_live and window.is_outdated,
+                "partial": bool(window.left_out),
+                "others-before": _as_text(window.others_before),
+                "others-after": _as_text(window.others_after),
                 **facts,
             },
         )
 
 
-def _uids(window: LogWindow) -> set[str]:
-    return {origin.pod.info.uid for origin, _ in window.logs}
+def _is_live(run: RunRecord) -> bool:
+    return not (run.is_settled and is_over(run))
 
 
-def _time_in(run: RunRecord, typed: str) -> datetime:
-    """Read a time in UTC. A span counts back from the run's end, and 14:30 is its last such."""
-    end = max(pod.ended or clock.now() for pod in run.pods)
-    time = datetime.fromisoformat(to_stamp(typed, end, UTC))
-    if time.year < 1970:
-        raise UsageError(f"{typed[:80]!r} is before any log. Write a later time.")
-    day_before = time - timedelta(days=1)
-    if is_time_of_day(typed) and time - end > run.pods[0].info.created - day_before and time > end:
-        return day_before
-    return time
+def _as_text(time: datetime | None) -> str | None:
+    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}Z" if time else None
 
 
 def _result(hit: Hit, rows: RowMaker) -> dict[str, object]:

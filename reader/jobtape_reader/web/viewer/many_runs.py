@@ -11,7 +11,7 @@ from aiohttp import web
 from markupsafe import Markup
 
 from jobtape_archive.errors import UsageError
-from jobtape_reader.query.names import parse_run
+from jobtape_reader.query.names import RunName, parse_run
 from jobtape_reader.query.rows import needs_diagnosis
 from jobtape_reader.query.times import to_stamp
 from jobtape_reader.runs.diff import diff
@@ -52,11 +52,12 @@ class TypedFilter(NamedTuple):
 
     def parsed(self) -> RunFilter:
         """Raises UsageError. A name that is no glob may stand anywhere in a run's."""
-        is_exact = not self.name or is_glob(self.name) or "/" in self.name or "@" in self.name
+        is_exact = not self.name or is_glob(self.name) or "@" in self.name
+        namespace, slash, part = self.name.rpartition("/")
         since = to_stamp(self.since, zone=UTC) if self.since else None
         return make_filter(
             namespace=self.namespace or None,
-            name=(self.name if is_exact else f"*{self.name}*") or None,
+            name=(self.name if is_exact else f"{namespace}{slash}*{part}*") or None,
             status=[self.status] if self.status else [],
             category=[self.category] if self.category else [],
             since=datetime.fromisoformat(since) if since else None,
@@ -74,6 +75,7 @@ class ManyRuns(Handlers):
             site=self._site,
             typed=typed,
             words=_WORDS,
+            namespaces=self._archive.namespaces,
             commands=commands,
         )
         try:
@@ -136,7 +138,7 @@ class ManyRuns(Handlers):
         try:
             if len(typed) != 2:
                 raise UsageError("Choose two attempts to compare, as NAMESPACE/NAME@ATTEMPT.")
-            names = list(map(parse_run, typed))
+            names = [await self._with_its_namespace(parse_run(text)) for text in typed]
             runs = [(await self._archive.run(name)).value for name in names]
         except UsageError as error:
             return Page("What changed", page(problem=self._replies.problem(error)), 400)
@@ -159,6 +161,16 @@ class ManyRuns(Handlers):
 
         key = key_of(before), key_of(after)
         return Page("What changed", await self._archive.answer(Lane.DIAGNOSES, key, filled))
+
+    async def _with_its_namespace(self, name: RunName) -> RunName:
+        if name.namespace:
+            return name
+        listed = (each.attempt for each in (await self._archive.listing()).value.found)
+        namespaces = {each.namespace for each in listed if each.name == name.name}
+        if len(namespaces) != 1:
+            how_many = "Several namespaces have" if namespaces else "No namespace has"
+            raise UsageError(f"{how_many} a run {name.name}. Write it as NAMESPACE/NAME@ATTEMPT.")
+        return name._replace(namespace=namespaces.pop())
 
     def _narrowed(
         self, everything: Listing, wanted: RunFilter, most_diagnosed: int | None

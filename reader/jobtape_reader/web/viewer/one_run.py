@@ -55,7 +55,7 @@ class OneRun(Handlers):
 
     async def _attempt_with(self, name: RunName, pod_uid: str | None) -> RunRecord:
         """Return the attempt that has this pod, as a notification names it, or else the newest."""
-        for anew in (False, True):
+        for anew in (False, True) if pod_uid else (True,):
             for run in reversed((await self._archive.attempts(name, anew=anew)).value):
                 if not pod_uid or pod_uid in run.replica_names:
                     return run
