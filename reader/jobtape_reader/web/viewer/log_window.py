@@ -27,11 +27,13 @@ class LogWindow(NamedTuple):
 
     @property
     def is_outdated(self) -> bool:
-        """Whether one who follows the run needs other logs: these have ended, or a pod has failed."""
+        """Whether a follower needs other logs, as these have ended or another pod has failed."""
         if not self.left_out:
             return False
         failed = (
-            x for x in _nearest_pods(self.wanted, _end_of(self.wanted)) if x.status == "failed"
+            x
+            for x in _nearest_pods(self.wanted, _end_of(self.wanted))
+            if x.status == "failed" and x.summaries
         )
         has_ended = all(_has_ended(origin) for origin, _ in self.logs)
         return has_ended or not all(self.has(pod.info.uid) for pod in failed)
