@@ -45,15 +45,18 @@ def measure():
 
 
 def figures(relay):
-    for delay in (0, DELAY):
-        relay.delay = delay
-        with viewer(URL, relay.env if delay else {}) as (url, _), _stopwatch(url) as shown:
-            for work, seconds, has_target in first_screens(shown):
-                where = f", {delay * 1000:.0f} ms away" if delay else ""
-                yield _timed(work + where, seconds, has_target=has_target and not delay)
-    with viewer(WITHOUT_INDEX) as (url, _), _stopwatch(url) as shown:
-        shown("", ".bar")
-        yield _timed(f"A run of {PODS:,} pods, before `compact`", [shown("ml/wide@1", ".legend")])
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        for delay in (0, DELAY):
+            relay.delay, where = delay, f", {delay * 1000:.0f} ms away" if delay else ""
+            with viewer(URL, relay.env if delay else {}) as (url, _):
+                for work, seconds, has_target in first_screens(Stopwatch(page, url)):
+                    yield _timed(work + where, seconds, has_target=has_target and not delay)
+        with viewer(WITHOUT_INDEX) as (url, _):
+            watch = Stopwatch(page, url)
+            watch.open("", ".bar")
+            seconds = watch.open("ml/wide@1", "#verdict")
+            yield _timed(f"A run of {PODS:,} pods, before `compact`", [seconds])
     for pause in (PAUSE, 0):
         with viewer(URL) as (url, pid):
             yield from many_readers(url, pid, pause)
@@ -73,7 +76,7 @@ def _timed(work, seconds, *, has_target=True):
 def fill():
     with TemporaryDirectory(dir="/var/tmp") as folder:
         objects = Objects()
-        _short_runs(objects, range(RUNS - LIVE - UNINDEXED - len(LOGS) - 2))
+        _short_runs(objects, range(RUNS - LIVE - UNINDEXED - len(LOGS) - 1))
         _wide_torchrun(objects)
         objects.write_files(folder)
         for name, (seconds, every) in LOGS.items():
@@ -154,42 +157,42 @@ def a_place(rng, name):
 # One reader, in a browser
 
 
-@contextmanager
-def _stopwatch(url):
-    """Yields a function that opens a path, and returns the seconds until an element is drawn."""
-    with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
+class Stopwatch:
+    """Gives the seconds from the opening of a path until an element is in the page."""
 
-        def shown(path, element):
-            began = time.monotonic()
-            page.goto(url + path, wait_until="commit")
-            # Playwright's own waiting looks less and less often, up to half a second apart.
-            while not page.locator(element).count():
-                assert time.monotonic() < began + 120, (path, page.inner_text("body"))
-                time.sleep(0.02)
-            return time.monotonic() - began
+    def __init__(self, page, url):
+        self._page, self._url = page, url
 
-        yield shown
+    def open(self, path, element):
+        self._began = time.monotonic()
+        self._page.goto(self._url + path, wait_until="commit")
+        return self.until(element)
+
+    def until(self, element):
+        # Playwright's own waiting looks less and less often, up to half a second apart.
+        while not self._page.locator(element).count():
+            assert time.monotonic() < self._began + 120, (self._page.url, element)
+            time.sleep(0.02)
+        return time.monotonic() - self._began
 
 
-def first_screens(shown):
+def first_screens(watch):
     """Each screen is new to the viewer, which has only listed the runs at its start."""
     rng, runs, pods = random.Random(0), f"A list of {RUNS:,} runs", f"A run of {PODS:,} pods"
-    yield f"{runs}, as the viewer starts", [shown("", ".bar")], False
-    yield runs, [shown("", f"header:has-text('{RUNS:,} runs') ~ * .bar")], True
-    yield f"{runs}, filtered", [shown("?status=failed&name=run-1", ".bar")], True
-    yield f"{pods}: its diagnosis", [shown(f"{WIDE}@1", "#verdict")], True
-    yield f"{pods}: then its timeline and charts", [shown(f"{WIDE}@1", ".chart")], False
-    yield f"{pods}: its log", [shown(f"{WIDE}@1/logs", ".edge + .page p")], True
+    yield f"{runs}, as the viewer starts", [watch.open("", ".bar")], False
+    yield runs, [watch.open("", f"header:has-text('{RUNS:,} runs') ~ * .bar")], True
+    yield f"{runs}, filtered", [watch.open("?status=failed&name=run-1", ".bar")], True
+    yield f"{pods}: its diagnosis", [watch.open(f"{WIDE}@1", "#verdict")], True
+    yield f"{pods}: with its timeline and charts", [watch.until(".chart")], False
+    yield f"{pods}: its log", [watch.open(f"{WIDE}@1/logs", ".edge + .page p")], True
     for name in LOGS:
         paths = [a_place(rng, name) for _ in range(PLACES - 2)]
         paths += [f"ml/{name}@1/logs?at={end}" for end in ("start", "end")]
-        seconds = [shown(path, ".edge + .page p") for path in paths]
+        seconds = [watch.open(path, ".edge + .page p") for path in paths]
         yield f"{PLACES} places in {LINES:,} lines, {name}", seconds, True
     time.sleep(IDLE_SECONDS)
-    yield f"{runs}, after a pause", [shown("", ".bar")], True
-    time.sleep(IDLE_SECONDS)
-    yield f"{runs}, until it is up to date", [shown("", "main:not(:has([data-wait])) .bar")], False
+    yield f"{runs}, after a pause", [watch.open("", ".bar")], True
+    yield f"{runs}, until it is up to date", [watch.until("main:not(:has([data-wait]))")], False
 
 
 # Many readers
