@@ -21,6 +21,7 @@ _LIMITS = {
     "gpus": (0, 2**40),
 }
 _STAMP_FIELDS = ("since", "until")
+_NEED_NO_CHECK = frozenset((type(None), bool, str))
 # These are too long to walk through. They hold no datetime, or their types have the checks.
 _LONG_LISTS = ("files", "unsettled", "runs", "segments")
 
@@ -65,7 +66,8 @@ def _check_value(field: str, value: object) -> None:
             )
     elif isinstance(value, msgspec.Struct):
         for name, item in zip(value.__struct_fields__, astuple(value), strict=True):
-            if item is not None:  # most fields of a sample are, and a week has 70,000 samples
+            # Most need no check, and a week's samples or a wide run's pods have very many.
+            if type(item) not in _NEED_NO_CHECK or name in _STAMP_FIELDS:
                 _check_value(name, item)
     elif isinstance(value, (list, tuple)) and field not in _LONG_LISTS:
         for item in value:

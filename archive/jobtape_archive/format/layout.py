@@ -21,6 +21,10 @@ def logs_folder(pod: str) -> str:
     return f"{pod}/logs"
 
 
+def is_logs_folder(folder: str) -> bool:
+    return folder.count("/") == 4 and is_of_a_log(folder)
+
+
 def is_of_a_log(key: str) -> bool:
     """Tell whether this is the key of a log's segment or pack, which is never written again."""
     return key.split("/", 5)[2:5:2] == ["pods", "logs"]

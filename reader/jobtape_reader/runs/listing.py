@@ -124,7 +124,9 @@ def rows_of(attempts: list[RunRecord], known: IndexedRun | None) -> list[Attempt
     return rows
 
 
-async def find_attempts(store: Store, wanted: RunFilter, *, refresh: bool = False) -> Listing:
+async def find_attempts(
+    store: Store, wanted: RunFilter, *, refresh: bool = False, runs_at_once: int = _RUNS_AT_ONCE
+) -> Listing:
     """Return the attempts of the runs whose namespace and name are wanted."""
     listing, use_roster = Listing(), not refresh
     refresh |= bool(wanted.name and not is_glob(wanted.name))  # one run is always read itself
@@ -158,7 +160,7 @@ async def find_attempts(store: Store, wanted: RunFilter, *, refresh: bool = Fals
         listing.unindexed += bool(records) and not refresh and all(x.is_settled for x in records)
 
     await in_parallel(look_up, namespaces)
-    await in_parallel(read, to_read, _RUNS_AT_ONCE)
+    await in_parallel(read, to_read, runs_at_once)
     listing.damaged.sort(key=str)
     found.sort(key=lambda each: (each.row.created, each.attempt[:2]))
     return listing

@@ -19,7 +19,8 @@ from jobtape_reader.web.colours import coloured, replica_hues
 _ERROR_ENDINGS = ("error", "exception")
 _ERROR_WORDS = ("traceback", "fatal", "panic", "killed", "segmentation fault", "out of memory")
 ERROR_HINTS = "|".join(_ERROR_ENDINGS + _ERROR_WORDS)  # each line that looks like one has one
-_ERROR = re.compile(rf"(?i)(?:{'|'.join(_ERROR_ENDINGS)}|\b(?:{'|'.join(_ERROR_WORDS)}))\b(?![=_])")
+_HINT = re.compile(ERROR_HINTS)
+_ERROR = re.compile(rf"(?:{'|'.join(_ERROR_ENDINGS)}|\b(?:{'|'.join(_ERROR_WORDS)}))\b(?![=_])")
 _JUDGED_CHARACTERS = 1000
 _LONGEST_PROBLEM = 1000
 
@@ -38,7 +39,8 @@ class Row(NamedTuple):
 
 
 def looks_like_an_error(text: str) -> bool:
-    return bool(_ERROR.search(text, 0, _JUDGED_CHARACTERS))
+    start = text[:_JUDGED_CHARACTERS].lower()
+    return bool(_HINT.search(start) and _ERROR.search(start))  # the first is far quicker
 
 
 class RowMaker:

@@ -63,9 +63,9 @@ def test_a_stale_list_comes_at_once_says_so_and_is_brought_up_to_date(
     page = visit("", serve(store.url))
     may_list, find_attempts = threading.Event(), viewed.find_attempts
 
-    async def slowly(*given):
+    async def slowly(*given, **how):
         await asyncio.to_thread(may_list.wait, 60)
-        return await find_attempts(*given)
+        return await find_attempts(*given, **how)
 
     RecordedPod(store, run="new", created=9).printed(b"MemoryError").save("failed")
     monkeypatch.setattr(viewed, "find_attempts", slowly)

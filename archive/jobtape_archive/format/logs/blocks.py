@@ -16,6 +16,7 @@ from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 _BLOCK_BYTES = 2 * 2**20
 _BYTES_AHEAD = 2**20
 _FEWEST_AHEAD, _MOST_AHEAD = 2, 16
+_ENOUGH_FOR_A_PAGE = 2**18  # so a reader may well stop within a first block of this size
 _KEPT_BYTES = 4 * 2**20
 
 
@@ -77,6 +78,9 @@ class BlockFetcher:
         """Yield each block's segments. The longer a reader goes on, the more are fetched ahead."""
         started: deque[tuple[Block, Future[Fetched]]] = deque()
         for count, block in enumerate(blocks):
+            if not count and block.size > _ENOUGH_FOR_A_PAGE:
+                yield block, blocking.wait(self._fetch(block))
+                continue
             started.append((block, blocking.submit(self._fetch(block))))
             most = min(max(count // 2, _FEWEST_AHEAD), _MOST_AHEAD)
             while len(started) >= _FEWEST_AHEAD and (

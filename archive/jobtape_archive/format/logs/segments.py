@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+import threading
 from functools import cache
 from typing import NamedTuple
 
@@ -57,6 +58,15 @@ class Sealed(NamedTuple):
     key: str
     header: Header
     sha256: str
+
+
+class _ThreadState(threading.local):
+    def __init__(self) -> None:
+        # Making one costs as much as using it on a segment, and threads cannot share one.
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_of_this_thread = _ThreadState()
 
 
 class Chain:
@@ -147,7 +157,7 @@ def open_segment(key: str, blob: bytes) -> Segment:
     try:
         if not header.size == zstandard.frame_content_size(frame) <= _LARGEST:
             raise DamagedObjectError(key, "its size is not what its header says")
-        return Segment(header, zstandard.decompress(frame), _sha256(blob))
+        return Segment(header, _of_this_thread.decompressor.decompress(frame), _sha256(blob))
     except zstandard.ZstdError as error:
         raise DamagedObjectError(key, str(error)) from error
 

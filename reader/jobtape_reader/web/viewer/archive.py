@@ -26,6 +26,7 @@ T = TypeVar("T")
 _PODS_KEPT = 3000
 _ANSWERS_KEPT = 200
 _CHARACTERS_KEPT = 8 * 2**20
+_RUNS_LISTED_AT_ONCE = 12  # each request for a page waits its turn behind these
 _LIMITS = StoreLimits(chunk_size=2**20, chunks_ahead=3)  # for many downloads at once
 
 
@@ -118,7 +119,10 @@ class ViewedArchive:
         scopes = [
             RunFilter(namespace=x or None, all_attempts=True) for x in self.namespaces or [""]
         ]
-        first, *others = [await find_attempts(self.store, scope) for scope in scopes]
+        first, *others = [
+            await find_attempts(self.store, scope, runs_at_once=_RUNS_LISTED_AT_ONCE)
+            for scope in scopes
+        ]
         for other in others:
             first.found += other.found
             first.damaged += other.damaged

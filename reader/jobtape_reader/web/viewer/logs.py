@@ -28,7 +28,7 @@ from jobtape_reader.web.viewer.replies import Page, html
 from jobtape_reader.web.viewer.typed_time import time_in
 
 LINES_ON_A_PAGE = 100
-SEARCH_SECONDS = 0.5  # of one request
+SEARCH_SECONDS = 0.25  # of one request
 HITS_IN_A_STEP = 100
 
 _LONGEST_LINE = 2**16
@@ -97,6 +97,7 @@ class Logs(Handlers):
                 }
             )
 
+        await self._replies.give_way()
         body = await self._archive.in_thread(Lane.SEARCHES, one_step)
         return web.Response(body=body, content_type="application/json")
 

@@ -85,7 +85,6 @@ class ManyRuns(Handlers):
         everything = await self._archive.listing()
         # Without a category, the page itself asks for each diagnosis that the index lacks.
         most_diagnosed = MOST_COMPLETED if wanted.categories else 0
-        lane = Lane.MANY_RUNS if wanted.categories or wanted.selector else Lane.PAGES
 
         def filled() -> Markup:
             listing = self._narrowed(everything.value, wanted, most_diagnosed)
@@ -103,7 +102,10 @@ class ManyRuns(Handlers):
                 needs_diagnosis=needs_diagnosis,
             )
 
-        return Page("Runs", await self._archive.in_thread(lane, filled))
+        if wanted.categories or wanted.selector:  # these may read runs, and more each time
+            return Page("Runs", await self._archive.in_thread(Lane.MANY_RUNS, filled))
+        key = typed, _page_number(request), everything.read, everything.is_stale
+        return Page("Runs", Markup(await self._archive.markup(key, filled)))
 
     async def stats(self, request: web.Request) -> Page:
         typed = TypedFilter(**TypedFilter.of(request.query).of_stats)

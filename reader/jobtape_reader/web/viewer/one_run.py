@@ -45,6 +45,7 @@ class OneRun(Handlers):
                 "viewer/part.html", view=view, section=section, damaged=view.damaged[known:]
             )
 
+        await self._replies.give_way()
         return html(
             await self._archive.markup((part, key_of(run), view.replica, view.path), filled)
         )

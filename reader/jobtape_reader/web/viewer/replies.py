@@ -21,6 +21,7 @@ from jobtape_reader.web.rendering import assets, render
 log = logging.getLogger("jobtape.viewer")
 
 _SLOW_SECONDS = 1.5  # after which a browser is sent the top of the page, which says so
+_URGENT_SECONDS = 1  # for which other work waits for a page
 _ASSETS = {
     "style.css": ("text/css", ["style.css"]),
     "viewer.js": ("text/javascript", ["page.js", "log.js", "viewer.js", "viewer-log.js"]),
@@ -54,6 +55,7 @@ class Replies:
         self._site, self._commands = site, commands
         self._assets = {name: assets(parts).encode() for name, (_, parts) in _ASSETS.items()}
         self._assets_hash = hashlib.sha256(b"".join(self._assets.values())).hexdigest()[:12]
+        self._urgent: set[asyncio.Task[Any]] = set()
 
     def page(self, handler: PageHandler) -> Handler:
         """Return a handler whose errors are pages too."""
@@ -67,6 +69,9 @@ class Replies:
 
         async def reply(request: web.Request) -> web.StreamResponse:
             work = asyncio.create_task(or_problem(request))
+            urgent = asyncio.create_task(asyncio.wait([work], timeout=_URGENT_SECONDS))
+            self._urgent.add(urgent)
+            urgent.add_done_callback(self._urgent.discard)
             try:
                 is_browser = request.method == "GET" and "html" in request.headers.get("Accept", "")
                 await asyncio.wait([work], timeout=_SLOW_SECONDS if is_browser else None)
@@ -75,6 +80,11 @@ class Replies:
                 work.cancel()
 
         return reply
+
+    async def give_way(self) -> None:
+        """Wait for the pages that are being made now, as long work would share a core with them."""
+        if self._urgent:
+            await asyncio.wait(self._urgent)
 
     def plain_errors(self, handler: Handler) -> Handler:
         """Return a handler whose errors are plain text, for a script to show."""
