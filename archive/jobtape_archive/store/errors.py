@@ -113,7 +113,8 @@ def _rejected_certificate(error: BaseException | None) -> ssl.SSLCertVerificatio
         if isinstance(error, ssl.SSLCertVerificationError) and hasattr(error, "verify_code"):
             return error
         seen.add(id(error))
-        error = error.__cause__ or error.__context__
+        # botocore keeps the cause in `kwargs`. Its context is lost if our caller is in an `except`.
+        error = error.__cause__ or getattr(error, "kwargs", {}).get("error") or error.__context__
     return None
 
 

@@ -1,9 +1,14 @@
 """A store whose certificate is from a private CA. Only a new process reads the variables."""
 
 import re
+import ssl
 
 import pytest
+from botocore.exceptions import SSLError
 
+from jobtape_archive.store.backends.base import StoreLimits
+from jobtape_archive.store.backends.s3 import S3Backend
+from jobtape_archive.store.errors import translate
 from tests.support import emulators
 from tests.support.certificates import PrivateCa
 from tests.support.minio import Minio
@@ -56,3 +61,14 @@ def test_a_certificate_for_another_name_is_not_blamed_on_its_authority(tmp_path)
 
     assert b"is not valid for '127.0.0.1'" in checked.stdout
     assert b"--store-ca" not in checked.stdout
+
+
+def test_the_certificate_is_named_even_while_another_error_is_being_handled():
+    rejection = ssl.SSLCertVerificationError()
+    rejection.verify_code, rejection.verify_message = 20, "unable to get local issuer certificate"
+    error = SSLError(endpoint_url="https://127.0.0.1", error=rejection)
+    error.__context__ = KeyError("what the caller was handling")
+
+    message = str(translate("s3://runs", S3Backend(StoreLimits()), "write", "ml/key", error))
+
+    assert "is not trusted (unable to get local issuer certificate)" in message
