@@ -49,11 +49,12 @@ def command(
             except UsageError as error:
                 if kubeconfig or context:
                     raise
-                passed = await passes(check_store(archive, namespace or "default"))
-                typer.echo(f"skipped cluster: {one_line(str(error))}")
-                return passed
-            where = namespace or kube.namespace
+                kube, why_skipped = None, one_line(str(error))
+            where = namespace or (kube.namespace if kube else "default")
             passed = await passes(check_store(archive, where))
+            if not kube:
+                typer.echo(f"skipped cluster: {why_skipped}")
+                return passed
             return await passes(check_cluster(kube, where)) and passed
 
     if not run(check_all()):
