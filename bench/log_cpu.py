@@ -1,5 +1,6 @@
 """CPU for each line that is recorded, beside kubectl and stern, on logs written beforehand."""
 
+import json
 import os
 import random
 import signal
@@ -10,93 +11,141 @@ from collections import defaultdict
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from bench.process import peak_mib
 from bench.table import Cost, Row, growth, median
 from jobtape_archive.format.logs.stamps import stamp_at
 from tests.support.cluster import NODE_LOGS, Namespace, pod
 from tests.support.outside import Outside
-from tests.support.processes import eventually
+from tests.support.processes import background, eventually
 
 NEEDS = "cluster"
 CLUSTER_SETTINGS = {"CLUSTER_LOG_MAX_SIZE": "1Gi"}  # so that the kubelet leaves the files alone
-LINES = 1_000_000
 ROUNDS = 5
-TARGETS = {"api": 1.0, "files": 0.2}
+TARGETS = {"follow": 1.0, "poll": 1.0, "ended pod": 1.0, "dump": 1.0, "files": 0.2}
+DUMPED_LINES = 150_000  # a dump reads the whole log, and stores at most this many of its lines
+
+
+class Log(NamedTuple):
+    lines: int
+    kind: str  # of its lines: "short" or "training"
+
+    @property
+    def name(self):
+        return f"{self.kind}{self.lines}"
+
+
+START_UP, SHORT = Log(1, "short"), Log(150_000, "short")
+TENTH, FULL = Log(100_000, "training"), Log(1_000_000, "training")
 
 
 def measure():
     with Namespace() as namespace:
-        tools = {source: partial(jobtape, source) for source in TARGETS}
-        tools |= {"kubectl logs": kubectl, "stern": stern}
-        start_up, tenth, full = costs(namespace, tools, (1, LINES // 10, LINES))
+        cost = costs(namespace, TOOLS, (START_UP, SHORT, TENTH, FULL))
 
-    def microseconds(name):
-        return (full[name].seconds - start_up[name].seconds) / LINES * 1e6
+    def microseconds(tool, log):
+        return (cost[tool, log].seconds - cost[tool, START_UP].seconds) / log.lines * 1e6
 
-    for source, target in TARGETS.items():
-        ours, work = microseconds(source), f"CPU for a line by `{source}`"
-        for peer in ("kubectl logs", "stern"):
-            ratio = ours / microseconds(peer)
-            figures = f"{ours:.2f} µs", f"`{peer}` {microseconds(peer):.2f} µs", f"{ratio:.2f}"
-            aim = (f"at most {target}", ratio <= target) if peer != "stern" else ()
-            yield Row(work, *figures, *aim)
-        yield growth(f"CPU of `{source}` with start-up", full[source], tenth[source])
+    for log, (path, target) in product((SHORT, FULL), TARGETS.items()):
+        ours, kubectls, sterns = (microseconds(x, log) for x in (path, "kubectl logs", "stern"))
+        yield Row(
+            f"CPU for each of {log.lines:,} {log.kind} lines: {path}",
+            f"{ours:.2f} µs",
+            f"`kubectl logs` {kubectls:.2f} µs; stern {sterns:.2f} µs",
+            f"{ours / kubectls:.2f}; {ours / sterns:.2f}",
+            f"at most {target} of kubectl",
+            ours / kubectls <= target,
+        )
+    for path in ("follow", "files"):
+        yield growth(f"CPU with start-up: {path}", cost[path, FULL], cost[path, TENTH])
 
 
-def costs(namespace, tools, sizes):
-    """For each size, each tool's median. They take turns, as the machine's speed drifts."""
-    for lines in sizes:
-        namespace.apply(pod(name := f"lines{lines}", "exec sleep 1800"))
-        namespace.wait_for_phase(name, "Running")
-        write_log(next(NODE_LOGS.glob(f"{namespace.name}_{name}_*/main/0.log")), lines)
+def costs(namespace, tools, logs):
+    """Each tool's median for each log. They take turns, as the machine's speed drifts."""
+    for log in logs:
+        start_pod(namespace, log.name, "exec sleep 3600", "Running", log)
+        start_pod(namespace, f"ended-{log.name}", "true", "Succeeded", log)
     found = defaultdict(list)
-    for _, tool, lines in product(range(ROUNDS), tools, sizes):
-        found[tool, lines].append(tools[tool](namespace, f"lines{lines}", lines))
-    return [{tool: median(found[tool, lines]) for tool in tools} for lines in sizes]
+    for _, tool, log in product(range(ROUNDS), tools, logs):
+        found[tool, log].append(tools[tool](namespace, log))
+    return {key: median(rounds) for key, rounds in found.items()}
 
 
-def write_log(path, lines):
-    """A training log of about 80 bytes a line, with stamps as containerd spells them."""
+def start_pod(namespace, name, script, phase, log):
+    manifest = pod(name, script)
+    manifest["metadata"]["labels"] = {"name": name}
+    namespace.apply(manifest)
+    namespace.wait_for_phase(name, phase)
+    write_log(next(NODE_LOGS.glob(f"{namespace.name}_{name}_*/main/0.log")), log)
+
+
+def write_log(path, log):
+    """Append lines to the node's file, with timestamps as containerd writes them."""
     rng, now = random.Random(1), time.time_ns()
     with path.open("a") as file:
-        for step in range(lines):
+        for step in range(log.lines):
             stamp = stamp_at(now := now + rng.randrange(1, 20_000))[:-1].rstrip("0").rstrip(".")
-            file.write(
-                f"{stamp}Z stdout F INFO step={step} loss=0.{rng.getrandbits(19):06} lr=3.0e-04 "
-                f"tokens/s={rng.getrandbits(16)} grad_norm=1.{rng.getrandbits(13):04}\n"
-            )
+            text = f"line {step}" if log.kind == "short" else training_line(rng, step)
+            file.write(f"{stamp}Z stdout F {text}\n")
 
 
-def jobtape(source, namespace, name, lines):
-    """The container still runs, so `api` follows it. It is stopped once all is in the store."""
+def training_line(rng, step):
+    """About 75 bytes."""
+    return (
+        f"INFO step={step} loss=0.{rng.getrandbits(19):06} lr=3.0e-04 "
+        f"tokens/s={rng.getrandbits(16)} grad_norm=1.{rng.getrandbits(13):04}"
+    )
+
+
+def sidecar(source, namespace, log):
+    """Record a container that still runs, and stop once all its lines are in the store."""
     with tempfile.TemporaryDirectory() as store:
         record = Outside(namespace, store, source)
-
-        def stored():
-            return sum(log["lines"] for each in record.writers() for log in each["logs"])
-
-        with record.recording(name, "--sync-interval=1", stderr=subprocess.DEVNULL) as process:
-            eventually(lambda: stored() == lines, pause=0.2)
+        with record.recording(log.name, "--sync-interval=1", stderr=subprocess.DEVNULL) as process:
+            eventually(lambda: stored_lines(store) == log.lines, pause=0.2)
             peak = peak_mib(process.pid)
             process.send_signal(signal.SIGTERM)
             return Cost(cpu_until_exit(process), peak)
 
 
-def kubectl(namespace, name, lines):
-    return into_a_file(["kubectl", "logs", "--timestamps", "-n", namespace.name, name], lines)
+def collect_once(namespace, log):
+    return to_its_end(["collect", "--once", f"-l=name=ended-{log.name}"], namespace, log.lines)
 
 
-def stern(namespace, name, lines):
+def dump(namespace, log):
+    command = ["dump", "--run=dump", f"-l=name={log.name}", f"--tail={DUMPED_LINES}"]
+    return to_its_end(command, namespace, min(log.lines, DUMPED_LINES))
+
+
+def to_its_end(command, namespace, lines):
+    with tempfile.TemporaryDirectory() as store:
+        flags = ["-n", namespace.name, "--store", store]
+        with background(*command, *flags, stderr=subprocess.DEVNULL) as process:
+            seconds = cpu_until_exit(process)
+        assert stored_lines(store) == lines, command
+    return Cost(seconds, 0)
+
+
+def stored_lines(store):
+    writers = [json.loads(path.read_bytes()) for path in Path(store).rglob("writers/*.json")]
+    return sum(log["lines"] for writer in writers for log in writer["logs"])
+
+
+def kubectl(namespace, log):
+    return into_a_file(["kubectl", "logs", "--timestamps", "-n", namespace.name, log.name], log)
+
+
+def stern(namespace, log):
     flags = ["--no-follow", "--timestamps", "-o", "raw", "-n", namespace.name]
-    return into_a_file(["stern", *flags, f"^{name}$"], lines)
+    return into_a_file(["stern", *flags, f"^{log.name}$"], log)
 
 
-def into_a_file(command, lines):
+def into_a_file(command, log):
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+b") as file:
         seconds = cpu_until_exit(subprocess.Popen(command, stdout=file, stderr=subprocess.DEVNULL))
         file.seek(0)
-        assert sum(1 for _ in file) == lines, command
+        assert sum(1 for _ in file) == log.lines, command
     return Cost(seconds, 0)
 
 
@@ -104,3 +153,14 @@ def cpu_until_exit(process):
     usage = os.wait4(process.pid, 0)[2]
     process.wait()
     return usage.ru_utime + usage.ru_stime
+
+
+TOOLS = {
+    "follow": partial(sidecar, "api"),
+    "poll": partial(sidecar, "poll"),
+    "ended pod": collect_once,
+    "dump": dump,
+    "files": partial(sidecar, "files"),
+    "kubectl logs": kubectl,
+    "stern": stern,
+}

@@ -14,6 +14,8 @@ from jobtape_monitors.kube.errors import KubeError
 from jobtape_monitors.kube.paths import pod_path
 
 _HEADERS_SECONDS = 15
+_LONG_REPLY_BYTES = 32 << 10
+_GATHER_SECONDS = 0.02  # the most by which gathering delays the end of a long reply
 _KERNEL = [int(number) for number in re.findall(r"\d+", platform.release())]
 CAN_GATHER = platform.system() == "Linux" and _KERNEL >= [4, 18]  # see _wake_at
 
@@ -35,6 +37,8 @@ class LogReply:
         try:
             if (chunk := self._delivered()) is not None:
                 return chunk
+            if seconds > _GATHER_SECONDS and (chunk := await self._gathered()) is not None:
+                return chunk
             self._wake_at(1)
             if seconds:
                 async with asyncio.timeout(seconds):
@@ -50,6 +54,15 @@ class LogReply:
 
     def close(self) -> None:
         self._response.release()  # a reply that was read to its end leaves its connection open
+
+    async def _gathered(self) -> bytes | None:
+        """In a long reply, wait a moment for a full batch of lines. None if that did not come."""
+        if self._response.content.total_bytes >= _LONG_REPLY_BYTES:
+            self._wake_at(self._gather_bytes)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_GATHER_SECONDS):
+                    return await self._response.content.readany()
+        return None
 
     def _delivered(self) -> bytes | None:
         chunk = self._response.content.read_nowait()

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from jobtape_archive.common.clock import timestamp
+from jobtape_archive.format.logs import stamps
 from jobtape_monitors.logs.api.handover import find_handover
 from jobtape_monitors.logs.api.stream import Anchor, Reply, Stream
 from jobtape_monitors.logs.api.text import NodeError
@@ -11,6 +12,7 @@ from jobtape_monitors.logs.continuity import PROVED, ROTATED, Continuity
 
 EMPTY_CHECK_SECONDS = 2.0  # between looks at a log that is still empty, which prove its start
 _SPARE_LINES = 20
+_MARGIN = 1.5  # a poll asks for this many times the lines that the last one found
 _MAX_FINAL_READS = 5
 
 
@@ -53,6 +55,7 @@ class PollSource:
         # A reply can be cut and still end cleanly. Two that end at one place are believed.
         before = await self._poll(finished)
         for _ in range(_MAX_FINAL_READS):
+            self._recent_lines = 0  # the container prints no more
             end = await self._poll(finished)
             if end == before and end in (None, self._log.end):
                 break
@@ -77,7 +80,7 @@ class PollSource:
 
     async def _poll(self, finished: float | None = None) -> int | None:
         """Read to the end of the current file, and return that offset. None if it is empty."""
-        asked, lines = timestamp(), 0
+        asked, lines, file = timestamp(), 0, self._log.file
         stream = await self._open(follow=False)
         try:
             if await stream.first_stamp() is None:
@@ -93,6 +96,9 @@ class PollSource:
                 await self._on_data()
             return stream.offset
         finally:
+            if stream.file and stream.file != file:  # these lines took the file's whole life
+                age = asked - stamps.epoch(stream.file)
+                lines = int(lines * self._interval / age) if age > self._interval else lines
             self._recent_lines = max(lines, self._recent_lines // 2)
             stream.close()
 
@@ -103,7 +109,7 @@ class PollSource:
         back. tailLines does neither.
         """
         if resuming and self._log.file and self._anchor and self._anchor.offset:
-            needed = self._anchor.lines + 2 * self._recent_lines + _SPARE_LINES
+            needed = self._anchor.lines + int(_MARGIN * self._recent_lines) + _SPARE_LINES
             for lines in (needed, 32 * needed):
                 stream = Stream(await self._api.open(follow=follow, tail_lines=lines))
                 try:
