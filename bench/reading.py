@@ -20,7 +20,7 @@ LINES = 10_000_000
 PODS = 16
 LINES_IN_A_SEGMENT = 12_500  # about 1.4 MB
 TRIES = 3
-TARGET = 0.5
+TARGETS = {"-o raw": 0.5, "-o text": 0.7}
 
 
 def measure():
@@ -37,8 +37,8 @@ def _logs(folder):
             f"{LINES / ours / 1e6:.1f} M lines/s",
             f"`{peer}` {LINES / theirs / 1e6:.1f} M lines/s",
             f"{theirs / ours:.2f}",
-            f"at least {TARGET}",
-            theirs / ours >= TARGET,
+            f"at least {TARGETS[name]}",
+            theirs / ours >= TARGETS[name],
         )
     for name in ("-o raw", "-o text", "--tail 100"):
         yield growth(f"`logs {name}`", full[name], tenth[name])

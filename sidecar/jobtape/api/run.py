@@ -199,7 +199,7 @@ class Run:
         return objects
 
 
-def _log_lines(item: LogItem) -> Stamped[LogLine]:
+def _log_lines(item: LogItem) -> Stamped[str, LogLine]:
     if isinstance(item, LogProblem):
         warn(item)
         return [], []

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from itertools import chain, islice
-from typing import TypeVar
+from operator import itemgetter
+from typing import AnyStr, TypeVar
 
 import orjson
 
@@ -24,8 +25,11 @@ Logs = Iterable[Iterator[LogItem]]  # the items of each container
 
 _STAMPS = re.compile(rf"\n(.{{{STAMP}}}) ", re.DOTALL)
 _HARMLESS = bytes(range(0x20, 0x7F)) + b"\n\t"
+_ASCII_CONTROLS = bytes(range(0x80)).translate(None, _HARMLESS)
+_COLOURED_LINE = re.compile("\x1b.*")
 _PALETTE = ("36", "32", "35", "34", "33", "96", "92", "95", "94", "93")  # red is for gaps
 _RESET = "\x1b[0m"
+_stamp_of = itemgetter(slice(STAMP))
 
 
 def warn(problem: LogProblem) -> None:
@@ -35,25 +39,30 @@ def warn(problem: LogProblem) -> None:
     log.warning("%s", one_line(f"{origin.pod.info.name}/{origin.container}{restart}: {problem}"))
 
 
-def split_lines(lines: Lines) -> Stamped[str]:
+def split_lines(lines: Lines) -> Stamped[str, str]:
     """Return the stamps, and the text of each line without its newline."""
     fields = _STAMPS.split("\n" + lines.data.decode(errors="replace"))
     fields[-1] = fields[-1].removesuffix("\n")
     return fields[1::2], fields[2::2]
 
 
-def split_printable(lines: Lines, *, colours: bool = False) -> Stamped[str]:
-    """Split the lines, and remove what could drive a terminal."""
-    stamps, texts = split_lines(lines)
-    unusual = lines.data.translate(None, _HARMLESS).decode(errors="replace")
-    if printable(unusual) != unusual:
-        texts = printable("\n".join(texts), colours=colours).split("\n")
-        if colours:  # or a colour would run on into another replica's line
-            texts = [text + _RESET if "\x1b" in text else text for text in texts]
-    return stamps, texts
+def split_printable(lines: Lines, *, colours: bool = False) -> Stamped[bytes, bytes]:
+    """Return the stamps, and each line's UTF-8 text without what could drive a terminal."""
+    data = lines.data if lines.data.endswith(b"\n") else lines.data + b"\n"
+    stamped = BytesIO(data).readlines()  # twice as fast as split()
+    texts = list(map(without_stamp, stamped))
+    if not data.isascii() or any(map(data.__contains__, _ASCII_CONTROLS)):
+        text = b"".join(texts).decode(errors="replace")
+        unusual = data.translate(None, _HARMLESS).decode(errors="replace")
+        if printable(unusual) != unusual:
+            text = printable(text, colours=colours)
+        if colours and "\x1b" in text:  # or a colour would run on into another replica's line
+            text = _COLOURED_LINE.sub(rf"\g<0>{_RESET}", text)
+        texts = BytesIO(text.encode()).readlines()
+    return list(map(_stamp_of, stamped)), texts
 
 
-def merge_logs(logs: Logs, render: Callable[[LogItem], Stamped[T]]) -> Iterator[list[T]]:
+def merge_logs(logs: Logs, render: Callable[[LogItem], Stamped[AnyStr, T]]) -> Iterator[list[T]]:
     """Render the items of each log, and yield the results in order of time."""
     begun = in_threads(lambda log: chain(list(islice(log, 1)), log), logs)  # a merge needs these
     return filter(None, merge(map(render, log) for log in begun))
@@ -86,34 +95,35 @@ class TextFormat:
             self._colour_of(label)
 
     def __call__(self, logs: Logs) -> Iterator[bytes]:
-        for lines in merge_logs(logs, self._render):
-            lines.append("")
-            yield "\n".join(lines).encode()
+        return map(b"".join, merge_logs(logs, self._render))
 
-    def _render(self, item: LogItem) -> Stamped[str]:
+    def _render(self, item: LogItem) -> Stamped[bytes, bytes]:
         origin = item.origin
         key = (origin.pod.info.uid, origin.container, origin.instance)
         if isinstance(item, LogProblem):
-            stamps, shown = [problem_stamp(item)], [self._own_line(origin, str(item), "31")]
+            stamps, shown = (
+                [problem_stamp(item).encode()],
+                [self._own_line(origin, str(item), "31")],
+            )
         else:
             stamps, texts = split_printable(item, colours=self._colour)
-            prefix = self._prefix(origin, "|")
+            prefix = self._prefix(origin, "|").encode()
             if self._timestamps:
-                texts = list(map(" ".join, zip(stamps, texts, strict=True)))
+                texts = list(map(b" ".join, zip(stamps, texts, strict=True)))
             shown = [prefix + text for text in texts]
-            separator = self._own_line(origin, "--", "2") if item.breaks else ""
+            separator = self._own_line(origin, "--", "2") if item.breaks else b""
             for index in item.breaks:
                 if index or key in self._with_lines:
-                    shown[index] = f"{separator}\n{shown[index]}"
+                    shown[index] = separator + shown[index]
             self._with_lines.add(key)
         if shown and key not in self._begun and (text := heading(origin)):
             self._begun.add(key)
-            shown[0] = f"{self._own_line(origin, text, '2')}\n{shown[0]}"
+            shown[0] = self._own_line(origin, text, "2") + shown[0]
         return stamps, shown
 
-    def _own_line(self, origin: LogOrigin, text: str, colour: str) -> str:
+    def _own_line(self, origin: LogOrigin, text: str, colour: str) -> bytes:
         """Return a line of jobtape's own. Its mark is one that a job's line cannot have."""
-        return self._prefix(origin, "*") + self._painted(one_line(text), colour)
+        return f"{self._prefix(origin, '*')}{self._painted(one_line(text), colour)}\n".encode()
 
     def _prefix(self, origin: LogOrigin, mark: str) -> str:
         self._width = max(self._width, len(origin.label))
@@ -137,7 +147,7 @@ class JsonFormat:
     def __call__(self, logs: Logs) -> Iterator[bytes]:
         return map(b"".join, merge_logs(logs, self._render))
 
-    def _render(self, item: LogItem) -> Stamped[bytes]:
+    def _render(self, item: LogItem) -> Stamped[str, bytes]:
         if isinstance(item, LogProblem):
             self._on_problem(item)
             return [], []

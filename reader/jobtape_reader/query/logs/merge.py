@@ -4,19 +4,19 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import accumulate
-from typing import Generic, TypeVar
+from typing import AnyStr, Generic, TypeVar
 
 T = TypeVar("T")
 
-Stamped = tuple[list[str], list[T]]  # stamps, and an item for each
+Stamped = tuple[list[AnyStr], list[T]]  # timestamps, and an item for each
 
 
-def merge(logs: Iterable[Iterator[Stamped[T]]]) -> Iterator[list[T]]:
+def merge(logs: Iterable[Iterator[Stamped[AnyStr, T]]]) -> Iterator[list[T]]:
     """Yield the items of all the logs in order of time. It holds one batch of each."""
     queues = [_Queue(log) for log in logs]
     while queues := [queue for queue in queues if queue.fill()]:
         horizon = min(queue.times[-1] for queue in queues)  # nothing unread comes before it
-        times: list[str] = []
+        times: list[AnyStr] = []
         items: list[T] = []
         for queue in queues:
             if count := bisect_right(queue.times, horizon):
@@ -29,12 +29,12 @@ def merge(logs: Iterable[Iterator[Stamped[T]]]) -> Iterator[list[T]]:
         yield items
 
 
-class _Queue(Generic[T]):
-    def __init__(self, batches: Iterator[Stamped[T]]) -> None:
-        self.times: list[str] = []
+class _Queue(Generic[AnyStr, T]):
+    def __init__(self, batches: Iterator[Stamped[AnyStr, T]]) -> None:
+        self.times: list[AnyStr] = []
         self.items: list[T] = []
-        self._batches = batches
-        self._latest = ""
+        self._batches: Iterator[Stamped[AnyStr, T]] = batches
+        self._latest: list[AnyStr] = []  # the last time so far, if there is one
 
     def fill(self) -> bool:
         while not self.times:
@@ -42,8 +42,8 @@ class _Queue(Generic[T]):
             if batch is None:
                 return False
             self.times, self.items = batch
-            if self.times and (self.times[0] < self._latest or self.times != sorted(self.times)):
+            if self.times[:1] < self._latest or self.times != sorted(self.times):
                 # A line whose stamp steps back keeps its place, at the time of the one before.
-                self.times = list(accumulate(self.times, max, initial=self._latest))[1:]
-        self._latest = self.times[-1]
+                self.times = list(accumulate(self._latest + self.times, max))[len(self._latest) :]
+        self._latest = self.times[-1:]
         return True
