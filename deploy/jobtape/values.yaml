@@ -1,45 +1,65 @@
-# The image that you built from the Dockerfile. Required.
+# This chart installs up to three components. docs/guide-platform.md walks through the setup.
+#   The collector records pods from outside. It is on by default.
+#   The injector is an admission webhook that adds the sidecar to workloads.
+#   The viewer is a read-only web interface to the recorded runs.
+
+# Required. The image that you built from the Dockerfile.
 image: ""
 imagePullPolicy: IfNotPresent
-imagePullSecrets: []  # names
+# The names of the Secrets for pulling that image.
+imagePullSecrets: []
 
-# An fsspec URL, such as s3://runs. Required, unless storeClaim is given.
+# Where the recordings are kept: an fsspec URL, such as s3://runs. Set either this or storeClaim.
 store: ""
-# A Secret whose keys become the collector's environment: the store's credentials.
+# The name of a Secret with the store's credentials. Its keys become environment variables.
 storeSecret: ""
-# A volume claim to use as the store. Several collectors need it to be ReadWriteMany.
+# The name of a PersistentVolumeClaim to use as the store. With more than one collector, the claim
+# must be ReadWriteMany. Injected sidecars cannot use it: give them injector.settings.store.
 storeClaim: ""
-# A ConfigMap whose key ca.crt has the authority that signed the store's certificate.
+# If a private CA signed the store's certificate: the name of a ConfigMap that has the CA's
+# certificate under the key ca.crt.
 storeCa: ""
-# Leave the user, the fsGroup and the seccomp profile to OpenShift, in the sidecars too.
+# Set this on OpenShift. The chart's pods and the injected sidecars then let OpenShift choose their
+# user, fsGroup and seccomp profile.
 openshift: false
 
-# The admission webhook. It adds the sidecar in namespaces with the label jobtape/inject=true,
-# each of which needs its own storeSecret and storeCa.
+# The admission webhook. It adds the sidecar to workloads in namespaces that have the label
+# jobtape/inject=true. Each of those namespaces needs its own copy of storeSecret and storeCa.
 injector:
   enabled: false
-  # The sidecars store only files, and get no rights. The collector records the rest.
+  # The sidecars store only output files and checkpoints, and get no RBAC permissions.
+  # The collector records the logs, specs and events.
   filesOnly: false
-  # Settings of `jobtape inject`, named as in a config file, such as {sync-interval: 30}.
+  # Other settings of `jobtape inject`, written as in a config file, such as {sync-interval: 30}.
   settings: {}
-  # The accounts that get the sidecar's rights in each of `namespaces`. With none, all there do.
+  # The service accounts that get the sidecar's RBAC permissions in each namespace of `namespaces`.
+  # If the list is empty, every service account in those namespaces gets them.
   serviceAccounts: []
   replicas: 2
+  # The resources of the webhook's own pods, and not of the sidecars.
   resources:
     requests: {cpu: 50m, memory: 96Mi}
     limits: {memory: 256Mi}
 
-# The read-only web viewer, behind the Service RELEASE-viewer. It needs tokenSecret or proxyLogin.
+# The read-only web viewer, behind the Service RELEASE-viewer. If you enable it, you must also set
+# tokenSecret or proxyLogin.
 viewer:
   enabled: false
-  # A Secret whose key `token` readers sign in with.
+  # The name of a Secret that has the sign-in token under the key `token`.
   tokenSecret: ""
-  # Ask for no token. Only a proxy that does the login must be able to reach the Service.
+  # Do not ask for a token, because a proxy in front of the viewer authenticates users. Make sure
+  # that only this proxy can reach the Service.
   proxyLogin: false
-  pathPrefix: ""  # such as /jobtape; a proxy must pass it on
-  hosts: []  # the names by which browsers reach it; with a token and none here, any name will do
-  storeSecret: ""  # keys that can only read; by default, storeSecret
-  serviceAccountAnnotations: {}  # for a cloud's workload identity
+  # Serve the viewer under this path, such as /jobtape. A proxy must not strip the prefix.
+  pathPrefix: ""
+  # The host names that browsers use to reach the viewer. If the list is empty and tokenSecret is
+  # set, the viewer accepts any host name.
+  hosts: []
+  # The name of a Secret with read-only credentials for the store. By default, the viewer uses the
+  # top-level storeSecret.
+  storeSecret: ""
+  # Annotations for the viewer's service account, such as those of a cloud's workload identity.
+  serviceAccountAnnotations: {}
   replicas: 1
   resources:
     requests: {cpu: 100m, memory: 200Mi}
@@ -48,47 +68,72 @@ viewer:
 collector:
   enabled: true
 
-# statefulset: shards that read the log API. daemonset: one on each node, reading its files.
+# How the collector runs.
+#   statefulset: `shards` pods divide the recorded pods among them, and read logs through the API.
+#   daemonset: one pod on each node reads that node's log files. This needs hostPath mounts.
 shape: statefulset
 shards: 1
-logDir: /var/log/pods  # on the node, for the daemonset
+# For the daemonset: the folder on each node that has the pods' logs.
+logDir: /var/log/pods
 
-# With none, the collector records all, under a ClusterRole. Otherwise it gets a Role in each.
-# Injected sidecars get their rights only in those that are listed, and the viewer shows only those.
+# The namespaces to record. The collector gets a Role in each, the injected sidecars get their
+# permissions in each, and the viewer shows only these.
+# If the list is empty, the collector records all namespaces with a ClusterRole, the viewer shows
+# them all, and the injected sidecars get no permissions.
 namespaces: []
+# A label selector, such as team=vision. The collector records only the pods that match it.
 selector: ""
+# How often the collector writes a running pod's new data to the store, in seconds.
 syncInterval: 60
 
-# Record the use of CPU, memory, disks and GPUs. The daemonset then mounts the node's cgroups.
+# Have the collector record the use of CPU, memory, disks and GPUs. For this, the daemonset mounts
+# the node's /sys/fs/cgroup.
 monitorResources: true
-# Ask the kubelets for their stats, under a ClusterRole with `get` on nodes/stats. By default, only
-# where `namespaces` is empty, since a ClusterRole is then needed anyway.
+# Let the collector read resource use from the kubelets. This adds a ClusterRole with `get` on
+# nodes/stats. With null, it is on only if `namespaces` is empty, since the collector then has a
+# ClusterRole anyway.
 kubeletStats: null
-kubeletInsecureTls: false  # for kubelets whose certificates the cluster's authority has not signed
-dcgmUrl: ""  # such as http://{host}:9400/metrics; with none, dcgm-exporter is found by its labels
-# How long a run may make no progress: a time such as 30m, auto or "off".
+# Do not verify the kubelets' certificates. Set this if the cluster's CA has not signed them.
+kubeletInsecureTls: false
+# The address of dcgm-exporter, which reports GPU use, such as http://{host}:9400/metrics, where
+# {host} stands for the node's address. By default, the collector finds it by its pods' labels.
+dcgmUrl: ""
+# How long a run may make no progress before the collector reports it as stalled: a duration such
+# as 30m, auto to learn the limit from the run's own pauses, or "off".
 stallAfter: auto
 
-# A Secret whose key `url` is the webhook that is told of the changes of runs.
+# To get notifications: the name of a Secret that has the receiver's URL, such as a Slack webhook,
+# under the key `url`.
 notifySecret: ""
-notifyOn: []  # with none, every status; most teams want [problems]
-baseUrl: ""  # the address of the viewer, with its prefix, to which notifications link
-# A ConfigMap whose key `rules.yaml` has your own signatures, for notifications and the viewer.
+# Which changes of a run to send. If the list is empty, every change of status is sent. Most teams
+# want [problems].
+notifyOn: []
+# The viewer's address, including any pathPrefix. Notifications link to it.
+baseUrl: ""
+# The name of a ConfigMap that has your own diagnosis rules under the key `rules.yaml`. The
+# collector and the viewer use them. See docs/rules.md.
 rulesConfigMap: ""
+# The port on which the collector serves /metrics and /healthz.
 metricsPort: 9090
 
-# The owners of pods that may be read and stored, by API group. Add those of your operators:
+# The kinds of workload that the collector may read and store as the owners of pods, by API group.
+# Add the kinds of your operators, for example:
 #   kubeflow.org: [pytorchjobs]
 owners:
   batch: [jobs, cronjobs]
   apps: [replicasets, deployments, statefulsets, daemonsets]
 
-serviceAccountAnnotations: {}  # for a cloud's workload identity
+# Annotations for the collector's service account, such as those of a cloud's workload identity.
+serviceAccountAnnotations: {}
+# Extra labels and environment variables for the pods of the collector and the viewer.
 podLabels: {}
 env: []
+# The collector's resources.
 resources:
   requests: {cpu: 100m, memory: 200Mi}
   limits: {memory: 512Mi}
+# The next three apply to the pods of the collector, the webhook and the viewer.
 nodeSelector: {}
-tolerations: []  # the daemonset tolerates every taint unless some are given here
+# If the list is empty, the collector's daemonset tolerates every taint.
+tolerations: []
 priorityClassName: ""

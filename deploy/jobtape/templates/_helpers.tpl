@@ -12,7 +12,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{ replace "$" "$$" . | quote }}
 {{- end }}
 
-{{/* Only what each shape asks for. None of it writes, and none of it is a Secret. */}}
+{{/* The collector's RBAC rules: only what its shape needs. None allows a write or access to Secrets. */}}
 {{- define "jobtape.rules" -}}
 {{- $sharded := eq .Values.shape "statefulset" -}}
 - apiGroups: [""]
@@ -38,7 +38,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 {{- end }}
 
-{{/* An upgrade with --reuse-values lacks the values that an earlier chart did not have. */}}
+{{/* These use defaults, because an upgrade with --reuse-values lacks values that the older chart did not have. */}}
 {{- define "jobtape.hasCollector" -}}
 {{ if dig "enabled" true (.Values.collector | default dict) }}yes{{ end }}
 {{- end }}
@@ -83,7 +83,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{/* The next four are what the collector and the viewer need to read the store and the rules. */}}
+{{/* The next four templates give the collector and the viewer access to the store and to the diagnosis rules. */}}
 {{- define "jobtape.store" -}}
 {{- if or (and .Values.storeClaim .Values.store) (not (or .Values.storeClaim (contains "://" .Values.store))) }}
 {{- fail "The store must outlive the collector. Set either store, to a URL such as s3://runs, or storeClaim." }}
@@ -123,7 +123,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{/* The kinds with a pod template in a namespace, but for Pod. A test holds this to inject's table. */}}
+{{/* The namespaced kinds that have a pod template, except Pod. A test checks this list against inject's table. */}}
 {{- define "jobtape.workloads" -}}
 "": [replicationcontrollers]
 apps: [daemonsets, deployments, replicasets, statefulsets]

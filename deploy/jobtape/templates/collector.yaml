@@ -51,7 +51,7 @@ spec:
         fsGroupChangePolicy: OnRootMismatch
         {{- end }}
         {{- else }}
-        runAsUser: 0  # the owner of the node's log files, which needs no capability to read them
+        runAsUser: 0  # root owns the node's log files, so it needs no capability to read them
         {{- end }}
       containers:
         - name: collector

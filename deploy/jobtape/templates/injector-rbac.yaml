@@ -27,7 +27,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $glob
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}
 
-{{- /* The sidecars' rights. They run under their jobs' own accounts. */}}
+{{- /* The sidecars' permissions. A sidecar runs under its job's service account. */}}
 {{- $role := printf "%s-sidecar-%s" (trimSuffix "-injector" $name) .Release.Namespace }}
 {{- range $namespace := .Values.injector.filesOnly | default false | ternary list .Values.namespaces }}
 ---

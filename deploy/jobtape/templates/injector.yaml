@@ -13,7 +13,7 @@
 {{- fail "The sidecars need a store that every namespace can reach. Set store, or injector.settings.store, to a URL such as s3://runs." }}
 {{- end }}
 
-{{- /* An upgrade keeps the certificate, so the API server trusts the old pods and the new alike. */}}
+{{- /* An upgrade keeps the certificate, so the API server trusts both the old and the new pods. */}}
 {{- $tls := dig "data" dict (lookup "v1" "Secret" .Release.Namespace $name) }}
 {{- if not (hasKey $tls "ca.crt") }}
 {{- $host := printf "%s.%s.svc" $name .Release.Namespace }}
@@ -97,7 +97,7 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 5
           lifecycle:
-            # The API server goes on calling a pod for a moment after it is told to stop.
+            # The API server keeps calling a pod for a moment after the pod is told to stop.
             preStop: {exec: {command: [sleep, "3"]}}
           resources: {{ toJson ($injector.resources | default dict) }}
           securityContext:
