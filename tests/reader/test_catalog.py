@@ -38,7 +38,7 @@ def test_a_name_submitted_again_is_a_new_attempt_and_a_retry_is_not(store):
         ("wiki", "Did you mean ml/tokenize-wikipedia?"),
         ("train", "Write ml/train or prod/train."),
         ("ml/train@2", "The newest is train@1."),
-        ("zzz", "`jobtape ls` lists its runs."),
+        ("zzz", "`jobtape ls` lists the runs in that store."),
     ],
 )
 def test_a_misspelt_or_ambiguous_name_gets_the_nearest_names(store, typed, message):
@@ -55,7 +55,7 @@ def test_a_misspelt_or_ambiguous_name_gets_the_nearest_names(store, typed, messa
     "typed", ["", "../train", "ml/..", "a/b/c", "/train", "train@0", "train@x", "a\nb", "x" * 999]
 )
 def test_what_is_no_name_is_refused(store, typed):
-    with pytest.raises(UsageError, match="Write NAMESPACE/NAME or NAME"):
+    with pytest.raises(UsageError, match="Write NAME or NAMESPACE/NAME"):
         find_run(store, typed)
 
 

@@ -93,7 +93,7 @@ def test_a_filter_that_finds_nothing_says_so(team, cli):
         (["-l", "team:vision"], "not a label selector"),
         (["-l", "team in (a"], "not a label selector"),
         (["-l", "a" * 5000], "Shorten it"),
-        (["--limit", "0"], "Give 1 or more"),
+        (["--limit", "0"], "Give a whole number of runs"),
         (["ml/*", "-n", "data"], "Leave -n out"),
     ],
 )
@@ -229,7 +229,7 @@ def test_stats_add_up_failures_and_name_the_node_that_fails_too_often(store, cli
 def test_stats_name_no_node_for_what_chance_explains(store, cli):
     cluster_history(store, 2)
 
-    assert "No node fails more than its share." in cli("stats").lines
+    assert "No node has more failures than expected." in cli("stats").lines
     assert Archive(store.url).stats(name="r1?").attempts == 10
 
 

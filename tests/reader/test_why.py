@@ -99,7 +99,7 @@ def test_a_recorder_that_fell_silent_leaves_the_cause_unknown(store):
     found = answer(store)
 
     assert (found.status, found.cause, found.last_lines) == ("unknown", "unknown", ["step 1"])
-    assert "last heard from at 2026-01-02 03:00:50" in found.evidence[0]
+    assert "the pod's recorder was at 2026-01-02 03:00:50" in found.evidence[0]
 
 
 def test_a_volume_that_cannot_be_mounted_is_named(store):
@@ -170,7 +170,7 @@ def test_the_replica_that_fell_silent_leads_those_that_timed_out_on_it(store):
 
     assert (found.cause, found.pod, found.last_lines) == ("unknown", "p2", ["step 8"])
     assert (found.category, found.replica) == ("hang", "main-2")
-    assert "fell silent first" in found.summary
+    assert "stopped printing first" in found.summary
     assert [failure.pod for failure in found.later] == ["p0", "p1"]
 
 
@@ -280,7 +280,7 @@ def test_a_damaged_record_still_gives_an_answer_and_says_so(store, tmp_path):
     found = answer(store)
 
     assert found.cause == "error"
-    assert "The end of its log is missing from the record." in found.evidence
+    assert "The end of the pod's log is missing from the record." in found.evidence
     assert "is damaged" in found.evidence[-1]
 
 
@@ -317,7 +317,7 @@ def test_a_kill_is_not_put_down_to_an_exception_that_was_only_logged(store):
     found = answer(store)
 
     assert "raised" not in found.summary
-    assert found.remedy.startswith("It was killed")
+    assert found.remedy.startswith("The process was killed")
 
 
 def test_a_retry_that_is_running_does_not_deny_the_failure_before_it(store):

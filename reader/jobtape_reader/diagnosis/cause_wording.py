@@ -12,13 +12,13 @@ from jobtape_reader.diagnosis.suspects import TIMED_OUT, Suspect
 _WORDS: dict[Cause, tuple[str, str]] = {
     "error": (
         "{who} exited with code {code}.",
-        "Look up where the program exits with {code}, and have it print the reason. If a script "
-        "starts it, `set -x` there shows which command failed.",
+        "Find where the program exits with code {code}, and make it print the reason. If a shell "
+        "script starts the program, add `set -x` to the script to see which command failed.",
     ),
     "oom-killed": (
         "{who} ran out of memory and was killed (exit code {code}; {limit}).",
-        "Raise resources.limits.memory and the request with it, or make the job use less. "
-        "Files in an emptyDir with medium: Memory count too.",
+        "Raise resources.limits.memory and resources.requests.memory, or make the job use less "
+        "memory. Files in an emptyDir with medium: Memory also count towards the limit.",
     ),
     "evicted": (
         "{pod} was evicted.",
@@ -27,65 +27,69 @@ _WORDS: dict[Cause, tuple[str, str]] = {
     ),
     "preempted": (
         "{pod} was preempted to make room for a pod of higher priority.",
-        "Give it a higher priorityClassName, or let it resume: inject it with --checkpoints and "
-        "--restore.",
+        "Give the pod a higher priorityClassName. Or, to let the job resume from a checkpoint, "
+        "inject it with --checkpoints and --restore.",
     ),
     "deadline-exceeded": (
         "{pod} was stopped because its deadline had passed.",
-        "Raise activeDeadlineSeconds. A Job's counts from the Job's start, over all its retries.",
+        "Raise activeDeadlineSeconds. A Job's deadline counts from the start of the Job, and "
+        "includes all its retries.",
     ),
     "image-pull": (
         "{who} {never_started}: its image {image} could not be pulled.",
         "Check the image's name and tag, the pod's imagePullSecrets and its imagePullPolicy.",
     ),
     "unschedulable": (
-        "{pod} never started: no node could take it.",
-        "Ask for less, loosen its node selector and affinity, tolerate the nodes' taints, or add "
-        "a node that fits.",
+        "{pod} never started: it could not be scheduled on any node.",
+        "Request fewer resources, loosen the pod's node selector and affinity, tolerate the "
+        "nodes' taints, or add a node that fits.",
     ),
     "config-error": (
         "{who} {never_started}: {message}.",
-        "Create the ConfigMap, Secret, key or volume that it refers to, in the pod's namespace, "
-        "or correct the pod's spec.",
+        "Create the ConfigMap, Secret, key or volume that the pod refers to, in the pod's "
+        "namespace, or correct the pod's spec.",
     ),
     "start-error": (
         "{who} could not be started.",
-        "Check that its command exists and is executable, and check its mounts and its user.",
+        "Check that the container's command exists and is executable, and check its mounts and "
+        "its user.",
     ),
     "probe-failed": (
         "{who} was killed because a probe failed.",
-        "If it was only slow or busy, raise the probe's timeoutSeconds or failureThreshold, or "
-        "add a startupProbe.",
+        "If the container was only slow or busy, raise the probe's timeoutSeconds or "
+        "failureThreshold, or add a startupProbe.",
     ),
     "deleted": (
         "{pod} was deleted before it had ended.",
-        "The record shows no failure in the job. The cluster's audit log says who deleted it.",
+        "The record shows no failure in the job. The cluster's audit log shows who deleted the "
+        "pod.",
     ),
     "node-lost": (
         "{pod} was lost with its node{node}.",
-        "Run it again, and look into the node. On spot nodes, let the job resume: inject it with "
-        "--checkpoints and --restore.",
+        "Run the job again, and investigate the node. On spot nodes, inject the job with "
+        "--checkpoints and --restore, so that it resumes from a checkpoint.",
     ),
     "unknown": (
-        "The record does not show what became of pod {name}.",
-        "Look at the pod, if it still exists, and at its node. A collector that keeps running "
-        "sees each pod's end.",
+        "The record does not show what happened to pod {name}.",
+        "Look at the pod, if it still exists, and at its node. To record how every pod ends, "
+        "keep a collector running (`jobtape collect`).",
     ),
 }
 # Where the reason that Kubernetes gave calls for other words than the cause alone.
 _BY_REASON = {
     "EvictionByEvictionAPI": (
-        "{pod} was evicted through the API, as by a node drain or an autoscaler.",
-        "Guard it with a PodDisruptionBudget, or let it resume: inject it with --checkpoints and "
-        "--restore.",
+        "{pod} was evicted through the API, for example by a node drain or an autoscaler.",
+        "Protect the pod with a PodDisruptionBudget. Or, to let the job resume from a "
+        "checkpoint, inject it with --checkpoints and --restore.",
     ),
     "DeletionByTaintManager evicted": (
         "{pod} was evicted by a NoExecute taint on its node{node}.",
-        "Tolerate that taint, or let the job resume: inject it with --checkpoints and --restore.",
+        "Tolerate that taint. Or, to let the job resume from a checkpoint, inject it with "
+        "--checkpoints and --restore.",
     ),
     STOP_REQUESTED: (
         "{pod} was stopped on request, by `jobtape stop`.",
-        "`jobtape rerun` submits it again, and with --resume goes on from its last checkpoint.",
+        "`jobtape rerun` submits the job again. Add --resume to continue from its last checkpoint.",
     ),
     "Suspended": (
         "{pod} was deleted because its job was suspended.",
@@ -93,21 +97,22 @@ _BY_REASON = {
     ),
     "StoppedByKueue": (
         "{pod} was stopped by Kueue: {message}.",
-        "Look at the conditions of its Workload, and submit it again.",
+        "Look at the conditions of the job's Kueue Workload, and submit the job again.",
     ),
     "SuccessfulDelete": (
         "{pod} was deleted by its controller before it had ended.",
-        "Ask its owner why, with kubectl describe. A Job does so when its deadline passes, when "
-        "it is suspended, and when other pods have used up its retries.",
+        "Run kubectl describe on the pod's owner to see why. A Job deletes its pods when its "
+        "deadline passes, when it is suspended, and when other pods have used up its retries.",
     ),
 }
 _RESTORE = (
     "{pod} never started: its checkpoint could not be restored.",
-    "Try the store with `jobtape check`, or submit the job without --restore to start afresh.",
+    "Test the store with `jobtape check`, or submit the job without --restore to start from "
+    "scratch.",
 )
 _INTERRUPTED = (
     "The process was stopped by a signal.",
-    "The record shows no failure. Run it again.",
+    "The record shows no failure. Run the command again.",
 )
 
 
@@ -124,7 +129,9 @@ def in_words(suspect: Suspect) -> tuple[str, str]:
         "code": _with_signal(suspect.exit_code)
         if diagnosis.cause == "error"
         else suspect.exit_code,
-        "limit": f"its limit is {limit}" if limit else "it has no limit, so the node ran out",
+        "limit": f"its limit is {limit}"
+        if limit
+        else "it has no memory limit, so the node itself ran out of memory",
         "image": container and container.image,
         "node": f" {state.node}" if state.node else "",
         "message": diagnosis.note and (diagnosis.note.message or diagnosis.note.reason).rstrip("."),
@@ -133,10 +140,15 @@ def in_words(suspect: Suspect) -> tuple[str, str]:
     summary, remedy = _template(suspect, is_local)
     if diagnosis.cause == "error" and suspect.exit_code in KILLED:
         probe = "a failed probe, " if container and container.probed else ""
-        remedy = f"It was killed, and the record does not say by what: {probe}the kernel for lack "
-        remedy += "of memory, or another process."
+        remedy = (
+            "The process was killed, and the record does not say by what. Possible causes are "
+            f"{probe}the kernel's OOM killer or another process."
+        )
     if diagnosis.cause == "error" and suspect.exit_code == TIMED_OUT:
-        remedy = "That is the code of `timeout`. If the command runs under it, raise its limit."
+        remedy = (
+            "The `timeout` command exits with this code when its time is up. If the job runs "
+            "under `timeout`, raise that time limit."
+        )
     return summary.format_map(facts), remedy.format_map(facts)
 
 

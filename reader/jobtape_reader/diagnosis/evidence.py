@@ -26,25 +26,28 @@ def from_state(suspect: Suspect) -> Iterator[str]:
             which = f" (start {exit.instance + 1})" if container.restarts else ""
             yield f"Container {container.name}{which} {_ended(exit)}."
         if diagnosis.exit and diagnosis.exit.message:
-            yield f"Its termination message: {diagnosis.exit.message.strip()}"
+            yield f"The container's termination message: {diagnosis.exit.message.strip()}"
         if container.running_since and container.restarts and state.status == "running":
-            yield f"It was restarted, and has run since {container.running_since:%F %T} UTC."
+            yield (
+                "The container was restarted, and has been running since "
+                f"{container.running_since:%F %T} UTC."
+            )
     if state.deleted:
-        yield f"The pod's deletion was asked for at {state.deleted:%F %T} UTC."
+        yield f"The pod's deletion was requested at {state.deleted:%F %T} UTC."
         yield from _ignored_signal(suspect, state.deleted)
     elif state.gone and diagnosis.cause == "unknown":
         yield "The pod was removed from the cluster while no recorder was watching it."
     elif state.status == "unknown":
-        yield f"Its recorder was last heard from at {suspect.time:%F %T} UTC."
+        yield f"The last heartbeat of the pod's recorder was at {suspect.time:%F %T} UTC."
 
 
 def from_tail(tail: Tail, suspect: Suspect) -> Iterator[str]:
     """Yield what the record lacks of the end of the pod's log."""
     if tail.is_cut_off:
-        yield "The end of its log is missing from the record."
+        yield "The end of the pod's log is missing from the record."
     yield from map(str, tail.damaged)
     if not tail.lines and suspect.diagnosis.cause == "error":
-        yield "The record has no line of its log."
+        yield "No line of the pod's log was recorded."
 
 
 def from_events(objects: Objects, said: list[str]) -> Iterator[str]:
@@ -92,13 +95,14 @@ def _ignored_signal(suspect: Suspect, deleted: datetime) -> Iterator[str]:
     ended = exit.finished if exit and was_killed else note and note.time
     if ended and (seconds := (ended - deleted).total_seconds()) > _LEAST_GRACE:
         yield (
-            f"It was still running {seconds:.0f} s later, until it had to be killed: it ignored "
-            "SIGTERM, or took too long. A PID 1 with no handler ignores it, as plain Python does."
+            f"The container was still running {seconds:.0f} s later, and had to be killed: it "
+            "ignored SIGTERM, or took too long to exit. A process that runs as PID 1 ignores "
+            "SIGTERM unless it installs a handler, and Python installs none by default."
         )
 
 
 def _ended(exit: Exit) -> str:
     reason = f" ({exit.reason})" if exit.reason not in ("", "Error", "Completed") else ""
     time = f" at {exit.finished:%F %T} UTC" if exit.finished else ""
-    cut = ", as its pod was being deleted" if exit.interrupted else ""
+    cut = ", while its pod was being deleted" if exit.interrupted else ""
     return f"ended with exit code {exit.code}{reason}{time}{cut}"

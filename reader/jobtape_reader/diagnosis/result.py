@@ -89,7 +89,7 @@ class Why(msgspec.Struct, kw_only=True):
     def assessment(self) -> str:
         """How sure the diagnosis is, and what it means for a retry."""
         retry = {
-            True: " Running it again may help.",
-            False: " Running it again unchanged is unlikely to help.",
+            True: " Running the job again may help.",
+            False: " Running the job again unchanged is unlikely to help.",
         }
         return f"Confidence: {self.confidence}.{'' if self.retry is None else retry[self.retry]}"

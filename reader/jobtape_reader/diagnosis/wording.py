@@ -26,8 +26,9 @@ _NAMES_SHOWN = 4
 _EXCEPTION_TYPE = re.compile(r"\b([A-Z]\w*(?:Error|Exception))\b")
 
 _FIND_THE_CRASH = (
-    "The fault is in native code. To see where, use a debugger, or PYTHONFAULTHANDLER=1 for "
-    "Python. Check that the image's compiled libraries were built for each other and this CPU."
+    "The fault is in native code. To see where, use a debugger, or set PYTHONFAULTHANDLER=1 for "
+    "Python. Check that the image's compiled libraries are compatible with each other and with "
+    "this CPU."
 )
 _FIND_THE_MESSAGE = (
     "Search the source of the program and its libraries for that message, to see which check "
@@ -38,14 +39,15 @@ _BY_CATEGORY = {
     "crash": ("The program crashed ({signal}).", _FIND_THE_CRASH),
     "out-of-memory": (
         "A worker was killed (SIGKILL), most likely by the kernel for lack of memory.",
-        "Raise resources.limits.memory, or run fewer workers in each pod, or load less at a time.",
+        "Raise resources.limits.memory, or run fewer workers in each pod, or load less data at a "
+        "time.",
     ),
     "missing-dependency": (
         "A command was not found.",
         "Install the command in the image, or correct its name or the PATH.",
     ),
     "access-denied": (
-        "A command was found, and could not be run.",
+        "A command was found, but could not be executed.",
         "Make it executable with chmod +x, and keep it off volumes that are mounted noexec.",
     ),
 }
@@ -81,20 +83,20 @@ def facts(blame: Blame, conclusion: Conclusion) -> Iterator[str]:
     reading, complaints = blame.witness.reading, blame.complaints
     names = _complainers(complaints)
     if rest := _rest_of_message(conclusion.finding):
-        yield f"The message goes on: {_cut(rest)}"
+        yield f"The error message continues: {_cut(rest)}"
     if quoted := next((x for x in complaints if x.finding is conclusion.finding), None):
         victim = _name(quoted.witness, quoted.finding.rank)
         yield f"The key line is from {victim}, at {_time(quoted.finding.line)}."
         if len(complaints) > 1:
-            yield f"Those that complained: {names}."
+            yield f"Errors about a late or missing peer came from {names}."
     elif complaints:
-        yield f"An echo from {names}: {_quoted(complaints[0].finding.line)}"
+        yield f"A follow-on error from {names}: {_quoted(complaints[0].finding.line)}"
     if last := blame.silence and blame.silence.last_line:
         yield f"The run's last output, at {_time(last)}: {_quoted(last)}"
     elif quoted and blame.is_replica_known and (last := reading.last_output):
         yield f"The last output of {_name(blame.witness, None)}, at {_time(last)}: {_quoted(last)}"
     for finding in reading.survived:
-        yield f"It outlived an error at {_time(finding.line)}: {_quoted(finding.line)}"
+        yield f"The job continued after an error at {_time(finding.line)}: {_quoted(finding.line)}"
 
 
 def _rest_of_message(finding: Finding | None) -> str:
@@ -113,7 +115,7 @@ def _of_fault(blame: Blame, conclusion: Conclusion) -> tuple[str, str] | None:
     finding = conclusion.finding
     if finding and finding.match and finding.category:
         meaning, remedy = _of_signature(finding.match, finding.line)
-        return meaning or _sentence("Its log says:", finding.line), remedy
+        return meaning or _sentence("The log says:", finding.line), remedy
     if conclusion.category in _BY_CATEGORY:
         what, remedy = _BY_CATEGORY[conclusion.category]
         signal = (finding and finding.signal) or blame.witness.ending.signal
@@ -152,31 +154,34 @@ def _of_silence(blame: Blame, silence: Silence) -> str:
     length = format_duration(timedelta(seconds=silence.seconds))
     usual = max(1, round(silence.usual_pause))
     rhythm = f"about every {usual} s" if usual > 1 else "every second"
-    behind = f" {_capital(_who(blame))} fell silent first." if blame.fell_behind else ""
+    behind = f" {_capital(_who(blame))} stopped printing first." if blame.fell_behind else ""
     if blame.rank is not None and not blame.fell_behind:
-        behind = f" Only {_who(blame)} had begun something else since its last step."
+        behind = f" Only {_who(blame)} had started other work since its last step."
     return f"The job hung: it printed nothing for {length}, after printing {rhythm}.{behind}"
 
 
 def _of_timeout(blame: Blame) -> str:
     if blame.is_replica_known and (blame.rank is not None or not blame.witness.reading.complaints):
-        first = "fell silent first" if blame.fell_behind else "hung"
+        first = "stopped printing first" if blame.fell_behind else "hung"
         return f"{_capital(_who(blame))} {first}, and the others timed out waiting for it."
-    return "The job hung until a rank timed out. The record does not show whom it waited for."
+    return (
+        "The job hung until a rank timed out. The record does not show which rank it was waiting "
+        "for."
+    )
 
 
 def _remedy_for_hang(blame: Blame, uses_nccl: bool) -> str:
     is_alone = blame.is_replica_known and blame.rank is None and not blame.complaints
     who = "the job" if is_alone else _who(blame) if blame.is_replica_known else "each rank"
     remedy = (
-        f"Find where {who} stops, by dumping its stacks while it hangs (`py-spy dump` for Python). "
-        "Look for a read, a lock or a data loader that blocks"
+        f"Find where {who} gets stuck, by dumping its stacks while it hangs (`py-spy dump` for "
+        "Python). Look for a read, a lock or a data loader that blocks"
     )
     remedy += "." if is_alone else ", and for a collective that only some ranks call."
     if uses_nccl:
-        remedy += " TORCH_NCCL_TRACE_BUFFER_SIZE=2000 records each rank's last collectives."
+        remedy += " Set TORCH_NCCL_TRACE_BUFFER_SIZE=2000 to record each rank's last collectives."
     if blame.complaints:
-        remedy += " If it was only slow, raise the timeout that the key line names."
+        remedy += " If the job was only slow, raise the timeout that the key line names."
     return remedy
 
 
@@ -189,16 +194,20 @@ def _of_absence(
     if not blame.is_replica_known:
         return f"{meaning} The record does not show which peer was at fault, or why.", remedy
     if conclusion.category == "rendezvous":
-        return f"{meaning} Only {who} did not complain, so it most likely never came.", remedy
+        return (
+            f"{meaning} Only {who} reported no such error, so it most likely never joined.",
+            remedy,
+        )
     if state.status == "succeeded":
         return (
-            f"{_capital(who)} exited with code 0 while the others were still at work.",
-            "Make every rank run the same number of steps: give them shards of one length, or "
+            f"{_capital(who)} exited with code 0 while the others were still running.",
+            "Make every rank run the same number of steps: give them shards of equal length, or "
             "use DistributedDataParallel's join().",
         )
     node = f", and at its node {state.node}" if state.node else ""
     return (
-        f"{_capital(who)} went away, and the others lost it. The record does not show why. {ended}",
+        f"{_capital(who)} went away, and the others lost their connection to it. The record does "
+        f"not show why. {ended}",
         f"Look at the end of the log of {who}{node}.",
     )
 

@@ -119,7 +119,7 @@ async def load_run(store: Store, name: str, *, use_roster: bool = False) -> RunR
     if len(matches) > 1:
         names = " or ".join(f"{attempts[0].namespace}/{wanted.name}" for attempts in matches)
         raise RunNotFoundError(
-            f"Several namespaces have a run {wanted.name}. Write {one_line(names)}."
+            f"Several namespaces have a run named {wanted.name}. Write {one_line(names)}."
         )
     [attempts] = matches
     if wanted.attempt and wanted.attempt > len(attempts):
@@ -209,7 +209,9 @@ async def _run_of_pod(
     found = list(compress(places, await in_parallel(has_it, [] if wanted.attempt else places)))
     if len({namespace for namespace, _ in found}) > 1:
         choices = " or ".join(f"{namespace}/{wanted.name}" for namespace, _ in found)
-        raise RunNotFoundError(one_line(f"Several namespaces have such a pod. Write {choices}."))
+        raise RunNotFoundError(
+            one_line(f"Several namespaces have a pod of that name. Write {choices}.")
+        )
     attempts = await load_attempts(store, *found[0], use_roster=use_roster) if found else []
     holders = (run for run in attempts[::-1] if wanted.name in (x.info.name for x in run.pods))
     return next(holders, None)

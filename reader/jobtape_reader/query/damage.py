@@ -10,7 +10,9 @@ from jobtape_archive.store.errors import DamagedObjectError
 
 def raise_if_damaged(errors: Iterable[DamagedObjectError]) -> None:
     if messages := list(dict.fromkeys(one_line(str(error)) for error in errors)):
-        raise JobtapeError("\n  ".join(["This was left out:", *messages]))
+        raise JobtapeError(
+            "\n  ".join(["These objects could not be read, and were skipped:", *messages])
+        )
 
 
 def warn_of_damage(errors: Iterable[DamagedObjectError]) -> None:

@@ -92,8 +92,8 @@ def _seen_by_jobtape(pod: PodRecord) -> Iterator[TimelineEvent]:
             if exit.finished:
                 yield event(exit.finished, "Exited", words)
     if state.deleted:
-        yield event(state.deleted, "Deleting", "The pod's deletion was asked for")
+        yield event(state.deleted, "Deleting", "The pod's deletion was requested")
     for change in state.changes:
         yield event(change.time, change.status, change.reason)
     if pod.status != state.status:
-        yield event(pod.last_heard, pod.status, "Nothing was heard of the pod after this")
+        yield event(pod.last_heard, pod.status, "No recorder reported on the pod after this time")

@@ -35,7 +35,9 @@ class Requirement(NamedTuple):
 def parse_selector(text: str) -> list[Requirement]:
     """Parse a label selector as kubectl takes it. Raises UsageError."""
     if not isinstance(text, str):
-        raise UsageError(f"A selector is text, such as 'team=vision', and not {text!r:.80}.")
+        raise UsageError(
+            f"A label selector must be a string, such as 'team=vision', not {text!r:.80}."
+        )
     if len(text) > _LONGEST_SELECTOR:
         raise UsageError(f"The selector is over {_LONGEST_SELECTOR} characters. Shorten it.")
     return [_requirement(term.strip()) for term in _TERM.findall(text) if term.strip()]

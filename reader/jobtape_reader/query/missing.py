@@ -30,12 +30,16 @@ async def missing_objects(run: RunRecord, pod: PodRecord, logs: list[StoredLog])
     lost_writers = sorted({layout.writer_key(folder, writer) for writer in writers} - present)
     messages = [f"{key} is missing from the store." for key in gone]
     messages += [
-        f"{key} is missing from the store, or its recorder was killed as it began."
+        f"{key} is missing from the store, or the recorder was killed before it first wrote that "
+        "file."
         for key in lost_writers
     ]
     has_summary = any(writer.outputs for writer in pod.writers)
     if not (has_summary or lost_writers) and await _exists(store, Manifest(store, folder).key):
-        messages.append("The file of the writer that stored its outputs is missing from the store.")
+        messages.append(
+            "The pod has stored outputs, but the file in writers/ of the recorder that uploaded "
+            "them is missing from the store."
+        )
     return messages
 
 

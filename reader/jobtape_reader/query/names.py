@@ -26,8 +26,8 @@ def parse_run(text: str) -> RunName:
     match = _RUN.fullmatch(text)
     if not match:
         raise UsageError(
-            f"{text[:300]!r} is not a run's name. Write NAMESPACE/NAME or NAME, "
-            "and add @1 for the first attempt."
+            f"{text[:300]!r} is not a valid run name. Write NAME or NAMESPACE/NAME. To choose an "
+            "attempt, add its number, as in NAME@1."
         )
     return RunName(match[1], match[2], int(match[3]) if match[3] else None)
 
@@ -46,7 +46,9 @@ def in_namespace(run: str, namespace: str | None) -> str:
 def check_namespace(text: str) -> None:
     """Raise UsageError for text that cannot be a namespace's folder in the store."""
     if not re.fullmatch(_PART, text):
-        raise UsageError(f"{text[:300]!r} is not a namespace's name. Write one such as `default`.")
+        raise UsageError(
+            f"{text[:300]!r} is not a valid namespace name. Write one such as `default`."
+        )
 
 
 def no_such_run(text: str, store_url: str, known: list[str]) -> RunNotFoundError:
@@ -54,7 +56,7 @@ def no_such_run(text: str, store_url: str, known: list[str]) -> RunNotFoundError
     if close := close_names(text, known):
         advice = f"Did you mean {one_line(' or '.join(close))}?"
     elif known:
-        advice = "`jobtape ls` lists its runs."
+        advice = "`jobtape ls` lists the runs in that store."
     else:
         advice = "No run was found there at all: check --store or JOBTAPE_STORE."
     return RunNotFoundError(f"There is no run {text} in {store_url}. {advice}")

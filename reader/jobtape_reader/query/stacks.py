@@ -39,8 +39,8 @@ def stacks_of_stall(run: RunRecord, number: int | None) -> StacksOfStall:
     stalls = stalls_of(run)
     if number is not None and not 1 <= number <= len(stalls):
         raise UsageError(
-            f"There is no stall {number}: {run.full_name} had {len(stalls)}. "
-            "`jobtape events` lists them."
+            f"There is no stall {number}. The number of stalls in {run.full_name} is "
+            f"{len(stalls)}, and `jobtape events` lists them."
         )
     if not stalls:
         return StacksOfStall()

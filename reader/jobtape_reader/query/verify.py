@@ -114,7 +114,7 @@ def _add_log(result: Verification, pod: PodRecord, log: StoredLog, audit: Audit)
         facts = hole.reason, hole.since, hole.until
         result.findings.append(Defect(kind, describe(hole), *place, *facts))
     if verdict.state == "open":
-        result.findings.append(Defect("open", "It is still being recorded.", *place))
+        result.findings.append(Defect("open", "The log is still being recorded.", *place))
 
 
 def _unrecorded(pod: PodRecord, logs: list[StoredLog]) -> Iterator[Defect]:
@@ -133,5 +133,8 @@ def _unrecorded(pod: PodRecord, logs: list[StoredLog]) -> Iterator[Defect]:
     for container, of_one in groupby(logs, key=lambda log: log.container):
         numbers = {log.instance for log in of_one}
         if missing := sorted(set(range(max(numbers))) - numbers):
-            message = f"{len(missing)} of its instances have no log, from this one on."
+            message = (
+                f"No log was recorded for {len(missing)} of this container's starts. This is the "
+                "first start without one."
+            )
             yield Defect("unrecorded", message, name, container, missing[0])

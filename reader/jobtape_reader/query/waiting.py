@@ -33,7 +33,8 @@ def until_started(store: Store, name: str, asked: datetime) -> RunRecord:
             return started[0] if len(started) == 1 else find_run(store, name)
         if not looks and runs:
             log.info(
-                "%s has ended, so this waits for its next attempt. To read it, leave out --wait.",
+                "%s has ended, so jobtape is waiting for its next attempt. To read the attempt "
+                "that has ended, leave out --wait.",
                 runs[0].full_name,
             )
         elif not looks:

@@ -46,7 +46,7 @@ def diff(before: RunRecord, after: RunRecord, signatures: SignatureSet | None = 
     changes.sort(key=lambda change: get_args(Section).index(change.section))
     notes = [
         f"The spec of {run.full_name} was not recorded, so its command, environment and most of "
-        "its resources are not compared. A sidecar needs --monitor-spec for that."
+        "its resources are not compared. To record the spec, give the sidecar --monitor-spec."
         for run, specs in ((before, old), (after, new))
         if not (specs.recorded or run.pods[-1].info.command)
     ]

@@ -78,7 +78,7 @@ def make_filter(
     if namespace is not None:
         check_namespace(namespace)
     if limit is not None and (not isinstance(limit, SupportsIndex) or limit < 1):
-        raise UsageError(f"A limit cannot be {limit!r} runs. Give 1 or more.")
+        raise UsageError(f"The limit cannot be {limit!r}. Give a whole number of runs, 1 or more.")
     run = None if name is None else parse_run(in_namespace(name, namespace))
     return RunFilter(
         namespace=run.namespace if run else namespace,

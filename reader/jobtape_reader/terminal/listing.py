@@ -19,14 +19,20 @@ def notes_on(listing: Listing, wanted: RunFilter, url: str) -> Iterator[str]:
     if count := listing.undiagnosed:
         attempts = "1 attempt" if count == 1 else f"{count} attempts"
         verb = "Left out" if wanted.categories else "No cause is shown for"
-        yield f"{verb} {attempts} with no stored diagnosis. `jobtape compact` stores them."
+        yield (
+            f"{verb} {attempts} with no stored diagnosis. Run `jobtape compact` to store the "
+            "missing diagnoses."
+        )
     elif listing.unindexed >= _WORTH_AN_INDEX:
-        yield f"{listing.unindexed} ended runs are not in the index. `jobtape compact` adds them."
+        yield (
+            f"{listing.unindexed} ended runs are not in the index, which slows this command down. "
+            "Run `jobtape compact` to add them."
+        )
     if listing.outdated:
         yield (
-            f"Diagnoses that are by other rules or another version: {listing.outdated}. "
-            "`jobtape compact` renews them, with the rules that it is given."
+            "Stored diagnoses that were made with other rules or by another version of jobtape: "
+            f"{listing.outdated}. To update them, run `jobtape compact` with your rules."
         )
     if listing.indexed:
         age = format_duration(clock.now() - listing.indexed)
-        yield f"The index is {age} old. --refresh reads the runs themselves."
+        yield f"The index is {age} old. Add --refresh to read each run directly."

@@ -22,16 +22,16 @@ def stats_text(stats: Stats) -> str:
         )
         parts.append(as_table(("FINGERPRINT", *columns, "LINE"), rows))
         if more := len(stats.fingerprints) - len(shown):
-            parts[-1] += f"\n{more} more are in -o json."
+            parts[-1] += f"\n{more} more fingerprints are not shown. Use -o json to see them all."
     if stats.nodes:
         nodes = (
             (x.node, x.attempts, x.failures, x.expected, ", ".join(x.categories))
             for x in stats.nodes
         )
         table = as_table(("NODE", "ATTEMPTS", "FAILURES", "EXPECTED", "CATEGORIES"), nodes)
-        parts.append(f"Nodes that fail more than their share:\n{table}")
+        parts.append(f"Nodes with more failures than expected:\n{table}")
     elif stats.failures:
-        parts.append("No node fails more than its share.")
+        parts.append("No node has more failures than expected.")
     return "\n\n".join(parts)
 
 

@@ -11,7 +11,7 @@ def as_text(run_name: str, answer: Why) -> str:
     is_told = answer.category == "hang" or (answer.key_line and answer.confidence != "low")
     sections = {
         "Key line": [*answer.frames, answer.key_line] if answer.key_line else [],
-        "Where it stands": [] if answer.key_line else answer.frames,
+        "Where it is stuck": [] if answer.key_line else answer.frames,
         "Remedy": [answer.remedy] if answer.remedy else [],
         "Evidence": answer.evidence,
         "Last lines": [] if is_told else [line.expandtabs() for line in answer.last_lines],

@@ -59,20 +59,27 @@ class Download:
             self.failures.append(f"{file.path} clashes with a file or folder that is already there")
         except OSError as error:
             if error.errno == errno.ENAMETOOLONG:
-                self.failures.append(f"{file.path} has too long a path for this file system")
+                self.failures.append(
+                    f"{file.path} has a path that is too long for this file system"
+                )
                 return
             raise JobtapeError(
-                f"Cannot write {file.path} in {self._dest} ({error.strerror}). Make room or choose "
-                "a folder that you may write, and run it again: what has arrived is kept."
+                f"Cannot write {file.path} in {self._dest} ({error.strerror}). Free some space or "
+                "choose a writable folder, and run the command again. Files that are already "
+                "downloaded are kept."
             ) from error
 
     def _target(self, path: str) -> Path:
         name = to_name(path)
         if not stays_inside(name):
-            raise _BadFileError("is not a path inside the folder, and is refused")
+            raise _BadFileError(
+                "was refused, because its path is not inside the destination folder"
+            )
         target = self._dest.joinpath(*name.split("/"))
         if not self._inside(target.parent):
-            raise _BadFileError("lies behind a link that leaves the folder, and is refused")
+            raise _BadFileError(
+                "was refused, because a symlink in its path points outside the destination folder"
+            )
         _make_folders(target.parent)
         return target
 
@@ -80,7 +87,9 @@ class Download:
         # With `..` only at its start, no later link can turn it outwards.
         link = posixpath.normpath(to_name(file.entry.link or "."))
         if "\0" in link or posixpath.isabs(link) or not self._inside(target.parent / link):
-            raise _BadFileError("is a link that leaves the folder, and is refused")
+            raise _BadFileError(
+                "was refused, because it is a symlink that points outside the destination folder"
+            )
         temporary = _temporary(target, "link")
         temporary.unlink(missing_ok=True)
         temporary.symlink_to(link)

@@ -60,7 +60,10 @@ def _write_outputs(run: RunRecord, found: dict[str, Any], folder: Path) -> None:
     finally:
         if path.exists():
             path.replace(folder / "spec.json.from-the-job")
-            log.warning("The job has a spec.json of its own. It is now spec.json.from-the-job.")
+            log.warning(
+                "The job has a spec.json of its own. That file was exported as "
+                "spec.json.from-the-job."
+            )
         path.write_bytes(text)
 
 

@@ -74,7 +74,11 @@ def pull(
         _warn(found, done)
         if done.failures:
             lines = _shortened(sorted(done.failures))
-            raise JobtapeError("\n  ".join([f"The rest is in {folder}, but:", *lines]))
+            raise JobtapeError(
+                "\n  ".join(
+                    [f"Some files could not be downloaded. The others are in {folder}.", *lines]
+                )
+            )
         raise_if_damaged(damaged)
         rows = [row for inner, history in histories.items() for row in rows_of(history, inner)]
         return Pulled(sorted(done.written), sorted(rows, key=lambda row: row.path))
@@ -119,7 +123,11 @@ async def _checkpoint(run: RunRecord, wanted: str, pod: str | None) -> History:
 
 
 def guess_note(checkpoint: Checkpoint) -> str:
-    return " (a guess: no marker proves that it was finished)" if checkpoint.guess else ""
+    return (
+        " (a guess: no marker file confirms that the trainer finished writing it)"
+        if checkpoint.guess
+        else ""
+    )
 
 
 def _no_checkpoint(
@@ -127,14 +135,17 @@ def _no_checkpoint(
 ) -> str:
     if named:
         return (
-            f"{run.full_name} has no whole checkpoint, only {', '.join(map(str, named[-3:]))}. "
-            "`jobtape pull` without --checkpoint gives what there is."
+            f"{run.full_name} has no whole checkpoint, only {', '.join(map(str, named[-3:]))}. To "
+            "download the files that were stored, run `jobtape pull` without --checkpoint."
         )
     if every:
         names = ", ".join(dict.fromkeys(each.name for each in every[-10:]))
-        return f"{run.full_name} has no checkpoint {name}. Write latest, or one of: {names}."
+        return (
+            f"{run.full_name} has no checkpoint {name}. Give --checkpoint the word latest, or one "
+            f"of: {names}."
+        )
     earlier = f", or try {run.name}@{run.attempt - 1}" if run.attempt > 1 else ""
-    return f"{run.full_name} has no checkpoint. Record it with --checkpoints GLOB{earlier}."
+    return f"{run.full_name} has no checkpoint. Record the job with --checkpoints GLOB{earlier}."
 
 
 def byte_counter(files: list[StoredFile], progress: Progress | None) -> Callable[[int], None]:
@@ -154,10 +165,13 @@ def _warn(found: PodFiles, done: Download) -> None:
     lines = [f"{each}." for each in found.left_out]
     lines += [f"{file.path}: {file.detail}." for file in found.files if file.entry.state != "whole"]
     lines += [
-        f"{file.path}: it is newer than its manifest, and unchecked." for file in done.unchecked
+        f"{file.path}: it was stored after the last manifest, so its checksum could not be checked."
+        for file in done.unchecked
     ]
     lines += [
-        f"{path}: it is a link to what is not stored." for path in done.written if not path.exists()
+        f"{path}: it is a symlink whose target is not stored."
+        for path in done.written
+        if not path.exists()
     ]
     for line in _shortened(lines):
         log.warning("%s", line)

@@ -243,7 +243,9 @@ def test_an_error_that_was_outlived_is_named_as_that():
     found = diagnose([*traceback(REFUSED, top="fetch"), *steps(1, 5)])
 
     assert (found.category, found.confidence, found.retry) == ("unknown", "low", None)
-    assert any(fact.startswith("It outlived") and REFUSED in fact for fact in found.evidence)
+    assert any(
+        fact.startswith("The job continued after") and REFUSED in fact for fact in found.evidence
+    )
 
 
 @pytest.mark.parametrize(

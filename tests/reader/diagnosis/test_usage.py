@@ -63,7 +63,7 @@ def test_a_leak_has_its_rate(store):
 
     assert found.memory.growth_bytes_per_hour == pytest.approx(34 * MIB, rel=0.05)
     assert "34Mi an hour" in found.summary
-    assert "each 1Gi more lasts 1d6h" in found.remedy
+    assert "each extra 1Gi lasts 1d6h" in found.remedy
 
 
 def test_a_low_limit_has_one_to_ask_for(store):

@@ -88,9 +88,9 @@ def test_behind_a_proxy_it_answers_to_the_names_that_it_is_given(store):
         (["--token-file=none"], "Cannot read none"),
         (["--path-prefix=/a/../b"], "cannot be a path prefix"),
         (["--path-prefix={x}"], "cannot be a path prefix"),
-        (["--allow-host=https://runs.example/"], "not a host's name"),
-        (["-n", ".."], "not a namespace's name"),
-        (["--store=s3://runs/{namespace}"], "Name each one"),
+        (["--allow-host=https://runs.example/"], "not a valid host name"),
+        (["-n", ".."], "not a valid namespace name"),
+        (["--store=s3://runs/{namespace}"], "Give -n for each"),
     ],
 )
 def test_settings_that_are_unsafe_or_wrong_are_refused(flags, said):
@@ -127,7 +127,7 @@ def test_a_link_survives_signing_in(visit, serve, archive):
     viewer = serve(archive.url, token=TOKEN, path_prefix="tapes/")
     page = visit("ml/long@1/logs?at=13:00", viewer, failures=["401"])
     page.keyboard.type("a guess\n")
-    expect(page.get_by_role("alert")).to_contain_text("That is not the token")
+    expect(page.get_by_role("alert")).to_contain_text("That token is not correct")
 
     page.fill("[name=token]", TOKEN)
     page.keyboard.press("Enter")

@@ -148,7 +148,7 @@ def test_a_search_shows_its_progress_and_can_be_cancelled_and_continued(visit, m
     expect(page.locator("#found output")).to_contain_text("Cancelled at")
     assert len(held) <= 1
     page.unroute("**/search?*after=*")
-    page.click("text=Search on")
+    page.click("text=Continue search")
     expect(page.locator("#found output")).to_have_text("1 matching line.")
     expect_in_view(page, MIDDLE_ERROR)
 
@@ -212,7 +212,7 @@ def test_following_gives_late_lines_and_new_pods_once_and_stops_at_the_end(
     shown = visible_log(page)
     assert sorted(shown) == sorted(["stored late", "a new pod", *(f"line {x}" for x in range(70))])
     expect(page.locator("header .pill")).to_have_text("succeeded")
-    expect(page.locator("#log-status")).to_contain_text("No more lines will come")
+    expect(page.locator("#log-status")).to_contain_text("No more lines will be recorded")
     expect(page.locator("#follow")).to_be_hidden()
     expect(page.locator("#filter option").last).to_have_text("worker-2")
 

@@ -265,7 +265,7 @@ def test_a_wide_run_shows_the_pod_to_blame_and_any_other_on_request(visit, store
     assert run_printed(printed_commands(page)[0], store.url).count(b"wide-") == 40
 
     page.select_option("select", "worker-39")
-    page.click("text=Show its sections")
+    page.click("text=Show this replica")
 
     expect(page.locator(".lane .who")).to_have_text(["worker-39"])
 

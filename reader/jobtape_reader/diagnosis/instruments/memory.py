@@ -65,7 +65,7 @@ def story_of(series: Sequence[Sample], ended: datetime, *, hit_limit: bool) -> M
             return _of_steady_use(use, usual, full)
         if story := _of_spike(use, points, ended.timestamp(), full):
             return story
-    seen = f"Its memory was last seen at {_of_limit(use.last_bytes, limit)}"
+    seen = f"Memory use was last measured at {_of_limit(use.last_bytes, limit)}"
     return MemoryStory(use, f"{seen}, {_span(unseen)} before the end.")
 
 
@@ -122,22 +122,23 @@ def _usual_size(points: Sequence[Point]) -> int:
 
 def _of_leak(use: MemoryUse, growth: Growth) -> MemoryStory:
     remedy = (
-        "Find what is kept from step to step, such as a cache or a list of tensors that still have "
-        "their graphs; tracemalloc or memray shows it. A higher limit only puts the end off: each "
-        f"1Gi more lasts {_span(2**30 / growth.rate)}."
+        "Use tracemalloc or memray to find what accumulates from step to step, such as a cache "
+        "or a list of tensors that still hold their autograd graphs. A higher limit only delays "
+        f"the failure: each extra 1Gi lasts {_span(2**30 / growth.rate)}."
     )
     if growth.last.time - growth.first.time < _LONG_LEAK:
-        remedy += " If it was only loading its data, load less at a time, or raise the limit."
+        remedy += " If the job was only loading its data, load less at a time, or raise the limit."
     use = replace(use, pattern="leak", growth_bytes_per_hour=round(growth.rate * 3600))
-    return MemoryStory(use, f"It looks like a leak: its memory {growth}.", remedy)
+    return MemoryStory(use, f"This looks like a leak: memory use {growth}.", remedy)
 
 
 def _of_steady_use(use: MemoryUse, usual: int, limit: int) -> MemoryStory:
     wanted = round_up_size(_ROOM_FOR_STEADY_USE * limit)
     return MemoryStory(
         replace(use, pattern="steady", suggested_limit_bytes=wanted),
-        f"The limit is too low: its memory had long been at about {_of_limit(usual, limit)}.",
-        f"Raise resources.limits.memory, and the request with it, to {format_size(wanted)}.",
+        "The limit is too low: memory use had long been steady at about "
+        f"{_of_limit(usual, limit)}.",
+        f"Raise resources.limits.memory and resources.requests.memory to {format_size(wanted)}.",
     )
 
 
@@ -155,16 +156,16 @@ def _of_spike(
     wanted = round_up_size(_ROOM_FOR_A_SPIKE * limit)
     return MemoryStory(
         replace(use, pattern="spike", suggested_limit_bytes=wanted),
-        f"It was a spike: its memory stood at about {_of_limit(usual, limit)}, and then reached "
-        f"the limit within {_span(rise)}.",
-        "Look at what the job began just before its end, such as an evaluation, a save or an "
-        "unusually large batch. The record cannot show how much that needs, so try "
-        f"resources.limits.memory of {format_size(wanted)}.",
+        f"This was a spike: memory use stayed at about {_of_limit(usual, limit)}, and then "
+        f"reached the limit within {_span(rise)}.",
+        "Look at what the job started just before it died, such as an evaluation, a checkpoint "
+        "save or an unusually large batch. The record cannot show how much memory that needs, so "
+        f"try setting resources.limits.memory to {format_size(wanted)}.",
     )
 
 
 def _of_limit(size: int, limit: int | None) -> str:
-    return f"{format_size(size)} ({size / limit:.0%} of its limit)" if limit else format_size(size)
+    return f"{format_size(size)} ({size / limit:.0%} of the limit)" if limit else format_size(size)
 
 
 def _span(seconds: float) -> str:

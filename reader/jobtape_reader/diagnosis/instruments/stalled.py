@@ -33,8 +33,8 @@ _OUTLIVED = timedelta(minutes=2)
 _SAME_TIME = timedelta(seconds=1)  # Kubernetes' times are in whole seconds
 _STALLS_SHOWN, _FRAMES_SHOWN = 3, 5
 _WITHOUT_STACKS = (
-    "Dump the stack of each rank with `py-spy dump`, and look for the one that differs. With "
-    "--inspect, jobtape does that by itself."
+    "Dump the stack of each rank with `py-spy dump`, and look for the one that differs. If you "
+    "record the job with --inspect, jobtape dumps the stacks automatically."
 )
 
 
@@ -76,7 +76,7 @@ def _blame_the_stall(answer: Why, stall: Stall) -> None:
         answer.explain(f"The job hung: it made no progress for {length}, from {since}.")
     else:
         if answer.time:
-            answer.evidence = [f"Earlier, and outlived: {answer.summary}"]
+            answer.evidence = [f"The job continued after an earlier failure: {answer.summary}"]
         answer.summary = (
             f"The job has stalled: it has made no progress for {length}, since {since}."
         )
@@ -86,7 +86,7 @@ def _blame_the_stall(answer: Why, stall: Stall) -> None:
     answer.conclude("hang", "medium")
     answer.replica, answer.rank, answer.frames, answer.remedy = None, None, [], _WITHOUT_STACKS
     if not stall.ended:
-        answer.remedy += " If it is only slow, give it a longer --stall-after."
+        answer.remedy += " If the job is only slow, set a longer --stall-after."
 
 
 def _blame_by_the_logs(
@@ -101,31 +101,42 @@ def _blame_by_the_logs(
         info = (odd.witness if odd else witnesses[0]).suspect.info
         _name(answer, run, info.name, info.replica, odd.rank if odd else None)
     if odd:
-        how = "fell silent first" if odd.fell_behind else "alone had begun something else"
-        answer.evidence.insert(0, f"By the logs, {_who(run, info.replica, odd.rank)} {how}.")
+        how = (
+            "stopped printing first"
+            if odd.fell_behind
+            else "was the only one to start other work after its last step"
+        )
+        answer.evidence.insert(
+            0, f"According to the logs, {_who(run, info.replica, odd.rank)} {how}."
+        )
 
 
 def _blame_by_the_stacks(answer: Why, run: RunRecord, stacks: StacksOfStall) -> None:
     groups = group_stacks(stacks.pods)
     workers = [group for group in groups if group.role == "worker" and group.frames]
-    answer.evidence += dict.fromkeys(f"No stacks: {x.problem}" for x in groups if x.problem)
+    answer.evidence += dict.fromkeys(
+        f"A stack could not be taken: {x.problem}" for x in groups if x.problem
+    )
     answer.evidence += map(str, stacks.damaged)
     if not workers:
         return
     unseen = [x for x in stacks.without if role_of(x.replica) < Role.LAUNCHER]
     if unseen:
         answer.evidence.append(
-            f"There are no stacks of {len(unseen)} of its pods, such as {unseen[0].name}."
+            f"No stacks were recorded for {len(unseen)} of the run's pods, such as "
+            f"{unseen[0].name}."
         )
     odd, *others = workers
     is_alone = not others and not unseen and not any(x.problem for x in groups)
     if not odd.odd or not (others or is_alone):
         place = max(workers, key=lambda group: len(group.processes))
         waiting = _waiting(place, is_over=bool(answer.stalls[-1].ended))
-        answer.summary += f" The stacks single out no rank: {waiting} at {_place(place.place)}."
+        answer.summary += (
+            f" The stacks do not point to one rank: {waiting} at {_place(place.place)}."
+        )
         answer.remedy = (
-            "`jobtape stacks` shows them all. If every rank is in the same collective, suspect the "
-            "network or a GPU, and run it again with NCCL_DEBUG=INFO."
+            "`jobtape stacks` shows all the stacks. If every rank is in the same collective, "
+            "suspect the network or a GPU, and run the job again with NCCL_DEBUG=INFO."
         )
         return
     _blame_the_odd_one(answer, run, odd, others)
@@ -159,9 +170,9 @@ def _blame_the_odd_one(
     is_clear = is_one and any(map(is_in_a_collective, others)) and not is_in_a_collective(odd)
     answer.confidence = "high" if is_clear else answer.confidence
     answer.remedy = (
-        f"Look at why {odd.place.file}:{odd.place.line} does not return: a read, a lock or a data "
-        "loader that blocks, or a collective that only some ranks call. `jobtape stacks` shows "
-        "every process."
+        f"Find out why {odd.place.file}:{odd.place.line} does not return. Common causes are a "
+        "read, a lock or a data loader that blocks, or a collective that only some ranks call. "
+        "`jobtape stacks` shows every process."
     )
 
 
@@ -195,8 +206,8 @@ def _frame_text(frame: Frame) -> str:
 
 
 def _in_words(stall: Stall) -> str:
-    began = f"It stalled at {stall.since:%F %T} UTC"
+    began = f"The job stalled at {stall.since:%F %T} UTC"
     if not stall.ended:
         return f"{began}, and has made no progress since."
     length = format_duration(stall.ended - stall.since)
-    return f"{began}, and {f'resumed after {length}' if stall.resumed else 'never went on'}."
+    return f"{began}, and {f'resumed after {length}' if stall.resumed else 'never resumed'}."

@@ -54,7 +54,7 @@ def _add_memory(answer: Why, samples: Samples, ended: datetime) -> None:
     else:
         answer.evidence.insert(0, story.summary)
     answer.memory = story.use
-    answer.evidence.append(f"Its memory was sampled from: {series[-1].source}.")
+    answer.evidence.append(f"The source of the memory samples is {series[-1].source}.")
 
 
 def _of_instance(series: Sequence[Sample], time: datetime) -> list[Sample]:
@@ -88,8 +88,9 @@ def _add_memory_to_spare(answer: Why, run: RunRecord) -> None:
         )
     elif (peak := max(point.size for point in points)) >= _CLOSE_TO_THE_LIMIT * limit:
         answer.evidence.append(
-            f"The memory of {who} reached {peak / limit:.0%} of its limit of {format_size(limit)}. "
-            f"A limit of {format_size(round_up_size(_HEADROOM * peak))} would leave it room."
+            f"The memory of {who} reached {peak / limit:.0%} of its limit of "
+            f"{format_size(limit)}. A limit of {format_size(round_up_size(_HEADROOM * peak))} "
+            "would leave some headroom."
         )
 
 
@@ -109,7 +110,9 @@ def _add_throttling(answer: Why, pods: Sequence[PodRecord]) -> None:
         )
     if answer.category in _FOR_BEING_SLOW:
         answer.summary += f" {fact}"
-        answer.remedy = f"Raise resources.limits.cpu, or remove it. Otherwise: {answer.remedy}"
+        answer.remedy = (
+            f"Raise resources.limits.cpu, or remove it. If that does not help: {answer.remedy}"
+        )
     else:
         answer.evidence.append(fact)
 

@@ -8,15 +8,15 @@ from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.samples import xids_of
 
 _OF_THE_HARDWARE = {
-    48: "an ECC error of two bits",
-    62: "a halt of its microcontroller",
+    48: "a double-bit ECC error",
+    62: "an internal microcontroller halt",
     64: "a failure to retire bad memory",
     74: "an NVLink error",
     79: "the GPU has fallen off the bus",
     94: "a contained ECC error",
     95: "an uncontained ECC error",
-    119: "a timeout of its firmware",
-    120: "an error of its firmware",
+    119: "a firmware timeout",
+    120: "a firmware error",
     140: "an ECC error that was not recovered",
 }
 _OF_A_KERNEL = (13, 31, 43)
@@ -46,7 +46,10 @@ def add_xid(answer: Why, run: RunRecord) -> None:
     elif xid.xid in _OF_A_KERNEL and answer.category == "unknown":
         answer.conclude("gpu-kernel", "medium")
         answer.explain(_fact(xid, pod))
-        answer.remedy = "A kernel most likely made a bad access. Run it under compute-sanitizer."
+        answer.remedy = (
+            "A GPU kernel most likely made an invalid memory access. Run the job under "
+            "compute-sanitizer."
+        )
     else:
         answer.evidence.insert(0, _fact(xid, pod))
 
@@ -55,7 +58,9 @@ def _blame_the_gpu(answer: Why, xid: Sample, pod: PodRecord) -> None:
     answer.explain(_fact(xid, pod))
     answer.conclude("gpu-hardware", "high")
     node = f"node {pod.state.node}" if pod.state and pod.state.node else "the node"
-    answer.remedy = f"Cordon {node} and have its GPU checked with `dcgmi diag`. Resume on another."
+    answer.remedy = (
+        f"Cordon {node} and have its GPU checked with `dcgmi diag`. Resume the job on another node."
+    )
     if pod.info.name != answer.pod:
         exit_code = pod.state.exit_code if pod.state else None
         answer.pod, answer.rank, answer.exit_code = pod.info.name, None, exit_code
@@ -65,5 +70,6 @@ def _blame_the_gpu(answer: Why, xid: Sample, pod: PodRecord) -> None:
 def _fact(xid: Sample, pod: PodRecord) -> str:
     meaning = f" ({_OF_THE_HARDWARE[xid.xid]})" if xid.xid in _OF_THE_HARDWARE else ""
     return (
-        f"{xid.gpu} of pod {pod.info.name} reported Xid {xid.xid}{meaning} by {xid.time:%F %T} UTC."
+        f"{xid.gpu} of pod {pod.info.name} reported Xid {xid.xid}{meaning} at or before "
+        f"{xid.time:%F %T} UTC."
     )

@@ -108,7 +108,7 @@ def _rule(node: yaml.Node) -> Signature:
     rule = msgspec.convert(fields, Signature, strict=False)
     lines = rule.sample.splitlines()
     if lines and not any(SignatureSet([rule]).match(line, lambda: rule.sample) for line in lines):
-        problem = "this rule does not match its own sample. Correct one or the other."
+        problem = "this rule does not match its own sample. Correct the pattern or the sample."
         raise _BadRuleError(node.start_mark.line, problem)
     return rule
 
@@ -122,7 +122,7 @@ def _field(key: yaml.Node, value: yaml.Node, earlier: dict[str, str]) -> str:
     if name in earlier:
         raise _BadRuleError(line, f"this rule has {name} twice. Begin each rule with a dash.")
     if not isinstance(value, yaml.ScalarNode):
-        raise _BadRuleError(line, f"{name} must be one piece of text. Put it in single quotes.")
+        raise _BadRuleError(line, f"{name} must be a single string. Put it in single quotes.")
     text: str = value.value.strip("\n")
     if name == "retry":
         text = _BOOLEANS.get(text.lower(), text)
@@ -143,13 +143,17 @@ def _check_pattern(name: str, pattern: str, line: int) -> None:
         matches_anything = compiled(pattern).search("")
     except re2.error as error:
         reason = error.args[0].decode(errors="replace")[:200]
-        advice = "Put a backslash before a character that stands for itself. Lookaround and "
+        advice = (
+            "To match a special character literally, put a backslash before it. Lookaround and "
+        )
         advice += "backreferences are not supported: use `unless` or `near`."
         raise _BadRuleError(
             line, f"{name} is not a regular expression: {reason}. {advice}"
         ) from None
     if matches_anything:
-        raise _BadRuleError(line, f"{name} matches even an empty line. Give it words to look for.")
+        raise _BadRuleError(
+            line, f"{name} matches even an empty line. Make the pattern require some text."
+        )
 
 
 def _choices(given: str, known: tuple[str, ...]) -> str:

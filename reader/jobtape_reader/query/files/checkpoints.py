@@ -46,7 +46,7 @@ def lost_parts(pod: PodRecord, parts: list[Part], found: list[Checkpoint]) -> li
     ]
     unnamed = summary.checkpoint_count - len(own) - len(gone)
     if summary.keep == 0 and unnamed > 0:
-        lost.append(f"{unnamed} of its older checkpoints are missing from the store")
+        lost.append(f"{unnamed} of the pod's older checkpoints are missing from the store")
     return lost
 
 

@@ -51,7 +51,7 @@ async def find_pod(run: RunRecord, wanted: str) -> NamedPod:
     names = [pod.name for pod in matches or pods]
     if len(names) > _MOST_NAMED:
         names = list(dict.fromkeys([nearest(wanted, names), *names[-_MOST_NAMED:], "..."]))
-    problem = f"has {len(matches)} pods that are {wanted}" if matches else f"has no pod {wanted}"
+    problem = f"has {len(matches)} pods that match {wanted}" if matches else f"has no pod {wanted}"
     message = f"{run.full_name} {problem}. Give --pod one of: {', '.join(names)}."
     if not matches and run.attempt > 1:
         message += f" For a pod of an earlier attempt, write {run.name}@{run.attempt - 1} as RUN."

@@ -105,7 +105,7 @@ async def load_mirror(store: Store, pod: PodRecord, damaged: list[DamagedObjectE
         if not whole:
             left_out.setdefault(path, waiting(path))
         elif latest := left_out.get(path):
-            left_out[path] = replace(latest, detail=f"{latest.detail}. An earlier copy is")
+            left_out[path] = replace(latest, detail=f"{latest.detail}. An earlier copy is stored")
     left_out |= manifest.skipped
     deleted = frozenset(manifest.deleted).difference(paths, left_out)
     return PodFiles(files, list(left_out.values()), deleted)
@@ -129,7 +129,7 @@ def _compare_with_summary(manifest: Manifest, pod: PodRecord) -> None:
         raise DamagedObjectError(manifest.key, "missing")
     is_last_word = summary is next(w.outputs for w in reversed(pod.writers) if w.outputs)
     if summary.complete and is_last_word and len(manifest.files) < summary.files:
-        problem = f"it has {len(manifest.files)} of its {summary.files} entries"
+        problem = f"it has only {len(manifest.files)} of its {summary.files} entries"
         raise DamagedObjectError(manifest.key, problem)
 
 

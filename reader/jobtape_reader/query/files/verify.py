@@ -61,9 +61,9 @@ def _unfinished(pod: PodRecord, said_why: bool) -> list[str]:
     if not summary or summary.complete:
         return []
     if pod.recording:
-        return ["its outputs are still being recorded"]
+        return ["the pod's outputs are still being recorded"]
     if said_why and summary.missing_count <= len(summary.missing):
         return []
     if summary.missing_count:
-        return [f"{summary.missing_count} of its outputs are not stored"]
-    return ["the last pass over its outputs did not finish, so files may be missing"]
+        return [f"{summary.missing_count} of the pod's outputs are not stored"]
+    return ["the final upload of the pod's outputs did not finish, so files may be missing"]

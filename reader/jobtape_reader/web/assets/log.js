@@ -253,7 +253,7 @@ class LogPanel {
     const hadFocus = [cancel, searchOn].includes(document.activeElement);
     bar.value = share;
     bar.hidden = cancel.hidden = outcome !== "Searching";
-    searchOn.textContent = mayGrow ? "Search again" : "Search on";
+    searchOn.textContent = mayGrow ? "Search again" : "Continue search";
     searchOn.hidden = !(outcome || mayGrow) || outcome === "Searching" || Boolean(outcome.isTheReadersFault);
     if (hadFocus) ([cancel, searchOn].find((button) => !button.hidden) ?? this.form.q).focus();
   }

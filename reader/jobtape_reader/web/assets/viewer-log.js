@@ -101,7 +101,7 @@ class LinesFromTheServer {
     }
     if (live || page.dataset.later || !this.isFollowing) return;
     this.panel.change({ at: "end" }, { replace: true });
-    this.tell(`No more lines will come. The run's status is ${status}. `, element("a", { href: this.urls.run }, "See the diagnosis"));
+    this.tell(`No more lines will be recorded. The run's status is ${status}. `, element("a", { href: this.urls.run }, "See the diagnosis"));
     this.log.scrollTop = this.log.scrollHeight;
   }
 

@@ -7,7 +7,7 @@ async function ask(url, signal) {
     reply = await fetch(url, { signal });
   } catch (error) {
     signal?.throwIfAborted();
-    throw new Error("The viewer does not answer. Check that it still runs, and that you are online.");
+    throw new Error("The viewer does not answer. Check that it is still running, and that you are online.");
   }
   if (reply.ok) return reply;
   if (reply.status === 401) throw new Error("You are signed out. Reload the page to sign in.");

@@ -63,9 +63,9 @@ class Access:
                 ip_address(name)
             except ValueError:
                 raise web.HTTPMisdirectedRequest(
-                    text=f"This viewer does not answer to the name {one_line(name)[:253]!r}. If "
-                    "that is its own, start it with --allow-host NAME, or add the name to the "
-                    "chart's viewer.hosts.\n"
+                    text=f"This viewer does not accept the host name {one_line(name)[:253]!r}. If "
+                    "that name is correct, start the viewer with --allow-host NAME, or add "
+                    "the name to the chart's viewer.hosts.\n"
                 ) from None
 
     def _is_signed_in(self, request: web.Request) -> bool:

@@ -47,8 +47,8 @@ class ViewedArchive:
         self.namespaces = options.namespaces
         if self.store.per_namespace and not self.namespaces:
             raise UsageError(
-                f"The store {self.store.url} differs for each namespace, so they cannot be "
-                "listed. Name each one to show, with -n."
+                f"The store {self.store.url} has a separate location for each namespace, so the "
+                "viewer cannot list the namespaces. Give -n for each namespace to show."
             )
         self.diagnoses = Diagnoses(self.store, options.rules)
         _ = self.diagnoses.engine  # now, and not for the first reader
@@ -97,7 +97,7 @@ class ViewedArchive:
         attempts = found.value
         if (number := name.attempt or len(attempts)) > len(attempts):
             raise RunNotFoundError(
-                f"{name.name} has no attempt {number}. Its newest is {attempts[-1].full_name}."
+                f"{name.name} has no attempt {number}. The newest is {attempts[-1].full_name}."
             )
         return Cached(attempts[number - 1], *found[1:])
 

@@ -122,7 +122,9 @@ async def _checked(store: Store, file: StoredFile) -> AsyncGenerator[bytes, None
                 yield held
             held = chunk or held
     if size != file.entry.size or not (file.pending or digest.hexdigest() == file.entry.sha256):
-        raise DamagedObjectError(file.key, "it is not as its manifest says, or has just changed")
+        raise DamagedObjectError(
+            file.key, "it does not match its manifest, though a recorder may have just replaced it"
+        )
     yield held
 
 
@@ -134,7 +136,9 @@ def _refuse_links_out_of(store: Store, file: StoredFile) -> None:
             if not Path(os.path.realpath(f"{root}/{key}")).is_relative_to(
                 os.path.realpath(namespace)
             ):
-                raise JobtapeError(f"{key} is a link that leaves the store, and is refused.")
+                raise JobtapeError(
+                    f"{key} was refused, because it is a symlink that points outside the store."
+                )
 
 
 async def _tar(
@@ -166,7 +170,10 @@ def _tar_header(file: StoredFile) -> bytes:
     else:
         member.size = entry.size
     if not is_safe:
-        raise JobtapeError(f"{file.path} would leave the checkpoint's folder, so it is refused.")
+        raise JobtapeError(
+            f"{file.path} was refused, because it would be unpacked outside the checkpoint's "
+            "folder, or points outside it."
+        )
     return member.tobuf(tarfile.PAX_FORMAT)
 
 

@@ -124,6 +124,6 @@ def _left_out(pods: int, logs: int) -> str:
     if pods > MOST_PODS:
         share = f"the logs of {MOST_PODS} of {pods:,} pods"
     return (
-        f"This merges {share}, those nearest to this place. For another, choose a replica or go "
-        "to a time. A search covers them all."
+        f"This view merges {share}, chosen as the nearest in time. To see others, choose a "
+        "replica or go to another time. A search covers all the logs."
     )

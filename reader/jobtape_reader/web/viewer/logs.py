@@ -118,7 +118,14 @@ class Logs(Handlers):
             )
             row = place.line if place.line in ids else next(later, None)
             is_lost = place.line and row != place.line and window.has(place.line.log.pod)
-            lost = "That line is not in the record. This is where it would be." if is_lost else ""
+            lost = (
+                (
+                    "That line is not in the record. The log is shown at the place where the line "
+                    "would be."
+                )
+                if is_lost
+                else ""
+            )
             note = " ".join(filter(None, (place.note, lost, window.left_out)))
             return self._rendered(
                 run, replica, window, page, {"row": row, "note": note, **place.address}
@@ -141,7 +148,7 @@ class Logs(Handlers):
         if key and (line or query.get("replica", "") in ("", run.replica_names[key.log.pod])):
             return Place(line=key, address={"place-line": key})
         if line:
-            return Place(note="No key line was found in the log. This is its end.")
+            return Place(note="No key line was found, so the end of the log is shown.")
         is_live = await self._archive.in_thread(Lane.PAGES, partial(_is_live, run))
         return Place(address={"place-follow": is_live})
 

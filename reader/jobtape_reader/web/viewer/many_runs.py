@@ -171,7 +171,9 @@ class ManyRuns(Handlers):
         namespaces = {each.namespace for each in listed if each.name == name.name}
         if len(namespaces) != 1:
             how_many = "Several namespaces have" if namespaces else "No namespace has"
-            raise UsageError(f"{how_many} a run {name.name}. Write it as NAMESPACE/NAME@ATTEMPT.")
+            raise UsageError(
+                f"{how_many} a run named {name.name}. Write it as NAMESPACE/NAME@ATTEMPT."
+            )
         return name._replace(namespace=namespaces.pop())
 
     def _narrowed(

@@ -62,5 +62,6 @@ class OneRun(Handlers):
                     return run
         raise RunNotFoundError(
             f"This attempt of {name.namespace}/{name.name} is not in the store. Its recorder may "
-            "have stored nothing yet, or it may have been pruned. Runs lists the others."
+            "have stored nothing yet, or it may have been pruned. The Runs page lists the other "
+            "attempts."
         )

@@ -47,9 +47,10 @@ def make_options(
         )
     if not (is_loopback(host) or token or proxy_login):
         raise UsageError(
-            f"On {host or 'every address'}, anyone who reaches this machine could read every log "
-            "and file. Set JOBTAPE_VIEWER_TOKEN or give --token-file. If only a proxy that does "
-            "the login can reach the viewer, give --proxy-login."
+            f"The viewer would listen on {host or 'every address'} without a login, so anyone who "
+            "reaches this machine could read every log and file. Set JOBTAPE_VIEWER_TOKEN or "
+            "give --token-file. If the viewer can be reached only through a proxy that "
+            "authenticates users, give --proxy-login."
         )
     if not 0 <= port <= 65535:
         raise UsageError(f"There is no port {port}. Give one up to 65535, or 0 for any free one.")
@@ -86,7 +87,7 @@ def _host_name(typed: str) -> str:
     name = re.sub(r":\d+$", "", typed.lower()).rstrip(".")
     if not _HOST_NAME.fullmatch(name):
         raise UsageError(
-            f"{typed!r:.80} is not a host's name. Give --allow-host one such as runs.example.com, "
-            "with no https:// and no path."
+            f"{typed!r:.80} is not a valid host name. Give --allow-host a name such as "
+            "runs.example.com, with no https:// and no path."
         )
     return name

@@ -34,7 +34,7 @@ class NotFoundError(UsageError):
 
 _TROUBLES: tuple[tuple[type[Exception] | tuple[type[Exception], ...], int, str], ...] = (
     ((RunNotFoundError, NotFoundError, MissingObjectError), 404, "Not found"),
-    (UsageError, 400, "That cannot be shown"),
+    (UsageError, 400, "The request is not valid"),
     (StoreError, 503, "The store cannot be read"),
     (JobtapeError, 500, "The record cannot be read"),
 )
@@ -155,4 +155,4 @@ def _trouble_of(error: Exception, *, is_logged: bool = False) -> tuple[int, str,
             return status, title, str(error)
     if not is_logged:
         log.error("A request failed.", exc_info=error)
-    return 500, "jobtape has a fault", "The viewer's log has the details. Please report them."
+    return 500, "Internal error in jobtape", "The viewer's log has the details. Please report them."

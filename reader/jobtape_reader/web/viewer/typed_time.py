@@ -21,7 +21,9 @@ def time_in(run: RunRecord, typed: str) -> datetime:
         text = f"{start.year if text[:5] >= f'{start:%m-%d}' else end.year}-{text}"
     time = datetime.fromisoformat(to_stamp(text, end, UTC))
     if time.year < 1970:
-        raise UsageError(f"{typed[:80]!r} is before any log. Write a later time.")
+        raise UsageError(
+            f"{typed[:80]!r} is before 1970, so no log can have it. Write a later time."
+        )
     day_before = time - timedelta(days=1)
     is_nearer_the_day_before = time > end and time - end > start - day_before
     return day_before if is_time_of_day(text) and is_nearer_the_day_before else time

@@ -14,8 +14,8 @@
   category: disk-full
   confidence: low
   pattern: '(^|[\s.])\w*(DiskFull|OutOf(Disk|Space)|(No|Insufficient)(Disk)?Space)\w*(:|$)'
-  meaning: The program found too little room on a volume.
-  remedy: Give the volume more room, or write less to it.
+  meaning: A volume has too little free space for the program.
+  remedy: Enlarge the volume, or write less to it.
   sample: 'export.InsufficientSpaceError: 3 GiB of 40 GiB'
   source: common naming
 
@@ -33,7 +33,8 @@
   confidence: low
   pattern: '(^|[\s.])\w*(Auth(entication|orization)?(Error|Exception|Failed|Failure)|Credentials?(Error|Expired|Rejected)|Token(Expired|Rejected)|(Access|Permission)Denied|NotAuthorized)\w*(:|$)'
   meaning: The program's credentials were not accepted.
-  remedy: Renew the credentials in the job's Secret, or give them the rights that it needs.
+  remedy: >-
+    Renew the credentials in the job's Secret, or give them the permissions that the program needs.
   sample: 'client.TokenExpired: since 03:00'
   source: common naming
 
@@ -42,7 +43,7 @@
   confidence: low
   pattern: '(^|[\s.])\w*Quota(Exceeded|Exhausted|Error)\w*(:|$)'
   unless: '(?i)disk|storage'
-  meaning: The program has used up what a service allows it.
+  meaning: The program has reached a service's rate limit or quota.
   remedy: Make fewer calls, wait for the quota to be renewed, or have it raised.
   sample: 'geocoder.QuotaExhausted: 2500 of 2500'
   source: common naming
@@ -97,7 +98,7 @@
   category: numerics
   confidence: low
   pattern: '(^|[\s.])\w*(Diverge|NonFinite|NaN|Nan[A-Z]|Numerical|ConvergenceError)\w*(:|$)'
-  meaning: The program's numbers stopped being usable.
-  remedy: Lower the learning rate or the step, and look for bad values in the last input.
+  meaning: A calculation produced invalid numbers, such as NaN or infinity.
+  remedy: Lower the learning rate or the step size, and look for bad values in the last input.
   sample: 'solver.DivergenceError: at step 40'
   source: common naming

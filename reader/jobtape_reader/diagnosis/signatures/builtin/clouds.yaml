@@ -85,7 +85,7 @@
   category: access-denied
   pattern: 'api_core\.exceptions\.(Forbidden|PermissionDenied|Unauthenticated|Unauthorized)|does not have storage\.\w+\.\w+ access|googleapi: Error 40[13]'
   unless: '(?i)quota|rate ?limit'
-  meaning: Google Cloud refused the job's identity this action.
+  meaning: Google Cloud denied the job's identity permission for this action.
   remedy: Grant the service account a role with the permission that the message names.
   sample: 'google.api_core.exceptions.Forbidden: 403 GET https://example.com/b/o'
   source: google-api-core, google/api_core/exceptions.py
@@ -150,7 +150,7 @@
 - id: clouds-api-key
   category: access-denied
   pattern: '(openai|anthropic)\.(\w+\.)?(AuthenticationError|PermissionDeniedError)|api_key client option must be set|OpenAIError: Missing credentials|Incorrect API key provided'
-  meaning: The model API has no key from the job, or refused it.
+  meaning: The job sent no API key to the model API, or the key was refused.
   remedy: Set a valid API key in the container's `env`, from a Secret.
   sample: 'openai.AuthenticationError: Error code: 401'
   source: OpenAI Python library, openai/_exceptions.py

@@ -7,8 +7,8 @@
     (?:operation )?timeout in'
   meaning: A collective timed out, because some rank did not join it or did not finish it.
   remedy: >-
-    Look at what the rank that reported no timeout was doing. If it was only slow, as when it saves
-    or evaluates alone, raise `timeout` in init_process_group.
+    Find the rank that reported no timeout, and check what it was doing. If it was only slow, for
+    example because it saves or evaluates alone, raise `timeout` in init_process_group.
   sample: >-
     [Rank 2] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=812, OpType=ALLREDUCE,
     NumelIn=4096, NumelOut=4096, Timeout(ms)=600000) ran for 600041 milliseconds before timing out.
@@ -18,7 +18,7 @@
   role: echo
   category: hang
   pattern: 'watchdog got stuck for|Heartbeat monitor timed out'
-  meaning: NCCL's watchdog was itself stuck, in a CUDA call or behind Python's lock.
+  meaning: NCCL's watchdog was itself stuck, in a CUDA call or waiting for Python's GIL.
   remedy: >-
     Dump the ranks' stacks with py-spy and look for Xid lines on the node. If a step is only slow,
     raise TORCH_NCCL_HEARTBEAT_TIMEOUT_SEC.
@@ -33,7 +33,8 @@
   confidence: low
   pattern: 'watchdog thread terminated with exception'
   meaning: NCCL's watchdog ended the process after a collective failed.
-  remedy: Look for an earlier error on the other ranks, and set NCCL_DEBUG=WARN to see NCCL's own.
+  remedy: >-
+    Look for an earlier error on the other ranks, and set NCCL_DEBUG=WARN to see NCCL's own error.
   sample: '[PG ID 0 Rank 1] Process group watchdog thread terminated with exception: NCCL error'
   source: PyTorch, libtorch_cuda.so
 
@@ -141,7 +142,7 @@
   pattern: 'ibv_(?:reg_mr\w*|create_cq|create_qp)\b.* failed.*Cannot allocate memory|Please set max
     locked memory'
   near: 'ibv_|max locked memory'
-  meaning: The process may not lock enough memory for RDMA.
+  meaning: The process is not allowed to lock enough memory for RDMA.
   remedy: >-
     Add the IPC_LOCK capability to the container's securityContext, or have the runtime's memlock
     limit lifted.
@@ -153,7 +154,7 @@
   confidence: medium
   pattern: 'Failed to bind NVLink SHARP|Mismatched NCCL version detected|peer access is not
     supported between these two devices'
-  meaning: NCCL cannot use the GPUs as these nodes or images are set up.
+  meaning: The setup of these nodes or images prevents NCCL from using the GPUs.
   remedy: >-
     Run one image on all ranks. If the message names NVLink SHARP or peer access, try
     NCCL_NVLS_ENABLE=0 or NCCL_P2P_DISABLE=1 and report the node.
@@ -167,8 +168,8 @@
   pattern: 'ncclUnhandledCudaError|unhandled cuda error'
   meaning: A CUDA call inside NCCL failed, and this message does not say which.
   remedy: >-
-    Set NCCL_DEBUG=WARN to see it. The usual reasons are full GPU memory and a driver that is too
-    old.
+    Set NCCL_DEBUG=WARN to see the underlying error. The usual reasons are full GPU memory and a
+    driver that is too old.
   sample: 'ncclUnhandledCudaError: Call to CUDA function failed.'
   source: PyTorch, torch/csrc/distributed/c10d/NCCLUtils.cpp
 
@@ -179,8 +180,8 @@
   pattern: 'ncclSystemError|unhandled system error|ncclInternalError'
   meaning: A system call or a check inside NCCL failed, and this message does not say which.
   remedy: >-
-    Set NCCL_DEBUG=WARN to see it. The usual reasons are a wrong NCCL_SOCKET_IFNAME, a small
-    /dev/shm and a peer that died.
+    Set NCCL_DEBUG=WARN to see the underlying error. The usual reasons are a wrong
+    NCCL_SOCKET_IFNAME, a small /dev/shm and a peer that died.
   domain: unknown
   sample: >-
     ncclSystemError: System call (e.g. socket, malloc) or external library call failed or device
@@ -212,8 +213,8 @@
   near: '(?i)gloo|monitoredBarrier|operation to complete|pair closure'
   meaning: A collective timed out, because some rank did not join it.
   remedy: >-
-    Look at what the rank that reported no timeout was doing. If it was only slow, raise `timeout`
-    in init_process_group.
+    Find the rank that reported no timeout, and check what it was doing. If it was only slow, raise
+    `timeout` in init_process_group.
   sample: >-
     RuntimeError: [gloo/transport/tcp/unbound_buffer.cc:78] Timed out waiting 30000ms for recv
     operation to complete
@@ -235,7 +236,7 @@
   category: hang
   confidence: medium
   pattern: 'successfully reached monitoredBarrier, but received errors'
-  meaning: This rank reached a barrier that another did not.
+  meaning: This rank reached a barrier that another rank did not reach.
   remedy: Read rank 0's log, which names the rank that was missing.
   sample: >-
     RuntimeError: Rank 1 successfully reached monitoredBarrier, but received errors while waiting
@@ -303,7 +304,8 @@
   pattern: 'server socket has failed to listen on (?:any local network address|provided
     socket)|DistNetworkError: .*(?i:address already in use)'
   near: 'server socket|DistNetworkError'
-  meaning: The port for the ranks' store could not be opened, usually because it is in use.
+  meaning: >-
+    The port for the rendezvous store (TCPStore) could not be opened, usually because it is in use.
   remedy: >-
     Choose another MASTER_PORT or --master-port, and start one launcher per pod. With hostNetwork,
     give each job a port of its own.
@@ -321,7 +323,7 @@
     address|TCP client failed to connect/validate to host|connect\(\) timed out\. Original timeout'
   near: 'client socket|TCP client|Original timeout'
   unless: 'retrying'
-  meaning: This rank could not reach the store on the first rank.
+  meaning: This rank could not reach the rendezvous store (TCPStore) on the first rank.
   remedy: >-
     Check that the first pod started, that MASTER_ADDR or --rdzv-endpoint is its name under a
     headless Service, and that no NetworkPolicy blocks the port.
@@ -338,8 +340,8 @@
   near: 'waiting for clients|store based barrier|Rendezvous'
   meaning: Not all ranks joined before the start-up timeout.
   remedy: >-
-    Check that all pods were scheduled and started, and that WORLD_SIZE or --nnodes equals their
-    number. Gang scheduling starts them together.
+    Check that all pods were scheduled and started, and that WORLD_SIZE or --nnodes matches the
+    number of processes or pods. Gang scheduling starts them together.
   sample: >-
     torch.distributed.DistStoreError: Timed out after 61 seconds waiting for clients. 3/4 clients
     joined.
@@ -352,7 +354,9 @@
   pattern: 'wait timeout after \d+ ?ms, keys|(?:RuntimeError|DistStoreError|got error): Socket
     Timeout'
   near: 'wait timeout after|Socket Timeout'
-  meaning: This rank waited in vain for another to publish its address in the store.
+  meaning: >-
+    This rank timed out waiting for another rank to publish its address in the rendezvous store
+    (TCPStore).
   remedy: >-
     Check that every rank started and reached the same init_process_group, new_group or first
     collective. If one is slow to get there, raise `timeout`.
@@ -368,7 +372,7 @@
     pipe|failed to recv)'
   near: 'Failed to recv|DistNetworkError|store->get'
   unless: 'should dump|recvValue failed|sendBytes failed'
-  meaning: The connection to the store on the first rank was closed.
+  meaning: The connection to the rendezvous store (TCPStore) on the first rank was closed.
   remedy: 'Find out why the first pod ended: it failed, was killed, or finished before the others.'
   sample: >-
     torch.distributed.DistNetworkError: Failed to recv, got 0 bytes. Connection was likely closed.

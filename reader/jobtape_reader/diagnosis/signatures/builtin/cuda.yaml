@@ -10,7 +10,7 @@
   meaning: The GPU ran out of memory.
   remedy: >-
     Lower the batch size or sequence length, use mixed precision or activation checkpointing, or
-    shard the model over more GPUs. If much is reserved but unallocated, set
+    shard the model over more GPUs. If much memory is reserved but unallocated, set
     PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.
   sample: >-
     torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 3.50 GiB. GPU 0 has a total
@@ -58,7 +58,8 @@
   unless: 'Search for `cuda'
   meaning: A transfer between GPUs over NVLink failed.
   remedy: >-
-    Look for Xid and SXid lines in the node's kernel log, cordon the node, and resume on another.
+    Look for Xid and SXid lines in the node's kernel log, cordon the node, and resume the job on
+    another node.
   sample: >-
     torch.AcceleratorError: CUDA error: uncorrectable NVLink error detected during the execution
   source: CUDA runtime, libcudart.so
@@ -76,7 +77,8 @@
   category: gpu-hardware
   pattern: '\bXid(?: \([^)]*\))?:? (?P<xid>48|62|64|74|79|94|95|119|120)\b'
   meaning: The driver reported Xid {xid}, a fault of the GPU or its links.
-  remedy: Cordon the node and have its GPU checked with `dcgmi diag`. Resume on another node.
+  remedy: >-
+    Cordon the node and have its GPU checked with `dcgmi diag`. Resume the job on another node.
   sample: 'NVRM: Xid (PCI:0000:4e:00): 74, pid=311, NVLink: fatal error detected on link 3'
   source: NVIDIA open-gpu-kernel-modules, nverror.h
 
@@ -84,9 +86,12 @@
   category: gpu-kernel
   confidence: medium
   pattern: '\bXid \([^)]*\): (?P<xid>13|31|43)\b'
-  meaning: The driver reported Xid {xid}, which usually means that a kernel made a bad access.
+  meaning: >-
+    The driver reported Xid {xid}, which usually means that a GPU kernel made an invalid memory
+    access.
   remedy: >-
-    Run the step under compute-sanitizer. Suspect the GPU only if the fault stays with one node.
+    Run the step under compute-sanitizer. Suspect the GPU only if the error always happens on the
+    same node.
   sample: 'NVRM: Xid (PCI:0000:4e:00): 31, pid=311, name=python, MMU Fault'
   source: NVIDIA open-gpu-kernel-modules, nverror.h
 
@@ -124,7 +129,7 @@
   meaning: A GPU kernel made an illegal access or ran an illegal instruction.
   remedy: >-
     Find the kernel with CUDA_LAUNCH_BLOCKING=1 or compute-sanitizer, starting with custom and fused
-    kernels. Suspect the GPU only if the fault stays with one node.
+    kernels. Suspect the GPU only if the error always happens on the same node.
   sample: 'RuntimeError: CUDA error: an illegal memory access was encountered'
   source: CUDA runtime, libcudart.so
 
@@ -133,7 +138,7 @@
   confidence: medium
   pattern: 'unspecified launch failure|CUDA_ERROR_LAUNCH_(?:FAILED|TIMEOUT)|the launch timed out and
     was terminated'
-  meaning: A GPU kernel died while it ran, from a bad access or from a fault of the GPU.
+  meaning: A GPU kernel died while it ran, from an invalid memory access or from a fault of the GPU.
   remedy: >-
     Look for Xid lines in the node's kernel log. If it recurs on other nodes, find the kernel with
     CUDA_LAUNCH_BLOCKING=1.
@@ -246,7 +251,8 @@
   pattern: 'system not yet initialized|CUDA_ERROR_SYSTEM_NOT_READY'
   meaning: The node's NVSwitch fabric is not ready, so CUDA cannot start.
   remedy: >-
-    Have nvidia-fabricmanager started on the node, in the driver's version, or run on another node.
+    Have nvidia-fabricmanager started on the node, in the same version as the driver, or run on
+    another node.
   domain: infrastructure
   retry: true
   sample: >-

@@ -16,7 +16,7 @@
   confidence: medium
   pattern: '\bKilledWorker\b|but all those workers died|\bCommClosedError\b|StreamClosedError|scheduler-connection-lost|Failed to communicate with scheduler'
   meaning: A Dask worker or the scheduler went away.
-  remedy: Read that pod's log and see how it ended. A lack of memory is the usual reason.
+  remedy: Read that pod's log and see how it ended. The usual reason is a lack of memory.
   sample: >-
     distributed.scheduler.KilledWorker: Attempted to run task 'sum-1' on 4 different workers
   source: Dask distributed, distributed/scheduler.py
@@ -26,7 +26,7 @@
   confidence: medium
   pattern: 'Timed out trying to connect to (tcp|tls)://|Only \d+/\d+ workers arrived'
   meaning: The Dask scheduler and its workers or client did not find each other in time.
-  remedy: Check the scheduler's address, and that its pod and the workers' are running.
+  remedy: Check the scheduler's address, and that the scheduler's and the workers' pods are running.
   sample: 'OSError: Timed out trying to connect to tcp://scheduler:8786 after 30 s'
   source: Dask distributed, distributed/comm/core.py and distributed/exceptions.py
 

@@ -145,7 +145,7 @@
 - id: data-parquet
   category: bad-data
   pattern: 'Parquet magic bytes not found|Parquet file size is \d+ bytes|deserialize thrift|Not an Arrow file|Corrupt snappy compressed data|must end with PAR1|File out of specification|is not a Parquet file'
-  meaning: A Parquet or Arrow file is cut short, damaged or of another format.
+  meaning: A Parquet or Arrow file is truncated, damaged or of another format.
   remedy: Write or copy the file again, and keep unfinished files out of the folder that is read.
   sample: 'pyarrow.lib.ArrowInvalid: Parquet magic bytes not found in footer.'
   source: Apache Arrow, the messages of libparquet
@@ -184,7 +184,7 @@
   category: bad-data
   confidence: medium
   pattern: 'file signature not found|truncated file: eof|bad object header version|UnpicklingError|pickle data was truncated|Ran out of input|No data left in file|Failed to interpret file .* as a pickle|Failed to read all data for array|magic string is not correct|Excel file format cannot be determined|DecodeError: Error parsing message'
-  meaning: A file is empty, cut short or not of the format that its reader expects.
+  meaning: A file is empty, truncated or not of the format that its reader expects.
   remedy: Find the file or record that was being read, and repair, replace or skip it.
   sample: 'EOFError: No data left in file'
   source: NumPy, numpy/lib/_npyio_impl.py; HDF5, the messages of libhdf5; CPython, Lib/pickle.py
@@ -193,7 +193,7 @@
   category: bad-data
   confidence: medium
   pattern: 'Not a gzipped file|BadGzipFile|BadZipFile|File is not a zip file|Bad CRC-32|CRC check failed|before the end-of-stream marker|tarfile\.ReadError|Error -\d while decompressing|LZMAError|ZstdError|not in gzip format|(?i:gzip): .*(unexpected end of file|invalid (header|compressed data|checksum))|Unexpected EOF in archive|does not look like a tar archive|End-of-central-directory signature not found|incorrect header check|zip\.ZipException|Unexpected end of ZLIB|not a valid zip file'
-  meaning: A compressed file or archive is cut short, damaged or of another format.
+  meaning: A compressed file or archive is truncated, damaged or of another format.
   remedy: Download or write it again, and compare its size and checksum with the original's.
   sample: 'EOFError: Compressed file ended before the end-of-stream marker was reached'
   source: CPython, Lib/gzip.py, Lib/zipfile.py and Lib/tarfile.py; the output of gzip, tar and unzip
@@ -202,7 +202,7 @@
   category: bad-data
   confidence: medium
   pattern: 'JSONDecodeError\b|Expecting value: line \d+ column|Unterminated string starting at'
-  meaning: Text that should be JSON is empty, cut short or something else.
+  meaning: Text that should be JSON is empty, truncated or not JSON at all.
   remedy: Find the file or record that was being read, and repair, replace or skip it.
   sample: 'json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)'
   source: CPython, Lib/json/decoder.py
@@ -223,10 +223,10 @@
   confidence: medium
   pattern: 'UnpicklingError|pickle data was truncated|Ran out of input|\bEOF(Error|Exception)\b|[Uu]nexpected EOF|JSONDecodeError|BadZipFile|File is not a zip file|No data left in file|file signature not found|truncated file: eof|StreamCorruptedException|InvalidClassException'
   near: '(?i)(load|restor|resum|read)\w*[ (.]*(from |the )?\S*(checkpoint|ckpt|snapshot)|(checkpoint|ckpt)\w*(\.(load|restore|read|py)|_?(path|file|dir))|torch\.load|load_(state|model|weights)|in (resume|restore)'
-  meaning: A checkpoint is empty, cut short or damaged.
+  meaning: A checkpoint is empty, truncated or damaged.
   remedy: >-
     Resume from an earlier checkpoint. Write checkpoints under a temporary name and rename them when
-    they are whole.
+    they are complete.
   sample: |
     File "/app/state.py", line 40, in load_checkpoint
     _pickle.UnpicklingError: pickle data was truncated

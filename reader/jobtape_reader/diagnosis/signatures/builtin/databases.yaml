@@ -3,7 +3,7 @@
 - id: databases-login
   category: access-denied
   pattern: 'password authentication failed|no password supplied|no pg_hba\.conf entry|permission denied for (table|schema|database|relation|sequence)|Access denied for user|\bWRONGPASS\b|\bNOAUTH\b|invalid username-password pair|(Topic|Group)Authorization(Failed|Exception)|SaslAuthentication'
-  meaning: The database refused the job's user or password, or that user lacks a right.
+  meaning: The database refused the job's user or password, or that user lacks a privilege.
   remedy: Check the user and password in the job's Secret, and what that user has been granted.
   sample: 'psycopg2.OperationalError: FATAL: password authentication failed for user "etl"'
   source: PostgreSQL 15, the messages of postgres and libpq; redis-py, redis/_parsers/base.py
@@ -24,8 +24,7 @@
   pattern: 'too many clients already|remaining connection slots are reserved|[Tt]oo many connections|max number of clients reached|QueuePool limit of size'
   meaning: The database, or the client's pool, has no connection left.
   remedy: >-
-    Return connections when they are done with, run fewer pods at once, or put a pooler in front of
-    the database.
+    Release connections after use, run fewer pods at once, or put a pooler in front of the database.
   retry: true
   sample: 'FATAL: sorry, too many clients already'
   source: PostgreSQL 15, the messages of postgres; SQLAlchemy, sqlalchemy/pool/impl.py
@@ -34,7 +33,7 @@
   category: program-error
   confidence: medium
   pattern: '(ERROR: +|DeadlockDetected\w*: )deadlock detected|Deadlock found when trying to get lock|could not serialize access|database is locked|Lock wait timeout exceeded'
-  meaning: A transaction failed because another held what it needed.
+  meaning: A transaction failed because of a conflict with another transaction.
   remedy: >-
     Retry the transaction, keep transactions short, and take locks in the same order everywhere.
   retry: true

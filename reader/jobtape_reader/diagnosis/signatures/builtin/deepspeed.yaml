@@ -15,7 +15,8 @@
   pattern: 'Check batch related parameters|global batch size \(\d+\) is not divisible by'
   meaning: The global batch size does not fit the micro batch size and the number of ranks.
   remedy: >-
-    Make it the product of the micro batch size, the accumulation steps and the data-parallel size.
+    Make the global batch size the product of the micro batch size, the accumulation steps and the
+    data-parallel size.
   sample: >-
     AssertionError: Check batch related parameters. train_batch_size is not equal to
     micro_batch_per_gpu * gradient_acc_step * world_size 64 != 4 * 2 * 4
@@ -28,8 +29,8 @@
     requires --deepspeed_config'
   meaning: DeepSpeed refused its configuration.
   remedy: >-
-    Correct the setting that the message names. With Transformers' Trainer, "auto" keeps the two in
-    step.
+    Correct the setting that the message names. With Transformers' Trainer, the value "auto" keeps a
+    DeepSpeed setting equal to the Trainer's.
   sample: "ValueError: No slot '4' specified on host 'localhost'"
   source: DeepSpeed, runtime/engine.py and launcher/runner.py
 

@@ -109,7 +109,8 @@
   pattern: '(?i)\b(authentication|authori[sz]ation|login) (has )?failed|\b(invalid|expired|revoked) (api[ _-]?key|credentials?|(access|auth|bearer|session) token)|\b(token|credentials?|api[ _-]?key) (has |have |is |are |was )?(expired|been revoked|revoked)|\baccess (is )?denied|\b(incorrect|invalid|wrong) user ?name or password'
   meaning: A service refused the job's credentials.
   remedy: >-
-    Check that the job's Secret or service account holds valid credentials with the rights it needs.
+    Check that the job's Secret or service account holds valid credentials with the permissions that
+    the job needs.
   sample: 'error: the access token has expired'
   source: common wording
 
@@ -117,9 +118,10 @@
   category: access-denied
   confidence: low
   pattern: '(?i)\bunauthori[sz]ed|\bunauthenticated|\bforbidden\b|\bnot (authori[sz]ed|authenticated|logged in|writable)|\binvalid token$|\b(accepts?|reject\w*|refus\w+) (our|the|this|your) (\w+ )?(api[ _-]?key|credentials|password|login)|\b(api[ _-]?key|credentials|password|login) (was |were |is )?(rejected|refused|not accepted)|\b(bad|wrong|incorrect|missing|no( valid)?) (credentials|password|api[ _-]?key)|\b(insufficient|missing|no|lacks|not have( the)?) (permissions?|privileges?|scopes?|access)\b|\b(auth|authentication|authorization|permission)(error|exception)|licen[sc]e.{0,30}(expired|invalid|denied)|(failed|unable) to (authenticate|log ?in)'
-  meaning: The job lacks the credentials or the rights for what it tried.
+  meaning: The job lacks the credentials or the permissions for what it tried to do.
   remedy: >-
-    Check that the job's Secret or service account holds valid credentials with the rights it needs.
+    Check that the job's Secret or service account holds valid credentials with the permissions that
+    the job needs.
   sample: 'ERROR upload rejected: unauthorized'
   source: common wording
 
@@ -236,7 +238,7 @@
   confidence: low
   pattern: '(?i)too many (threads|processes|open|file descriptors|sockets)|\b(failed to|cannot|could not|unable to) (create|start|spawn) (a |new |worker )*thread|out of file descriptors|\bulimit\b|\bRLIMIT_N'
   meaning: The process reached a limit on threads, processes or open files.
-  remedy: Do less at once, or raise the limit that the message names.
+  remedy: Reduce concurrency, or raise the limit that the message names.
   sample: ERROR could not create worker thread 1021
   source: common wording
 
@@ -266,7 +268,7 @@
   pattern: '(?i)\b(no (progress|heartbeat|reply|answer|response|word|result)s? from|timed out waiting (for|on)) (peer|worker|rank|shard|replica|node)[ #-]?\d+|\b(peer|worker|rank|shard|replica)[ #-]?\d+ (did not|didn''t|never) (answer|repl|respond|report|reach|arrive)'
   unless: '(?i)to (join|connect|register|start)'
   meaning: Another process of the job did not answer in time.
-  remedy: Dump the stacks of the process that it waited for, to see where that one stands.
+  remedy: Dump the stacks of the process that it waited for, to see where that process is stuck.
   sample: ERROR no reply from worker 2 for 60 s
   source: common wording
 
@@ -286,7 +288,8 @@
   pattern: '(?i)only \d+ ?(of|/|out of) ?\d+ (peers|workers|ranks|nodes|members|replicas|hosts) (have |had )?(joined|connected|registered|checked in|showed up|came up)'
   meaning: The processes of the job did not all find each other.
   remedy: >-
-    Check that all pods are running, and that they agree on the address, the port and their number.
+    Check that all pods are running, and that they agree on the address, the port and the number of
+    processes.
   sample: 'ERROR only 3 of 4 workers joined: i/o timeout'
   source: common wording
 
@@ -296,7 +299,8 @@
   pattern: '(?i)\brendezvous.{0,40}(fail|time)|time(d )?out.{0,20}waiting for .{0,20}(peers|workers|ranks|nodes|members|master|coordinator) to (join|connect|register|start)|\bport \d+ (is )?(already )?(in use|taken)'
   meaning: The processes of the job did not all find each other.
   remedy: >-
-    Check that all pods are running, and that they agree on the address, the port and their number.
+    Check that all pods are running, and that they agree on the address, the port and the number of
+    processes.
   sample: ERROR timed out waiting for workers to join
   source: common wording
 

@@ -65,8 +65,8 @@
   unless: '(?i)Wait_?For_?All_?Tasks|register_barrier|cluster_register|PjRT_Client_Connect|Shutdown'
   meaning: Some process did not reach a barrier or a collective in time.
   remedy: >-
-    Look at what the tasks that it names as timed out were doing, and check that all processes run
-    the same steps.
+    Check what the tasks that the message lists as timed out were doing, and check that all
+    processes run the same steps.
   sample: >-
     DEADLINE_EXCEEDED: Barrier timed out. Id: save_100. # of tasks that reached the barrier: 3/4.
   source: jaxlib, libjax_common.so
@@ -80,8 +80,8 @@
   near: 'Barrier|Coordination|register|JAX'
   meaning: Not all processes reached the coordinator at start-up.
   remedy: >-
-    Check that all pods started, that coordinator_address names the first under a headless Service,
-    and that num_processes equals their number.
+    Check that all pods started, that coordinator_address is the first pod's name under a headless
+    Service, and that num_processes equals the number of processes.
   sample: 'RPC: /tensorflow.CoordinationService/RegisterTask'
   source: jaxlib, libjax_common.so
 
@@ -92,8 +92,8 @@
   near: 'CoordinationService/RegisterTask'
   meaning: This process timed out while it registered with the coordinator.
   remedy: >-
-    Check that all pods started, and that coordinator_address names the first under a headless
-    Service.
+    Check that all pods started, and that coordinator_address is the first pod's name under a
+    headless Service.
   sample: |
     Terminating process because the JAX distributed service detected fatal errors. absl::Status: DEADLINE_EXCEEDED
     RPC: /tensorflow.CoordinationService/RegisterTask
@@ -119,7 +119,8 @@
     failed|in coordination service has failed)|Barrier timed out.*Shutdown'
   near: 'Terminating|Shutdown'
   meaning: >-
-    The coordination service stopped this process, because another failed or fell out of step.
+    The coordination service stopped this process, because another process failed or got out of
+    sync.
   remedy: Look for the first error on the other processes.
   sample: Terminating process because the JAX distributed service detected fatal errors.
   source: jaxlib, libjax_common.so
@@ -130,7 +131,7 @@
     the current process must be defined'
   meaning: jax.distributed.initialize could not work out the job's layout.
   remedy: >-
-    Pass it coordinator_address, num_processes and process_id. In an Indexed Job the last is
+    Pass it coordinator_address, num_processes and process_id. In an Indexed Job, process_id is
     JOB_COMPLETION_INDEX.
   sample: 'ValueError: coordinator_address should be defined.'
   source: JAX, _src/distributed.py
@@ -140,7 +141,9 @@
   confidence: medium
   pattern: 'must (?:equal|be >=) the product of mesh_shape'
   meaning: The mesh's shape does not fit the number of devices.
-  remedy: Make its axes multiply to jax.device_count(), and call jax.distributed.initialize first.
+  remedy: >-
+    Make the product of the mesh's axis sizes equal jax.device_count(), and call
+    jax.distributed.initialize first.
   sample: 'ValueError: Number of devices 4 must equal the product of mesh_shape (2, 4)'
   source: JAX, _src/mesh_utils.py
 
@@ -149,8 +152,8 @@
   pattern: 'invalid value \((?:nan|inf)\) encountered in'
   meaning: A computation produced NaN or infinity.
   remedy: >-
-    Check the inputs of the operation that it names, and lower the learning rate if the loss was
-    rising.
+    Check the inputs of the operation that the message names, and lower the learning rate if the
+    loss was rising.
   sample: 'FloatingPointError: invalid value (nan) encountered in log'
   source: JAX, _src/pjit.py
 
@@ -158,7 +161,7 @@
   category: program-error
   pattern: 'Tracer(?:Bool|Array|Integer)ConversionError|ConcretizationTypeError|UnexpectedTracerError'
   meaning: Code under jit used a traced value as a plain one.
-  remedy: Use jnp and jax.lax for it, or list the argument in static_argnums.
+  remedy: Use jnp and jax.lax operations on that value, or list the argument in static_argnums.
   sample: >-
     jax.errors.TracerBoolConversionError: Attempted boolean conversion of traced array with shape
     bool[].

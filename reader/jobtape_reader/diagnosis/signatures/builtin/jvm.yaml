@@ -5,8 +5,8 @@
   pattern: 'OutOfMemoryError:? +(Java heap space|GC overhead limit|Requested array size|Required array)|Java heap space|Terminating due to java\.lang\.OutOfMemoryError'
   meaning: The JVM's heap is full.
   remedy: >-
-    Raise -Xmx or -XX:MaxRAMPercentage, with the container's memory limit, or hold less in memory at
-    once.
+    Raise -Xmx or -XX:MaxRAMPercentage together with the container's memory limit, or hold less in
+    memory at once.
   sample: 'java.lang.OutOfMemoryError: Java heap space'
   source: OpenJDK 17, the messages of libjvm
 
@@ -107,7 +107,8 @@
   confidence: medium
   pattern: 'AccessDeniedException|AccessControlException'
   meaning: The program was refused access to a file.
-  remedy: Check runAsUser and fsGroup in the securityContext, or the job's rights on the storage.
+  remedy: >-
+    Check runAsUser and fsGroup in the securityContext, or the job's permissions on the storage.
   sample: 'java.nio.file.AccessDeniedException: /output/part-0'
   source: OpenJDK 17, the exceptions of java.base
 

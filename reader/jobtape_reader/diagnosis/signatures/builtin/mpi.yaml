@@ -16,7 +16,7 @@
   category: bad-arguments
   pattern: 'There are not enough slots available in the system'
   meaning: mpirun was asked for more processes than the hosts have slots.
-  remedy: Make -np equal the workers times slotsPerWorker, or pass --oversubscribe.
+  remedy: Make -np equal the number of workers times slotsPerWorker, or pass --oversubscribe.
   sample: There are not enough slots available in the system to satisfy the 16
   source: PRRTE, help-prte-rmaps-base.txt
 
@@ -113,7 +113,8 @@
   pattern: 'are waiting for remainder of ranks for more than|is stalled for longer than \d+ seconds'
   meaning: Some ranks did not submit a tensor that the others wait for.
   remedy: >-
-    Look at what the missing ranks, listed in the log, were doing, and give all ranks equally many steps.
+    Look at what the missing ranks, listed in the log, were doing, and give all ranks the same
+    number of steps.
   sample: >-
     One or more tensors were submitted to be reduced by subset of ranks and are waiting for
     remainder of ranks for more than 60 seconds.

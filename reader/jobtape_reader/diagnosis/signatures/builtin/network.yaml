@@ -26,7 +26,7 @@
   category: network
   confidence: medium
   pattern: '(?i)no route to host|network is unreachable|\bE(HOST|NET)UNREACH\b|cannot assign requested address'
-  meaning: The pod has no way to reach an address.
+  meaning: The pod has no network route to an address.
   remedy: >-
     Check the address, that the service is up, and that no NetworkPolicy or proxy blocks the pod.
     Retry with backoff.
@@ -48,8 +48,8 @@
   pattern: '(?i)\b(connection|connect|(read|write|handshake)( operation)?|request) timed out|urlopen error timed out|port \d+ failed: timeout expired|\bETIMEDOUT\b|i/o timeout|TLS handshake timeout|(Connect|Read|Socket|Server|Pool)Timeout(Error|Exception)?(:|\(|$)|socket\.timeout: |Client\.Timeout exceeded'
   meaning: A service did not answer in time.
   remedy: >-
-    Check that it is up and that no NetworkPolicy drops the traffic. Raise the client's timeout, and
-    retry with backoff.
+    Check that the service is up and that no NetworkPolicy drops the traffic. Raise the client's
+    timeout, and retry with backoff.
   sample: >-
     urllib3.exceptions.ReadTimeoutError: HTTPConnectionPool(host='store', port=80): Read timed out.
   source: urllib3, urllib3/connectionpool.py
@@ -61,8 +61,8 @@
   near: '/(http/client|socket|ssl)\.py|aiohttp/|urllib3?/|httpcore/|open_connection'
   meaning: A service did not answer in time.
   remedy: >-
-    Check that it is up and that no NetworkPolicy drops the traffic. Raise the client's timeout, and
-    retry with backoff.
+    Check that the service is up and that no NetworkPolicy drops the traffic. Raise the client's
+    timeout, and retry with backoff.
   sample: |
     File "/usr/lib/python3.11/socket.py", line 706, in readinto
     TimeoutError: timed out
@@ -116,7 +116,8 @@
   pattern: '(?i)\b40[137][ :,(-]+(client error|unauthori[sz]ed|forbidden|proxy authentication|message='')|\b(http( error| status)?|status([ _]?code)?|(error|response) code|returned( error)?|responded with)[ :=("-]+40[13]\b'
   meaning: A service refused the request's credentials.
   remedy: >-
-    Check that the job's Secret or service account holds valid credentials with the rights it needs.
+    Check that the job's Secret or service account holds valid credentials with the permissions that
+    the job needs.
   sample: >-
     requests.exceptions.HTTPError: 403 Client Error: Forbidden for url: https://example.com/v1/data
   source: Requests, requests/models.py; the messages of curl
@@ -167,7 +168,8 @@
   pattern: 'StatusCode\.(UNAUTHENTICATED|PERMISSION_DENIED)|code = (Unauthenticated|PermissionDenied)|StatusRuntimeException: (UNAUTHENTICATED|PERMISSION_DENIED)'
   meaning: A gRPC service refused the call's credentials.
   remedy: >-
-    Check that the job's Secret or service account holds valid credentials with the rights it needs.
+    Check that the job's Secret or service account holds valid credentials with the permissions that
+    the job needs.
   sample: status = StatusCode.PERMISSION_DENIED
   source: gRPC, grpc/_channel.py
 

@@ -5,8 +5,8 @@
   pattern: 'JavaScript heap out of memory|ERR_WORKER_OUT_OF_MEMORY|Array buffer allocation failed|Fatal (JavaScript|process) (out of memory|OOM)'
   meaning: Node.js ran out of memory.
   remedy: >-
-    Raise --max-old-space-size in NODE_OPTIONS, with the container's memory limit, or stream the
-    data.
+    Raise --max-old-space-size in NODE_OPTIONS together with the container's memory limit, or stream
+    the data.
   sample: 'FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory'
   source: Node.js, the messages of the node binary
 
@@ -49,7 +49,7 @@
   category: bad-data
   confidence: medium
   pattern: 'in JSON at position \d+|Unexpected end of JSON input|is not valid JSON'
-  meaning: Text that should be JSON is empty, cut short or something else.
+  meaning: Text that should be JSON is empty, truncated or not JSON at all.
   remedy: Find the file or record that was being read, and repair, replace or skip it.
   sample: 'SyntaxError: Unexpected end of JSON input'
   source: Node.js, the messages of the node binary

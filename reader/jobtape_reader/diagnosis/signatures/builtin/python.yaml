@@ -53,7 +53,9 @@
   category: missing-dependency
   confidence: medium
   pattern: 'AttributeError: module ''(?P<module>numpy|pandas|scipy|sklearn|torch|tensorflow|keras|jax|PIL|cv2|pyarrow|collections|typing|asyncio|datetime|distutils|importlib|inspect|itertools|pkgutil|enum|lib|google\.protobuf)[\w.]*'' has no attribute'
-  meaning: The installed {module} lacks a name that the code uses, as another version of it would.
+  meaning: >-
+    The installed {module} lacks a name that the code uses, which suggests that the wrong version is
+    installed.
   remedy: Pin the version of {module} that the code was written for, or correct the name.
   sample: 'AttributeError: module ''numpy'' has no attribute ''float''.'
   source: CPython 3.11, the interpreter's messages
@@ -132,10 +134,10 @@
 - id: python-permission
   category: access-denied
   pattern: 'PermissionError: \[Errno (1|13)\]'
-  meaning: The container's user may not use a file or another resource.
+  meaning: The container's user is not permitted to use a file or another resource.
   remedy: >-
-    Set runAsUser or fsGroup in the securityContext to fit the volume's owner, or use a path that
-    this user may write.
+    Set runAsUser or fsGroup in the securityContext to fit the volume's owner, or use a path that is
+    writable for this user.
   sample: 'PermissionError: [Errno 13] Permission denied: ''/output/model.bin'''
   source: CPython 3.11, the interpreter's messages
 
@@ -183,9 +185,7 @@
   category: out-of-memory
   confidence: medium
   pattern: 'died with <Signals\.SIGKILL|returned non-zero exit status (137|-9)\b'
-  meaning: >-
-    A child process was killed with SIGKILL, which is most often the kernel's answer to a lack of
-    memory.
+  meaning: A child process was killed with SIGKILL, most likely by the kernel for lack of memory.
   remedy: Raise the container's memory limit, or hold less in memory at once.
   sample: 'subprocess.CalledProcessError: Command ''[''./sort'']'' died with <Signals.SIGKILL: 9>.'
   source: CPython, Lib/subprocess.py
@@ -218,8 +218,8 @@
   pattern: 'process pool was terminated abruptly|A child process terminated abruptly|\bBrokenProcessPool\b'
   meaning: A worker process of a pool died without raising an exception.
   remedy: >-
-    Look for a kill for lack of memory or a native crash. Use fewer workers, or raise the memory
-    limit.
+    Check whether the worker was killed for lack of memory, or crashed in native code. Use fewer
+    workers, or raise the memory limit.
   sample: >-
     concurrent.futures.process.BrokenProcessPool: A process in the process pool was terminated
     abruptly
@@ -231,7 +231,9 @@
   pattern: '^(EOFError$|BrokenPipeError|ConnectionResetError|ConnectionRefusedError)'
   near: 'multiprocessing/(connection|managers|resource_sharer)\.py'
   meaning: The process at the other end of a multiprocessing connection has gone.
-  remedy: Find why that process ended. If it printed nothing, look for a kill for lack of memory.
+  remedy: >-
+    Find why that process ended. If it printed nothing, check whether it was killed for lack of
+    memory.
   sample: |
     File "/usr/lib/python3.11/multiprocessing/connection.py", line 383, in _recv
     EOFError
@@ -250,7 +252,7 @@
 - id: python-spawn-without-guard
   category: program-error
   pattern: 'An attempt has been made to start a new process before the|daemonic processes are not allowed to have children'
-  meaning: A worker process tried to start processes of its own when it may not.
+  meaning: A worker process tried to start processes of its own, which it is not allowed to do.
   remedy: >-
     Put the script's entry point under `if __name__ == "__main__":`, and start pools only from the
     main process.
@@ -260,7 +262,7 @@
 - id: python-not-picklable
   category: program-error
   pattern: 'Can''t (pickle|get local object) |cannot pickle '''
-  meaning: An object could not be pickled, as it must be to be saved or sent to another process.
+  meaning: An object could not be pickled, so it could not be saved or sent to another process.
   remedy: >-
     Define functions at the top of a module, and open locks, files and clients inside the worker.
   sample: 'TypeError: cannot pickle ''_thread.lock'' object'

@@ -73,7 +73,7 @@
   category: resource-limit
   pattern: 'Too many open files\. Communication with the workers|received \d+ items of
     ancdata|unable to open shared memory object.*Too many open files'
-  meaning: The process ran out of file descriptors, of which each shared tensor holds one.
+  meaning: The process ran out of file descriptors. Each shared tensor holds one open.
   remedy: >-
     Raise `ulimit -n`, copy the batches that you keep, or call
     torch.multiprocessing.set_sharing_strategy("file_system").
@@ -119,7 +119,7 @@
   category: bad-checkpoint
   pattern: 'PytorchStreamReader failed|Invalid magic number; corrupt file|unexpected EOF, expected
     \d+ more bytes|storage has wrong (?:byte )?size'
-  meaning: The checkpoint is cut short or damaged.
+  meaning: The checkpoint is truncated or damaged.
   remedy: >-
     Resume from an earlier checkpoint. Save under a temporary name and rename it, so that a killed
     pod leaves no partial file.
@@ -131,7 +131,7 @@
   category: bad-checkpoint
   pattern: 'EOFError|UnpicklingError|\[Errno 22\] Invalid argument|Unsupported operand \d+'
   near: 'torch/serialization\.py'
-  meaning: The file given to torch.load is empty, cut short or not a checkpoint.
+  meaning: The file given to torch.load is empty, truncated or not a checkpoint.
   remedy: >-
     Check the file's size, and that it is not a Git LFS pointer. Resume from an earlier checkpoint.
   sample: |
@@ -275,7 +275,7 @@
   meaning: The model produced NaN or infinite values.
   remedy: >-
     Lower the learning rate, use bfloat16 in place of float16, and check the inputs for NaN. Resume
-    from a checkpoint saved before it began.
+    from a checkpoint that was saved before these values appeared.
   sample: "RuntimeError: Function 'LogBackward0' returned nan values in its 0th output."
   source: PyTorch, libtorch_cpu.so and torch/nn/utils/clip_grad.py
 
@@ -293,7 +293,7 @@
 - id: torch-cuda-after-fork
   category: program-error
   pattern: 'Cannot re-initialize CUDA in forked subprocess'
-  meaning: A forked process tried to use CUDA after its parent had started it.
+  meaning: A forked process tried to use CUDA after its parent had initialized CUDA.
   remedy: >-
     Use the `spawn` start method, or keep GPU work out of the dataset and other forked workers.
   sample: 'RuntimeError: Cannot re-initialize CUDA in forked subprocess.'

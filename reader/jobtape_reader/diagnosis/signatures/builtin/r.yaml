@@ -42,8 +42,10 @@
   confidence: medium
   pattern: 'unknown input format|error reading from connection|bad restore file magic'
   near: '(?i)checkpoint|resum'
-  meaning: A saved state is cut short or damaged.
-  remedy: Resume from an earlier one. Save under a temporary name, and rename it when it is whole.
+  meaning: A saved state is truncated or damaged.
+  remedy: >-
+    Resume from an earlier saved state. Save under a temporary name, and rename the file when it is
+    complete.
   sample: |
     Resuming from state.rds
     Error in readRDS(path) : error reading from connection

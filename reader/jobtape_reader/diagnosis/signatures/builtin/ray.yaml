@@ -16,8 +16,8 @@
   pattern: 'ObjectStoreFullError|local object store is full of objects that are still in scope'
   meaning: Ray's object store is full.
   remedy: >-
-    Drop references to objects that are no longer needed, or raise object-store-memory with the
-    pod's limit.
+    Drop references to objects that are no longer needed, or raise object-store-memory together with
+    the pod's memory limit.
   sample: >-
     ray.exceptions.ObjectStoreFullError: Failed to put object in object store because it is full.
   source: Ray, exceptions.py
@@ -48,8 +48,8 @@
   unless: 'memory pressure|low on memory'
   meaning: A Ray worker or actor died.
   remedy: >-
-    Read that worker's log under /tmp/ray, and see whether its pod was killed for memory.
-    max_restarts and max_retries let Ray go on.
+    Read that worker's log under /tmp/ray, and see whether its pod was killed for lack of memory.
+    max_restarts and max_retries let Ray recover from this.
   sample: 'ray.exceptions.ActorDiedError: The actor died unexpectedly before finishing this task.'
   source: Ray, exceptions.py
 
@@ -60,7 +60,7 @@
     because|NodeDiedError|OwnerDiedError|ObjectLostError|LocalRayletDiedError|ObjectReconstructionFailed\w*Error|have
     been lost due to node failure'
   meaning: A Ray node or process went away, with the work or objects that it held.
-  remedy: See whether its pod was evicted, preempted or killed for memory.
+  remedy: See whether its pod was evicted, preempted or killed for lack of memory.
   sample: 'ray.exceptions.OwnerDiedError: Failed to retrieve object 00ff.'
   source: Ray, exceptions.py
 

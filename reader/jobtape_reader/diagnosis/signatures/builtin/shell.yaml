@@ -64,8 +64,7 @@
   category: out-of-memory
   confidence: medium
   pattern: '^Killed$|\d+ Killed(\s|$)|Killed signal terminated program|\] Killed$|terminated by signal 9\b'
-  meaning: >-
-    A process was killed with SIGKILL, which is most often the kernel's answer to a lack of memory.
+  meaning: A process was killed with SIGKILL, most likely by the kernel for lack of memory.
   remedy: Raise the container's memory limit, or hold less in memory at once.
   sample: 'run.sh: line 7: 21 Killed python prepare.py'
   source: the output of bash, dash and BusyBox
@@ -89,7 +88,7 @@
 - id: shell-git-denied
   category: access-denied
   pattern: 'could not read (Username|Password) for|Authentication failed for ''|Permission denied \(publickey|Host key verification failed|detected dubious ownership'
-  meaning: Git or SSH lacks the credentials or the trust that it needs.
+  meaning: Git or SSH lacks credentials, or does not trust the host or the repository.
   remedy: >-
     Mount a token, or a key and known_hosts, from a Secret. For a checkout that another user owns,
     set safe.directory.
@@ -102,8 +101,8 @@
   pattern: 'No matching distribution found for|Could not find a version that satisfies|ResolutionImpossible|requires a different Python|is not a supported wheel on this platform|Failed (building|to build) (installable )?wheel|Unable to locate package'
   meaning: A package could not be installed in the version that was asked for.
   remedy: >-
-    Check its name and version, and that the pod reaches the index. Better, install packages when
-    the image is built.
+    Check its name and version, and that the pod reaches the index. It is more reliable to install
+    packages when the image is built.
   sample: 'ERROR: No matching distribution found for featurelib==9.1'
   source: pip, pip/_internal/resolution/resolvelib/factory.py
 

@@ -29,8 +29,8 @@
   pattern: 'Answer from Java side is empty|Py4JNetworkError|Python worker exited unexpectedly'
   meaning: Spark's JVM or its Python worker went away.
   remedy: >-
-    Look for a kill for lack of memory. Raise the memory and the memoryOverhead of the driver or
-    executor.
+    Check whether the process was killed for lack of memory. Raise the memory and the memoryOverhead
+    of the driver or executor.
   sample: 'py4j.protocol.Py4JNetworkError: Answer from Java side is empty'
   source: Py4J, py4j/java_gateway.py
 
@@ -48,7 +48,7 @@
   category: out-of-memory
   confidence: medium
   pattern: 'exited with exit code (137|52)\b'
-  meaning: An executor ran out of memory, or was killed as one that does.
+  meaning: An executor ran out of memory, or was killed in a way that suggests it did.
   remedy: >-
     Raise spark.executor.memory or spark.executor.memoryOverhead, or use more, smaller partitions.
   sample: The executor with id 4 exited with exit code 137(SIGKILL, possible container OOM).

@@ -15,7 +15,7 @@
   confidence: low
   pattern: '(?i)\bis a directory|\bEISDIR\b'
   meaning: A path that should be a file is a folder.
-  remedy: Check the path. A volume's subPath that names nothing is mounted as an empty folder.
+  remedy: Check the path. If a volume's subPath does not exist, it is mounted as an empty folder.
   sample: 'IsADirectoryError: [Errno 21] Is a directory: ''/etc/job/config.yaml'''
   source: glibc, the texts of strerror
 
@@ -84,7 +84,7 @@
   confidence: medium
   pattern: '(?i)bus error|\bSIGBUS\b'
   near: '/dev/shm|shared_memory|SharedMemory|shm_open|(?i:shared[- ]memory)|multiprocessing/(heap|sharedctypes)\.py'
-  meaning: The process touched shared memory for which /dev/shm had no room.
+  meaning: The process accessed shared memory for which /dev/shm had no room.
   remedy: 'Mount an emptyDir with `medium: Memory` at /dev/shm, or raise its sizeLimit.'
   sample: |
     mapping 2 GiB in /dev/shm/frames
@@ -95,7 +95,7 @@
   category: shared-memory
   pattern: 'Fatal Python error: Bus error'
   near: '/dev/shm|shared_memory|SharedMemory|(?i:shared[- ]memory)|multiprocessing/(heap|sharedctypes)\.py'
-  meaning: The process touched shared memory for which /dev/shm had no room.
+  meaning: The process accessed shared memory for which /dev/shm had no room.
   remedy: 'Mount an emptyDir with `medium: Memory` at /dev/shm, or raise its sizeLimit.'
   sample: |
     Fatal Python error: Bus error
@@ -106,7 +106,7 @@
   category: crash
   confidence: medium
   pattern: 'Bus error|\bSIGBUS\b|signal: bus error'
-  meaning: The process touched a mapped file that had no storage behind it.
+  meaning: The process accessed a mapped file that had no storage behind it.
   remedy: >-
     If it uses shared memory, mount a larger emptyDir with `medium: Memory` at /dev/shm. Otherwise
     look for a mapped file that shrank.
@@ -125,9 +125,8 @@
 - id: system-open-files
   category: resource-limit
   pattern: '(?i)too many open files|\bE[MN]FILE\b'
-  meaning: The process has as many files and sockets open as it may.
-  remedy: >-
-    Close files and connections when they are done with, use fewer workers, or raise `ulimit -n`.
+  meaning: The process has reached its limit on open files and sockets.
+  remedy: Close files and connections after use, use fewer workers, or raise `ulimit -n`.
   sample: 'OSError: [Errno 24] Too many open files'
   source: glibc, the texts of strerror
 
@@ -145,8 +144,8 @@
   category: resource-limit
   confidence: low
   pattern: '(?i)resource temporarily unavailable|\bEAGAIN\b|argument list too long|no buffer space available'
-  meaning: The system refused the process more of something, most often threads or processes.
-  remedy: Do less at once, or raise the limit that the failed call ran into.
+  meaning: The process reached a system resource limit, most often the one on threads or processes.
+  remedy: Reduce concurrency, or raise the limit that the failed call ran into.
   sample: 'BlockingIOError: [Errno 11] Resource temporarily unavailable'
   source: glibc, the texts of strerror
 
@@ -154,7 +153,7 @@
   category: out-of-memory
   confidence: medium
   pattern: '(?i)cannot allocate memory|\bENOMEM\b|: memory exhausted'
-  meaning: The system refused the process more memory.
+  meaning: The system refused to allocate more memory to the process.
   remedy: Raise the container's memory limit, or hold less in memory at once.
   sample: 'OSError: [Errno 12] Cannot allocate memory'
   source: glibc, the texts of strerror
@@ -241,7 +240,7 @@
   confidence: medium
   pattern: '(?i)segmentation (fault|violation)|\bSIGSEGV\b|\bsegfault\b'
   unless: '(?i)(install|register)\w* .*handler|(could|may|might) be caused by'
-  meaning: The process touched memory that it does not own.
+  meaning: The process accessed memory that it does not own.
   remedy: >-
     Look at the native code that ran last, and check that it was built for the libraries in this
     image.

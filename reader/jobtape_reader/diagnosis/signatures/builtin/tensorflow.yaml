@@ -114,8 +114,8 @@
   pattern: 'Collective has timed out'
   meaning: A collective timed out, because some worker did not join it.
   remedy: >-
-    Look at what the worker that reported no timeout was doing, and give all workers equally many
-    steps.
+    Find the worker that reported no timeout, and check what it was doing. Give all workers the same
+    number of steps.
   sample: 'DeadlineExceededError: Collective has timed out during execution.'
   source: TensorFlow, libtensorflow_framework.so
 

@@ -5,7 +5,7 @@
   pattern: 'GatedRepoError|Cannot access gated repo|trying to access a gated repo|is a gated dataset
     on the Hub|Access to (?:model|dataset) \S+ is restricted'
   near: '(?i)gated|restricted'
-  meaning: The repository on the Hub is gated, and the job has no token that may read it.
+  meaning: The repository on the Hub is gated, and the job has no token with permission to read it.
   remedy: Accept the repository's terms, and set HF_TOKEN in the pod from a Secret.
   sample: 'OSError: You are trying to access a gated repo.'
   source: huggingface_hub, errors.py; Transformers, utils/hub.py
@@ -88,8 +88,8 @@
 - id: hub-rate-limit
   category: rate-limit
   pattern: 'HfHubHTTPError: .*\b429\b|you have reached your ''\w+'' rate limit|We had to rate limit'
-  meaning: The Hub turned the job away for making too many requests.
-  remedy: Set HF_TOKEN, and download the files once to a shared volume in place of once per rank.
+  meaning: The Hub rate-limited the job, because it made too many requests.
+  remedy: Set HF_TOKEN, and download the files once to a shared volume instead of once per rank.
   sample: 'huggingface_hub.errors.HfHubHTTPError: 429 Too Many Requests'
   source: huggingface_hub, utils/_http.py
 
@@ -176,8 +176,8 @@
     )?checkpoint file'
   meaning: The saved weights cannot be loaded into this model.
   remedy: >-
-    Use the configuration that saved them, and check that the files are whole. For a new head, pass
-    ignore_mismatched_sizes=True.
+    Use the configuration that saved them, and check that the files are complete. For a new head,
+    pass ignore_mismatched_sizes=True.
   sample: 'RuntimeError: You set `ignore_mismatched_sizes` to `False`, thus raising an error.'
   source: Transformers, utils/loading_report.py
 
@@ -221,7 +221,7 @@
   category: bad-checkpoint
   pattern: 'Error while deserializing header|MetadataIncompleteBuffer|incomplete metadata, file not
     fully covered'
-  meaning: A safetensors file is cut short, damaged or only a Git LFS pointer.
+  meaning: A safetensors file is truncated, damaged or only a Git LFS pointer.
   remedy: >-
     Compare its size with the original's, then download it again or resume from an earlier
     checkpoint.
@@ -271,8 +271,8 @@
   pattern: 'One of the subprocesses has abruptly died during map'
   meaning: A worker of Dataset.map died, most often for using too much memory.
   remedy: >-
-    Lower num_proc and writer_batch_size, or raise the memory limit. Without num_proc the real error
-    shows.
+    Lower num_proc and writer_batch_size, or raise the memory limit. Run without num_proc to see the
+    real error.
   sample: 'RuntimeError: One of the subprocesses has abruptly died during map operation.'
   source: Datasets, utils/py_utils.py
 

@@ -104,8 +104,8 @@
     (?:core processes to start|to send)'
   meaning: vLLM's engine or one of its workers did not answer in time.
   remedy: >-
-    Look at the workers' last lines, and dump their stacks with py-spy. --enforce-eager rules out
-    slow compiling.
+    Look at the workers' last lines, and dump their stacks with py-spy. Try --enforce-eager to rule
+    out slow compilation.
   sample: 'TimeoutError: RPC call to execute_model timed out.'
   source: vLLM, v1/executor/multiproc_executor.py and v1/engine/core_client.py
 
@@ -119,7 +119,7 @@
   meaning: vLLM's engine process failed.
   remedy: >-
     Read the first error from the engine or its workers, above. If there is none, check whether one
-    was killed for memory.
+    was killed for lack of memory.
   sample: >-
     RuntimeError: Engine core initialization failed. See root cause above. Failed core proc(s): {}
   source: vLLM, v1/engine/utils.py and v1/engine/exceptions.py
