@@ -5,16 +5,19 @@ from collections.abc import Iterable
 
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError
-from jobtape_archive.store.errors import DamagedObjectError
 
 
-def raise_if_damaged(errors: Iterable[DamagedObjectError]) -> None:
-    if messages := list(dict.fromkeys(one_line(str(error)) for error in errors)):
+def raise_if_damaged(errors: Iterable[JobtapeError]) -> None:
+    if messages := _distinct_messages(errors):
         raise JobtapeError(
             "\n  ".join(["These objects could not be read, and were skipped:", *messages])
         )
 
 
-def warn_of_damage(errors: Iterable[DamagedObjectError]) -> None:
-    for error in errors:
-        logging.getLogger("jobtape.read.damage").warning("%s", one_line(str(error)))
+def warn_of_damage(errors: Iterable[JobtapeError]) -> None:
+    for message in _distinct_messages(errors):
+        logging.getLogger("jobtape.read.damage").warning("%s", message)
+
+
+def _distinct_messages(errors: Iterable[JobtapeError]) -> list[str]:
+    return list(dict.fromkeys(one_line(str(error)) for error in errors))

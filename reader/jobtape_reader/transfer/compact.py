@@ -1,13 +1,15 @@
 """Packs the logs and samples of ended pods, and rebuilds the index."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import in_parallel
+from jobtape_archive.errors import JobtapeError
 from jobtape_archive.format import layout
 from jobtape_archive.format.heartbeats import delete_old_heartbeats
 from jobtape_archive.format.logs.listing import find_chains
@@ -16,7 +18,7 @@ from jobtape_archive.format.packing import Packing
 from jobtape_archive.format.samples.packs import pack_samples
 from jobtape_archive.format.stalls import notice_key
 from jobtape_archive.store.client import Store
-from jobtape_archive.store.errors import DamagedObjectError
+from jobtape_archive.store.errors import NewerFormatError
 from jobtape_reader.query.catalog import PodRecord, subfolders
 from jobtape_reader.query.names import check_namespace
 from jobtape_reader.runs.diagnoses import Diagnoses
@@ -33,10 +35,16 @@ class Compacted:
     runs: int = 0
     diagnosed: int = 0
     packing: Packing = field(default_factory=Packing)
+    too_new: list[NewerFormatError] = field(default_factory=list)
 
     @property
-    def damaged(self) -> list[DamagedObjectError]:
-        return self.packing.damaged
+    def damaged(self) -> list[JobtapeError]:
+        """An error for each object that was skipped, as damaged or as being of a newer format."""
+        return [*self.packing.damaged, *self.too_new]
+
+    @property
+    def error_count(self) -> int:
+        return len(self.packing.damaged) + len(self.too_new)
 
     def facts(self) -> dict[str, int]:
         """Return the JSON of `compact`."""
@@ -81,21 +89,30 @@ class _Pass:
         self._done.diagnosed += self._indexer.diagnosed
 
     async def _compact_run(self, name: str) -> None:
-        attempts = await self._indexer.read(name)
-        entry = await self._indexer.enter(name, attempts)
-        if not attempts and (known := self._indexer.index.runs.get(name)) and known.attempts:
+        attempts, entry = [], None
+        # If this fails, the run is not indexed, but those of its logs that can be read are packed.
+        with self._skipping_newer_formats():
+            attempts = await self._indexer.read(name)
+            entry = await self._indexer.enter(name, attempts)
+        if (
+            entry
+            and not attempts
+            and (known := self._indexer.index.runs.get(name))
+            and known.attempts
+        ):
             # An older release's `prune` leaves this behind.
             await self._store.delete(notice_key(self._namespace, name))
-        if attempts and not entry.is_packed:
-            damaged = len(self._done.damaged)
-            self._done.damaged.extend(attempts[0].damaged)
+        if attempts and not (entry and entry.is_packed):
+            errors_before = self._done.error_count
+            self._done.packing.damaged.extend(attempts[0].damaged)
             await in_parallel(
                 self._pack, (x for each in attempts for x in each.pods if x.is_settled)
             )
-            is_whole = entry.is_settled and len(self._done.damaged) == damaged
-            entry = replace(entry, is_packed=is_whole)
-        self._indexer.add(entry)
-        self._done.runs += bool(attempts)
+            if entry and entry.is_settled and self._done.error_count == errors_before:
+                entry = replace(entry, is_packed=True)
+        if entry:
+            self._indexer.add(entry)
+            self._done.runs += bool(attempts)
         if clock.monotonic() > self._next_save:
             self._next_save = clock.monotonic() + _SAVE_SECONDS
             await self._indexer.save()
@@ -106,7 +123,17 @@ class _Pass:
         async with self._turns:
             for chain, first_page in (await find_chains(store, folder)).items():
                 if len(first_page.entries) > 1 or first_page.goes_on_after:
-                    await pack_chain(store, layout.chain_folder(folder, *chain), done)
+                    with self._skipping_newer_formats():
+                        await pack_chain(store, layout.chain_folder(folder, *chain), done)
             for writer in pod.writers:
                 count = writer.samples.batch_count if writer.samples else 0
-                await pack_samples(store, folder, writer.id, range(count), done)
+                with self._skipping_newer_formats():
+                    await pack_samples(store, folder, writer.id, range(count), done)
+
+    @contextmanager
+    def _skipping_newer_formats(self) -> Iterator[None]:
+        """Note an object that a later release wrote, so that it does not stop the whole pass."""
+        try:
+            yield
+        except NewerFormatError as error:
+            self._done.too_new.append(error)
