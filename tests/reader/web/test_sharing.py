@@ -1,7 +1,11 @@
 """What many readers share: the listings of logs, and the viewer's one core."""
 
 import asyncio
+import shutil
+from pathlib import Path
+from typing import TypeVar
 
+import aiohttp
 import pytest
 from aiohttp.test_utils import make_mocked_request
 from markupsafe import Markup
@@ -16,10 +20,13 @@ from jobtape_reader.query.logs.paging import MergedLogs
 from jobtape_reader.query.logs.query import Query
 from jobtape_reader.web.commands import Commands
 from jobtape_reader.web.links import Site
+from jobtape_reader.web.viewer import cache
 from jobtape_reader.web.viewer.replies import Page, Replies
 from jobtape_reader.web.viewer.store import LogCachingStore
 from tests.support.records import NOON, stamped
 from tests.support.runs import RecordedPod, at
+
+T = TypeVar("T")
 
 
 def shown(store, place):
@@ -76,3 +83,53 @@ async def test_long_work_gives_way_to_a_page_for_its_first_second(store, page_ta
 
     assert clock.monotonic() - began == pytest.approx(waits, abs=0.01)
     assert (await reply).status == 200
+
+
+@pytest.fixture
+def long_cache(monkeypatch):
+    """Whatever the viewer reads stays fresh for the whole test."""
+
+    class LongLived(cache.Cache[T]):
+        def __init__(self, *given, **how):
+            super().__init__(*given, **how | {"reuse": 1e9})
+
+    monkeypatch.setattr(cache, "_LONGEST_FRESH", 3600)
+    monkeypatch.setattr("jobtape_reader.web.viewer.archive.Cache", LongLived)
+
+
+async def fetch(viewer, path):
+    async with aiohttp.request("GET", viewer.url + path) as reply:
+        return reply.status, await reply.text()
+
+
+@pytest.mark.usefixtures("long_cache")
+async def test_a_section_gives_way_to_pages_only_if_it_has_to_be_made(store, serve, monkeypatch):
+    waits = []
+
+    async def give_way(_):
+        waits.append(True)
+
+    monkeypatch.setattr(Replies, "give_way", give_way)
+    RecordedPod(store).printed(b"hello").save()
+    viewer = serve(store.url)
+
+    made = await fetch(viewer, "ml/train@1/parts/timeline")
+    cached = await fetch(viewer, "ml/train@1/parts/timeline")
+
+    assert made[0] == 200
+    assert cached == made
+    assert len(waits) == 1
+
+
+@pytest.mark.usefixtures("long_cache")
+@pytest.mark.parametrize("path", ["logs", "logs/lines?at=start"])
+async def test_the_log_of_a_cached_run_that_was_pruned_is_not_shown_as_empty(store, serve, path):
+    RecordedPod(store).printed(b"hello").save()
+    viewer = serve(store.url)
+    assert (await fetch(viewer, "ml/train@1"))[0] == 200
+    shutil.rmtree(Path(store.url, "ml"))
+
+    status, text = await fetch(viewer, f"ml/train@1/{path}")
+
+    assert status == 404
+    assert "may have been pruned" in text

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from enum import Enum
 from functools import partial
@@ -67,9 +67,20 @@ class ViewedArchive:
         result: T = (await self._answers.get(key, partial(self.in_thread, lane, work))).value
         return result
 
-    async def markup(self, key: Hashable, work: Callable[[], str]) -> str:
-        """Do as `answer` does, for a part of a page."""
-        return (await self._pages.get(key, partial(self.in_thread, Lane.PAGES, work))).value
+    async def markup(
+        self,
+        key: Hashable,
+        work: Callable[[], str],
+        before_work: Callable[[], Awaitable[None]] | None = None,
+    ) -> str:
+        """Return cached HTML, or render it with `work` once `before_work` has returned."""
+
+        async def render() -> str:
+            if before_work:
+                await before_work()
+            return await self.in_thread(Lane.PAGES, work)
+
+        return (await self._pages.get(key, render)).value
 
     async def listing(self, *, allow_stale: bool = True) -> Cached[Listing]:
         """Return every attempt of every run, the oldest first."""

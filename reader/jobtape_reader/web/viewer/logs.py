@@ -17,6 +17,7 @@ from jobtape_reader.query.logs.follow import is_over
 from jobtape_reader.query.logs.paging import MergedLogs
 from jobtape_reader.query.logs.places import LineId, cut_as_text, parse_cut
 from jobtape_reader.query.logs.search import Hit, Pattern, search, stored_bytes
+from jobtape_reader.query.names import RunName
 from jobtape_reader.web.commands import Commands
 from jobtape_reader.web.log_rows import RowMaker
 from jobtape_reader.web.rendering import render
@@ -105,7 +106,7 @@ class Logs(Handlers):
         replica = query.get("replica", "")
         place = await self._place(run, query)
 
-        def filled() -> Markup:
+        def filled() -> tuple[Markup, bool]:
             time = place.line.bookmark.time if place.line else place.time
             near = run.pods[0].info.created if place.is_start else time
             pods = pods_of_replica(run, replica)
@@ -127,11 +128,17 @@ class Logs(Handlers):
                 else ""
             )
             note = " ".join(filter(None, (place.note, lost, window.left_out)))
-            return self._rendered(
-                run, replica, window, page, {"row": row, "note": note, **place.address}
+            facts = {"row": row, "note": note, **place.address}
+            should_have_lines = any(
+                x.lines for pod in window.pods for w in pod.writers for x in w.logs
             )
+            return self._rendered(run, replica, window, page, facts), should_have_lines and not ids
 
-        return await self._archive.in_thread(Lane.PAGES, filled)
+        markup, lacks_its_lines = await self._archive.in_thread(Lane.PAGES, filled)
+        if lacks_its_lines:
+            # The cached run may have been pruned since. If so, this raises RunNotFoundError.
+            await self._archive.attempts(RunName(run.namespace, run.name, run.attempt), anew=True)
+        return markup
 
     async def _place(self, run: RunRecord, query: Mapping[str, str]) -> Place:
         line, at = query.get("line"), query.get("at", "").strip()

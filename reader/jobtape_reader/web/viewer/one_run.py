@@ -45,10 +45,8 @@ class OneRun(Handlers):
                 "viewer/part.html", view=view, section=section, damaged=view.damaged[known:]
             )
 
-        await self._replies.give_way()
-        return html(
-            await self._archive.markup((part, key_of(run), view.replica, view.path), filled)
-        )
+        key = part, key_of(run), view.replica, view.path
+        return html(await self._archive.markup(key, filled, before_work=self._replies.give_way))
 
     async def _view(self, run: RunRecord, request: web.Request) -> RunView:
         replica, path = (request.query.get(name, "").strip() for name in ("replica", "path"))
