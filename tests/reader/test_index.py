@@ -10,9 +10,12 @@ from jobtape import Archive
 from jobtape.recorders.writer_file import WriterFile
 from jobtape_archive.common import clock
 from jobtape_archive.format.index import files
+from jobtape_archive.format.index.rosters import roster_key
 from jobtape_archive.model.pods import PodState
 from jobtape_archive.store.blocking import wait
 from jobtape_reader.diagnosis import answer, engine
+from jobtape_reader.runs.diagnoses import Diagnoses
+from jobtape_reader.runs.indexer import Indexer
 from tests.support.clock import SteppedClock
 from tests.support.long_runs import Objects, short_run, wide_run
 from tests.support.runs import RecordedPod, Requests
@@ -224,6 +227,18 @@ def test_a_new_pod_or_a_new_writer_shows_through_the_roster(wide, store, cli, mo
     assert [pod["status"] for pod in pods[:2]] == ["failed", "running"]
     [record] = diagnosed
     assert [len(pod.writers) for pod in record.pods if pod.info.name == "wide-1"] == [2]
+
+
+def test_a_quick_pass_of_the_indexer_reads_a_roster_once(wide, store, cli, monkeypatch):
+    cli("compact")
+    indexer = Indexer(store, "ml", Diagnoses(store))
+    wait(indexer.begin())
+    requests = Requests(monkeypatch)
+
+    entry = wait(indexer.enter("wide", wait(indexer.read("wide"))))
+
+    assert entry.is_settled
+    assert requests.keys.count(roster_key("ml", "wide")) == 1
 
 
 def test_verify_and_refresh_read_each_pod_itself(wide, store, cli):

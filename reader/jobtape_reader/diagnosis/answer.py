@@ -62,7 +62,8 @@ def verdict(pods: Iterable[tuple[PodInfo, PodState]], stall: Stall | None = None
 
 def _stored_answer(run: RunRecord, signatures: SignatureSet | None) -> Why | None:
     """Return the answer in the run's roster, if the same engine gave it for the same record."""
-    stored = next((each for each in run.answers if each.digest == run.digest), None)
+    answers = run.roster.answers if run.roster else []
+    stored = next((each for each in answers if each.digest == run.digest), None)
     if (
         not stored
         or run.damaged

@@ -18,6 +18,7 @@ from jobtape_reader.diagnosis.logs.lines import Line
 from jobtape_reader.diagnosis.logs.tracebacks.traceback import Frame
 from jobtape_reader.diagnosis.signatures.signature import Match
 from jobtape_reader.diagnosis.witnesses import Witness
+from jobtape_reader.query.text import capitalized, truncated
 
 UNEXPLAINED = "The record does not say what was wrong."
 
@@ -154,7 +155,7 @@ def _of_silence(blame: Blame, silence: Silence) -> str:
     length = format_duration(timedelta(seconds=silence.seconds))
     usual = max(1, round(silence.usual_pause))
     rhythm = f"about every {usual} s" if usual > 1 else "every second"
-    behind = f" {_capital(_who(blame))} stopped printing first." if blame.fell_behind else ""
+    behind = f" {capitalized(_who(blame))} stopped printing first." if blame.fell_behind else ""
     if blame.rank is not None and not blame.fell_behind:
         behind = f" Only {_who(blame)} had started other work since its last step."
     return f"The job hung: it printed nothing for {length}, after printing {rhythm}.{behind}"
@@ -163,7 +164,7 @@ def _of_silence(blame: Blame, silence: Silence) -> str:
 def _of_timeout(blame: Blame) -> str:
     if blame.is_replica_known and (blame.rank is not None or not blame.witness.reading.complaints):
         first = "stopped printing first" if blame.fell_behind else "hung"
-        return f"{_capital(_who(blame))} {first}, and the others timed out waiting for it."
+        return f"{capitalized(_who(blame))} {first}, and the others timed out waiting for it."
     return (
         "The job hung until a rank timed out. The record does not show which rank it was waiting "
         "for."
@@ -200,14 +201,14 @@ def _of_absence(
         )
     if state.status == "succeeded":
         return (
-            f"{_capital(who)} exited with code 0 while the others were still running.",
+            f"{capitalized(who)} exited with code 0 while the others were still running.",
             "Make every rank run the same number of steps: give them shards of equal length, or "
             "use DistributedDataParallel's join().",
         )
     node = f", and at its node {state.node}" if state.node else ""
     return (
-        f"{_capital(who)} went away, and the others lost their connection to it. The record does "
-        f"not show why. {ended}",
+        f"{capitalized(who)} went away, and the others lost their connection to it. The record "
+        f"does not show why. {ended}",
         f"Look at the end of the log of {who}{node}.",
     )
 
@@ -237,10 +238,6 @@ def _listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def _sentence(lead: str, line: Line) -> str:
     return f"{lead} {_quoted(line).rstrip('.')}."
 
@@ -250,8 +247,8 @@ def _quoted(line: Line) -> str:
 
 
 def _cut(text: str) -> str:
-    text = Redactor().text(text)  # first, since half a credential may no longer look like one
-    return text if len(text) <= _QUOTED else f"{text[:_QUOTED]} [...]"
+    # Redact first, since half a credential may no longer look like one.
+    return truncated(Redactor().text(text), _QUOTED)
 
 
 def _time(line: Line) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,7 +19,7 @@ from jobtape_archive.errors import UsageError
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import load
 from jobtape_archive.format.index.marks import load_marks
-from jobtape_archive.format.index.rosters import FEWEST_PODS, Answer, Roster, load_roster
+from jobtape_archive.format.index.rosters import FEWEST_PODS, Roster, load_roster
 from jobtape_archive.format.writers import load_writers
 from jobtape_archive.model.pods import PodInfo, Status, pods_folder
 from jobtape_archive.model.replicas import by_replica
@@ -31,6 +31,7 @@ from jobtape_reader.query.names import (
     RunName,
     RunNotFoundError,
     check_namespace,
+    full_name_of,
     no_such_run,
     parse_run,
 )
@@ -52,19 +53,28 @@ class RunRecord:
     pods: list[PodRecord]  # the oldest first; never empty
     status: Status
     damaged: list[DamagedObjectError]
-    answers: Sequence[Answer] = ()  # from the run's roster
+    roster: Roster | None = None  # as it is stored; None if it was not read
 
     @property
     def full_name(self) -> str:
         """The RUN that names this attempt."""
-        suffix = f"@{self.attempt}" if self.attempts > 1 else ""
-        return f"{self.namespace}/{self.name}{suffix}"
+        return full_name_of(self.namespace, self.name, self.attempt, self.attempts)
+
+    @property
+    def attempt_name(self) -> str:
+        """NAMESPACE/NAME@ATTEMPT, which still names this attempt after another is submitted."""
+        return f"{self.namespace}/{self.name}@{self.attempt}"
 
     @cached_property
     def replicas(self) -> list[list[PodRecord]]:
         """One list for each replica, in natural order: the pods that held it, in turn."""
         replicas = by_replica(self.pods, lambda pod: pod.current_state)
         return sorted(replicas, key=lambda replica: natural_key(replica[0].info.replica))
+
+    @property
+    def pods_by_replica(self) -> list[PodRecord]:
+        """All its pods, with those of each replica together."""
+        return [pod for replica in self.replicas for pod in replica]
 
     @cached_property
     def replica_names(self) -> dict[str, str]:
@@ -151,9 +161,12 @@ async def load_attempts(
     damaged: list[DamagedObjectError] = []
 
     children = [child for child in await subfolders(store, folder) if "." in child]
-    has_roster = use_roster and len(children) >= FEWEST_PODS
-    roster = await _current_roster(store, namespace, name) if has_roster else Roster()
-    copies = {pod.folder: pod for pod in roster.pods}
+    roster, copies = None, {}
+    if use_roster and len(children) >= FEWEST_PODS:
+        # A mark says that a writer has changed the pod since the roster was made.
+        marked = {mark.pod for mark in await load_marks(store, namespace, name)}
+        roster = await load_roster(store, namespace, name)
+        copies = {pod.folder: pod for pod in roster.pods if pod.folder not in marked}
 
     async def load_pod(child: str) -> PodRecord:
         if copy := copies.get(child):
@@ -175,15 +188,7 @@ async def load_attempts(
     damaged.sort(key=str)
     return [
         RunRecord(
-            store,
-            namespace,
-            name,
-            number,
-            len(attempts),
-            pods,
-            _status(pods),
-            damaged,
-            roster.answers,
+            store, namespace, name, number, len(attempts), pods, _status(pods), damaged, roster
         )
         for number, pods in enumerate(attempts, 1)
     ]
@@ -215,13 +220,6 @@ async def _run_of_pod(
     attempts = await load_attempts(store, *found[0], use_roster=use_roster) if found else []
     holders = (run for run in attempts[::-1] if wanted.name in (x.info.name for x in run.pods))
     return next(holders, None)
-
-
-async def _current_roster(store: Store, namespace: str, run: str) -> Roster:
-    """Return the roster without the pods that a writer has come to since it was made."""
-    marked = {mark.pod for mark in await load_marks(store, namespace, run)}
-    roster = await load_roster(store, namespace, run)
-    return replace(roster, pods=[pod for pod in roster.pods if pod.folder not in marked])
 
 
 def _at_its_folder(

@@ -32,6 +32,11 @@ def parse_run(text: str) -> RunName:
     return RunName(match[1], match[2], int(match[3]) if match[3] else None)
 
 
+def full_name_of(namespace: str, name: str, attempt: int, attempts: int) -> str:
+    """Return NAMESPACE/NAME, with @ATTEMPT if the run has more than one attempt."""
+    return f"{namespace}/{name}@{attempt}" if attempts > 1 else f"{namespace}/{name}"
+
+
 def in_namespace(run: str, namespace: str | None) -> str:
     """Return RUN with the namespace of -n before it. If RUN names one too, the two must agree."""
     if not namespace:

@@ -11,6 +11,7 @@ from jobtape_archive.model.causes import obstacle_to_start
 from jobtape_archive.model.pods import OWN_CONTAINERS
 from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.labels import recorded_labels
+from jobtape_reader.query.names import full_name_of
 from jobtape_reader.query.stalls import present_stall
 from jobtape_reader.query.summary import checkpoint_facts, run_completeness, time_facts
 
@@ -28,8 +29,7 @@ class Attempt(NamedTuple):
 
     @property
     def full_name(self) -> str:
-        suffix = f"@{self.row.attempt}" if self.attempts > 1 else ""
-        return f"{self.namespace}/{self.name}{suffix}"
+        return full_name_of(self.namespace, self.name, self.row.attempt, self.attempts)
 
     @property
     def is_newest(self) -> bool:

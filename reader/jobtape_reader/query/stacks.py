@@ -50,7 +50,7 @@ def stacks_of_stall(run: RunRecord, number: int | None) -> StacksOfStall:
 def read_stacks(run: RunRecord, stall: Stall, next_stall: Stall | None = None) -> StacksOfStall:
     """Return the last stacks that each pod took in a stall."""
     found, wanted = StacksOfStall(), []
-    for pod in (pod for replica in run.replicas for pod in replica):
+    for pod in run.pods_by_replica:
         times = [x for x in times_of_stacks(pod) if x > stall.since]
         if times := [x for x in times if not next_stall or x < next_stall.since]:
             wanted.append((pod.info, stacks_key(pod.info.folder, times[-1])))

@@ -44,7 +44,7 @@ def duration(pods: list[PodRecord]) -> timedelta | None:
 def pod_rows(run: RunRecord) -> list[dict[str, Any]]:
     """Return the rows of `ls RUN`, with each replica's pods together."""
     of_run = checkpoint_facts(run) | _stall_facts(run)
-    return [pod_facts(pod) | of_run for replica in run.replicas for pod in replica]
+    return [pod_facts(pod) | of_run for pod in run.pods_by_replica]
 
 
 def pod_facts(pod: PodRecord) -> dict[str, Any]:

@@ -48,7 +48,7 @@ class Usage(msgspec.Struct, kw_only=True):
 
 def usage_rows(run: RunRecord) -> list[Usage]:
     """Return a row for each container, with each replica's pods together."""
-    return [row for replica in run.replicas for pod in replica for row in usage_of(pod)]
+    return [row for pod in run.pods_by_replica for row in usage_of(pod)]
 
 
 def usage_of(pod: PodRecord) -> list[Usage]:

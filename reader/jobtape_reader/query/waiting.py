@@ -47,7 +47,7 @@ def until_closed(run: RunRecord, seconds: float) -> RunRecord:
     """Read the attempt again, until no recorder is at work on it or the time is up."""
     deadline = clock.monotonic() + seconds
     while True:
-        run = find_run(run.store, f"{run.namespace}/{run.name}@{run.attempt}")
+        run = find_run(run.store, run.attempt_name)
         if not run.recording or clock.monotonic() >= deadline:
             return run
         time.sleep(0.5)

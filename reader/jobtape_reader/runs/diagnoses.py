@@ -11,6 +11,7 @@ from jobtape_archive.format.index.rosters import Answer
 from jobtape_archive.format.index.rows import ShortDiagnosis
 from jobtape_archive.store.client import Store
 from jobtape_reader.query.catalog import RunRecord
+from jobtape_reader.query.text import truncated
 
 if TYPE_CHECKING:
     from jobtape_reader.diagnosis.signatures.signature import SignatureSet
@@ -45,8 +46,8 @@ class Diagnoses:
             cause=answer.cause,
             category=answer.category,
             confidence=answer.confidence,
-            summary=_shortened(answer.summary),
-            key_line=answer.key_line and _shortened(answer.key_line),
+            summary=truncated(answer.summary, _LONGEST_TEXT),
+            key_line=answer.key_line and truncated(answer.key_line, _LONGEST_TEXT),
             fingerprint=answer.fingerprint,
             domain=answer.domain,
             retry=answer.retry,
@@ -62,7 +63,3 @@ class Diagnoses:
         from jobtape_reader.diagnosis.signatures.loading import load_signatures
 
         return load_signatures(self._rules)
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} [...]"

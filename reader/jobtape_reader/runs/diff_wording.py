@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.common.sizes import format_size
+from jobtape_reader.query.text import truncated
 from jobtape_reader.runs.diff import Change
 
 _LONGEST_VALUE = 160
@@ -77,4 +78,4 @@ def _excerpts(words: list[str], spans: list[tuple[int, int]]) -> str:
 
 
 def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]} [...]"
+    return truncated(text, _LONGEST_VALUE)

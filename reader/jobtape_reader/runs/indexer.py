@@ -45,9 +45,9 @@ class Indexer:
         self._entered: list[IndexedRun] = []
         self._turns = asyncio.Semaphore(_DIAGNOSES_AT_ONCE)
 
-    async def begin(self) -> None:
-        """Load the index and list the runs."""
-        self.index = await load_index(self._store, self._namespace)
+    async def begin(self, index: Index | None = None) -> None:
+        """Load the index, unless the caller has just done so, and list the runs."""
+        self.index = index or await load_index(self._store, self._namespace)
         self.names = await subfolders(self._store, self._namespace)
         if self.index.keys:
             return
@@ -77,9 +77,11 @@ class Indexer:
         pods = [pod for attempt in attempts for pod in attempt.pods]
         is_sound = not (attempts and attempts[0].damaged)
         is_large = len(pods) >= rosters.FEWEST_PODS
-        old = (
-            await rosters.load_roster(self._store, self._namespace, name) if is_large else Roster()
-        )
+        old = Roster()
+        if is_large:
+            old = attempts[0].roster or await rosters.load_roster(
+                self._store, self._namespace, name
+            )
         rows, answers = rows_of(attempts, self.index.runs.get(name)), list[Answer]()
         for number, attempt in enumerate(attempts):
             if rows[number].labels is None:
@@ -166,9 +168,9 @@ class Indexer:
 
 async def forget_deleted_runs(store: Store, namespace: str) -> None:
     """Take the runs that have gone out of the index, if there is one."""
-    if (await load_index(store, namespace)).keys:
+    if (index := await load_index(store, namespace)).keys:
         indexer = Indexer(store, namespace, Diagnoses(store))
-        await indexer.begin()
+        await indexer.begin(index)
         await indexer.save(keeps_its_age=True)
 
 

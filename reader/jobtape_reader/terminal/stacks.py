@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.format.stalls import Frame
-from jobtape_reader.diagnosis.instruments.stack_groups import StackGroup, title_of
+from jobtape_reader.diagnosis.instruments.stack_groups import StackGroup, frame_text, title_of
 
 _FRAMES_OF_OTHERS = 3
 
@@ -28,6 +28,4 @@ def _body(group: StackGroup, in_full: bool) -> Iterator[str]:
 
 
 def _frames(frames: Sequence[Frame], indent: str) -> Iterator[str]:
-    for frame in frames:
-        code = f": {frame.code}" if frame.code else ""
-        yield f"{indent}{frame.file}:{frame.line}, in {frame.function}{code}"
+    return (indent + frame_text(frame) for frame in frames)

@@ -10,6 +10,7 @@ from jobtape_archive.common.printable import one_line, wants_colour
 from jobtape_archive.model.fields import Json
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.events import TimelineEvent
+from jobtape_reader.query.names import full_name_of
 
 _GREEN, _RED, _YELLOW, _CYAN = 32, 31, 33, 36
 _COLOURS = {
@@ -23,7 +24,7 @@ def runs_table(rows: list[Json]) -> str:
     """Return the table of `ls`."""
     cells = (
         (
-            f"{row['namespace']}/{row['name']}{_attempt(row)}",
+            full_name_of(row["namespace"], row["name"], row["attempt"], row["attempts"]),
             "stalled" if row["stalled"] else row["status"],
             *_age_and_duration(row),
             *(row[key] for key in ("replicas", "gpus", "completeness")),
@@ -68,10 +69,6 @@ def events_table(events: list[TimelineEvent]) -> str:
         name, message = f"{event.kind.lower()}/{event.name}", event.message + repeats
         rows.append((f"{event.time:%F %T}", name, event.type, event.reason, message))
     return as_table(("TIME (UTC)", "OBJECT", "TYPE", "REASON", "MESSAGE"), rows)
-
-
-def _attempt(row: Json) -> str:
-    return f"@{row['attempt']}" if row["attempts"] > 1 else ""
 
 
 def _silence(row: Json) -> str | None:

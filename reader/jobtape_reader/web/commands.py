@@ -23,7 +23,7 @@ class Commands(NamedTuple):
 
     def of_run(self, name: str, *words: str) -> Markup:
         assert self.run
-        return self.of_store(name, attempt_name(self.run), *words)
+        return self.of_store(name, self.run.attempt_name, *words)
 
     def of_store(self, *words: str) -> Markup:
         """Return the command, or nothing if it has a character that a page cannot show."""
@@ -51,8 +51,3 @@ class Commands(NamedTuple):
             return self.of_store(found[1])
         is_mention = text.startswith("jobtape ") and text.count(" ") == 1
         return Markup.escape(text) if is_mention else Markup("<code>{}</code>").format(text)
-
-
-def attempt_name(run: RunRecord) -> str:
-    """Return the RUN that stays this attempt's when its name is submitted again."""
-    return f"{run.namespace}/{run.name}@{run.attempt}"

@@ -13,7 +13,7 @@ from rich.filesize import decimal
 from jobtape_archive.common import clock
 from jobtape_archive.common.durations import format_duration
 from jobtape_archive.common.printable import printable
-from jobtape_reader.diagnosis.instruments.stack_groups import title_of
+from jobtape_reader.diagnosis.instruments.stack_groups import frame_text, title_of
 
 LONGEST_TEXT = 2000
 
@@ -74,6 +74,7 @@ def _environment() -> Environment:
         number="{:,}".format,
         counted=_counted,
         stack_title=title_of,
+        frame_text=frame_text,
     )
     environment.globals.update(version=version("jobtape"), now=clock.now)
     return environment

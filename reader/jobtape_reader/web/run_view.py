@@ -198,7 +198,7 @@ def names_of_replicas(run: RunRecord, pods: list[PodRecord]) -> list[str]:
 
 def pods_of_replica(run: RunRecord, name: str) -> list[PodRecord]:
     """Return the pods that held a replica, or for no name all pods, by replica."""
-    pods = [pod for replica in run.replicas for pod in replica]
+    pods = run.pods_by_replica
     if not (chosen := [pod for pod in pods if name in ("", run.replica_names[pod.info.uid])]):
         raise UsageError(f"{run.full_name} has no replica {name[:100]}. Choose one from its page.")
     return chosen

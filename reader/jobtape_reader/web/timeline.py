@@ -1,5 +1,6 @@
 """Lays out a run's timeline: a lane for each pod, with everything placed in percent."""
 
+import math
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
@@ -65,7 +66,7 @@ class Timeline:
         in_days = _DAY * (int(length / _MOST_TICKS) // _DAY + 1)
         step = next((s for s in _TICK_SECONDS if length / s <= _MOST_TICKS), in_days)
         layout = "%H:%M:%S" if step < 60 else "%H:%M" if length < _DAY else "%b %d %H:%M"
-        first = -int(-self.start.timestamp() // step) * step
+        first = math.ceil(self.start.timestamp() / step) * step
         for second in range(first, int(self.end.timestamp()) + 1, step):
             time = datetime.fromtimestamp(second, UTC)
             if self.percent(time) < 88:  # or its label would hang over the edge

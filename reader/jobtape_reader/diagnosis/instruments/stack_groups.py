@@ -95,9 +95,15 @@ def title_of(group: StackGroup) -> str:
     return f"{what}: {names}{more}"
 
 
+def frame_text(frame: Frame) -> str:
+    code = f": {frame.code}" if frame.code else ""
+    return f"{frame.file}:{frame.line}, in {frame.function}{code}"
+
+
 def _name(member: Member) -> str:
-    place = f"{member.replica}, pid {member.pid}"
-    return place.replace(", ", " ") if member.rank is None else f"rank {member.rank} ({place})"
+    if member.rank is None:
+        return f"{member.replica} pid {member.pid}"
+    return f"rank {member.rank} ({member.replica}, pid {member.pid})"
 
 
 def is_in_a_collective(group: StackGroup) -> bool:

@@ -14,6 +14,7 @@ from jobtape_reader.diagnosis import hangs
 from jobtape_reader.diagnosis.instruments.stack_groups import (
     Member,
     StackGroup,
+    frame_text,
     group_stacks,
     is_in_a_collective,
 )
@@ -25,6 +26,7 @@ from jobtape_reader.diagnosis.witnesses import read_witnesses
 from jobtape_reader.query.catalog import RunRecord
 from jobtape_reader.query.stacks import StacksOfStall, read_stacks
 from jobtape_reader.query.stalls import stalls_of
+from jobtape_reader.query.text import capitalized
 
 # How a job that hangs comes to its end.
 _ENDS_OF_A_HANG = ("hang", "peer-lost", "unknown", "deleted", "deadline-exceeded", "probe-failed")
@@ -155,7 +157,7 @@ def _blame_the_odd_one(
     is_over = bool(answer.stalls[-1].ended)
     singular, plural = ("was", "were") if is_over else ("is", "are")
     verb = singular if is_one else plural
-    said = f"{who[0].upper()}{who[1:]} {verb} stuck at {_place(odd.place)}"
+    said = f"{capitalized(who)} {verb} stuck at {_place(odd.place)}"
     if others:
         most = max(others, key=lambda group: len(group.processes))
         said += f", while {_waiting(most, is_over)} at {_place(most.place, with_code=False)}"
@@ -166,7 +168,7 @@ def _blame_the_odd_one(
     if is_one_pod:
         _name(answer, run, first.pod, first.replica, first.rank if is_one else None)
     if not answer.key_line:  # else they are the frames that led to that line
-        answer.frames = [_frame_text(x) for x in (odd.users_frames or odd.frames)[-_FRAMES_SHOWN:]]
+        answer.frames = [frame_text(x) for x in (odd.users_frames or odd.frames)[-_FRAMES_SHOWN:]]
     is_clear = is_one and any(map(is_in_a_collective, others)) and not is_in_a_collective(odd)
     answer.confidence = "high" if is_clear else answer.confidence
     answer.remedy = (
@@ -199,10 +201,6 @@ def _waiting(group: StackGroup, is_over: bool) -> str:
 def _place(frame: Frame, *, with_code: bool = True) -> str:
     code = f" (`{frame.code}`)" if frame.code and with_code else ""
     return f"{frame.file}:{frame.line}, in {frame.function}{code}"
-
-
-def _frame_text(frame: Frame) -> str:
-    return _place(frame, with_code=False) + (f": {frame.code}" if frame.code else "")
 
 
 def _in_words(stall: Stall) -> str:

@@ -52,7 +52,7 @@ class Cache(Generic[T]):
         allow_stale: bool = True,
     ) -> Cached[T]:
         """Return the value. With `anew`, it is never one that was read before."""
-        self._forget(lambda kept: clock.monotonic() > kept.fresh_until + self._longest_stale)
+        self._forget_expired()
         kept = None if anew else self._kept.get(key)
         if kept:
             self._kept.move_to_end(key)
@@ -84,6 +84,7 @@ class Cache(Generic[T]):
             size -= self._kept.popitem(last=False)[1].size
         return cached
 
-    def _forget(self, should_forget: Callable[[Cached[T]], bool]) -> None:
-        for key in [key for key, kept in self._kept.items() if should_forget(kept)]:
+    def _forget_expired(self) -> None:
+        cutoff = clock.monotonic() - self._longest_stale
+        for key in [key for key, kept in self._kept.items() if kept.fresh_until < cutoff]:
             del self._kept[key]

@@ -19,7 +19,7 @@ from jobtape_reader.runs.diff_wording import changes_in_words
 from jobtape_reader.runs.filters import CATEGORIES, STATUSES, RunFilter, is_glob, make_filter
 from jobtape_reader.runs.listing import MOST_COMPLETED, Listing, narrowed
 from jobtape_reader.runs.stats import stats_of
-from jobtape_reader.web.commands import Commands, attempt_name
+from jobtape_reader.web.commands import Commands
 from jobtape_reader.web.rendering import render
 from jobtape_reader.web.viewer.archive import Lane, key_of
 from jobtape_reader.web.viewer.handlers import Handlers
@@ -145,7 +145,7 @@ class ManyRuns(Handlers):
         except UsageError as error:
             return Page("What changed", page(problem=self._replies.problem(error)), 400)
         before, after = sorted(runs, key=lambda run: run.pods[0].info.created)
-        pair = [attempt_name(before), attempt_name(after)]
+        pair = [before.attempt_name, after.attempt_name]
         if not all(name.attempt for name in names):
             return Page("What changed", Markup(), moved_to=self._site.url("-/diff", run=pair))
 
