@@ -49,7 +49,7 @@ def why(run: RunRecord, signatures: SignatureSet | None = None) -> Why:
 
 
 def verdict(pods: Iterable[tuple[PodInfo, PodState]], stall: Stall | None = None) -> Why:
-    """Return what the states of one attempt's pods say, for when the store cannot be read."""
+    """Diagnose one attempt from its pods' states alone, for when the store cannot be read."""
     ranked = suspects((info, state, clock.now()) for info, state in pods)
     status = run_status(suspect.state for suspect in ranked)
     if stall:
@@ -147,7 +147,7 @@ def _of_failure(
 
 
 def _source_of(finding: Finding, blame: Blame) -> LineSource:
-    """Return who printed a finding. A complaint comes from a victim."""
+    """Return the pod that printed a finding. For a complaint, that is not the blamed pod."""
     victims = (each.witness for each in blame.complaints if each.finding is finding)
     suspect = next(victims, blame.witness).suspect
     return LineSource(
@@ -159,7 +159,7 @@ def _source_of(finding: Finding, blame: Blame) -> LineSource:
 
 
 def _lead(blame: Blame) -> Suspect:
-    """Return the pod to blame. If it had not failed by then, Kubernetes gave no cause for that."""
+    """Return the pod to blame. If it did not itself fail, its cause is set to `unknown`."""
     suspect, last_output = blame.witness.suspect, blame.witness.reading.last_output
     is_stopped_after = (
         blame.shown_by == "complaints" and suspect.diagnosis.cause in NO_FAULT_OF_ITS_OWN

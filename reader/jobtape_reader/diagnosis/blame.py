@@ -1,4 +1,8 @@
-"""Which pod and rank went wrong first, and which only felt it. No I/O."""
+"""Decides which pod and rank failed first, and which only failed as a result. No I/O.
+
+A witness is a pod with what its log shows. A complaint is an error which says that a peer was late,
+had gone or never joined.
+"""
 
 from collections.abc import Sequence
 from math import inf
@@ -13,7 +17,7 @@ from jobtape_reader.diagnosis.relevance import KNOCK_ON
 from jobtape_reader.diagnosis.suspects import NO_FAULT_OF_ITS_OWN, TIMED_OUT
 from jobtape_reader.diagnosis.witnesses import Witness
 
-# How a pod can end when the fault is in its log, or in another pod's.
+# The causes that do not explain a failure by themselves, so that the logs must be compared.
 OPEN_CAUSES: tuple[Cause, ...] = (
     "error",
     "deleted",
@@ -31,7 +35,7 @@ class Complaint(NamedTuple):
 
 
 class Blame(NamedTuple):
-    """Who is at fault, and what shows it."""
+    """The pod and rank at fault, and the evidence for that."""
 
     witness: Witness  # the pod to blame; failing that, the first that failed
     shown_by: Literal["its-end", "its-log", "complaints", "silence"]
@@ -44,53 +48,53 @@ class Blame(NamedTuple):
 
 
 def assign_blame(witnesses: Sequence[Witness]) -> Blame:
-    """Weigh all the logs. The first witness is the pod that the states alone would blame."""
+    """Compare all the pods' logs. The first witness is the one that states alone would blame."""
     complaints = _complaints(witnesses)
     times = ((_time_of_fault(each, witnesses[0], complaints), each) for each in witnesses)
     time, culprit = min(times, key=lambda pair: pair[0])
-    if time < inf and (blame := _for_its_fault(culprit, witnesses, complaints)):
+    if time < inf and (blame := _blame_for_own_fault(culprit, witnesses, complaints)):
         return blame
     if complaints:
-        return _for_keeping_them_waiting(witnesses, complaints)
+        return _blame_from_complaints(witnesses, complaints)
     return (
-        _for_silence(culprit, witnesses)
-        or _for_never_meeting(culprit, witnesses)
-        or _for_its_end(culprit, witnesses)
+        _blame_for_silence(culprit, witnesses)
+        or _blame_for_rendezvous(culprit, witnesses)
+        or _blame_from_exit(culprit, witnesses)
     )
 
 
 def _complaints(witnesses: Sequence[Witness]) -> list[Complaint]:
-    """Return them all, unless they came only of the run's being stopped, one pod after another."""
+    """Return all complaints, or none if they were all caused by the run being stopped."""
     complaints = [Complaint(each, x) for each in witnesses for x in each.reading.complaints]
     first_stop = min(each.ending.stopped or inf for each in witnesses)
     if not witnesses[0].suspect.state.containers:
         first_stop -= _SIGNAL_TO_EXIT
 
-    def came_of_the_stop(witness: Witness, finding: Finding) -> bool:
+    def was_caused_by_stop(witness: Witness, finding: Finding) -> bool:
         own_stop = witness.ending.stopped
         since = own_stop if finding.category == "hang" else own_stop and first_stop
         return since is not None and finding.line.time >= since
 
-    if all(came_of_the_stop(*complaint) for complaint in complaints):
+    if all(was_caused_by_stop(*complaint) for complaint in complaints):
         return []
     return sorted(complaints, key=lambda x: (x.finding.is_mild, x.finding.line.time))
 
 
 def _own_finding(witness: Witness) -> Finding | None:
-    """Return the log's likeliest cause. Of a pod that did not fail, only a fatal one counts."""
+    """Return the likeliest cause in a pod's log. If the pod did not fail, it must be fatal."""
     finding = witness.reading.cause
     if not finding or witness.suspect.state.status == "succeeded":
         return None
-    is_fatal = finding.weight in (Weight.UNCAUGHT, Weight.SIGNAL) or finding.is_teams
+    is_fatal = finding.weight in (Weight.UNCAUGHT, Weight.SIGNAL) or finding.is_team_rule
     return finding if is_fatal or witness.ending.code is not None else None
 
 
 def _time_of_fault(witness: Witness, first: Witness, complaints: Sequence[Complaint]) -> float:
-    """Return when a pod went wrong: never, if that was too late to have caused the complaints."""
+    """Return when a pod went wrong, or infinity if it did not, or too late to be the cause."""
     cause, ended = witness.suspect.diagnosis.cause, witness.suspect.time.timestamp()
     finding, sooner_by = _own_finding(witness), first.suspect.time.timestamp() - ended
     latest = _latest_cause_of(complaints[0].finding) if complaints else inf
-    if finding and (finding.weight >= Weight.KNOWN_ERROR or finding.is_teams):
+    if finding and (finding.weight >= Weight.KNOWN_ERROR or finding.is_team_rule):
         time = finding.line.time
         if not complaints and time >= (witness.ending.stopped or inf):  # its answer to SIGTERM
             return inf
@@ -102,7 +106,7 @@ def _time_of_fault(witness: Witness, first: Witness, complaints: Sequence[Compla
         # An exit's time is in whole seconds, and the log's last line is finer.
         time = ended + 1 if witness.tail.is_cut_off else max(ended, witness.reading.last_time or 0)
     elif cause == "unknown" and witness.suspect.state.status == "unknown" and complaints:
-        return inf  # perhaps only its recorder stopped, so it is one of those that kept quiet
+        return inf  # its recorder may have stopped, so it counts as a pod that did not complain
     elif cause in ("deleted", "unknown") and 0 < sooner_by <= (inf if complaints else KNOCK_ON):
         time = ended + 1  # the end of that second
     elif cause == "deadline-exceeded" and complaints and ended <= complaints[0].finding.line.time:
@@ -113,11 +117,14 @@ def _time_of_fault(witness: Witness, first: Witness, complaints: Sequence[Compla
 
 
 def _latest_cause_of(complaint: Finding) -> float:
-    """Peers notice a closed connection at once, and the pod that closed it may take long to end."""
+    """Return the latest time at which a pod can fail and still have caused this complaint.
+
+    Peers notice a closed connection at once, while the pod that closed it may be slow to exit.
+    """
     return complaint.line.time + (0 if complaint.category == "hang" else SLOW_TEARDOWN)
 
 
-def _for_its_fault(
+def _blame_for_own_fault(
     culprit: Witness, witnesses: Sequence[Witness], complaints: Sequence[Complaint]
 ) -> Blame | None:
     finding, cause = _own_finding(culprit), culprit.suspect.diagnosis.cause
@@ -138,9 +145,7 @@ def _for_its_fault(
     return Blame(culprit, "complaints", True, rank, complaints[0].finding, complaints)
 
 
-def _for_keeping_them_waiting(
-    witnesses: Sequence[Witness], complaints: Sequence[Complaint]
-) -> Blame:
+def _blame_from_complaints(witnesses: Sequence[Witness], complaints: Sequence[Complaint]) -> Blame:
     first, finding = complaints[0]
     # A timeout tells most, though a neighbour may print its disconnect a moment sooner.
     timeouts = [x.finding for x in complaints if x.finding.category == "hang"]
@@ -155,7 +160,7 @@ def _for_keeping_them_waiting(
     return Blame(lead, "complaints", is_known, None, finding, complaints)
 
 
-def _for_silence(lead: Witness, witnesses: Sequence[Witness]) -> Blame | None:
+def _blame_for_silence(lead: Witness, witnesses: Sequence[Witness]) -> Blame | None:
     ending = lead.ending
     was_told_to_end = ending.signal in ("SIGTERM", "SIGINT") or ending.code == TIMED_OUT
     deleted = lead.suspect.state.deleted  # an exit in the same second may have come of it
@@ -170,8 +175,8 @@ def _for_silence(lead: Witness, witnesses: Sequence[Witness]) -> Blame | None:
     return Blame(witness, "silence", is_known, rank, finding, (), silence, fell_behind)
 
 
-def _for_never_meeting(lead: Witness, witnesses: Sequence[Witness]) -> Blame | None:
-    """Where only launchers complain, the ranks never got to work."""
+def _blame_for_rendezvous(lead: Witness, witnesses: Sequence[Witness]) -> Blame | None:
+    """Assign blame for a failed rendezvous, in which only the launchers report errors."""
     if not lead.reading.launchers_complaint or lead.ending.code is None:
         return None
     found = ((each, each.reading.launchers_complaint) for each in witnesses)
@@ -183,12 +188,12 @@ def _for_never_meeting(lead: Witness, witnesses: Sequence[Witness]) -> Blame | N
     return Blame(quiet[0] if is_known else first, "complaints", is_known, None, finding, complaints)
 
 
-def _for_its_end(lead: Witness, witnesses: Sequence[Witness]) -> Blame:
+def _blame_from_exit(lead: Witness, witnesses: Sequence[Witness]) -> Blame:
     cause = lead.suspect.diagnosis.cause
     alike = sum(each.suspect.diagnosis.cause == cause for each in witnesses)
-    befell_them_all = alike > 1 and cause in (*NO_FAULT_OF_ITS_OWN, "deadline-exceeded")
+    affected_all_pods = alike > 1 and cause in (*NO_FAULT_OF_ITS_OWN, "deadline-exceeded")
     rank = _failed_rank(lead, witnesses) if cause == "error" else None
-    return Blame(lead, "its-end", not befell_them_all, rank)
+    return Blame(lead, "its-end", not affected_all_pods, rank)
 
 
 def _failed_rank(witness: Witness, witnesses: Sequence[Witness]) -> int | None:

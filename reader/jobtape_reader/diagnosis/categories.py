@@ -28,7 +28,7 @@ LogCategory = Literal[
     "crash",
     "program-error",
 ]
-Category = LogCategory | Cause  # the cause, where Kubernetes' word is the whole story
+Category = LogCategory | Cause  # a Cause, where Kubernetes' reason explains it all
 Domain = Literal["job", "infrastructure", "unknown"]
 Confidence = Literal["high", "medium", "low"]
 CONFIDENCES: tuple[Confidence, ...] = ("low", "medium", "high")

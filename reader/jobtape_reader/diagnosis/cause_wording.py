@@ -75,7 +75,7 @@ _WORDS: dict[Cause, tuple[str, str]] = {
         "keep a collector running (`jobtape collect`).",
     ),
 }
-# Where the reason that Kubernetes gave calls for other words than the cause alone.
+# More specific wording for some reasons that Kubernetes gives. It takes precedence over _WORDS.
 _BY_REASON = {
     "EvictionByEvictionAPI": (
         "{pod} was evicted through the API, for example by a node drain or an autoscaler.",

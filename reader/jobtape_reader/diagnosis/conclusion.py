@@ -1,4 +1,4 @@
-"""From the blame to what was wrong: its category, how sure that is, and its fingerprint."""
+"""Derives the category, the confidence and the fingerprint of a failure from the blame."""
 
 import hashlib
 import re
@@ -46,16 +46,16 @@ class Conclusion(NamedTuple):
         if not (self.finding and self.finding.traceback and self.finding.error):
             return []
         errors = [self.finding.error, *self.finding.traceback.errors]
-        frames = ([frame for frame in error.frames if frame.is_users] for error in errors)
+        frames = ([frame for frame in error.frames if frame.is_user_code] for error in errors)
         own = next(filter(None, frames), [])
         places = groupby(own, key=lambda frame: frame.place)  # of a recursion, or a comprehension
         return [next(same) for _, same in places][-_FRAMES_SHOWN:]
 
     @property
     def fingerprint(self) -> str:
-        """What stays of the failure once its numbers, addresses and times are taken out."""
+        """A hash of the failure that ignores numbers, addresses and times."""
         parts, finding = [self.category, self.exit], self.finding
-        # Which call of a collective timed out, or in what words a peer was missed, is chance.
+        # Which collective timed out, and how a lost peer is reported, varies between runs.
         if finding and finding.is_complaint and self.category != "rendezvous":
             parts[1] = "complaint"
         elif finding:
@@ -86,11 +86,13 @@ def conclude(blame: Blame) -> Conclusion:
 
 def _of_complaint(blame: Blame, finding: Finding) -> Conclusion:
     category = finding.category or "peer-lost"
-    if category == "network":  # a launcher's, of the store through which the ranks meet
+    if category == "network":  # a launcher could not reach the rendezvous store
         category = "rendezvous"
     confidence = finding.match.signature.confidence if finding.match else "low"
-    is_unheard = blame.witness.suspect.diagnosis.cause == "unknown" or blame.witness.tail.is_cut_off
-    if category == "hang" and is_unheard:
+    may_lack_its_end = (
+        blame.witness.suspect.diagnosis.cause == "unknown" or blame.witness.tail.is_cut_off
+    )
+    if category == "hang" and may_lack_its_end:
         confidence = least(confidence, "medium")  # it may be gone, or may have complained
     return Conclusion(category, least(confidence, _by_weight(finding)), finding)
 
@@ -101,9 +103,9 @@ def _of_finding(finding: Finding, signal: str | None, code: int | None) -> Concl
         return Conclusion(*(("out-of-memory", "medium") if is_kill else ("crash", "high")), finding)
     if finding.match and finding.category:
         own = finding.match.signature.confidence
-        is_twice_doubted = own == _by_weight(finding) == "medium"
-        confidence = "low" if is_twice_doubted else least(own, _by_weight(finding))
-        return Conclusion(finding.category, own if finding.is_teams else confidence, finding)
+        are_both_medium = own == _by_weight(finding) == "medium"
+        confidence = "low" if are_both_medium else least(own, _by_weight(finding))
+        return Conclusion(finding.category, own if finding.is_team_rule else confidence, finding)
     if finding.traceback:
         confidence = least(_by_weight(finding), "medium" if _is_deliberate(finding) else "high")
         return Conclusion("program-error", confidence, finding)
@@ -115,9 +117,12 @@ def _of_finding(finding: Finding, signal: str | None, code: int | None) -> Concl
 
 
 def _is_deliberate(finding: Finding) -> bool:
-    """Tell whether a check raised the error. It may be about data or settings, in new words."""
+    """Tell whether a library, a `raise` or an `assert` raised the error.
+
+    Such an error may be about bad data or settings, in words that no signature knows.
+    """
     frames = finding.error.frames if finding.error else []
-    return any(not x.is_users or x.code.startswith(("raise ", "assert ")) for x in frames[-1:])
+    return any(not x.is_user_code or x.code.startswith(("raise ", "assert ")) for x in frames[-1:])
 
 
 def _of_exit(signal: str | None, code: int | None) -> Conclusion:

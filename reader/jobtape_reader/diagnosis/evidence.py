@@ -1,4 +1,4 @@
-"""The facts behind a verdict, one to a line."""
+"""Words the evidence of a diagnosis, one fact to a line."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -51,7 +51,7 @@ def from_tail(tail: Tail, suspect: Suspect) -> Iterator[str]:
 
 
 def from_events(objects: Objects, said: list[str]) -> Iterator[str]:
-    """Yield the latest warnings about the pod and its owners, but none that was `said`."""
+    """Yield the latest warning events of the pod and its owners, unless `said` has them already."""
     warnings = {
         event.message.removeprefix("Error: ").strip(): event
         for event in sorted(objects.events.values(), key=lambda event: event.last)
@@ -64,7 +64,7 @@ def from_events(objects: Objects, said: list[str]) -> Iterator[str]:
 
 
 def retries(lead: Suspect, everyone: list[Suspect], objects: Objects) -> str | None:
-    """Say whether the retries ran out, as surely as the record allows."""
+    """Return a sentence if the Job's retries ran out, hedged where the record cannot prove it."""
     if lead.state.status != "failed" or lead.diagnosis.cause == "deadline-exceeded":
         return None
     owners = objects.of_role("owner")
@@ -84,7 +84,7 @@ def retries(lead: Suspect, everyone: list[Suspect], objects: Objects) -> str | N
     if note_of(lead.state, "SuccessfulDelete"):
         unless = "" if limit is not None else ", unless the Job had a deadline that passed"
         return f"The Job's controller deleted the pod {after}: the retries ran out{unless}."
-    if objects.events:  # the controller would have left one
+    if objects.events:  # a deletion by the controller would have left an event
         return None
     return f"The pod was deleted {after}, most likely because the Job's retries ran out."
 

@@ -1,4 +1,4 @@
-"""Who the others were waiting for, and whether a run that was stopped had hung. No I/O."""
+"""Finds the rank that the others waited for, and whether a stopped run had hung. No I/O."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -30,7 +30,7 @@ class Silence(NamedTuple):
 
 
 def waited_for(witnesses: Sequence[Witness], complaint: Finding) -> Member | None:
-    """Return the one that did not complain as the others did, if there is just one."""
+    """Return the pod or rank that did not complain like the others, if there is exactly one."""
     if (named := complaint.waited_for) is not None:
         holders = [each for each in witnesses if named in each.reading.ranks]
         if len(holders) == 1 or len(witnesses) == 1:
@@ -44,8 +44,8 @@ def waited_for(witnesses: Sequence[Witness], complaint: Finding) -> Member | Non
         return left[0]
     if complaint.category == "rendezvous":
         witnesses = [each for each in witnesses if not each.reading.launchers_complaint]
-    # A victim may see its neighbour leave before its own time is up, so any complaint clears it.
-    # But if all complained, the one that never timed out had been late, and found the rest gone.
+    # A victim may see a neighbour exit before its own timeout, so any complaint clears a rank.
+    # If all complained, blame the one without a timeout: it was late, and found the others gone.
     for kind in (None, "hang") if complaint.category == "hang" else (None,):
         if quiet := _quiet(witnesses, kind):
             return _with_rank(_one_of(quiet), witnesses)
@@ -53,18 +53,18 @@ def waited_for(witnesses: Sequence[Witness], complaint: Finding) -> Member | Non
 
 
 def odd_one_out(witnesses: Sequence[Witness]) -> Member | None:
-    """Return the one rank whose steps end sooner, or else the one that began something else."""
-    at_work = (each for each in witnesses if each.suspect.state.status != "succeeded")
-    members = [Member(each, rank) for each in at_work for rank in each.reading.last_steps]
+    """Return the one rank that stopped stepping first, or else the one that began other work."""
+    unfinished = (each for each in witnesses if each.suspect.state.status != "succeeded")
+    members = [Member(each, rank) for each in unfinished for rank in each.reading.last_steps]
     ranked = [member for member in members if member.rank is not None]
     members = ranked if len(ranked) > 1 else members
-    astray = [member for member in members if (step := _last_step(member)) and step.is_followed]
-    only_astray = astray[0] if len(astray) == 1 < len(members) else None
-    return _with_rank(_furthest_behind(members) or only_astray, witnesses)
+    diverged = [member for member in members if (step := _last_step(member)) and step.is_followed]
+    only_diverged = diverged[0] if len(diverged) == 1 < len(members) else None
+    return _with_rank(_furthest_behind(members) or only_diverged, witnesses)
 
 
 def silence_before(until: float, witnesses: Sequence[Witness]) -> Silence | None:
-    """Return the whole run's silence up to a time, if its own rhythm cannot explain that."""
+    """Return how long the run printed nothing before `until`, if that is unusually long for it."""
     readings = [each.reading for each in witnesses]
     rhythms = [reading.rhythm for reading in readings if reading.rhythm]
     printing = [each for each in witnesses if each.reading.last_output]
@@ -94,7 +94,7 @@ def _role(witness: Witness) -> Role:
 
 
 def _ranks_of(witness: Witness, witnesses: Sequence[Witness]) -> set[int]:
-    """Return the ranks that a pod ran, with those that only the gaps in the numbering show."""
+    """Return a pod's ranks, including those that are inferred from gaps in the numbering."""
     if own := witness.reading.ranks:
         is_whole_job = len(witnesses) == 1 and len(own) > 1
         return {
@@ -134,7 +134,7 @@ def _complainers(witness: Witness, kind: str | None) -> set[int | None]:
 
 
 def _may_have_complained(witness: Witness) -> bool:
-    """It failed by itself, and its last words are not in the record."""
+    """Tell whether the pod failed by itself, and the end of its log is missing."""
     return witness.tail.is_cut_off and witness.ending.code is not None
 
 

@@ -13,15 +13,15 @@ from jobtape_reader.query.logs.paging import RunLine, pages_of
 from jobtape_reader.query.logs.places import LineId
 from jobtape_reader.query.logs.query import Query
 
-_ROUNDING = timedelta(microseconds=2)  # its time has been a float
-_MOST_OF_ONE_TIME = 10_000  # lines; `run` stamps all that it reads at once alike
+_ROUNDING = timedelta(microseconds=2)  # the key line's time went through a float
+_MOST_OF_ONE_TIME = 10_000  # lines; `run` gives one timestamp to all that it reads at once
 _MOST_INSTANCES = 4  # a diagnosis reads only the last ones
 
 
 def find_key_line(run: RunRecord, why: Why) -> LineId | None:
-    """Return the line of that time which is most like the key line.
+    """Return the stored line that has the key line's timestamp and resembles it most.
 
-    They may differ, since the key line is redacted, and has lost its prefixes.
+    The two may differ, since the key line is redacted, and has lost its prefixes.
     """
     source, key_line = why.key_line_source, why.key_line
     if not (source and key_line):

@@ -1,4 +1,4 @@
-"""Sets aside what the run as a whole outlived, which no single log can show. No I/O."""
+"""Discards failures that the run as a whole survived, which no single log can show. No I/O."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ _LONG_AFTER, _SOON_AFTER = 30, 2  # seconds for which the run went on stepping
 
 
 def still_relevant(witnesses: Sequence[Witness]) -> list[Witness]:
-    """Drop the pods of earlier rounds, and the errors after which the other pods worked on."""
+    """Drop pods that were retried long before, and errors after which other pods kept working."""
     steps = (step.time for each in witnesses for step in each.reading.last_steps.values())
     last_step = max(steps, default=-inf)
     has_complaints = any(x.reading.complaints for x in witnesses if not x.suspect.was_retried)
@@ -31,7 +31,7 @@ def still_relevant(witnesses: Sequence[Witness]) -> list[Witness]:
 
 
 def _is_overcome(witness: Witness, last_step: float) -> bool:
-    """Tell whether the run worked on for long after the pod, or its last instance, had ended."""
+    """Tell whether the run kept working long after this pod, or its last instance, had ended."""
     suspect, container = witness.suspect, witness.suspect.diagnosis.container
     is_replaced = suspect.was_retried or (
         container and container.running_since and suspect.diagnosis.exit
@@ -41,7 +41,11 @@ def _is_overcome(witness: Witness, last_step: float) -> bool:
 
 
 def _without_old_error(witness: Witness, last_step: float) -> Witness:
-    """Where only rank 0 prints, nothing follows another rank's harmless error in its own log."""
+    """Discard a pod's error if the other pods kept stepping well after it.
+
+    Where only rank 0 prints progress, another rank's harmless error stays the last line of that
+    rank's log, and so looks fatal.
+    """
     reading, ending = witness.reading, witness.ending
     finding = reading.cause
     if (

@@ -76,7 +76,7 @@ class Why(msgspec.Struct, kw_only=True):
         return self.cause if self.category == "unknown" else self.category
 
     def conclude(self, category: Category, confidence: Confidence) -> None:
-        """Change what was wrong, and all that follows from it."""
+        """Set the category and confidence, and the fingerprint, domain and retry they imply."""
         self.category, self.confidence = category, confidence
         self.fingerprint = Conclusion(category, confidence).fingerprint
         self.domain, self.retry = outlook_of(category)
@@ -87,7 +87,7 @@ class Why(msgspec.Struct, kw_only=True):
 
     @property
     def assessment(self) -> str:
-        """How sure the diagnosis is, and what it means for a retry."""
+        """A sentence on the confidence, and one on whether a retry may help."""
         retry = {
             True: " Running the job again may help.",
             False: " Running the job again unchanged is unlikely to help.",

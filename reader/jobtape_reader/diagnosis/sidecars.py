@@ -8,7 +8,7 @@ _PODS_SHOWN = 3
 
 
 def add_sidecar_trouble(answer: Why, run: RunRecord) -> None:
-    """Say so where a sidecar was killed, or could store nothing."""
+    """Add a warning to the answer if a sidecar was killed, or could store nothing."""
     troubles = [trouble for pod in run.pods if (trouble := sidecar_trouble(pod))]
     if troubles:
         answer.summary += " The sidecar failed, so the record may lack lines or files."

@@ -1,4 +1,4 @@
-"""A run's pods, ranked by what their states say. The first failed first, by its own fault."""
+"""Ranks a run's pods by their states. The pod that failed first, by its own fault, comes first."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -36,7 +36,7 @@ class Suspect(NamedTuple):
 
 
 def suspects(pods: Iterable[tuple[PodInfo, PodState, datetime]]) -> list[Suspect]:
-    """Rank the pods, the likeliest first. Each comes with the time when it was last heard from."""
+    """Rank the pods, the likeliest culprit first. Each input has the pod's last heartbeat."""
     pods = list(pods)
     current = {id(state) for state in current_pods(state for _, state, _ in pods)}
     found = []
@@ -56,7 +56,7 @@ def contemporaries(ranked: list[Suspect]) -> list[Suspect]:
 
 
 def before_restart(suspect: Suspect) -> Suspect | None:
-    """Return a pod that has not failed since, as it was when its container last did."""
+    """Return the suspect as it was at its container's last failure, if it has not failed since."""
     container = suspect.container
     if not container or suspect.diagnosis.cause not in NO_FAULT_OF_ITS_OWN:
         return None
@@ -73,7 +73,10 @@ def _main_container(state: PodState) -> ContainerState | None:
 
 
 def _of_the_main_container(diagnosis: Diagnosis, state: PodState) -> Diagnosis:
-    """What stops a whole pod is told of its first container, which may be a service mesh's."""
+    """Attribute a deletion or a deadline to the job's main container.
+
+    The model names the pod's first container, which may be the proxy of a service mesh.
+    """
     named, main = diagnosis.container, _main_container(state)
     is_helper = named and named.role == "job" and is_helpers_name(named.name)
     if not (is_helper and main and diagnosis.cause in ("deleted", "deadline-exceeded")):

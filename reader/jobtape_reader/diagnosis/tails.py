@@ -83,7 +83,7 @@ def tail_of(items: Iterable[bytes | Link | DamagedObjectError], most_lines: int)
 
 
 def _both_ends(line: bytes) -> bytes:
-    """A message's start says what it is, and a progress bar's end is its last state."""
+    """Cut the middle out of a long line. A message's start matters, and a progress bar's end."""
     if len(line) <= 3 * _KEPT_AT_EACH_END:
         return line
     return line[:_KEPT_AT_EACH_END] + b" [...] " + line[-_KEPT_AT_EACH_END:]

@@ -1,4 +1,4 @@
-"""Each suspect with what its log shows. This is where a diagnosis reads the logs."""
+"""Reads each suspect's log. A witness is a suspect together with what its log shows."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -28,7 +28,7 @@ class Witness(NamedTuple):
 def read_witnesses(
     run: RunRecord, suspects: Sequence[Suspect], signatures: SignatureSet
 ) -> list[Witness]:
-    """Read the end of each one's log. The more there are, the less is read of all but the first."""
+    """Read the end of each suspect's log. With many suspects, less is read of all but the first."""
     pods = {pod.info.uid: pod for pod in run.pods}
     share = min(max(_LINES_OF_ALL_PODS // len(suspects), _FEWEST_LINES), _MOST_LINES)
 
@@ -58,7 +58,7 @@ def read_witnesses(
 
 
 def ending_of(suspect: Suspect) -> Ending:
-    """Return how the container at work ended, or from when it was being stopped."""
+    """Return how the job's container ended, or when it was told to stop."""
     cause, code, time = suspect.diagnosis.cause, suspect.exit_code, suspect.time.timestamp()
     if cause == "oom-killed":
         return Ending(code, "SIGKILL", time)

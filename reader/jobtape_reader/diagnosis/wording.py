@@ -35,7 +35,7 @@ _FIND_THE_MESSAGE = (
     "Search the source of the program and its libraries for that message, to see which check "
     "failed. `jobtape logs --grep TEXT -B 20` shows what led to it."
 )
-# Where no signature has spoken: what happened, and the remedy.
+# The summary and the remedy for a category, used when no signature matched.
 _BY_CATEGORY = {
     "crash": ("The program crashed ({signal}).", _FIND_THE_CRASH),
     "out-of-memory": (
@@ -62,7 +62,7 @@ def in_words(blame: Blame, conclusion: Conclusion, *, uses_nccl: bool) -> tuple[
     if blame.silence:
         return f"{_of_silence(blame, blame.silence)} {ended}", _remedy_for_hang(blame, uses_nccl)
     if blame.shown_by == "complaints" and conclusion.category == "hang":
-        if finding and finding.match and finding.is_teams:
+        if finding and finding.match and finding.is_team_rule:
             return _of_timeout(blame), _of_signature(finding.match, finding.line)[1]
         return _of_timeout(blame), _remedy_for_hang(blame, uses_nccl)
     if blame.shown_by == "complaints" and finding and finding.match:
@@ -189,7 +189,7 @@ def _remedy_for_hang(blame: Blame, uses_nccl: bool) -> str:
 def _of_absence(
     blame: Blame, conclusion: Conclusion, words: tuple[str, str], ended: str
 ) -> tuple[str, str]:
-    """Word the complaints of a peer that went away, or never came."""
+    """Return the summary and the remedy for a peer that went away or never joined."""
     meaning, remedy = words
     who, state = _who(blame), blame.witness.suspect.state
     if not blame.is_replica_known:

@@ -1,4 +1,4 @@
-"""Finds runs, their attempts and their pods. It reads writers' files, and never a log."""
+"""Finds runs, their attempts and their pods. It reads writers' files, but never a log."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -57,7 +57,7 @@ class RunRecord:
 
     @property
     def full_name(self) -> str:
-        """The RUN that names this attempt."""
+        """NAMESPACE/NAME, with @ATTEMPT if the run has more than one attempt."""
         return full_name_of(self.namespace, self.name, self.attempt, self.attempts)
 
     @property
@@ -67,7 +67,7 @@ class RunRecord:
 
     @cached_property
     def replicas(self) -> list[list[PodRecord]]:
-        """One list for each replica, in natural order: the pods that held it, in turn."""
+        """The pods of each replica, the oldest first. The replicas are in natural order."""
         replicas = by_replica(self.pods, lambda pod: pod.current_state)
         return sorted(replicas, key=lambda replica: natural_key(replica[0].info.replica))
 
@@ -78,7 +78,7 @@ class RunRecord:
 
     @cached_property
     def replica_names(self) -> dict[str, str]:
-        """What to call each pod, by UID: its replica, or its name if replicas share that."""
+        """Each pod's display name, by UID: its replica's name, or its own if that is not unique."""
         sharing = Counter(replica[0].info.replica for replica in self.replicas)
         infos = (pod.info for pod in self.pods)
         return {x.uid: x.name if sharing[x.replica] > 1 else x.replica for x in infos}
@@ -108,12 +108,12 @@ class RunRecord:
 
 
 def find_run(store: Store, name: str, *, use_roster: bool = True) -> RunRecord:
-    """Return the run that RUN names. Raises RunNotFoundError, with the nearest names."""
+    """Return the attempt with this name. Raises RunNotFoundError, which suggests close names."""
     return wait(load_run(store, name, use_roster=use_roster))
 
 
 async def load_run(store: Store, name: str, *, use_roster: bool = False) -> RunRecord:
-    """Do as `find_run` does, on the caller's event loop."""
+    """Return the attempt with this name. This is the async form of `find_run`."""
     wanted = parse_run(name)
     namespaces = [wanted.namespace] if wanted.namespace else await subfolders(store, "")
     found = await in_parallel(
@@ -151,10 +151,11 @@ async def run_names(store: Store, namespace: str | None = None) -> list[tuple[st
 async def load_attempts(
     store: Store, namespace: str, name: str, *, brief: bool = False, use_roster: bool = False
 ) -> list[RunRecord]:
-    """Return every attempt of a run, the oldest first; none if there is no such run.
+    """Return every attempt of a run, the oldest first, or an empty list if there is no such run.
 
-    `brief` saves a request for each pod, by trusting its writers' copies of pod.json. `use_roster`
-    saves all of them for each ended pod of a large run.
+    `brief` saves one request for each pod, by using the copy of pod.json in a writer's file.
+    `use_roster` takes the ended pods of a large run from its roster, with no request for any of
+    them.
     """
     now = clock.now()
     folder = pods_folder(namespace, name)
@@ -170,7 +171,7 @@ async def load_attempts(
 
     async def load_pod(child: str) -> PodRecord:
         if copy := copies.get(child):
-            placed = _at_its_folder(copy.info, namespace, name, child, now)
+            placed = _named_by_folder(copy.info, namespace, name, child, now)
             return pod_record(placed, copy.writers, now)
         writers = await load_writers(store, f"{folder}/{child}")
         damaged.extend(writers.damaged)
@@ -182,7 +183,7 @@ async def load_attempts(
                 pass
             except DamagedObjectError as error:
                 damaged.append(error)
-        return pod_record(_at_its_folder(info, namespace, name, child, now), writers.found, now)
+        return pod_record(_named_by_folder(info, namespace, name, child, now), writers.found, now)
 
     attempts = _by_attempt(await in_parallel(load_pod, children))
     damaged.sort(key=str)
@@ -195,14 +196,17 @@ async def load_attempts(
 
 
 async def subfolders(store: Store, folder: str) -> list[str]:
-    """Return the namespaces, runs or pods in a folder, without what other programs left there."""
+    """Return the namespaces, runs or pods in a folder, ignoring what other programs left there."""
     return [name for name in await store.children(folder) if not is_foreign(name)]
 
 
 async def _run_of_pod(
     store: Store, namespaces: list[str], wanted: RunName, use_roster: bool
 ) -> RunRecord | None:
-    """Return the newest attempt that has a pod of this name, which begins with its run's."""
+    """Return the newest attempt that has a pod of this name.
+
+    A pod's name begins with its run's name, so each prefix of the name is tried as a run.
+    """
     words = wanted.name.split("-")
     names = ["-".join(words[:-count]) for count in range(1, min(len(words), _MOST_SUFFIXES + 1))]
 
@@ -222,10 +226,13 @@ async def _run_of_pod(
     return next(holders, None)
 
 
-def _at_its_folder(
+def _named_by_folder(
     info: PodInfo | None, namespace: str, run: str, child: str, now: datetime
 ) -> PodInfo:
-    """Name the pod after its folder, so that a run which was moved or lost pod.json reads."""
+    """Return the pod's info with the names taken from its folder's path.
+
+    This keeps a run readable after it was moved or renamed, or has lost its pod.json.
+    """
     name, _, uid = child.rpartition(".")
     info = info or PodInfo(
         namespace=namespace, name=name, uid=uid, run=run, replica=name, submission="", created=now
@@ -245,7 +252,7 @@ def _status(pods: list[PodRecord]) -> Status:
 
 
 async def _names_to_suggest(store: Store, namespace: str | None) -> list[str]:
-    for scope in (None, namespace):  # the reader may have rights to one namespace alone
+    for scope in (None, namespace):  # the user may be allowed to list only one namespace
         with suppress(StoreError, UsageError):
             return ["/".join(name) for name in await run_names(store, scope)]
     return []

@@ -1,4 +1,4 @@
-"""Names the objects that a reader could not read, once it has shown the rest."""
+"""Reports the objects that a command could not read, after it has shown everything else."""
 
 import logging
 from collections.abc import Iterable

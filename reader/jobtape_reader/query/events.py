@@ -18,7 +18,7 @@ class TimelineEvent(msgspec.Struct, kw_only=True, frozen=True):
     """One row of `jobtape events`."""
 
     time: datetime
-    last_time: datetime  # of its latest repeat
+    last_time: datetime  # when it last repeated
     pod: str | None  # None if it is about a service or an owner
     kind: str  # of the object that it is about
     name: str
@@ -57,13 +57,13 @@ def events(run: RunRecord, objects: Objects) -> list[TimelineEvent]:
         )
         for restore in restores(run)
     ]
-    found += [event for pod in run.pods for event in _seen_by_jobtape(pod)]
-    found += [event for stall in stalls_of(run) for event in _of_stall(run, stall)]
+    found += [event for pod in run.pods for event in _status_events(pod)]
+    found += [event for stall in stalls_of(run) for event in _stall_events(run, stall)]
     # Most times are whole seconds. Within one, the order in which they were stored says more.
     return sorted(found, key=lambda event: event.time.replace(microsecond=0))
 
 
-def _of_stall(run: RunRecord, stall: Stall) -> Iterator[TimelineEvent]:
+def _stall_events(run: RunRecord, stall: Stall) -> Iterator[TimelineEvent]:
     def event(time: datetime, kind: str, reason: str, message: str) -> TimelineEvent:
         of_run = partial(TimelineEvent, pod=None, kind="Run", name=run.name, type=kind)
         return of_run(time=time, last_time=time, reason=reason, message=message)
@@ -76,7 +76,7 @@ def _of_stall(run: RunRecord, stall: Stall) -> Iterator[TimelineEvent]:
         yield event(max(stall.ended, stall.noticed), "Normal", "Resumed", words)
 
 
-def _seen_by_jobtape(pod: PodRecord) -> Iterator[TimelineEvent]:
+def _status_events(pod: PodRecord) -> Iterator[TimelineEvent]:
     of_pod = partial(
         TimelineEvent, pod=pod.info.name, kind="Pod", name=pod.info.name, type="Status"
     )

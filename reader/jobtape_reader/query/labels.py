@@ -56,7 +56,10 @@ def _requirement(term: str) -> Requirement:
 
 
 def recorded_labels(run: RunRecord) -> dict[str, str] | None:
-    """Return the labels that its pods share, with their owners'. None if no writer's file says."""
+    """Return the labels that all the run's pods share, including their owners' labels.
+
+    Returns None if no writer's file has labels.
+    """
     known = [labels for pod in run.pods if (labels := _in_its_writers(pod)) is not None]
     return _shared(known) if known else None
 

@@ -1,4 +1,4 @@
-"""Finds the objects of a pod's record that are gone, by what the others say of them."""
+"""Finds the objects that are missing from a pod's record, from references in the other objects."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -16,7 +16,7 @@ _MOST_NAMED = 20
 
 
 async def missing_objects(run: RunRecord, pod: PodRecord, logs: list[StoredLog]) -> list[str]:
-    """Name what is gone of pod.json, the writers' files and the object batches."""
+    """Return a message for each missing pod.json, writer's file or batch of objects."""
     store, folder = run.store, pod.info.folder
     batches = {entry.key for entry in await store.walk(batches_folder(folder))}
     gone = list(islice(_missing_batches(pod, batches), _MOST_NAMED))

@@ -38,7 +38,7 @@ def full_name_of(namespace: str, name: str, attempt: int, attempts: int) -> str:
 
 
 def in_namespace(run: str, namespace: str | None) -> str:
-    """Return RUN with the namespace of -n before it. If RUN names one too, the two must agree."""
+    """Return RUN prefixed with the namespace from -n. Raises UsageError if the two disagree."""
     if not namespace:
         return run
     check_namespace(namespace)

@@ -1,4 +1,4 @@
-"""One recorded pod: what its writers say of it, taken together."""
+"""One recorded pod, combined from the files of all its writers."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -14,7 +14,7 @@ from jobtape_archive.model.notes import latest_notes
 from jobtape_archive.model.pods import ENDED, OWN_CONTAINERS, PodInfo, PodState, Status
 from jobtape_archive.model.status import unwatched_status
 
-# A recorder of format 1 that was only cut off from the store comes back without leaving a mark.
+# A format 1 recorder that reconnects to the store leaves no index mark, so it gets time to return.
 _LOST_AFTER = timedelta(hours=1)
 
 
@@ -24,17 +24,18 @@ class PodRecord:
 
     info: PodInfo
     writers: list[Writer]  # the oldest heartbeat first
-    state: PodState | None  # the best that any writer knew; None if none could see the pod
-    status: Status  # the state's, or what can still be said once that is out of date
+    state: PodState | None  # merged from its writers; None if none could read the pod
+    status: Status  # the state's status, adjusted if no recorder is watching any more
     recording: bool  # a writer is alive
 
     @property
     def last_heard(self) -> datetime:
+        """The time of the newest heartbeat of any of its writers."""
         return max((writer.heartbeat for writer in self.writers), default=self.info.created)
 
     @property
     def current_state(self) -> PodState:
-        """The state, with the status as it reads now. A pod that no writer saw has one too."""
+        """The pod's state with its current status. It has one even if no writer saw the pod."""
         return replace(
             self.state or PodState(status="unknown"),
             status=self.status,
@@ -49,14 +50,14 @@ class PodRecord:
 
     @property
     def ended(self) -> datetime | None:
-        """When the pod finished, else when its record did; None while it goes on."""
+        """When the pod finished, or else its last heartbeat if it was lost. None while it runs."""
         if self.has_ended:
             return self.state.finished if self.state and self.state.finished else self.last_heard
         return self.last_heard if self.status == "unknown" and not self.recording else None
 
     @property
     def is_settled(self) -> bool:
-        """Whether its record will read the same until another writer comes."""
+        """Whether the pod's record can no longer change, unless a new writer starts."""
         is_lost = self.ended is not None and clock.now() - self.last_heard > _LOST_AFTER
         return not self.recording and (self.has_ended or is_lost)
 
@@ -75,7 +76,7 @@ class PodRecord:
         return [link for log in summaries.values() for link in log.links]
 
     def verdicts(self) -> dict[tuple[str, int], LogVerdict]:
-        """Return how whole each log is by the writers' files, by container and instance."""
+        """Return each log's completeness by container and instance, from the writers' files."""
         logs = sorted(self.summaries)
         return {log: judge(self.links(*log), recording=self.recording) for log in logs}
 
@@ -90,13 +91,13 @@ class PodRecord:
 
 
 def pod_record(info: PodInfo, writers: list[Writer], now: datetime) -> PodRecord:
-    """Put together what a pod's writers say, as it reads at this time."""
-    if not info.submission:  # the first writer may have lacked the right to look it up
+    """Combine a pod's writers' files into its record as of `now`."""
+    if not info.submission:  # the first writer may have lacked permission to look it up
         info = replace(info, submission=max((w.pod.submission for w in writers), default=""))
     state = _best_state(writers)
     recording = any(writer.alive(now) for writer in writers)
     status = unwatched_status(state)
-    # The last word of a writer that closed, such as a dump, holds as long as a heartbeat would.
+    # The last state from a closed writer, such as a dump, stays valid as long as a heartbeat would.
     current = any(replace(w, closed=False).alive(now) for w in writers if w.state)
     if state and current and (recording or status == "unknown"):
         status = state.status
@@ -104,7 +105,10 @@ def pod_record(info: PodInfo, writers: list[Writer], now: datetime) -> PodRecord
 
 
 def _best_state(writers: list[Writer]) -> PodState | None:
-    """Return the newest state, unless another saw the job end, or saw its exit code too."""
+    """Return the state that knows most about how the pod ended, and of those the newest.
+
+    Status changes, notes, the node and the start time are merged from all the writers.
+    """
     states = [writer.state for writer in reversed(writers) if writer.state]
     if not states:
         return None

@@ -22,7 +22,7 @@ class Restore(msgspec.Struct, kw_only=True, frozen=True):
     checkpoint: str
     source: str  # the run that had stored it
     checkpoint_time: datetime
-    lost_seconds: float | None  # how long the pod before had run on after it; None if not known
+    lost_seconds: float | None  # how long the previous pod ran after the save; None if unknown
 
     def __str__(self) -> str:
         saved = f"{self.checkpoint_time:%F %T} UTC"

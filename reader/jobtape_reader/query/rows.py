@@ -38,7 +38,7 @@ class Attempt(NamedTuple):
     def facts(self) -> dict[str, Any]:
         """Return one object of `ls -o json`."""
         row = self.row
-        without_one = _NOT_DIAGNOSED if needs_diagnosis(row) else _NOTHING_FAILED
+        no_diagnosis = _NOT_DIAGNOSED if needs_diagnosis(row) else _NOTHING_FAILED
         return {
             "namespace": self.namespace,
             "name": self.name,
@@ -60,12 +60,12 @@ class Attempt(NamedTuple):
             "silent_since": row.silent_since,
             "silent_seconds": row.silent_seconds,
             "labels": row.labels,
-            **(asdict(row.diagnosis) if row.diagnosis else without_one),
+            **(asdict(row.diagnosis) if row.diagnosis else no_diagnosis),
         }
 
 
 def needs_diagnosis(row: AttemptRow) -> bool:
-    """Tell whether something went wrong with it, or is going wrong."""
+    """Tell whether the attempt failed, was stopped or lost, is stalled or cannot start."""
     is_held_up = row.is_blocked or row.stalled_since is not None
     return row.status in ("failed", "stopped", "unknown") or is_held_up
 
@@ -75,7 +75,7 @@ def attempt_of(run: RunRecord) -> Attempt:
 
 
 def row_of(run: RunRecord) -> AttemptRow:
-    """Return its row, which has no diagnosis yet."""
+    """Return the attempt's row, without a diagnosis."""
     current = [replica[-1] for replica in run.replicas]
     ends, checkpoint = [pod.ended for pod in run.pods], checkpoint_facts(run)
     stall = present_stall(run)
@@ -116,9 +116,9 @@ def _silent_since(run: RunRecord) -> datetime | None:
 
 
 def _seconds_known_silent(run: RunRecord, since: datetime) -> float:
-    """Count up to the heartbeats, as lines may have been stored since them."""
-    heard = min((pod.last_heard for pod in run.pods if pod.recording), default=since)
-    return round(max((heard - since).total_seconds(), 0), 3)
+    """Return the silence up to the oldest live heartbeat, since lines may have come after it."""
+    heartbeat = min((pod.last_heard for pod in run.pods if pod.recording), default=since)
+    return round(max((heartbeat - since).total_seconds(), 0), 3)
 
 
 def _gpu_hours(pods: list[PodRecord], since: datetime | None) -> float:

@@ -1,6 +1,6 @@
-"""Reads a pod's samples of resource use. Of several writers, the best source counts.
+"""Reads a pod's samples of resource use. Where writers overlap, the most exact source is used.
 
-A volume keeps the series of each source, as they measure different things: one sees the pod's
+A volume keeps the series of every source, because they measure different things: one sees the pod's
 share of a disk, and another the whole disk.
 """
 
@@ -33,7 +33,11 @@ class Samples:
 
 
 def read_samples(store: Store, pod: PodRecord, *, in_full: bool) -> Samples:
-    """Read all the samples, or for a few requests, the last minutes and an overview of the rest."""
+    """Read a pod's samples.
+
+    Without `in_full`, only the last minutes are read in detail, and the rest from an overview. That
+    takes only a few requests.
+    """
     found, candidates = Samples(), list[tuple[Subject, list[Sample]]]()
     for writer, summary in _summaries(pod):
         own = _of_writer(store, pod.info.folder, writer, summary, in_full, found.damaged)
@@ -67,7 +71,10 @@ def xids_of(pod: PodRecord) -> list[Sample]:
 
 
 def missing_sources(pod: PodRecord) -> list[str]:
-    """Return what its writers could not record, unless one of them had exact figures."""
+    """Return the writers' messages about sources of samples that they could not use.
+
+    Messages about the metrics API are dropped if a writer had exact figures from the cgroup.
+    """
     is_exact = any(total.source == "cgroup" for total in totals_of(pod).values())
     messages = (message for _, summary in _summaries(pod) for message in summary.missing)
     return [message for message in messages if not (is_exact and "metrics.k8s.io" in message)]
@@ -105,7 +112,7 @@ def _of_writer(
     firsts = {subject: series[0] for subject, series in by_subject(samples).items()}
     overview = wait(load_compressed(store, overview_key(folder, writer), SampleBatch))
     for sample in samples_in([overview]):
-        # One that reaches into the batches still holds the peaks of the time before them.
+        # An overview sample that overlaps the batches is kept, as it has the peaks before them.
         if sample.subject not in firsts or sample.start < firsts[sample.subject].start:
             samples.append(sample)
     return samples

@@ -1,4 +1,4 @@
-"""Tells whether a pod's sidecar did its work, by what any recorder saw of it."""
+"""Detects a sidecar that failed, from what any recorder saw of its container."""
 
 from jobtape_archive.model.own_containers import killed_for_memory, last_words
 from jobtape_reader.query.pods import PodRecord
@@ -10,6 +10,6 @@ def sidecar_trouble(pod: PodRecord) -> str | None:
 
 
 def never_reached_the_store(pod: PodRecord) -> str | None:
-    """Return the last words of a sidecar that only a collector has a record of."""
+    """Return the exit message of a sidecar that stored nothing, as another recorder saw it."""
     has_written = any(writer.kind == "sidecar" for writer in pod.writers)
     return None if has_written else last_words(pod.info.name, pod.state)

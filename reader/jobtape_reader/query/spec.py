@@ -94,7 +94,7 @@ def spec(objects: Objects) -> dict[str, Any]:
 
 
 def as_json(value: object) -> str:
-    """Return JSON that is all in ASCII, so that nothing in it can drive a terminal."""
+    """Return indented JSON in pure ASCII, so that it can hold no terminal control sequence."""
     return msgspec.json.format(json.dumps(msgspec.to_builtins(value)), indent=2)  # both in C
 
 

@@ -26,7 +26,7 @@ class PodStacks(NamedTuple):
 @dataclass
 class StacksOfStall:
     pods: list[PodStacks] = field(default_factory=list)
-    without: list[PodInfo] = field(default_factory=list)  # they ran then, and gave none
+    without: list[PodInfo] = field(default_factory=list)  # running pods that have no stacks
     damaged: list[DamagedObjectError] = field(default_factory=list)
 
 

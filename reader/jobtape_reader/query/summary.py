@@ -15,7 +15,10 @@ _WORST_FIRST: tuple[Completeness, ...] = ("gaps", "unknown", "open", "unproved",
 
 
 def pod_completeness(pod: PodRecord) -> Completeness:
-    """Return the state of its worst log. `none`: no log is recorded. `unknown`: no writer says."""
+    """Return the completeness of the pod's worst log.
+
+    It is `none` if no log is recorded, and `unknown` if no writer's file tells.
+    """
     if not pod.writers:
         return "unknown"
     states: list[Completeness] = [verdict.state for verdict in pod.job_logs().values()]
@@ -103,7 +106,7 @@ def _stall_facts(run: RunRecord) -> dict[str, Any]:
 
 
 def _unrecorded(pod: PodRecord) -> Completeness:
-    """Return what a pod with no log means for a run whose other pods have theirs."""
+    """Return the completeness of a pod without logs, in a run whose other pods have logs."""
     if pod.recording and not pod.has_ended:
         return "open"
     return "none" if pod.state and not pod.state.started else "unknown"

@@ -1,4 +1,4 @@
-"""Converts between times as people type them and the stamps of log lines."""
+"""Converts times as people type them into the timestamp format of stored log lines."""
 
 import re
 from datetime import UTC, datetime, time, timedelta, tzinfo
@@ -14,7 +14,7 @@ _FRACTION = re.compile(r":\d\d[.,](\d+)")
 
 
 def to_stamp(moment: Moment, now: datetime | None = None, zone: tzinfo | None = None) -> str:
-    """Return a time as a log's stamp. A span counts back from now.
+    """Return a time as a log timestamp. A duration counts back from now.
 
     A time with no zone is in `zone`, which by default is the local one.
     """

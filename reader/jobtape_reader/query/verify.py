@@ -1,4 +1,4 @@
-"""Proves a record whole, from its segments and checksums, or lists what is missing."""
+"""Checks a run's record against its segments and checksums, and lists what is missing."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ from jobtape_reader.query.sidecars import never_reached_the_store
 
 @dataclass(frozen=True)
 class Defect:
-    """One reason why a record is not proved whole."""
+    """One reason why a record cannot be proved complete."""
 
     kind: Literal["gap", "seam", "open", "damaged", "unrecorded", "outputs"]
     message: str
@@ -85,13 +85,14 @@ def verify(run: RunRecord) -> Verification:
             if isinstance(batch, DamagedObjectError)
         )
         result.findings.extend(
-            Defect("damaged", str(error), pod.info.name) for error in _damaged_instruments(run, pod)
+            Defect("damaged", str(error), pod.info.name)
+            for error in _damaged_samples_and_stacks(run, pod)
         )
     result.findings.extend(Defect("outputs", text) for text in blocking.wait(verify_outputs(run)))
     return result
 
 
-def _damaged_instruments(run: RunRecord, pod: PodRecord) -> Iterator[DamagedObjectError]:
+def _damaged_samples_and_stacks(run: RunRecord, pod: PodRecord) -> Iterator[DamagedObjectError]:
     folder, wanted = pod.info.folder, list[tuple[str, type[Document]]]()
     for writer in pod.writers:
         count = writer.samples.batch_count if writer.samples else 0
@@ -118,7 +119,7 @@ def _add_log(result: Verification, pod: PodRecord, log: StoredLog, audit: Audit)
 
 
 def _unrecorded(pod: PodRecord, logs: list[StoredLog]) -> Iterator[Defect]:
-    """Yield what may have run, or may yet, with no log to show for it."""
+    """Yield a defect for each container that ran, or may still run, without a recorded log."""
     name = pod.info.name
     wanted = any(writer.logs_monitored for writer in pod.writers)
     if not pod.has_ended and pod.recording:

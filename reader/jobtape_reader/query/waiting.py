@@ -19,8 +19,8 @@ _PAUSE = Backoff(0.5, 5, factor=1.2)  # a job may wait in a queue for hours
 
 
 def until_started(store: Store, name: str, asked: datetime) -> RunRecord:
-    """Return the run once it is under way. An attempt that ended before `asked` is passed over."""
-    wanted, looks = parse_run(name), 0
+    """Wait until the run has started, and return it. Ignores attempts that ended before `asked`."""
+    wanted, polls = parse_run(name), 0
     known = (pod for run in _candidates(store, wanted) for pod in run.pods)
     before = {pod.info.uid for pod in known if pod.current_state.deleted or _had_ended(pod, asked)}
     with suppress(RunNotFoundError):  # it may be a pod's name
@@ -31,20 +31,20 @@ def until_started(store: Store, name: str, asked: datetime) -> RunRecord:
         started = [x for x in runs if wanted.attempt or {pod.info.uid for pod in x.pods} - before]
         if started:
             return started[0] if len(started) == 1 else find_run(store, name)
-        if not looks and runs:
+        if not polls and runs:
             log.info(
                 "%s has ended, so jobtape is waiting for its next attempt. To read the attempt "
                 "that has ended, leave out --wait.",
                 runs[0].full_name,
             )
-        elif not looks:
+        elif not polls:
             log.info("Waiting for %s to appear in %s.", name, store.url)
-        looks += 1
-        time.sleep(_PAUSE.pause(looks))
+        polls += 1
+        time.sleep(_PAUSE.pause(polls))
 
 
 def until_closed(run: RunRecord, seconds: float) -> RunRecord:
-    """Read the attempt again, until no recorder is at work on it or the time is up."""
+    """Reload the attempt until no recorder is writing to it, or until `seconds` have passed."""
     deadline = clock.monotonic() + seconds
     while True:
         run = find_run(run.store, run.attempt_name)

@@ -20,7 +20,7 @@ _LONGEST_TEXT = 400
 
 
 class Diagnoses:
-    """Its methods block, so on an event loop call them in a thread."""
+    """Diagnoses attempts. Its methods block, so on an event loop call them in a thread."""
 
     def __init__(self, store: Store, rules: str | os.PathLike[str] | None = None) -> None:
         """`store` belongs to the readers' event loop. Raises UsageError for bad `rules`."""
@@ -36,7 +36,7 @@ class Diagnoses:
         return engine_version(self.signatures)
 
     def of(self, run: RunRecord) -> tuple[ShortDiagnosis, Answer]:
-        """Return the diagnosis for an attempt's row, and the whole answer for its roster."""
+        """Return the short diagnosis for an attempt's row, and the full answer for its roster."""
         from jobtape_reader.diagnosis.answer import why
 
         answer = why(replace(run, store=self._store), self.signatures)

@@ -1,4 +1,4 @@
-"""Finds what changed between two attempts, and leaves out what differs in every run."""
+"""Finds what changed between two attempts, ignoring values that change in every run."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, get_args
@@ -100,7 +100,10 @@ def _peaks(run: RunRecord) -> Traits:
 
 
 def _renamed_like(new: Specs, old: Specs) -> Specs:
-    """Pair the only container of each side, which is often named after its job."""
+    """Match up a renamed container, if each side has exactly one that the other lacks.
+
+    A container is often named after its job, so its name may differ between two runs.
+    """
     was, now = ({place.container for place in x.traits} - {None} for x in (old, new))
     if len(was - now) != 1 or len(now - was) != 1:
         return new
@@ -116,7 +119,7 @@ def _changes(old: Specs, new: Specs) -> Iterator[Change]:
     for place in dict.fromkeys([*old.traits, *new.traits]):
         was, now = old.traits.get(place), new.traits.get(place)
         if not all(place[1:3] in each for each in holders):
-            # Of a container or a type of replica that one side lacks, one line says enough.
+            # If one side lacks a whole container or replica type, only one row reports that.
             is_change = place.section == "replicas" or place.name == "image"
         elif was and now:
             is_change = _differs(place, was, now)

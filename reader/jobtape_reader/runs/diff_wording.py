@@ -16,7 +16,7 @@ _PEAKS = {"memory_bytes": "memory", "gpu_memory_bytes": "GPU memory", "cpu_cores
 
 
 def changes_in_words(changes: list[Change]) -> list[tuple[str, str, str]]:
-    """Return what changed, what it was and what it became."""
+    """Return the subject, the old value and the new value of each change, as text."""
     places = {(change.replica, change.container) for change in changes if change.container}
     shows_places = len(places) > 1 or len({x.replica for x in changes if x.replica}) > 1
     return [(_subject(change, shows_places), *_values(change)) for change in changes]

@@ -34,7 +34,7 @@ class RunFilter:
 
     @property
     def looks_at_every_attempt(self) -> bool:
-        """Whether an attempt that a later one hides may be shown."""
+        """Whether earlier attempts may be listed, and not only each run's newest."""
         filters = self.attempt, self.statuses, self.categories, self.since, self.selector
         return self.all_attempts or any(filters)
 
@@ -45,7 +45,7 @@ class RunFilter:
         return _matches(name, self.name)
 
     def wants(self, row: AttemptRow) -> bool:
-        """Judge by all that a row always has: not by its labels, nor by its diagnosis."""
+        """Apply the filters that need neither the row's labels nor its diagnosis."""
         statuses = (row.status, "stalled") if row.stalled_since else (row.status,)
         return (
             self.attempt in (None, row.attempt)
@@ -57,7 +57,7 @@ class RunFilter:
         return all(requirement.holds(row.labels or {}) for requirement in self.selector)
 
     def wants_diagnosis(self, row: AttemptRow) -> bool:
-        """Judge by `categories`, which must not be empty."""
+        """Apply the filter on `categories`, which must not be empty."""
         if row.diagnosis:
             return not self.categories.isdisjoint((row.diagnosis.category, row.diagnosis.cause))
         return not needs_diagnosis(row) and "none" in self.categories

@@ -20,7 +20,7 @@ from jobtape_reader.query.rows import needs_diagnosis
 from jobtape_reader.runs.diagnoses import Diagnoses
 from jobtape_reader.runs.listing import rows_of
 
-_DIAGNOSES_AT_ONCE = 2  # each holds a thread of the loop's, which a folder's requests need too
+_DIAGNOSES_AT_ONCE = 2  # each takes an executor thread, which a folder store also needs
 
 
 class Indexer:
@@ -35,7 +35,7 @@ class Indexer:
         is_thorough: bool = False,
         most_diagnoses: float = math.inf,
     ) -> None:
-        """A thorough pass trusts no roster, and renews what another engine has diagnosed."""
+        """With `is_thorough`, it ignores rosters and redoes the diagnoses of another engine."""
         self.index = Index(namespace)
         self.names: list[str] = []
         self.diagnosed = 0
@@ -43,7 +43,7 @@ class Indexer:
         self._is_thorough, self._most_diagnoses = is_thorough, most_diagnoses
         self._read: dict[str, datetime] = {}
         self._entered: list[IndexedRun] = []
-        self._turns = asyncio.Semaphore(_DIAGNOSES_AT_ONCE)
+        self._diagnosis_slots = asyncio.Semaphore(_DIAGNOSES_AT_ONCE)
 
     async def begin(self, index: Index | None = None) -> None:
         """Load the index, unless the caller has just done so, and list the runs."""
@@ -55,11 +55,12 @@ class Indexer:
             if await self._store.children(pods_folder(self._namespace, name)):
                 await save_index(self._store, self._namespace, [])  # so that recorders leave marks
                 return
-        self.names = []  # a folder of someone else's, in a shared bucket
+        self.names = []  # not a namespace, but another program's folder in a shared bucket
 
     async def read(self, name: str) -> list[RunRecord]:
+        """Load a run's attempts, and note the time for its index entry."""
         known, now = self.index.runs.get(name), clock.now()
-        # This reading is the later one, even if the other's clock was ahead.
+        # The new entry must count as the later one, even if the last indexer's clock was ahead.
         self._read[name] = max(now, known.read + timedelta.resolution) if known else now
         is_quick = not self._is_thorough
         return await load_attempts(
@@ -73,9 +74,9 @@ class Indexer:
         return bool(known and known.is_packed and [x.digest for x in known.attempts] == digests)
 
     async def enter(self, name: str, attempts: list[RunRecord]) -> IndexedRun:
-        """Diagnose what lacks it, store the run's roster, and return its entry for `add`."""
+        """Build a run's index entry for `add`. It diagnoses attempts and stores the roster."""
         pods = [pod for attempt in attempts for pod in attempt.pods]
-        is_sound = not (attempts and attempts[0].damaged)
+        is_undamaged = not (attempts and attempts[0].damaged)
         is_large = len(pods) >= rosters.FEWEST_PODS
         old = Roster()
         if is_large:
@@ -86,15 +87,15 @@ class Indexer:
         for number, attempt in enumerate(attempts):
             if rows[number].labels is None:
                 rows[number] = replace(rows[number], labels=await read_labels(attempt))
-            if attempt.is_settled and is_sound:
+            if attempt.is_settled and is_undamaged:
                 rows[number] = await self._with_diagnosis(attempt, rows[number], old, answers)
         if is_large:
-            await self._store_roster(name, pods if is_sound else [], answers, old)
+            await self._store_roster(name, pods if is_undamaged else [], answers, old)
         return IndexedRun(
             name=name,
             read=self._read.pop(name),
             attempts=rows,
-            is_settled=bool(pods) and is_sound and all(pod.is_settled for pod in pods),
+            is_settled=bool(pods) and is_undamaged and all(pod.is_settled for pod in pods),
             has_open_pods=any(map(is_open, pods)),
             is_packed=self._is_packed(name, attempts),
         )
@@ -104,15 +105,15 @@ class Indexer:
 
     @property
     def has_news(self) -> bool:
-        """Whether a save would change more than the index's times."""
+        """Whether saving would change anything in the index other than its timestamps."""
         known = self.index.runs
         return bool(self.index.marks or known.keys() - self.names) or any(
             run.name not in known or replace(known[run.name], read=run.read) != run
             for run in self._entered
         )
 
-    async def save(self, *, keeps_its_age: bool = False) -> None:
-        """Store what was added, forget the runs that have gone, and then delete their marks."""
+    async def save(self, *, keep_timestamp: bool = False) -> None:
+        """Store the added entries, drop deleted runs, and delete the marks that are dealt with."""
         entered, self._entered = self._entered, []
         names = set(self.names)
         if names:
@@ -121,9 +122,9 @@ class Indexer:
                 self._namespace,
                 entered,
                 lambda run: run.name not in names and run == self.index.runs.get(run.name),
-                self.index.written if keeps_its_age else None,
+                self.index.written if keep_timestamp else None,
             )
-        else:  # so that the namespace goes with its last run
+        else:  # so that the namespace's folder disappears with its last run
             await self._store.delete_many(self.index.keys)
         await rosters.delete_other_rosters(self._store, self._namespace, names)
         done = {run.name for run in entered}
@@ -134,14 +135,14 @@ class Indexer:
     async def _with_diagnosis(
         self, attempt: RunRecord, row: AttemptRow, old: Roster, answers: list[Answer]
     ) -> AttemptRow:
-        """Return the row with its diagnosis. A large attempt's whole answer goes to `answers`."""
+        """Return the row with its diagnosis, and add a large attempt's full answer to `answers`."""
         short = row.diagnosis
         whole = next((each for each in old.answers if each.digest == row.digest), None)
         is_large = len(attempt.pods) >= rosters.FEWEST_PODS
-        if (needs_diagnosis(row) and self._is_wanting(short)) or (
-            is_large and self._is_wanting(whole)
+        if (needs_diagnosis(row) and self._is_missing_or_outdated(short)) or (
+            is_large and self._is_missing_or_outdated(whole)
         ):
-            async with self._turns:
+            async with self._diagnosis_slots:
                 if self.diagnosed < self._most_diagnoses:
                     self.diagnosed += 1
                     short, whole = await asyncio.to_thread(self._diagnoses.of, attempt)
@@ -149,7 +150,7 @@ class Indexer:
             answers.append(whole)
         return replace(row, diagnosis=short if needs_diagnosis(row) else None)
 
-    def _is_wanting(self, stored: ShortDiagnosis | Answer | None) -> bool:
+    def _is_missing_or_outdated(self, stored: ShortDiagnosis | Answer | None) -> bool:
         return not stored or (self._is_thorough and stored.engine != self._diagnoses.engine)
 
     async def _store_roster(
@@ -167,16 +168,17 @@ class Indexer:
 
 
 async def forget_deleted_runs(store: Store, namespace: str) -> None:
-    """Take the runs that have gone out of the index, if there is one."""
+    """Remove deleted runs from the namespace's index, if it has one."""
     if (index := await load_index(store, namespace)).keys:
         indexer = Indexer(store, namespace, Diagnoses(store))
         await indexer.begin(index)
-        await indexer.save(keeps_its_age=True)
+        await indexer.save(keep_timestamp=True)
 
 
 def is_open(pod: PodRecord) -> bool:
-    """Tell whether no recorder saw the pod end or go.
+    """Tell whether the pod's record is still open: no recorder saw the pod end or disappear.
 
-    A sidecar that could not see its pod left no state, and its job may have ended well.
+    A pod with no state does not count. Its sidecar could not read the pod, and the job may well
+    have succeeded.
     """
     return bool(pod.state and pod.state.status not in ENDED and not pod.state.gone)

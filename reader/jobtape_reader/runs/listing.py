@@ -27,7 +27,7 @@ _RUNS_AT_ONCE = 2 * AT_ONCE
 
 @dataclass
 class Listed:
-    """An attempt that was found."""
+    """An attempt in a listing, with its full record if that has been loaded."""
 
     attempt: Attempt
     record: RunRecord | None = None  # None if it came from the index
@@ -53,8 +53,8 @@ class Listing:
     found: list[Listed] = field(default_factory=list)  # the oldest first
     indexed: datetime | None = None  # when the oldest index that was used was written
     unindexed: int = 0  # settled runs that had to be read
-    undiagnosed: int = 0  # attempts that are shown without a diagnosis, or left out for want of one
-    outdated: int = 0  # those whose stored diagnosis is by other rules or another engine
+    undiagnosed: int = 0  # attempts that are shown, or filtered out, without a diagnosis
+    outdated: int = 0  # attempts whose stored diagnosis is from other rules or another engine
     damaged: list[DamagedObjectError] = field(default_factory=list)
 
 
@@ -67,7 +67,7 @@ def list_attempts(
     with_labels: bool = True,
     diagnose_all: bool = False,
 ) -> Listing:
-    """Return the attempts that are wanted. `refresh` reads every run itself."""
+    """Return the attempts that match the filter. With `refresh`, the index is not trusted."""
     listing = wait(find_attempts(store, wanted, refresh=refresh))
     most_diagnosed = None if diagnose_all else MOST_COMPLETED
     listing = narrowed(store, listing, wanted, diagnoses, most_diagnosed, refresh=refresh)
@@ -86,7 +86,10 @@ def narrowed(
     *,
     refresh: bool = False,
 ) -> Listing:
-    """Apply the filters that `find_attempts` does not. It diagnoses the newest that lack it."""
+    """Apply the filters that `find_attempts` does not, and add missing diagnoses.
+
+    At most `most_diagnosed` attempts are diagnosed, the newest first.
+    """
     listing, found = copy(everything), everything.found
     if wanted.attempt or wanted.statuses or wanted.since:
         found = [each for each in found if wanted.wants(each.row)]
@@ -94,17 +97,19 @@ def narrowed(
         wait(_add_labels(store, found))
         found = [each for each in found if wanted.wants_labels(each.row)]
     shown = found[-wanted.limit :] if wanted.limit and not wanted.categories else found
-    is_exacting = refresh or diagnoses.has_rules
+    needs_same_engine = refresh or diagnoses.has_rules
 
-    def is_wanting(row: AttemptRow) -> bool:
+    def lacks_current_diagnosis(row: AttemptRow) -> bool:
         if not row.diagnosis:
             return needs_diagnosis(row)
-        return is_exacting and row.diagnosis.engine != diagnoses.engine
+        return needs_same_engine and row.diagnosis.engine != diagnoses.engine
 
-    wanting = [each for each in shown if is_wanting(each.row)]
-    _diagnose(store, wanting[::-1][:most_diagnosed], diagnoses)
-    listing.undiagnosed = sum(not each.row.diagnosis for each in wanting)
-    listing.outdated = sum(is_wanting(each.row) for each in wanting) - listing.undiagnosed
+    to_diagnose = [each for each in shown if lacks_current_diagnosis(each.row)]
+    _diagnose(store, to_diagnose[::-1][:most_diagnosed], diagnoses)
+    listing.undiagnosed = sum(not each.row.diagnosis for each in to_diagnose)
+    listing.outdated = (
+        sum(lacks_current_diagnosis(each.row) for each in to_diagnose) - listing.undiagnosed
+    )
     if wanted.categories:
         shown = [each for each in shown if wanted.wants_diagnosis(each.row)]
     listing.found = shown[-wanted.limit :] if wanted.limit else shown
@@ -112,7 +117,7 @@ def narrowed(
 
 
 def rows_of(attempts: list[RunRecord], known: IndexedRun | None) -> list[AttemptRow]:
-    """Return the rows of a run, with the labels and diagnoses that the index has and that hold."""
+    """Return a run's rows, reusing the index's labels and diagnoses where they are still valid."""
     earlier = {(row.attempt, row.created): row for row in known.attempts} if known else {}
     rows = []
     for row in map(row_of, attempts):
@@ -129,7 +134,7 @@ async def find_attempts(
 ) -> Listing:
     """Return the attempts of the runs whose namespace and name are wanted."""
     listing, use_roster = Listing(), not refresh
-    refresh |= bool(wanted.name and not is_glob(wanted.name))  # one run is always read itself
+    refresh |= bool(wanted.name and not is_glob(wanted.name))  # a named run is read directly
     namespaces = [wanted.namespace or ""]
     if not wanted.namespace or is_glob(wanted.namespace):
         namespaces = list(filter(wanted.wants_namespace, await subfolders(store, "")))
@@ -188,5 +193,5 @@ def _diagnose(store: Store, found: list[Listed], diagnoses: Diagnoses) -> None:
                 listed.amend(diagnosis=diagnoses.of(record)[0])
 
     if found:
-        _ = diagnoses.engine  # once, and not in each thread
+        _ = diagnoses.engine  # load the engine once here, and not in each thread
         in_threads(add, found)

@@ -16,7 +16,7 @@ from jobtape_reader.runs.filters import RunFilter
 from jobtape_reader.runs.listing import Listing, list_attempts
 
 _FEWEST_ON_A_NODE = 3
-_BY_CHANCE = 0.05  # the chance that any sound node is named
+_FALSE_ALARM_RATE = 0.05  # the accepted probability that any healthy node is reported
 _UNDIAGNOSED = ShortDiagnosis(cause="unknown", category="unknown")
 
 
@@ -49,7 +49,7 @@ class Stats(msgspec.Struct, kw_only=True):
     gpu_hours_lost: float
     categories: list[FailureGroup]  # the costliest first
     fingerprints: list[FailureGroup]
-    nodes: list[NodeFailures]  # only those that fail more than their share
+    nodes: list[NodeFailures]  # only those with more failures than expected
 
 
 def gather_stats(
@@ -84,7 +84,10 @@ def _diagnosis(attempt: Attempt) -> ShortDiagnosis:
 
 
 def _has_failed(attempt: Attempt) -> bool:
-    """One that was deleted or lost counts if its record shows what was wrong, such as a hang."""
+    """Tell whether an attempt counts as a failure.
+
+    One that was deleted or lost counts only if its diagnosis found a problem, such as a hang.
+    """
     is_explained = _diagnosis(attempt).category not in ("none", "deleted", "unknown")
     status = attempt.row.status
     return status == "failed" or (status in ("stopped", "unknown") and is_explained)
@@ -141,7 +144,7 @@ def _suspect_nodes(attempts: list[Attempt], failures: list[Attempt]) -> Iterator
         own = categories.total()
         # Half a failure is added, as a few attempts with none do not prove a rate of 0.
         expected = chances[node] * (all_blamed - own + 0.5) / (all_chances - chances[node] + 1)
-        is_unlikely = own > expected and _at_least(own, expected) < _BY_CHANCE / len(counts)
+        is_unlikely = own > expected and _at_least(own, expected) < _FALSE_ALARM_RATE / len(counts)
         if own >= _FEWEST_ON_A_NODE and len(counts) > 1 and is_unlikely:
             yield NodeFailures(
                 node=node,
@@ -153,6 +156,6 @@ def _suspect_nodes(attempts: list[Attempt], failures: list[Attempt]) -> Iterator
 
 
 def _at_least(count: int, expected: float) -> float:
-    """Return the chance of so many events or more, by Poisson's distribution."""
+    """Return the Poisson probability of `count` or more events."""
     logs = (k * math.log(expected) - expected - math.lgamma(k + 1) for k in range(count))
     return 1 - sum(map(math.exp, logs))

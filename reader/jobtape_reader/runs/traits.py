@@ -1,4 +1,4 @@
-"""What an attempt ran, by name and value, in a form in which two attempts can be compared."""
+"""Flattens an attempt's pod specs into named values, so that two attempts can be compared."""
 
 import re
 from collections import Counter
@@ -35,7 +35,7 @@ class Place(NamedTuple):
 
 class Value(NamedTuple):
     shown: object
-    compared: object  # two values are the same if these are, or the shown ones
+    compared: object  # without per-run names; values are equal if this or `shown` is equal
 
 
 Traits = dict[Place, Value]
@@ -64,7 +64,7 @@ def specs_of(run: RunRecord) -> Specs:
 
 
 def _of_state(kind: str, pod: PodRecord) -> Iterator[tuple[Place, Value]]:
-    """Yield what is known even with no spec."""
+    """Yield the traits that the pod's state has, which are known even without a recorded spec."""
     if command := pod.info.command:
         yield Place("command", kind, "main", "command"), Value([command], [command])
     for each in pod.state.containers if pod.state else ():
@@ -157,7 +157,7 @@ def _flattened(path: str, value: object) -> Iterator[tuple[str, object]]:
 
 
 def _is_added(name: str, value: object) -> bool:
-    """Tell whether the cluster or jobtape added this, under a name of its own."""
+    """Tell whether Kubernetes, Spark or jobtape added this field, under a generated name."""
     added = value.get("name") if isinstance(value, dict) else None
     is_ours = name == "serviceAccountName" and str(value).startswith("jobtape-")
     return is_ours or bool(added and _ADDED_VOLUME.match(str(added)))

@@ -1,4 +1,4 @@
-"""What `ls` and `stats` say on the side: how fresh their answer is, and what it lacks."""
+"""The notes that `ls` and `stats` print on stderr: how old the answer is, and what it lacks."""
 
 from collections.abc import Iterator
 

@@ -10,7 +10,7 @@ _FRAMES_OF_OTHERS = 3
 
 
 def as_text(heading: str, groups: Sequence[StackGroup], *, in_full: bool) -> str:
-    """Unless `in_full`, helpers and launchers show only their innermost frames."""
+    """Format groups of stacks. Without `in_full`, helpers and launchers show only a few frames."""
     lines = [heading]
     for group in groups:
         lines += ["", title_of(group), *_body(group, in_full)]

@@ -11,7 +11,7 @@ from jobtape_archive.errors import JobtapeError
 
 @contextmanager
 def stdout() -> Iterator[BinaryIO]:
-    """Yield stdout for bytes. A closed pipe is no error, and any other gets one message."""
+    """Yield stdout as a binary stream. Ignores a closed pipe, and raises other errors as ours."""
     try:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()

@@ -8,13 +8,13 @@ _PODS_SHOWN = 10
 
 def as_text(run_name: str, answer: Why) -> str:
     # The last lines are often a launcher's, so they are shown only where there is nothing better.
-    is_told = answer.category == "hang" or (answer.key_line and answer.confidence != "low")
+    is_explained = answer.category == "hang" or (answer.key_line and answer.confidence != "low")
     sections = {
         "Key line": [*answer.frames, answer.key_line] if answer.key_line else [],
         "Where it is stuck": [] if answer.key_line else answer.frames,
         "Remedy": [answer.remedy] if answer.remedy else [],
         "Evidence": answer.evidence,
-        "Last lines": [] if is_told else [line.expandtabs() for line in answer.last_lines],
+        "Last lines": [] if is_explained else [line.expandtabs() for line in answer.last_lines],
         "Later failures": _listed(answer.later),
         "Earlier pods, which were retried": _listed(answer.retried),
         "Earlier restores": [f"{each.pod}: {each}" for each in answer.restores[-_PODS_SHOWN:-1]],

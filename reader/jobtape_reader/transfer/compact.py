@@ -25,7 +25,7 @@ from jobtape_reader.runs.diagnoses import Diagnoses
 from jobtape_reader.runs.indexer import Indexer
 
 _PODS_AT_ONCE = 8  # each may hold a pack in memory
-_SAVE_SECONDS = 60  # so that a pass which is killed leaves most of its work
+_SAVE_SECONDS = 60  # between saves of the index, so that a killed pass loses little
 
 
 @dataclass
@@ -78,7 +78,7 @@ class _Pass:
     ) -> None:
         self._store, self._namespace, self._done, self._report = store, namespace, done, report
         self._indexer = Indexer(store, namespace, diagnoses, is_thorough=True)
-        self._turns = asyncio.Semaphore(_PODS_AT_ONCE)
+        self._pod_slots = asyncio.Semaphore(_PODS_AT_ONCE)
         self._next_save = clock.monotonic() + _SAVE_SECONDS
 
     async def run(self) -> None:
@@ -120,7 +120,7 @@ class _Pass:
 
     async def _pack(self, pod: PodRecord) -> None:
         store, folder, done = self._store, pod.info.folder, self._done.packing
-        async with self._turns:
+        async with self._pod_slots:
             for chain, first_page in (await find_chains(store, folder)).items():
                 if len(first_page.entries) > 1 or first_page.goes_on_after:
                     with self._skipping_newer_formats():

@@ -1,4 +1,4 @@
-"""Downloads stored files into a folder. Names come from an archive, so none is trusted."""
+"""Downloads stored files into a folder. Their paths come from the archive, so none is trusted."""
 
 import asyncio
 import errno
@@ -21,11 +21,11 @@ _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 
 
 class _BadFileError(Exception):
-    """One file cannot be given. The others still can."""
+    """One file cannot be downloaded, which does not affect the others."""
 
 
 class Download:
-    """Fills a folder. What is already there is kept, and a cut-off file is resumed."""
+    """Downloads into a folder. It skips files that are already there, and resumes partial ones."""
 
     def __init__(self, store: Store, dest: Path, advance: Callable[[int], None]) -> None:
         self.written: list[Path] = []
@@ -37,7 +37,7 @@ class Download:
     async def run(self, files: list[StoredFile]) -> None:
         """Download these. Raises StoreError, or JobtapeError if the folder cannot be written."""
         await each_file(self._store, self._download, [f for f in files if f.entry.link is None])
-        for file in files:  # last, so that nothing is written through one
+        for file in files:  # symlinks come last, so that no file is written through one
             if file.entry.link is not None:
                 await self._download(file)
 
@@ -84,7 +84,7 @@ class Download:
         return target
 
     def _link(self, file: StoredFile, target: Path) -> None:
-        # With `..` only at its start, no later link can turn it outwards.
+        # Once normalized, `..` is only at its start, so a later symlink cannot make it escape.
         link = posixpath.normpath(to_name(file.entry.link or "."))
         if "\0" in link or posixpath.isabs(link) or not self._inside(target.parent / link):
             raise _BadFileError(
@@ -142,13 +142,13 @@ class Download:
 
 
 def stays_inside(name: str) -> bool:
-    """Tell whether a name from an archive, links aside, stays below the folder it is put in."""
+    """Tell whether a path from the archive stays inside its destination, ignoring symlinks."""
     windows_path = os.name == "nt" and ("\\" in name or ":" in name)
     return not ("\0" in name or windows_path) and {"", ".", ".."}.isdisjoint(name.split("/"))
 
 
 def _make_folders(folder: Path) -> None:
-    """Do as `mkdir -p`. The library's ways recurse, and so fail in a tree that is deep enough."""
+    """Create a folder and its parents. Unlike os.makedirs, this works at any depth."""
     missing = []
     while not folder.is_dir() and folder != folder.parent:
         missing.append(folder)

@@ -28,7 +28,7 @@ class OldRun(NamedTuple):
     status: str
     last_heard: datetime
     pods: list[str]  # their folders
-    empty: set[str]  # the folders of others, which hold no object
+    empty: set[str]  # pod folders that hold no object
 
 
 async def old_runs(store: Store, namespace: str | None, before: datetime) -> list[OldRun]:
@@ -52,7 +52,7 @@ async def delete_run(store: Store, run: OldRun, before: datetime) -> bool:
         return sorted(left)
 
     place = run.namespace, run.name
-    # What says that a pod ended goes last, so that a second try finds the run.
+    # The files that show a pod's end are deleted last, so an interrupted prune can be repeated.
     await store.delete_many([roster_key(*place), notice_key(*place)])
     left = await in_parallel(delete_its_data, current.pods, _PODS_AT_ONCE)
     await store.delete_many(chain(*left))
@@ -61,7 +61,7 @@ async def delete_run(store: Store, run: OldRun, before: datetime) -> bool:
 
 
 async def _remove_folders(store: Store, run: OldRun) -> None:
-    """Remove the folders that have outlived their files, as readers would take them for pods."""
+    """Remove the run's empty folders, which readers would otherwise take for pods."""
     pods = pods_folder(run.namespace, run.name)
     left = {f"{pods}/{child}" for child in await store.children(pods)}
     left &= {*run.pods, *run.empty}  # a new attempt may have begun
@@ -72,7 +72,7 @@ async def _remove_folders(store: Store, run: OldRun) -> None:
 
 
 async def _if_old(store: Store, namespace: str, name: str, before: datetime) -> OldRun | None:
-    """Return the run if all its attempts are old, as a later one may restore from an earlier."""
+    """Return the run only if all its attempts are old, as a later one may restore from another."""
     attempts = await load_attempts(store, namespace, name, brief=True)
     warn_of_damage(attempts[-1].damaged if attempts else ())
     if not attempts:

@@ -31,14 +31,14 @@ progress_log = logging.getLogger("jobtape.read.pull_progress")
 _LINE_SECONDS = 5
 
 Progress = Callable[[int, int], None]
-"""Is told the bytes done and the bytes in all, from another thread."""
+"""A callback that gets the downloaded bytes and the total bytes. It runs in another thread."""
 
 _MOST_LINES = 20
 _TRIES_WHILE_RECORDING = 3
 
 
 class Pulled(NamedTuple):
-    """What a download gave."""
+    """The result of a download."""
 
     paths: list[Path]
     rows: list[OutputFile]  # with those that were never stored

@@ -117,7 +117,7 @@ def _chart(measure: _Measure, drawn: list[_Series], timeline: Timeline) -> Chart
 
 
 def _joins(before: Sample, sample: Sample) -> bool:
-    """Tell whether to draw a line between two samples: not over a restart, nor a time unseen."""
+    """Tell whether to connect two samples. A restart or a long break interrupts the line."""
     longest = max(_SHORTEST_BREAK, timedelta(seconds=sample.seconds))
     return before.instance == sample.instance and sample.start - before.time <= longest
 

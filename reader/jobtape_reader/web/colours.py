@@ -17,7 +17,7 @@ _MOST_STYLES = 1000  # in one line
 
 
 def replica_hues(run: RunRecord) -> dict[str, int]:
-    """Return each pod's hue, by UID. A retry has that of the pod that it replaces."""
+    """Return each pod's hue, by UID. All the pods of one replica share a hue."""
     return {pod.info.uid: hue for pods, hue in zip(run.replicas, cycle(_HUES)) for pod in pods}
 
 

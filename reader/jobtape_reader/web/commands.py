@@ -1,4 +1,4 @@
-"""The commands that a page prints. Each names its attempt and its store, so it works as it is."""
+"""Builds the shell commands that pages show. Each includes its attempt and its store."""
 
 import os
 import re
@@ -38,7 +38,7 @@ class Commands(NamedTuple):
         return self.of_run("pull", f"./{self.run.name}-{self.run.attempt}", *words)
 
     def prose(self, text: str) -> Markup:
-        """Return jobtape's own words, with what is in backticks as code, or as a whole command."""
+        """Return a message as HTML. Text in backticks becomes code, or a complete command."""
         parts = shortened(text, LONGEST_TEXT).split("`")
         if len(parts) % 2 == 0:
             return Markup.escape("`".join(parts))

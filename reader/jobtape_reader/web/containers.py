@@ -21,7 +21,7 @@ class Container(NamedTuple):
 
 
 class ReplicaType(NamedTuple):
-    """The containers of one pod, which stands for all the replicas of its type."""
+    """A type of replica, with the containers of one example pod."""
 
     name: str
     replicas: int
@@ -30,7 +30,7 @@ class ReplicaType(NamedTuple):
 
 
 def replica_types(run: RunRecord, pods: list[PodRecord], objects: Objects) -> list[ReplicaType]:
-    """Return each type among these pods, by the first that is of it."""
+    """Return each replica type among these pods, with its first pod as the example."""
     types = [replica_type(replica[0].info.replica) for replica in run.replicas]
     examples: dict[str, PodRecord] = {}
     for pod in pods:

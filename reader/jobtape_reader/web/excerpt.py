@@ -30,7 +30,7 @@ _NUMBERS = re.compile(rb"0x[0-9a-f]+|\d+")
 
 class Omission(NamedTuple):
     lines: int
-    is_searched: bool  # else the lines were not read, and their number is the recorders'
+    is_searched: bool  # if not, they were never read, and the count is from the writers' files
 
 
 class Allowance(NamedTuple):
@@ -40,8 +40,8 @@ class Allowance(NamedTuple):
     searched_bytes: int
 
 
-class _Room:
-    """Counts down lines, and their bytes."""
+class _Budget:
+    """A budget of lines and bytes. It is true while some of both is left."""
 
     def __init__(self, lines: float) -> None:
         self._lines, self._bytes = lines, lines * _USUAL_LINE
@@ -55,7 +55,7 @@ class _Room:
 
 
 class LogExcerpt:
-    """`parts` has the chosen lines in order, and says what is left out between them."""
+    """The chosen lines of one log. `parts` has them in order, with the omissions between."""
 
     def __init__(
         self, pages: LogPages, allowance: Allowance, key_line: Bookmark | None, stored_lines: int
@@ -64,8 +64,8 @@ class LogExcerpt:
         self._unshown: set[int] = set()  # the findings that there was no room for
         self._allowance, self._key_line = allowance, key_line
         self._errors = Pattern(ERROR_HINTS, is_regex=True)
-        self._start = _Room(allowance.lines * _START_SHARE)
-        self._around_findings = _Room(allowance.lines * _FINDINGS_SHARE)
+        self._start = _Budget(allowance.lines * _START_SHARE)
+        self._around_findings = _Budget(allowance.lines * _FINDINGS_SHARE)
         self._kept: dict[int, Line] = {}  # by their numbers among the lines that were read
         self._wanted: set[int] = set()  # near a finding, and not yet kept
         self._kinds: set[bytes] = set()
@@ -80,6 +80,7 @@ class LogExcerpt:
         self.parts = list(self._with_omissions(stored_lines))
 
     def _as_much_as_allowed(self, pages: LogPages) -> Iterator[Stretch]:
+        """Yield the log until the search budget is used, then skip to the key line or the end."""
         stretches, left = pages.stretches(None), self._allowance.searched_bytes
         for stretch in stretches:
             yield stretch
@@ -93,7 +94,7 @@ class LogExcerpt:
         resume = min((lines[0].bookmark for lines in ends if lines), default=None)
         if resume and resume.end > stretch.end:
             self._unread_before, self._wanted = self._count, set()
-            self._start = _Room(0)
+            self._start = _Budget(0)
             stretches = pages.stretches(resume.just_before())
         yield from stretches
 
@@ -149,7 +150,7 @@ class LogExcerpt:
         return zip(count(self._count - 1, -1), lines)
 
     def _forget_old_stretches(self) -> None:
-        """Keep enough for the log's end, should this be it."""
+        """Drop old stretches, but keep enough lines to show in case the log ends here."""
         while len(self._recent) > CONTEXT and (
             self._count - self._recent[1][0] >= self._allowance.lines
             or self._recent_bytes > _MOST_RECENT_BYTES
@@ -157,7 +158,7 @@ class LogExcerpt:
             self._recent_bytes -= len(self._recent.popleft()[1].data)
 
     def _keep_the_end(self) -> None:
-        room = _Room(self._allowance.lines)
+        room = _Budget(self._allowance.lines)
         for line in self._kept.values():
             room.take(line)
         for number, line in self._recent_lines_backwards():

@@ -18,7 +18,7 @@ from jobtape_reader.web.colours import coloured, replica_hues
 
 _ERROR_ENDINGS = ("error", "exception")
 _ERROR_WORDS = ("traceback", "fatal", "panic", "killed", "segmentation fault", "out of memory")
-ERROR_HINTS = "|".join(_ERROR_ENDINGS + _ERROR_WORDS)  # each line that looks like one has one
+ERROR_HINTS = "|".join(_ERROR_ENDINGS + _ERROR_WORDS)  # a quick filter for error lines
 _HINT = re.compile(ERROR_HINTS)
 _ERROR = re.compile(rf"(?:{'|'.join(_ERROR_ENDINGS)}|\b(?:{'|'.join(_ERROR_WORDS)}))\b(?![=_])")
 _JUDGED_CHARACTERS = 1000
@@ -69,7 +69,7 @@ class RowMaker:
         return self.row(beside, kind, "", escape(words))._replace(time="")
 
     def label(self, origin: LogOrigin) -> str:
-        """Return the replica's name, and what tells this log from its earlier ones."""
+        """Return the replica's name, with the number of its retry or restart if it has one."""
         retry = self._run.retry_numbers[origin.pod.info.uid]
         label = f"{origin.label}, retry {retry}" if retry else origin.label
         return f"{label}, restart {origin.instance}" if origin.instance else label

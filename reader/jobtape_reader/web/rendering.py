@@ -23,7 +23,7 @@ def render(template: str, **context: object) -> Markup:
 
 
 def compile_templates() -> None:
-    """Do now what the first use of each template would."""
+    """Compile all the templates now, so that the first request does not have to."""
     for name in _environment().list_templates():
         _environment().get_template(name)
 

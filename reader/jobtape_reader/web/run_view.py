@@ -1,4 +1,4 @@
-"""What the sections of a run's page show, within their limits. Each is read when first wanted."""
+"""The data for the sections of a run's page, cut to size. Each section is read on first use."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -45,14 +45,14 @@ T = TypeVar("T")
 
 
 class Some(NamedTuple, Generic[T]):
-    """As many of a list as a page has room for."""
+    """The part of a list that fits on a page, and the length of the whole list."""
 
     shown: list[T]
     total: int
 
 
 class RunView:
-    """`replica` narrows the pods that are shown, and `path` the files and checkpoints."""
+    """One attempt's page. `replica` filters its pods, and `path` its files and checkpoints."""
 
     SECTIONS = ("timeline", "details", "files")  # each has a template
 
@@ -66,7 +66,7 @@ class RunView:
 
     @property
     def damaged(self) -> list[DamagedObjectError]:
-        """What could not be read for the sections that were wanted so far."""
+        """The objects that could not be read for the sections that were used so far."""
         return list({str(error): error for error in self._damaged}.values())
 
     def note_damage(self, errors: Iterable[DamagedObjectError]) -> None:
@@ -93,7 +93,7 @@ class RunView:
 
     @property
     def headline(self) -> str:
-        """The summary of `why`, which calls a replica what the timeline and the log do."""
+        """The summary of `why`, with pod names replaced by the replica names that the page uses."""
 
         def renamed(found: re.Match[str]) -> str:
             name, word = self.replica_of(found[2]), "Replica" if found[1] == "P" else "replica"
@@ -103,7 +103,7 @@ class RunView:
 
     @cached_property
     def pods(self) -> list[PodRecord]:
-        """With no room for all: the one to blame, the key line's, and then those that failed."""
+        """The pods to show. The blamed pod, the key line's pod and failed pods are preferred."""
         ordered = pods_of_replica(self.run, self.replica)
         source = self.why.key_line_source
         ranked = sorted(
@@ -154,7 +154,7 @@ class RunView:
 
     @cached_property
     def checkpoints(self) -> Some[tuple[Checkpoint, bool]]:
-        """The newest first, each with whether it is the one that `pull` gives for its name."""
+        """The checkpoints, the newest first, each with whether `pull` chooses it for its name."""
         found = listing.checkpoints(self._only(list(filter(_may_have_outputs, self.run.pods))))
         pulled = {each.name: each for each in found if each.whole}
         wanted = [each for each in reversed(found) if self.path in each.name]
@@ -163,7 +163,7 @@ class RunView:
 
     @cached_property
     def files(self) -> Some[OutputFile]:
-        """Those of the replicas that are shown. Any that is not whole comes first."""
+        """The files of the replicas that are shown. Files that are not whole come first."""
         pods = pods_with_outputs_of(self.run, {pod.info.replica for pod in self.pods})
         found = [file for file in listing.files(self._only(pods)) if self.path in file.path]
         found.sort(key=lambda x: (x.state == "whole", natural_key(x.replica), natural_key(x.path)))
@@ -188,7 +188,10 @@ class RunView:
             yield body.get("kind", "Pod"), name.rpartition("/")[2], without_events
 
     def _only(self, pods: list[PodRecord]) -> RunRecord:
-        """Return a record to which a reader may add damage, as others may share `run`."""
+        """Return a copy of the run with only these pods. Its `damaged` list is this view's own.
+
+        Other requests may share `self.run`, so reading must not add errors to it.
+        """
         return replace(self.run, pods=pods, damaged=self._damaged)
 
 
@@ -197,7 +200,7 @@ def names_of_replicas(run: RunRecord, pods: list[PodRecord]) -> list[str]:
 
 
 def pods_of_replica(run: RunRecord, name: str) -> list[PodRecord]:
-    """Return the pods that held a replica, or for no name all pods, by replica."""
+    """Return the pods of one replica, or all pods if `name` is empty. Raises UsageError."""
     pods = run.pods_by_replica
     if not (chosen := [pod for pod in pods if name in ("", run.replica_names[pod.info.uid])]):
         raise UsageError(f"{run.full_name} has no replica {name[:100]}. Choose one from its page.")
@@ -205,7 +208,7 @@ def pods_of_replica(run: RunRecord, name: str) -> list[PodRecord]:
 
 
 def pods_with_outputs_of(run: RunRecord, replicas: set[str]) -> list[PodRecord]:
-    """Return the pods whose files are these replicas', with any that uploads for all."""
+    """Return these replicas' pods, and any pod that uploads outputs which all replicas share."""
     return [
         pod
         for pod in run.pods

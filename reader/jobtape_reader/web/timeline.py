@@ -18,7 +18,7 @@ _MOST_TICKS = 7
 _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200)
 _DAY = 86400
 _GROUP_PERCENT = 9  # a finger's width on a phone
-_GRAVEST_FIRST = ("gap", "Warning", "restart", "checkpoint", "seam", "Normal")
+_MOST_SEVERE_FIRST = ("gap", "Warning", "restart", "checkpoint", "seam", "Normal")
 
 
 class Mark(NamedTuple):
@@ -80,8 +80,8 @@ class Timeline:
         return {mark.style for mark in marks}.union(ends)
 
     @staticmethod
-    def gravest(group: list[Mark]) -> Mark:
-        return min(group, key=lambda mark: _GRAVEST_FIRST.index(mark.style))
+    def most_severe(group: list[Mark]) -> Mark:
+        return min(group, key=lambda mark: _MOST_SEVERE_FIRST.index(mark.style))
 
     def _pod_lane(
         self, pod: PodRecord, events: list[TimelineEvent], checkpoints: list[Checkpoint]

@@ -75,7 +75,7 @@ def test_a_stale_list_comes_at_once_says_so_and_is_brought_up_to_date(
     if is_in_use:
         page.check("[name=run]")
 
-    monkeypatch.setattr(cache, "_PATIENCE", 60)
+    monkeypatch.setattr(cache, "_REFRESH_TIMEOUT", 60)
     may_list.set()
 
     if is_in_use:

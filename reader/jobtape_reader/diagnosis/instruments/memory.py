@@ -49,7 +49,7 @@ class MemoryStory(NamedTuple):
 
 
 def story_of(series: Sequence[Sample], ended: datetime, *, hit_limit: bool) -> MemoryStory | None:
-    """Say how a container's memory went until it ran out. `hit_limit`: the kernel says it did."""
+    """Describe a container's memory use before it ended. `hit_limit` means it was OOM-killed."""
     if not (series := _until_the_peak(series, ended)):
         return None
     points, limit = points_of(series), series[-1].memory_limit_bytes
@@ -70,7 +70,7 @@ def story_of(series: Sequence[Sample], ended: datetime, *, hit_limit: bool) -> M
 
 
 def points_of(series: Sequence[Sample]) -> list[Point]:
-    """Return the memory without the cache of files, which also grows, where a source tells it."""
+    """Return the memory use over time, without the page cache where the source reports that."""
     return [
         Point(sample.time.timestamp(), sample.memory_anonymous_bytes or sample.memory_bytes or 0)
         for sample in series
@@ -78,7 +78,7 @@ def points_of(series: Sequence[Sample]) -> list[Point]:
 
 
 def growth_of(points: Sequence[Point], limit: int | None) -> Growth | None:
-    """Return the longest stretch, up to the last point, that rose from quarter to quarter."""
+    """Return the longest steady rise that ends at the last point. Each quarter of it must rise."""
     life = points[-1].time - points[0].time
     seconds = life * (1 - _WARM_UP)
     while seconds >= max(_SHORTEST_LEAK, min(0.4 * life, _LONG_LEAK)):
@@ -145,7 +145,7 @@ def _of_steady_use(use: MemoryUse, usual: int, limit: int) -> MemoryStory:
 def _of_spike(
     use: MemoryUse, points: Sequence[Point], ended: float, limit: int
 ) -> MemoryStory | None:
-    """It must have been calm for far longer than the rise took."""
+    """Describe a spike: memory that was steady, and then rose quickly to the limit."""
     margin = _LEAST_GROWTH * limit
     usual = _usual_size(points)
     calm = [point for point in points if abs(point.size - usual) <= margin]

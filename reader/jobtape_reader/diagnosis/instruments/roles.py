@@ -1,4 +1,4 @@
-"""Tells a pod's ranks from the launchers above them and the helpers below them. No I/O."""
+"""Classifies a pod's processes as workers (ranks), launchers or helpers. No I/O."""
 
 import re
 from collections import Counter
@@ -33,7 +33,7 @@ def with_roles(
         serves_its_parent = parent and _ranks(process) == _ranks(parent)
         if process.pid in launchers:
             return "launcher"
-        return "helper" if serves_its_parent or _has(process, _OF_A_HELPER) else "worker"
+        return "helper" if serves_its_parent or _frames_match(process, _OF_A_HELPER) else "worker"
 
     # An operator gives RANK to the whole pod, so workers that share one have only inherited it.
     holders = Counter(process.rank for process in processes if role_of(process) == "worker")
@@ -49,22 +49,24 @@ def main_frames(process: Process) -> list[Frame]:
 
 
 def _is_launcher(process: Process, everyone: Sequence[Process]) -> bool:
-    started = [x for x in everyone if x.parent == process.pid and not _has(x, _OF_A_HELPER)]
+    started = [
+        x for x in everyone if x.parent == process.pid and not _frames_match(x, _OF_A_HELPER)
+    ]
     if not started:
         return False
     has_no_rank = _ranks(process) == (None, None)
     started_rank_0 = has_no_rank and any(0 in _ranks(child) for child in started)
     # A rank that waits for one process of its own has stopped there, as at any other call.
-    only_waits = _has(process, _WAITS_FOR_A_CHILD) and (has_no_rank or len(started) > 1)
-    return started_rank_0 or only_waits or _has(process, _OF_A_LAUNCHER)
+    only_waits = _frames_match(process, _WAITS_FOR_A_CHILD) and (has_no_rank or len(started) > 1)
+    return started_rank_0 or only_waits or _frames_match(process, _OF_A_LAUNCHER)
 
 
 def _ranks(process: Process) -> tuple[int | None, int | None]:
     return process.rank, process.local_rank
 
 
-def _has(process: Process, pattern: re.Pattern[str]) -> bool:
-    """Look at its own frames. A forked process also has those that its parent had then."""
+def _frames_match(process: Process, pattern: re.Pattern[str]) -> bool:
+    """Tell whether the process's own frames match, ignoring those that it inherited by a fork."""
     # From Python 3.11 on, the name of a method comes with that of its class.
     calls = [f"{x.file} {x.function.rpartition('.')[2]}" for x in main_frames(process)]
     fork = max((at for at, call in enumerate(calls) if call.endswith(" _bootstrap")), default=0)

@@ -9,7 +9,7 @@ import msgspec
 
 from jobtape_archive.format.stalls import Frame, Thread
 from jobtape_reader.diagnosis.instruments.roles import Role, main_frames, with_roles
-from jobtape_reader.diagnosis.logs.tracebacks.python import is_users_file
+from jobtape_reader.diagnosis.logs.tracebacks.python import is_user_file
 from jobtape_reader.query.stacks import PodStacks
 
 _NAMES_SHOWN = 8
@@ -43,13 +43,13 @@ class StackGroup(msgspec.Struct, kw_only=True):
     problem: str | None = None  # why it has no frames
 
     @property
-    def users_frames(self) -> list[Frame]:
-        return [frame for frame in self.frames if is_users_file(frame.file)]
+    def user_frames(self) -> list[Frame]:
+        return [frame for frame in self.frames if is_user_file(frame.file)]
 
     @property
     def place(self) -> Frame:
         """The innermost line of the user's own code, or failing that, of any."""
-        return (self.users_frames or self.frames)[-1]
+        return (self.user_frames or self.frames)[-1]
 
 
 def group_stacks(pods: Sequence[PodStacks]) -> list[StackGroup]:
@@ -107,7 +107,7 @@ def _name(member: Member) -> str:
 
 
 def is_in_a_collective(group: StackGroup) -> bool:
-    """Judge by the user's innermost line, and by all that it called."""
+    """Tell whether the user's innermost frame, or any frame that it called, is a collective."""
     inner = group.frames[group.frames.index(group.place) :]
     return any(_OF_A_COLLECTIVE.search(f"{x.file} {x.function} {x.code}") for x in inner)
 
@@ -115,16 +115,16 @@ def is_in_a_collective(group: StackGroup) -> bool:
 def _odd_one(workers: list[StackGroup]) -> StackGroup | None:
     if len(workers) == 1:
         return workers[0] if len(workers[0].processes) == 1 else None
-    astray = [group for group in workers if not is_in_a_collective(group)]
-    if len(astray) == 1:
-        return astray[0]
-    workers = astray or workers
+    outside_collectives = [group for group in workers if not is_in_a_collective(group)]
+    if len(outside_collectives) == 1:
+        return outside_collectives[0]
+    workers = outside_collectives or workers
     # Ranks that spin in Python are caught at different lines of the same functions.
     return _rarest(workers, _lines) or _rarest(workers, _functions)
 
 
 def _rarest(groups: list[StackGroup], key: Callable[[StackGroup], object]) -> StackGroup | None:
-    """Return the group whose key fewer processes have than have any other."""
+    """Return the group whose key the fewest processes have, or None if there is a tie."""
     sizes: Counter[object] = Counter()
     for group in groups:
         sizes[key(group)] += len(group.processes)
@@ -139,4 +139,4 @@ def _lines(group: StackGroup) -> object:
 
 
 def _functions(group: StackGroup) -> object:
-    return tuple((frame.file, frame.function) for frame in group.users_frames)
+    return tuple((frame.file, frame.function) for frame in group.user_frames)

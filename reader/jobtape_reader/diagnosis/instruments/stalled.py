@@ -1,4 +1,4 @@
-"""What a stall that a recorder noticed, and the stacks taken at it, add to an answer."""
+"""Amends a diagnosis from the stalls that a recorder detected, and the stacks that it took."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -28,7 +28,7 @@ from jobtape_reader.query.stacks import StacksOfStall, read_stacks
 from jobtape_reader.query.stalls import stalls_of
 from jobtape_reader.query.text import capitalized
 
-# How a job that hangs comes to its end.
+# The categories that a hung job may get before its stall is taken into account.
 _ENDS_OF_A_HANG = ("hang", "peer-lost", "unknown", "deleted", "deadline-exceeded", "probe-failed")
 _TEARDOWN = timedelta(minutes=10)
 _OUTLIVED = timedelta(minutes=2)
@@ -43,7 +43,7 @@ _WITHOUT_STACKS = (
 def add_stalls(
     answer: Why, run: RunRecord, ranked: Sequence[Suspect], signatures: SignatureSet | None
 ) -> None:
-    """Add to the answer. A run that never stalled leaves it as it is."""
+    """Add the run's stalls to the answer, and blame the last one if it explains the failure."""
     answer.stalls = stalls = stalls_of(run)
     if stalls and _explains(last := stalls[-1], answer):
         if answer.category != "hang" or not last.ended:  # else the logs have told of it already
@@ -62,6 +62,7 @@ def of_stall_alone(status: Status, stall: Stall) -> Why:
 
 
 def _explains(stall: Stall, answer: Why) -> bool:
+    """Tell whether the stall is what went wrong, rather than something the run recovered from."""
     if not stall.ended:  # unless a failure at its start is what the others are waiting for
         return not answer.time or answer.time < stall.since - _OUTLIVED
     is_last = answer.time and answer.time <= stall.ended + _TEARDOWN
@@ -101,7 +102,7 @@ def _blame_by_the_logs(
     odd = hangs.odd_one_out(witnesses)
     if odd or len(witnesses) == 1:
         info = (odd.witness if odd else witnesses[0]).suspect.info
-        _name(answer, run, info.name, info.replica, odd.rank if odd else None)
+        _set_blamed_pod(answer, run, info.name, info.replica, odd.rank if odd else None)
     if odd:
         how = (
             "stopped printing first"
@@ -166,9 +167,9 @@ def _blame_the_odd_one(
     answer.summary += f" {said}."
     is_one_pod = len({member.pod for member in odd.processes}) == 1
     if is_one_pod:
-        _name(answer, run, first.pod, first.replica, first.rank if is_one else None)
+        _set_blamed_pod(answer, run, first.pod, first.replica, first.rank if is_one else None)
     if not answer.key_line:  # else they are the frames that led to that line
-        answer.frames = [frame_text(x) for x in (odd.users_frames or odd.frames)[-_FRAMES_SHOWN:]]
+        answer.frames = [frame_text(x) for x in (odd.user_frames or odd.frames)[-_FRAMES_SHOWN:]]
     is_clear = is_one and any(map(is_in_a_collective, others)) and not is_in_a_collective(odd)
     answer.confidence = "high" if is_clear else answer.confidence
     answer.remedy = (
@@ -178,7 +179,7 @@ def _blame_the_odd_one(
     )
 
 
-def _name(answer: Why, run: RunRecord, pod: str, replica: str, rank: int | None) -> None:
+def _set_blamed_pod(answer: Why, run: RunRecord, pod: str, replica: str, rank: int | None) -> None:
     if pod != answer.pod:
         state = next(each.state for each in reversed(run.pods) if each.info.name == pod)
         answer.pod, answer.exit_code = pod, state.exit_code if state else None

@@ -1,4 +1,4 @@
-"""What the samples add to an answer: memory, throttling, a volume that filled, and Xid errors."""
+"""Amends a diagnosis from the samples: memory, CPU throttling, full volumes and Xid errors."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -16,12 +16,12 @@ from jobtape_reader.query.samples import Samples, read_samples, totals_of
 
 _SIGKILL = 137
 _MUCH_THROTTLING = 0.25
-_CLOSE_TO_THE_LIMIT, _WORTH_A_LOOK, _HEADROOM = 0.9, 0.5, 1.25
-_FOR_BEING_SLOW = ("deadline-exceeded", "probe-failed")
+_CLOSE_TO_THE_LIMIT, _SHARE_WORTH_CHECKING, _HEADROOM = 0.9, 0.5, 1.25
+_CAUSED_BY_SLOWNESS = ("deadline-exceeded", "probe-failed")
 
 
 def add_usage(answer: Why, run: RunRecord) -> None:
-    """Add to the answer. A run with no samples leaves it as it is."""
+    """Add what the samples show to the answer. Without samples, the answer is unchanged."""
     blamed = [pod for pod in run.pods if pod.info.name == answer.pod and totals_of(pod)]
     if answer.cause != "none" and answer.time and blamed:
         # A StatefulSet's pods share their names.
@@ -34,7 +34,7 @@ def add_usage(answer: Why, run: RunRecord) -> None:
         add_full_volume(answer, samples, answer.time)
         answer.evidence += map(str, samples.damaged)
     elif answer.cause == "none":
-        _add_memory_to_spare(answer, run)
+        _add_memory_warning(answer, run)
     _add_throttling(answer, blamed or run.pods)
     add_xid(answer, run)
 
@@ -63,8 +63,8 @@ def _of_instance(series: Sequence[Sample], time: datetime) -> list[Sample]:
     return [sample for sample in series if before and sample.instance == before[-1].instance]
 
 
-def _add_memory_to_spare(answer: Why, run: RunRecord) -> None:
-    """Tell of the container that came closest to its limit, if that was close."""
+def _add_memory_warning(answer: Why, run: RunRecord) -> None:
+    """Add a warning about the container that came closest to its memory limit, if it was close."""
     shares = [
         (total.memory_peak_bytes / total.memory_limit_bytes, pod, total)
         for pod in run.pods
@@ -72,7 +72,9 @@ def _add_memory_to_spare(answer: Why, run: RunRecord) -> None:
         if total.memory_peak_bytes and total.memory_limit_bytes
     ]
     share, pod, total = max(shares, key=lambda each: each[0]) if shares else (0, None, None)
-    if not (pod and total and share >= _WORTH_A_LOOK and (limit := total.memory_limit_bytes)):
+    if not (
+        pod and total and share >= _SHARE_WORTH_CHECKING and (limit := total.memory_limit_bytes)
+    ):
         return
     series = read_samples(run.store, pod, in_full=False).of_container(total.container)
     if not (points := memory.points_of(_of_instance(series, total.time))):
@@ -98,8 +100,8 @@ def _add_throttling(answer: Why, pods: Sequence[PodRecord]) -> None:
     limited = [(x, pod) for pod in pods for x in totals_of(pod).values() if x.cpu_limit_cores]
     if not limited:
         return
-    total, pod = max(limited, key=lambda pair: _held_back(pair[0]))
-    if _held_back(total) < _MUCH_THROTTLING or total.seconds < 5:
+    total, pod = max(limited, key=lambda pair: _throttled_share(pair[0]))
+    if _throttled_share(total) < _MUCH_THROTTLING or total.seconds < 5:
         return
     limit, watched = f"{total.cpu_limit_cores:g}", format_duration(timedelta(seconds=total.seconds))
     fact = f"The CPU of {_who(pod, total)} ran at its limit of {limit}, so it was likely throttled."
@@ -108,7 +110,7 @@ def _add_throttling(answer: Why, pods: Sequence[PodRecord]) -> None:
             f"The CPU of {_who(pod, total)} was throttled {total.cpu_throttled:.0%} of the time "
             f"over {watched}, at its limit of {limit}."
         )
-    if answer.category in _FOR_BEING_SLOW:
+    if answer.category in _CAUSED_BY_SLOWNESS:
         answer.summary += f" {fact}"
         answer.remedy = (
             f"Raise resources.limits.cpu, or remove it. If that does not help: {answer.remedy}"
@@ -117,8 +119,8 @@ def _add_throttling(answer: Why, pods: Sequence[PodRecord]) -> None:
         answer.evidence.append(fact)
 
 
-def _held_back(total: Sample) -> float:
-    """Return the share of throttled periods. Only control groups have it, so guess from the use."""
+def _throttled_share(total: Sample) -> float:
+    """Return the share of throttled CPU periods. Only cgroups report it, so else estimate it."""
     if total.cpu_throttled is not None:
         return total.cpu_throttled
     is_at_limit = (total.cpu_cores or 0) >= _CLOSE_TO_THE_LIMIT * (total.cpu_limit_cores or 0)

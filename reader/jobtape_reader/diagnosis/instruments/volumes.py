@@ -1,4 +1,4 @@
-"""What a volume that was full just before the end adds to an answer. No I/O."""
+"""Amends a diagnosis if a volume was full just before the end. No I/O."""
 
 import re
 from datetime import datetime, timedelta

@@ -1,4 +1,4 @@
-"""What an Xid error, which the GPU's driver reports outside the job's log, adds to an answer."""
+"""Amends a diagnosis from Xid errors, which the GPU driver reports outside the job's log."""
 
 from datetime import timedelta
 
@@ -22,7 +22,7 @@ _OF_THE_HARDWARE = {
 _OF_A_KERNEL = (13, 31, 43)
 # What a GPU that fails looks like from inside the job.
 _SYMPTOMS = ("unknown", "gpu-hardware", "gpu-kernel", "gpu-setup", "crash", "hang", "peer-lost")
-_BEFORE, _AFTER = timedelta(minutes=3), timedelta(seconds=60)  # an exporter tells of it late
+_BEFORE, _AFTER = timedelta(minutes=3), timedelta(seconds=60)  # an exporter reports it late
 
 
 def add_xid(answer: Why, run: RunRecord) -> None:

@@ -1,4 +1,4 @@
-"""What a job did between its errors: the lines that show it at work, or shutting down."""
+"""Classifies the ordinary lines between errors, which show a job working or shutting down."""
 
 import re
 from bisect import bisect_right
@@ -13,7 +13,7 @@ from jobtape_reader.diagnosis.logs import vocabulary
 from jobtape_reader.diagnosis.logs.finding import Finding
 from jobtape_reader.diagnosis.logs.lines import Line
 
-_LOOKED_AT = 12  # lines after each finding; with the log's last, they tell what came of it
+_LINES_EXAMINED = 12  # after each finding, and at the log's end
 _NUMBER = attrgetter("number")
 _HEAD = 300  # characters of a line in which its words are looked for
 _WORDS_OF_A_NOTICE = 9
@@ -27,7 +27,7 @@ _LETTER = re.compile(r"[^\W\d_]|\d[%/]")  # a rule of dashes says nothing
 
 
 class Aftermath(NamedTuple):
-    """The ordinary lines that followed a finding, from its own rank or from none."""
+    """The ordinary lines after a finding, from the finding's rank or from no known rank."""
 
     lines: list[Line]
     progress: list[Line]  # steps of a loop
@@ -86,7 +86,7 @@ class Activity:
         progress: list[Line] = []
         moved_on, before_shutdown, is_shutdown = 0, 0, False
         is_prompt = bool(lines) and self._is_next(lines[0], finding)
-        if self._left_a_buffer(finding, lines):
+        if self._is_flushed_buffer(finding, lines):
             lines = []  # into a pipe, stdout comes at the exit, though it was printed earlier
         is_last_burst = self._ended_the_loop(finding, lines)
         for line in lines:
@@ -111,7 +111,7 @@ class Activity:
         return self.lines[start:end]
 
     def _without_monitor(self, lines: list[Line], finding: Finding) -> list[Line]:
-        """A monitor's thread prints on for a moment while the job dies."""
+        """Drop the lines of a monitoring thread, which still prints briefly as the job dies."""
         if lines and lines[-1].time - finding.line.time > _SLOW_EXIT:
             return lines
         return [x for x in lines if self.is_progress(x) or not self._kind_of(x).says_monitor]
@@ -123,8 +123,8 @@ class Activity:
         is_a_burst = bool(following) and following[-1].time - finding.line.time < _BURST
         return finding.traceback is not None and was_looping and is_a_burst
 
-    def _left_a_buffer(self, finding: Finding, following: list[Line]) -> bool:
-        """Tell whether the log's last lines came with the error, and none like them before it."""
+    def _is_flushed_buffer(self, finding: Finding, following: list[Line]) -> bool:
+        """Tell whether the lines after an error are older output, flushed from a buffer at exit."""
         if finding.is_mild or len(following) < _BUFFERED:
             return False
         is_at_once = following[-1].time - finding.line.time < _ONE_WRITE
@@ -135,14 +135,18 @@ class Activity:
         return sum(later - earlier > _BURST for earlier, later in pairwise(times)) >= _STEADY
 
     def _is_next(self, line: Line, finding: Finding) -> bool:
-        between = self._all[finding.last + 1 : min(line.number, finding.last + _LOOKED_AT)]
+        between = self._all[finding.last + 1 : min(line.number, finding.last + _LINES_EXAMINED)]
         return not any(_LETTER.search(each.text) and each.level != "warning" for each in between)
 
     def _began_before(self, line: Line, finding: Finding) -> bool:
         return self._first_seen[self.shape_of(line)] < finding.first
 
     def _is_short_loop(self, line: Line) -> bool:
-        """Hundreds of like lines are more likely a shutdown's noise, and bare names a listing."""
+        """Tell whether a line belongs to a new, short loop.
+
+        Hundreds of similar lines are more likely the noise of a shutdown, and single words a
+        listing.
+        """
         is_few = self._counts[self.shape_of(line)] < _NOISY
         return self.recurs(line) and is_few and " " in line.text
 
@@ -151,8 +155,8 @@ class Activity:
         parts = []
         for lines in [self.lines] if finding.rank is None else ranks:
             start = bisect_right(lines, finding.last, key=_NUMBER)
-            rest = start + _LOOKED_AT
-            parts.append(lines[start:rest] + lines[max(rest, len(lines) - _LOOKED_AT) :])
+            rest = start + _LINES_EXAMINED
+            parts.append(lines[start:rest] + lines[max(rest, len(lines) - _LINES_EXAMINED) :])
         return list(merge(*parts))
 
     def _kind_of(self, line: Line) -> _Kind:

@@ -1,4 +1,4 @@
-"""Makes a finding of each traceback, and of each other line that a signature or its words mark."""
+"""Turns each traceback into a finding, and each line that matches a signature or error words."""
 
 import re
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ class _Choice(NamedTuple):
 def detect(
     lines: Sequence[Line], tracebacks: Sequence[Traceback], signatures: SignatureSet
 ) -> list[Finding]:
-    """Return the findings in the log's order. Whether the job outlived them is yet to be seen."""
+    """Return the findings in log order. survival.py later decides which ones the job survived."""
     taken = {line.number for traceback in tracebacks for line in traceback.lines}
     findings = [_of_traceback(traceback, lines, signatures) for traceback in tracebacks]
     banners = mpi_banners(lines)
@@ -70,7 +70,7 @@ def match_in(line: Line, lines: Sequence[Line], signatures: SignatureSet) -> Mat
 
 def _of_line(line: Line, lines: Sequence[Line], signatures: SignatureSet) -> Finding | None:
     match = match_in(line, lines, signatures)
-    if match and (match.is_teams or match.signature.role in ("teardown", "harmless")):
+    if match and (match.is_team_rule or match.signature.role in ("teardown", "harmless")):
         return line_finding(line, Weight.KNOWN_ERROR, match)
     if line.level != "info" and _NATIVE_FRAME.match(line.text):
         return _teardown(line)
@@ -104,7 +104,7 @@ def line_finding(line: Line, weight: Weight, match: Match | None) -> Finding:
         weight=weight,
         line=line,
         match=match,
-        is_launchers=line.rank is None and bool(_LAUNCHERS_LINE.search(line.text)),
+        is_from_launcher=line.rank is None and bool(_LAUNCHERS_LINE.search(line.text)),
         first=line.number,
         last=line.number,
         rank=line.rank,
@@ -134,11 +134,11 @@ def _of_traceback(traceback: Traceback, lines: Sequence[Line], signatures: Signa
         return [(line, match) for line, match in found if match]
 
     def choice_of(error: Error) -> _Choice:
-        return _telling_line(
+        return _most_informative_line(
             error, matches_in(error.message) or _detail(error, matches_in(error.below))
         )
 
-    chosen = _telling_error([choice_of(error) for error in traceback.errors])
+    chosen = _most_informative_error([choice_of(error) for error in traceback.errors])
     weight = Weight.UNCAUGHT if traceback.fate >= Fate.LIKELY_FATAL else Weight.KNOWN_ERROR
     if not chosen.match and vocabulary.is_vague(chosen.line.text):
         weight = Weight.VAGUE
@@ -156,7 +156,7 @@ def _of_traceback(traceback: Traceback, lines: Sequence[Line], signatures: Signa
         match=chosen.match,
         traceback=traceback,
         error=chosen.error,
-        is_launchers=any(_LAUNCHERS_FRAME.search(frame.place) for frame in frames),
+        is_from_launcher=any(_LAUNCHERS_FRAME.search(frame.place) for frame in frames),
     )
 
 
@@ -171,22 +171,26 @@ def _detail(error: Error, matches: list[tuple[Line, Match]]) -> list[tuple[Line,
     ]
 
 
-def _telling_line(error: Error, matches: list[tuple[Line, Match]]) -> _Choice:
-    """Choose among the lines of one message. Its head may only announce what follows."""
+def _most_informative_line(error: Error, matches: list[tuple[Line, Match]]) -> _Choice:
+    """Choose the most informative line of one message. The first may be only an introduction."""
     head, opening = error.message[0], _opening(error.message)
-    # What is harmless as a line of its own is not so once it is raised, unless a team says so.
-    telling = [
+    # A `harmless` signature does not apply to a raised exception, unless it is a team's rule.
+    informative = [
         (line, match)
         for line, match in matches
-        if match.is_teams
+        if match.is_team_rule
         or match.signature.role in ("cause", "echo")
         or (match.signature.role == "teardown" and line is head)
     ]
-    if not telling:
+    if not informative:
         return _Choice(error, opening, None)
     line, match = max(
-        telling,
-        key=lambda pair: (pair[1].is_teams, pair[1].signature.role == "cause", _sureness(pair[1])),
+        informative,
+        key=lambda pair: (
+            pair[1].is_team_rule,
+            pair[1].signature.role == "cause",
+            _sureness(pair[1]),
+        ),
     )
     return _Choice(error, opening if line is head else line, match)
 
@@ -203,18 +207,18 @@ def _opening(message: list[Line]) -> Line:
     return head if says_enough or ". " in head.text else below  # or only advice follows
 
 
-def _telling_error(chain: list[_Choice]) -> _Choice:
+def _most_informative_error(chain: list[_Choice]) -> _Choice:
     """Choose among chained errors: the root, unless an error that wraps it says more."""
     root, *later = chain
-    if later and _only_steered(root, later[0]):
+    if later and _is_expected_lookup_failure(root, later[0]):
         root, *later = later
     wrappers = list(takewhile(lambda choice: not choice.error.is_separate, later))
-    telling = [
+    informative = [
         (choice, choice.match)
         for choice in (root, *wrappers)
         if choice.match and (choice.role == "cause" or choice.category in ABOUT_PEERS)
     ]
-    best = max(telling, key=lambda x: (_sureness(x[1]), not _is_terse(x[0].line)), default=None)
+    best = max(informative, key=lambda x: (_sureness(x[1]), not _is_terse(x[0].line)), default=None)
     return best[0] if best else root
 
 
@@ -222,19 +226,19 @@ def _is_terse(line: Line) -> bool:
     return len(line.text.split()) <= 3  # as "TimeoutError: timed out"
 
 
-def _only_steered(root: _Choice, following: _Choice) -> bool:
-    """Tell whether the root is a failed look-up, which the program expected and acted on."""
+def _is_expected_lookup_failure(root: _Choice, following: _Choice) -> bool:
+    """Tell whether the root error is a failed lookup that the program expected and handled."""
     frames = root.error.frames
     if not (frames and _LOOK_UP.match(root.line.text)):
         return False
     handler = (x.code for x in following.error.frames if x.function == frames[0].function)
     if following.error.is_separate:
         return bool(_FALLBACK.match(next(handler, "")))
-    return not root.match and not any(frame.is_users for frame in frames)
+    return not root.match and not any(frame.is_user_code for frame in frames)
 
 
 def _sureness(match: Match) -> tuple[bool, int]:
-    return match.is_teams, CONFIDENCES.index(match.signature.confidence)
+    return match.is_team_rule, CONFIDENCES.index(match.signature.confidence)
 
 
 def _around(lines: Sequence[Line], line: Line) -> str:

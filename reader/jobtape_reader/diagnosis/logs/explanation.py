@@ -1,4 +1,4 @@
-"""Looks behind an error that says only what could not be done, for the one that says why."""
+"""Replaces an error that only says what failed with an earlier error that says why."""
 
 from collections.abc import Sequence
 from dataclasses import replace

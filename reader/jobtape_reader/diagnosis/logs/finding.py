@@ -15,16 +15,16 @@ ABOUT_PEERS: frozenset[LogCategory] = frozenset({"hang", "peer-lost", "rendezvou
 
 
 class Weight(IntEnum):
-    """How much a finding's form speaks for its being what ended the job."""
+    """How strongly a finding's form suggests that it is what ended the job."""
 
-    LAST_LINE = 1  # only its place does
+    LAST_LINE = 1  # nothing marks it as an error, except that it comes last
     NOISE = 2  # an error during the shutdown, or one of many alike
     WARNING = 3
     VAGUE = 4  # it says that something failed, and not what
     DOUBTFUL = 5  # the program meant to go on, or went on printing
     ERROR = 6  # an error that no signature knows
     KNOWN_ERROR = 7  # one that a signature knows, or a traceback that was caught
-    SIGNAL = 8  # a launcher says that a worker died of one
+    SIGNAL = 8  # a launcher reports that a signal killed a worker
     FATAL_LINE = 9
     UNCAUGHT = 10
 
@@ -41,7 +41,7 @@ class Finding:
     traceback: Traceback | None = None
     error: Error | None = None  # the one of the traceback's chain that has the line
     signal: str | None = None
-    is_launchers: bool = False  # printed by the launcher, and by none of its ranks
+    is_from_launcher: bool = False  # printed by the launcher, and by none of its ranks
 
     @property
     def category(self) -> LogCategory | None:
@@ -68,5 +68,5 @@ class Finding:
         return self.weight <= Weight.WARNING
 
     @property
-    def is_teams(self) -> bool:
-        return self.match is not None and self.match.is_teams
+    def is_team_rule(self) -> bool:
+        return self.match is not None and self.match.is_team_rule

@@ -1,4 +1,4 @@
-"""Finds the line that matters where the program's last words look like no error."""
+"""Finds a key line among the last lines of a failed program that printed no clear error."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,8 +21,8 @@ def with_last_words(
     signatures: SignatureSet,
     before: float,
 ) -> Finding | None:
-    """Return the cause, or in place of a weak one, what the program said last before a time."""
-    if cause and (cause.weight > Weight.DOUBTFUL or cause.is_teams):
+    """Return the cause. If it is weak or missing, try the last unusual lines before `before`."""
+    if cause and (cause.weight > Weight.DOUBTFUL or cause.is_team_rule):
         return cause
     since = cause.last if cause and cause.weight is not Weight.VAGUE else -1
     odd = list(islice(_odd_lines(activity, since, before), _MOST_LINES))
@@ -38,7 +38,7 @@ def with_last_words(
 
 
 def _odd_lines(activity: Activity, since: int, before: float) -> Iterator[Line]:
-    """Yield the lines since the job's loop that are no part of any routine, the last first."""
+    """Yield the unusual lines after the job's last loop, the last one first."""
     for line in reversed(activity.lines):
         is_shutdown = vocabulary.SHUTDOWN.search(line.text[:300])
         if line.number <= since:

@@ -1,6 +1,7 @@
-"""Reads how a pod's workers ended from the report of their launcher.
+"""Parses a launcher's report of how a pod's workers ended.
 
-Each entry stands by itself: the one that torchrun calls the root cause is often a victim.
+Each entry is judged separately, because the one that torchrun calls the root cause is often a
+victim.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Cleans what a container printed: colours, progress bars, prefixes, boxes and JSON records go."""
+"""Cleans log lines: strips colours, prefixes and boxes, and unpacks progress bars and JSON."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -99,13 +99,13 @@ def clean(printed: Iterable[Printed]) -> list[Line]:
 
 
 def shortened(text: str) -> str:
-    """Keep both ends of a long line: its start says what it is, and a root cause comes last."""
+    """Cut the middle out of a long line. Its start names the error, and a root cause comes last."""
     kept = LONGEST_LINE // 3
     return text if len(text) <= LONGEST_LINE else f"{text[:kept]} [...] {text[-kept:]}"
 
 
 def _unglued(text: str, redraws: int) -> list[str]:
-    """Part a progress bar from what was printed after it, with no newline between them."""
+    """Split a progress bar from the text that was printed after it without a newline."""
     if (redraws or "%|" in text) and (bar := _END_OF_A_BAR.search(text)):
         return [text[: bar.end()], text[bar.end() :]] if text[bar.end() :] else [text]
     may_be_glued = redraws or ("Traceback (" in text and not text.startswith(("{", "[")))
@@ -148,8 +148,8 @@ def _level_in(text: str) -> Level:
     found = _LEVEL.search(text[:_HEAD])
     if not (found and found.lastgroup):
         return ""
-    is_gits = found[0] == "fatal:"  # which ends only one command of a script
-    return "error" if is_gits else _LEVELS[found[found.lastgroup][0].upper()]
+    is_from_git = found[0] == "fatal:"  # which ends only one command of a script
+    return "error" if is_from_git else _LEVELS[found[found.lastgroup][0].upper()]
 
 
 def _of_record(line: Line) -> list[Line] | None:

@@ -21,24 +21,30 @@ def likeliest_cause(
     candidates += _signals(workers, findings)
     if complaints:
         has_left = bool(left_without_complaint(workers, complaints))
-        weighed = (_beside(complaints, each, has_left) for each in candidates)
+        weighed = (_if_possible_cause(complaints, each, has_left) for each in candidates)
         candidates = [each for each in weighed if each]
     best = weightiest(candidates)
-    if best and best.category and not (best.is_sure or best.is_teams):
+    if best and best.category and not (best.is_sure or best.is_team_rule):
         faults = (x for x in candidates if x.is_sure and x.category in _SPOILS_THE_GPU)
         return next(faults, best)
     return best
 
 
 def weightiest(candidates: Iterable[Finding]) -> Finding | None:
-    """Of the weightiest, take each process's last, as it outlived the rest; of those, the first."""
+    """Return the best of the findings that have the highest weight.
+
+    Each process's last finding is preferred, since the process survived its earlier ones. Among
+    processes, the one that comes first in the log wins.
+    """
     candidates = list(candidates)
-    top = max(((each.is_teams, each.weight) for each in candidates), default=None)
+    top = max(((each.is_team_rule, each.weight) for each in candidates), default=None)
     best: dict[tuple[str, int | None], Finding] = {}
     for finding in candidates:
         process = finding.line.stream, finding.rank
         earlier = best.get(process)
-        if (finding.is_teams, finding.weight) == top and not (earlier and _leads(earlier, finding)):
+        if (finding.is_team_rule, finding.weight) == top and not (
+            earlier and _leads(earlier, finding)
+        ):
             best[process] = finding
     return min(best.values(), key=lambda finding: finding.first, default=None)
 
@@ -68,11 +74,13 @@ def _leads(earlier: Finding, later: Finding) -> bool:
 
 
 def _signals(workers: Sequence[WorkerExit], findings: Sequence[Finding]) -> Iterator[Finding]:
-    """Yield a finding for each worker's fatal signal, unless its own last words explain that."""
-    spoke = {x.rank for x in findings if x.role == "cause" and x.match and x.weight > Weight.VAGUE}
+    """Yield a finding for each worker's fatal signal, unless the worker logged a known cause."""
+    explained_ranks = {
+        x.rank for x in findings if x.role == "cause" and x.match and x.weight > Weight.VAGUE
+    }
     for worker in workers:
         is_fatal = worker.signal not in (None, "SIGINT", "SIGTERM")
-        if is_fatal and spoke.isdisjoint({None, worker.rank}):
+        if is_fatal and explained_ranks.isdisjoint({None, worker.rank}):
             yield Finding(
                 role="cause",
                 weight=Weight.SIGNAL,
@@ -84,9 +92,11 @@ def _signals(workers: Sequence[WorkerExit], findings: Sequence[Finding]) -> Iter
             )
 
 
-def _beside(complaints: Sequence[Finding], finding: Finding, has_left: bool) -> Finding | None:
-    """Return the finding if it can be what the ranks complained of, and no result of that."""
-    if finding.is_teams:
+def _if_possible_cause(
+    complaints: Sequence[Finding], finding: Finding, has_left: bool
+) -> Finding | None:
+    """Return the finding if it may have caused the complaints, or None if it resulted from them."""
+    if finding.is_team_rule:
         return finding
     if finding.is_sure and finding.category in _ENDS_A_WORKER:  # Dask and Spark only warn of that
         finding = replace(finding, weight=max(finding.weight, Weight.KNOWN_ERROR))

@@ -1,4 +1,4 @@
-"""Takes one log through the stages, and keeps what the blame needs."""
+"""Runs one log through all the stages, and keeps what blame.py needs."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -39,8 +39,8 @@ class Reading:
 
     cause: Finding | None = None  # the likeliest failure of its own
     complaints: list[Finding] = field(default_factory=list)  # each rank's first, about its peers
-    launchers_complaint: Finding | None = None  # a launcher makes one whichever rank is at fault
-    survived: list[Finding] = field(default_factory=list)  # the last that might mislead
+    launchers_complaint: Finding | None = None  # apart, as it points to no rank
+    survived: list[Finding] = field(default_factory=list)  # its last errors that were not fatal
     workers: list[WorkerExit] = field(default_factory=list)
     left_without_complaint: set[int] = field(default_factory=set)
     ranks: frozenset[int] = frozenset()
@@ -105,7 +105,7 @@ def _with_global_ranks(lines: list[Line], workers: list[WorkerExit]) -> list[Lin
 
 def _is_launchers_complaint(finding: Finding) -> bool:
     is_of_peers = finding.is_complaint or (finding.role, finding.category) == ("cause", "network")
-    return finding.is_launchers and is_of_peers
+    return finding.is_from_launcher and is_of_peers
 
 
 def _first_of_each_rank(complaints: Iterable[Finding]) -> list[Finding]:

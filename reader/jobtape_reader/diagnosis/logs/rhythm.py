@@ -1,4 +1,4 @@
-"""How often a log's loop prints, by which a silence is judged."""
+"""Measures how often a job's loop prints, so that a silence can be judged against that."""
 
 import re
 from collections import Counter
@@ -30,7 +30,7 @@ class Rhythm(NamedTuple):
 
     @property
     def too_long(self) -> float:
-        """The silence that this loop cannot explain."""
+        """The shortest silence that counts as a hang for this loop."""
         usual, longest = self.usual * _TIMES_THE_USUAL, self.longest * _TIMES_THE_LONGEST
         return max(SHORTEST_HANG, usual, longest)
 
@@ -40,7 +40,7 @@ class LastStep(NamedTuple):
 
     time: float
     number: int | None
-    is_followed: bool  # by a line of that rank's which tells of other work than waiting
+    is_followed: bool  # that rank later printed a line about other work, not about waiting
 
 
 def work_before(activity: Activity, until: float) -> list[Line]:
@@ -66,14 +66,16 @@ def rhythm_of(activity: Activity, before: list[Line]) -> Rhythm | None:
         return None
     loop = max(sorted(recent), key=counts.__getitem__)
     steps = [line for line in before if activity.shape_of(line) == loop]
-    pauses = [pause for pause in _pauses(steps) if pause >= _ONE_BEAT] or _chatter(steps)
-    if len(pauses) < _FEWEST_BEATS - 1 or _was_at_work(activity, before, loop):
+    pauses = [pause for pause in _pauses(steps) if pause >= _ONE_BEAT] or _pauses_of_fast_loop(
+        steps
+    )
+    if len(pauses) < _FEWEST_BEATS - 1 or _was_output_held_back(activity, before, loop):
         return None
     return Rhythm(median(pauses), max(_pauses([x for x in before if x.number >= steps[0].number])))
 
 
 def last_output(work: list[Line]) -> Line | None:
-    """Return the last line. A bar was stamped no sooner than it began, and says how long it ran."""
+    """Return the last line. For a progress bar, its elapsed time is added to its timestamp."""
     return work[-1]._replace(time=work[-1].time + _length_of_open_bar(work[-1])) if work else None
 
 
@@ -106,14 +108,14 @@ def _pauses(lines: Sequence[Line]) -> list[float]:
     return [later.time - earlier.time for earlier, later in pairwise(lines)]
 
 
-def _chatter(steps: Sequence[Line]) -> list[float]:
-    """Return the pauses of a loop that prints without rest, unless it may be a mere listing."""
+def _pauses_of_fast_loop(steps: Sequence[Line]) -> list[float]:
+    """Return the pauses of a loop that prints very fast, unless it may be just a listing."""
     count = _COUNT.search(steps[-1].text)
     is_midway = count and int(count[1]) < int(count[2]) and count[0] not in steps[0].text
     return _pauses(steps) if is_midway or steps[-1].time - steps[0].time >= 1 else []
 
 
-def _was_at_work(activity: Activity, before: list[Line], loop: str) -> bool:
+def _was_output_held_back(activity: Activity, before: list[Line], loop: str) -> bool:
     """Tell whether output was only held back: in a buffer, or as a bar that ends no line."""
     most_redraws = max(line.redraws for line in before[:-1])
     return any(

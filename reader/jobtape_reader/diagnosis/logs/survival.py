@@ -1,4 +1,4 @@
-"""Tells what the job outlived, and what only came with its end, from what may have ended it."""
+"""Sorts findings into those the job survived, those caused by its shutdown, and possible causes."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,7 +24,7 @@ _STEPS_OF_OTHERS = 4
 _OF_MEMORY: set[LogCategory] = {"out-of-memory", "shared-memory"}
 _OF_THE_GPU: set[LogCategory] = {"gpu-hardware", "gpu-kernel", "gpu-setup", "gpu-out-of-memory"}
 _OF_A_FAULT: set[LogCategory] = {"crash", *_OF_MEMORY, *_OF_THE_GPU}
-# What can end in each signal. Any other error was outlived. An abort can follow anything.
+# The errors that can lead to each signal; the job survived any other. SIGABRT can follow anything.
 _LEADS_TO: dict[str | None, set[LogCategory]] = {
     **dict.fromkeys(("SIGKILL", "SIGTERM"), _OF_MEMORY),
     **dict.fromkeys(("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE"), _OF_A_FAULT),
@@ -47,13 +47,13 @@ def judge(
     ending: Ending,
     workers: Sequence[WorkerExit],
 ) -> Iterator[Finding]:
-    """Yield each finding with its role and weight as the rest of the log shows them."""
+    """Yield each finding with its role and weight adjusted for what the rest of the log shows."""
     log = _Log(findings, lines, ending, workers)
     shutdown = inf  # the number of the line with which it began
     for finding in findings:
         if finding.role not in ("cause", "echo"):
             yield finding
-        elif log.came_of_the_stop(finding):
+        elif log.was_caused_by_stop(finding):
             yield replace(finding, role="teardown")
         elif log.outlived(finding, after := activity.after(finding)):
             shutdown = inf
@@ -79,13 +79,13 @@ class _Log:
         open_ones = [each for each in findings if each.role in ("cause", "echo")]
         self._alike = Counter(vocabulary.shape_of(each.line.text) for each in open_ones)
         causes = [each for each in open_ones if each.role == "cause"]
-        self._last_death = _place_of_last(filter(_is_another_death, open_ones))
+        self._last_death = _place_of_last(filter(_is_independent_failure, open_ones))
         self._last_error = _place_of_last(each for each in causes if each.weight >= Weight.ERROR)
         self._last_of_a_rank = _place_of_last(filter(_is_marked_by_torch, causes))
         self._last_traceback = _place_of_last(each for each in causes if each.traceback)
         self._signals = {each.rank: each.signal for each in workers if not each.was_stopped}
 
-    def came_of_the_stop(self, finding: Finding) -> bool:
+    def was_caused_by_stop(self, finding: Finding) -> bool:
         stopped = self._ending.stopped  # in whole seconds
         return finding.role == "cause" and stopped is not None and finding.line.time >= stopped + 1
 
@@ -94,7 +94,7 @@ class _Log:
             return True
         if self._looks_uncaught(finding):
             return self._outlived_uncaught(finding, after)
-        is_mild = finding.weight is Weight.WARNING or self._is_excused(finding)
+        is_mild = finding.weight is Weight.WARNING or self._says_it_continues(finding)
         moved_on = 0 if finding.weight is Weight.FATAL_LINE else after.moved_on
         if self._steps_after(finding, after, is_mild=is_mild) + moved_on >= (1 if is_mild else 2):
             return True
@@ -113,8 +113,8 @@ class _Log:
         if is_shutting_down or alike >= _MANY_ALIKE:
             return Weight.NOISE
         went_on = not after.is_shutdown and (after.before_shutdown >= 3 or after.moved_on > 0)
-        went_on |= self._failed_anew(finding, after)
-        if self._is_excused(finding) or (went_on and finding.weight <= Weight.KNOWN_ERROR):
+        went_on |= self._failed_again(finding, after)
+        if self._says_it_continues(finding) or (went_on and finding.weight <= Weight.KNOWN_ERROR):
             return Weight.DOUBTFUL
         return min(finding.weight, Weight.FATAL_LINE)
 
@@ -124,8 +124,8 @@ class _Log:
         ordinary = (line for line in following if line.level in ("", "info"))
         return next((x.number for x in ordinary if vocabulary.SHUTDOWN.search(x.text)), inf)
 
-    def _failed_anew(self, finding: Finding, after: Aftermath) -> bool:
-        """Tell whether it printed on, and then came to an error that is no part of this one."""
+    def _failed_again(self, finding: Finding, after: Aftermath) -> bool:
+        """Tell whether the job kept printing, and then hit a separate error."""
         printed = [line for line in after.lines if line.number < self._last_error]
         if not (printed and after.before_shutdown):
             return False
@@ -155,8 +155,8 @@ class _Log:
         fits_the_exit = self._ending.code in (None, 1) or traceback.language != "Python"
         return _is_fatal(finding) or (traceback.fate is Fate.LIKELY_FATAL and fits_the_exit)
 
-    def _is_excused(self, finding: Finding) -> bool:
-        """Tell whether the program said, at the error or around it, that it would go on."""
+    def _says_it_continues(self, finding: Finding) -> bool:
+        """Tell whether the program said, in or next to the error, that it would continue."""
         if not finding.traceback:
             return bool(vocabulary.RECOVERY.search(finding.line.text))
         above = self._lines[max(finding.first - 1, 0) : finding.first]
@@ -165,7 +165,11 @@ class _Log:
         return is_a_warning or any(vocabulary.RECOVERY.search(x.text) for x in (*above, *below))
 
     def _outlived_uncaught(self, finding: Finding, after: Aftermath) -> bool:
-        """Other ranks go on for a moment, and buffered output comes last, so more is needed."""
+        """Tell whether the job survived an error that looks uncaught.
+
+        This needs stronger evidence than other errors do, because other ranks keep running for a
+        moment, and buffered output is printed last.
+        """
         progress = after.progress
         if len(progress) >= 2:
             # A rank that dies leaves the others a step or two, unless all are started anew.
@@ -178,7 +182,7 @@ class _Log:
         if _is_fatal(finding):
             return False
         has_gone_on = len(progress) + after.moved_on >= 2 or self._last_traceback > finding.last
-        if has_gone_on and self._is_excused(finding):
+        if has_gone_on and self._says_it_continues(finding):
             return True
         if self._has_launcher:
             return False
@@ -192,8 +196,8 @@ def _place_of_last(findings: Iterable[Finding]) -> int:
     return max((finding.first for finding in findings), default=-1)
 
 
-def _is_another_death(finding: Finding) -> bool:
-    """Tell whether an earlier traceback, with progress since, cannot be what this one came of."""
+def _is_independent_failure(finding: Finding) -> bool:
+    """Tell whether this finding is a separate fatal error, not a result of an earlier one."""
     if finding.role == "cause":
         return finding.weight is Weight.UNCAUGHT
     return _is_marked_by_torch(finding)
@@ -208,7 +212,12 @@ def _is_fatal(finding: Finding) -> bool:
 
 
 def _cannot_end_in(signal: str | None, finding: Finding) -> bool:
-    if signal not in _LEADS_TO or _is_fatal(finding) or finding.is_complaint or finding.is_teams:
+    if (
+        signal not in _LEADS_TO
+        or _is_fatal(finding)
+        or finding.is_complaint
+        or finding.is_team_rule
+    ):
         return False
     return finding.category not in _LEADS_TO[signal]
 

@@ -1,4 +1,4 @@
-"""The words by which programs of any kind tell of errors, progress, recovery and shutdown."""
+"""Patterns for the words with which programs report errors, progress, recovery and shutdown."""
 
 import re
 
@@ -100,7 +100,7 @@ def points_elsewhere(text: str) -> bool:
 
 
 def is_quoting(text: str, place: int | None = None) -> bool:
-    """Tell whether a line only shows some data, such as a prompt, at this place or at any."""
+    """Tell whether a line only quotes data, such as a prompt, at index `place` or anywhere."""
     quotes = [found for found in _QUOTED.finditer(text) if found[0].count(" ") > 3]
     if not any(place is None or found.start() < place < found.end() for found in quotes):
         return False

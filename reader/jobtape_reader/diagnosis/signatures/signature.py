@@ -46,7 +46,7 @@ class Match(NamedTuple):
     groups: dict[str, str]
     start: int
     end: int
-    is_teams: bool = False
+    is_team_rule: bool = False
 
     @property
     def strength(self) -> tuple[int, ...]:
@@ -67,9 +67,9 @@ class Match(NamedTuple):
 class SignatureSet:
     """Matches a line against all the signatures at once. A team's own are tried first, in order."""
 
-    def __init__(self, built_in: Sequence[Signature], teams: Sequence[Signature] = ()) -> None:
-        self._signatures = [*teams, *built_in]
-        self.rules = list(teams)
+    def __init__(self, built_in: Sequence[Signature], rules: Sequence[Signature] = ()) -> None:
+        self._signatures = [*rules, *built_in]
+        self.rules = list(rules)
         self._filter = re2.Filter()
         for signature in self._signatures:
             self._filter.Add(signature.pattern, _options())
@@ -87,7 +87,7 @@ class SignatureSet:
             found = self._filter.re(index).search(line)
             start, end = found.span()
             match = Match(signature, found.groupdict(""), start, end, index < len(self.rules))
-            if match.is_teams:
+            if match.is_team_rule:
                 return match
             matches.append(match)
         telling = (each for each in matches if not _only_closes(each, matches))
@@ -95,7 +95,7 @@ class SignatureSet:
 
 
 def _only_closes(match: Match, others: Sequence[Match]) -> bool:
-    """Tell whether these are a command's closing words, in a line that quotes its cause too."""
+    """Tell whether a match is only a shutdown message, in a line that also has a cause."""
     causes = (x for x in others if x.signature.role == "cause" and x.signature.confidence != "low")
     return match.signature.role == "teardown" and any(x.end <= match.start for x in causes)
 

@@ -1,4 +1,4 @@
-"""Turns a stored checkpoint into the files that a reader is given, and notices lost ones."""
+"""Lists the files of a stored checkpoint, and detects checkpoints that the store has lost."""
 
 from jobtape_archive.format.checkpoints.naming import MOST_LINES, line_of
 from jobtape_archive.format.checkpoints.parts import Part
@@ -16,7 +16,11 @@ def files_to_restore(checkpoint: Checkpoint, replica: str | None) -> list[Stored
 
 
 def checkpoint_files(checkpoint: Checkpoint) -> list[StoredFile]:
-    """Return all of it. Where replicas wrote one path differently, the others' go to .replicas."""
+    """Return all the files of a checkpoint, from every replica.
+
+    If replicas stored different contents at one path, the first replica's copy keeps the path and
+    the others go under .replicas/.
+    """
     files = files_to_restore(checkpoint, checkpoint.parts[0].summary.replica)
     given = {(file.path, file.entry.sha256) for file in files}
     return files + [
@@ -32,7 +36,10 @@ def pointer_files(part: Part) -> list[StoredFile]:
 
 
 def lost_parts(pod: PodRecord, parts: list[Part], found: list[Checkpoint]) -> list[str]:
-    """Name what a pod says that it published, and the store lacks for no good reason."""
+    """Describe the checkpoint parts that a pod published and that are now missing.
+
+    A part that a later save replaced, or that --keep-checkpoints deleted, is not reported.
+    """
     if not (summary := outputs_summary(pod)):
         return []
     own = [part.summary for part in parts if part.pod == pod.info.folder]
@@ -42,7 +49,7 @@ def lost_parts(pod: PodRecord, parts: list[Part], found: list[Checkpoint]) -> li
     lost = [
         f"the manifest of the checkpoint {part.name} is missing from the store"
         for part in gone
-        if not _was_improved(part, own) and not _was_surplus(part, summary, whole)
+        if not _was_superseded(part, own) and not _was_removed_by_retention(part, summary, whole)
     ]
     unnamed = summary.checkpoint_count - len(own) - len(gone)
     if summary.keep == 0 and unnamed > 0:
@@ -50,13 +57,15 @@ def lost_parts(pod: PodRecord, parts: list[Part], found: list[Checkpoint]) -> li
     return lost
 
 
-def _was_improved(part: PartSummary, own: list[PartSummary]) -> bool:
-    """A part that was taken too soon makes way for the finished save."""
+def _was_superseded(part: PartSummary, own: list[PartSummary]) -> bool:
+    """Tell whether a part was uploaded too early, and later replaced by the finished save."""
     later = [other for other in own if other.id == part.id and other.order > part.order]
     return any(part.basis != "marker" or (o.saved and not o.rewrites) for o in later)
 
 
-def _was_surplus(part: PartSummary, summary: OutputsSummary, whole: list[Checkpoint]) -> bool:
+def _was_removed_by_retention(
+    part: PartSummary, summary: OutputsSummary, whole: list[Checkpoint]
+) -> bool:
     """Tell whether --keep-checkpoints may have deleted a part."""
     if summary.keep is None:  # the recorder did not say how many it kept
         return bool(whole) and part.modified <= whole[0].modified

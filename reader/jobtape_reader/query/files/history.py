@@ -1,4 +1,4 @@
-"""Puts the files of a run's pods together; docs/outputs.md has the rules."""
+"""Merges the output files of a run's pods, by the rules in docs/outputs.md."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _Copy = tuple[NamedPod, StoredFile]
 
 
 class History(NamedTuple):
-    """One replica's files, and what was left out, each with the pod that it comes from."""
+    """One replica's files and the files that were not stored, each with the pod it comes from."""
 
     files: list[_Copy]
     left_out: list[tuple[NamedPod, NotStored]]
@@ -40,7 +40,7 @@ async def load_histories(
 
 
 async def _merge(store: Store, pods: list[PodOutputs]) -> History:
-    """Merge the outputs of a replica's pods, which come the newest first."""
+    """Merge the outputs of a replica's pods. `pods` has the newest first."""
     pointers = {entry.path for pod in pods for part in pod.parts for entry in part.pointers}
     tree = _Tree()
     for pod, file in _checkpoint_files(pods):
@@ -49,7 +49,7 @@ async def _merge(store: Store, pods: list[PodOutputs]) -> History:
     earlier: dict[str, list[_Copy]] = defaultdict(list)
     left_out: list[tuple[NamedPod, NotStored]] = []
     for own, deleted in zip(pods, _deleted_by_later_pods(pods), strict=True):
-        for each in own.mirror.left_out:  # unless a later pod has made it good
+        for each in own.mirror.left_out:  # unless a later pod stored or deleted the file
             if own is pods[0] or not (each.path in tree.files or each.path in deleted):
                 left_out.append((own.pod, each))
         for path, file in own.pointers(pointers).items():
@@ -71,7 +71,7 @@ async def _merge(store: Store, pods: list[PodOutputs]) -> History:
 
 
 class _Tree:
-    """The files that are to be given, by path. None lies where another has a folder."""
+    """The files to download, by path. No path is both a file and another file's folder."""
 
     def __init__(self) -> None:
         self.files: dict[str, _Copy] = {}
@@ -86,7 +86,7 @@ class _Tree:
         self._folders.update(parents(file.path))
 
     def set_aside(self, pod: NamedPod, file: StoredFile) -> None:
-        # The second is for a job that has such a file of its own, as from an earlier pull.
+        # .earlier~ is used if the job's own outputs have that path, as after an earlier pull.
         paths = [below(f"{top}/{pod.name}", file.path) for top in (".earlier", ".earlier~")]
         self.add(pod, file._replace(path=next(filter(self.has_room_for, paths), paths[-1])))
 
@@ -95,7 +95,7 @@ class _Tree:
 
 
 async def _distinct(store: Store, tree: _Tree, path: str, copies: list[_Copy]) -> list[_Copy]:
-    """Return the earlier copies that hold something that the newest does not."""
+    """Return the earlier copies of a file that are not just a prefix of its newest copy."""
     if path not in tree.files:
         return copies
     prefixes = await are_prefixes(store, [file for _, file in copies], tree.files[path][1])
@@ -103,27 +103,28 @@ async def _distinct(store: Store, tree: _Tree, path: str, copies: list[_Copy]) -
 
 
 def _deleted_by_later_pods(pods: list[PodOutputs]) -> Iterator[set[str]]:
-    """Yield, for each pod, the paths that a later one deleted.
+    """Yield, for each pod, the paths that a later pod deleted.
 
-    On a disk that outlives its pod, a job may delete a file before its recorder first looks. That
-    shows when a later pod lacks the file, and has another one just as the earlier pod left it.
+    On a volume that outlives its pod, a job may delete a file before its recorder's first scan, so
+    the deletion is not recorded. It is inferred when a later pod lacks the file, but has another
+    file exactly as the earlier pod left it, which proves that they shared the volume.
     """
     deleted: set[str] = set()
-    disks: list[tuple[set[tuple[str, int]], set[str]]] = []  # of later pods: stamps, and paths
+    disks: list[tuple[set[tuple[str, int]], set[str]]] = []  # of each later pod: identities, paths
     for own in pods:
-        stamps = own.stamps() if len(pods) > 1 else set()
+        identities = own.file_identities() if len(pods) > 1 else set()
         paths = {file.entry.path for file in own.mirror.files}
-        for later_stamps, later_paths in disks:
-            if not stamps.isdisjoint(later_stamps):
+        for later_identities, later_paths in disks:
+            if not identities.isdisjoint(later_identities):
                 deleted = deleted | (paths - later_paths)
         yield deleted
         deleted = deleted | own.mirror.deleted
         if own.is_exhaustive:
-            disks.append((stamps, paths.union(each.path for each in own.mirror.left_out)))
+            disks.append((identities, paths.union(each.path for each in own.mirror.left_out)))
 
 
 def _checkpoint_files(pods: list[PodOutputs]) -> Iterator[_Copy]:
-    """Yield the last good save of each name, the oldest first, and any doubtful one after it."""
+    """Yield the files of the last good save of each checkpoint, then of any later doubtful save."""
     good: dict[str, tuple[NamedPod, Part]] = {}
     last: dict[str, tuple[NamedPod, Part]] = {}
     for own in reversed(pods):
@@ -142,7 +143,7 @@ def _checkpoint_files(pods: list[PodOutputs]) -> Iterator[_Copy]:
 
 
 def _unsettled(name: str, path: str) -> str:
-    """Add a suffix to the file or folder that a path is in: NAME, or one beside it."""
+    """Add `.unsettled` to the path's component at the level of the checkpoint `name`."""
     start = name.rfind("/") + 1
     member, slash, rest = path[start:].partition("/")
     return f"{path[:start]}{member}.unsettled{slash}{rest}"

@@ -1,4 +1,4 @@
-"""Finds the pods whose files make up a run's: those that held each replica, in turn."""
+"""Finds the pods whose files make up a run's outputs: each replica's first pod and its retries."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -17,17 +17,17 @@ _MOST_NAMED = 10
 
 
 class NamedPod(NamedTuple):
-    """A pod, under a name that no other pod of its run's history has."""
+    """A pod, with a name that is unique in its run's history."""
 
     name: str
     record: PodRecord
-    aliases: tuple[str, ...] = ()  # what else --pod takes for it
+    aliases: tuple[str, ...] = ()  # other names that --pod accepts for it
 
 
 async def pods_by_folder(run: RunRecord) -> dict[str, list[NamedPod]]:
     """Return each replica's pods, the oldest first, by the folder that they are pulled into."""
     pods = {pod.record.info.folder: pod for pod in await named_pods(run)}
-    sharing = [pod for pod in pods.values() if _shares(pod.record)]
+    sharing = [pod for pod in pods.values() if _has_shared_outputs(pod.record)]
     if sharing or len(run.replicas) == 1:
         return {"": sharing or list(pods.values())}
     lines = [[pods[pod.info.folder] for pod in replica] for replica in run.replicas]
@@ -40,7 +40,7 @@ async def pods_by_folder(run: RunRecord) -> dict[str, list[NamedPod]]:
 
 
 async def find_pod(run: RunRecord, wanted: str) -> NamedPod:
-    """Return the pod that --pod names. Raises UsageError, with the names that would do."""
+    """Return the pod that --pod names. Raises UsageError, which lists the valid names."""
     pods = await named_pods(run)
     matches = [pod for pod in pods if wanted in (pod.name, *pod.aliases)]
     if len(matches) == 1:
@@ -73,26 +73,29 @@ async def named_pods(run: RunRecord) -> list[NamedPod]:
 
 
 async def _continued_attempts(run: RunRecord) -> list[RunRecord]:
-    """Each `jobtape run` is an attempt. One that restored goes on from the one that saved."""
+    """Return this attempt, after the earlier local attempts that it restored from.
+
+    Each call of `jobtape run` is a new attempt, so a resumed local job spans several.
+    """
     if run.namespace != LOCAL_NAMESPACE or run.attempt == 1:
         return [run]
-    sources = await _sources(run)
+    sources = await _restored_from(run)
     if not sources:
         return [run]
     earlier = (await load_attempts(run.store, run.namespace, run.name))[: run.attempt - 1]
     attempts = [run]
     while sources.intersection(pod.info.folder for each in earlier for pod in each.pods):
         attempts.insert(0, earlier.pop())
-        sources |= await _sources(attempts[0])
+        sources |= await _restored_from(attempts[0])
     return attempts
 
 
-async def _sources(run: RunRecord) -> set[str]:
+async def _restored_from(run: RunRecord) -> set[str]:
     notes = await in_parallel(lambda pod: load_restored(run.store, pod.info.folder), run.pods)
     return {folder for note in notes if note for folder in note.pods}
 
 
-def _shares(pod: PodRecord) -> bool:
+def _has_shared_outputs(pod: PodRecord) -> bool:
     return bool((summary := outputs_summary(pod)) and summary.shared)
 
 

@@ -47,13 +47,15 @@ async def load_checkpoints(run: RunRecord) -> list[Checkpoint]:
 
 
 def files(run: RunRecord) -> list[OutputFile]:
-    """Return the files that `pull` would give, and those that were left out."""
+    """Return the files that `pull` would download, and the files that were not stored."""
     histories = wait(load_histories(run, run.damaged))
-    return [row for history in histories.values() for row in sorted(rows_of(history), key=_place)]
+    return [
+        row for history in histories.values() for row in sorted(rows_of(history), key=_sort_key)
+    ]
 
 
 def rows_of(history: History, folder: str = "") -> Iterator[OutputFile]:
-    """Yield a row for each file, with its path as it is once it lies in `folder`."""
+    """Yield a row for each file, with `folder` put before its path."""
     for pod, file in history.files:
         if not file.entry.folder:
             facts = file.entry.size, file.entry.sha256, file.state, file.detail
@@ -63,5 +65,5 @@ def rows_of(history: History, folder: str = "") -> Iterator[OutputFile]:
         yield OutputFile(pod.record.info.replica, pod.name, below(folder, each.path), *facts)
 
 
-def _place(row: OutputFile) -> tuple[bool, str]:
+def _sort_key(row: OutputFile) -> tuple[bool, str]:
     return row.path.startswith(".earlier/"), row.path

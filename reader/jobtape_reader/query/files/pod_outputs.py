@@ -13,7 +13,7 @@ from jobtape_reader.query.files.stored import PodFiles, StoredFile, load_mirror,
 
 
 class PodOutputs(NamedTuple):
-    """One pod's share of a replica's history."""
+    """What one pod stored of its replica's outputs."""
 
     pod: NamedPod
     mirror: PodFiles
@@ -21,7 +21,7 @@ class PodOutputs(NamedTuple):
     is_exhaustive: bool  # the mirror names every file that was on its disk
 
     def pointers(self, paths: set[str]) -> dict[str, StoredFile]:
-        """Return these pointers as the pod left them: from its mirror, or from a later part."""
+        """Return the last version of each pointer file, from the mirror or a checkpoint part."""
         found = {file.path: file for part in self.parts for file in pointer_files(part)}
         copies = [file for file in self.mirror.files if file.entry.path in paths]
         for file in copies:
@@ -33,8 +33,8 @@ class PodOutputs(NamedTuple):
                 found[file.path] = file
         return {path: file for path, file in found.items() if path not in self.mirror.deleted}
 
-    def stamps(self) -> set[tuple[str, int]]:
-        """Return what two pods have in common only if they wrote to the same disk."""
+    def file_identities(self) -> set[tuple[str, int]]:
+        """Return each file's path and stamp. Two pods share one only if they used one volume."""
         entries = [file.entry for file in self.mirror.files]
         entries += [entry for part in self.parts for entry in part.files]
         return {(entry.path, entry.stamp) for entry in entries if entry.stamp}
@@ -47,8 +47,8 @@ async def load_pod_outputs(
     mirror = await load_mirror(store, pod.record, own_damage)
     parts = await load_parts(store, [pod.record.info.folder], damaged)
     summary = outputs_summary(pod.record)
-    has_looked = summary is not None and bool(summary.complete or summary.files)
-    is_exhaustive = has_looked and not (own_damage or (summary and summary.missing_count))
+    has_scanned = summary is not None and bool(summary.complete or summary.files)
+    is_exhaustive = has_scanned and not (own_damage or (summary and summary.missing_count))
     damaged += own_damage
     return PodOutputs(pod, mirror, sorted(parts, key=lambda p: p.summary.order), is_exhaustive)
 

@@ -1,4 +1,4 @@
-"""Turns a pod's manifests into the files that a reader is given."""
+"""Reads a pod's manifests, and lists the files that can be downloaded."""
 
 import hashlib
 from collections.abc import AsyncGenerator, Awaitable, Callable
@@ -26,7 +26,7 @@ _CAVEATS = {
 class StoredFile(NamedTuple):
     """A file's entry in a manifest, and the object that holds its bytes."""
 
-    path: str  # where it goes
+    path: str  # relative to the destination folder
     key: str
     entry: FileEntry
     pending: bool = False  # its object may be newer than its entry
@@ -52,7 +52,7 @@ class StoredFile(NamedTuple):
 
 
 class PodFiles(NamedTuple):
-    """The files that can be given, and those that were not stored."""
+    """A pod's files that can be downloaded, and those that were not stored."""
 
     files: list[StoredFile]
     left_out: list[NotStored]
@@ -60,10 +60,10 @@ class PodFiles(NamedTuple):
 
 
 def outputs_summary(pod: PodRecord) -> OutputsSummary | None:
-    """Return the newest summary that says something, as a restarted sidecar's may not."""
+    """Return the newest non-empty summary of the outputs. A restarted sidecar's may be empty."""
     found = [writer.outputs for writer in reversed(pod.writers) if writer.outputs]
-    telling = (s for s in found if s.complete or s.files or s.checkpoints or s.missing)
-    return next(telling, found[0] if found else None)
+    non_empty = (s for s in found if s.complete or s.files or s.checkpoints or s.missing)
+    return next(non_empty, found[0] if found else None)
 
 
 async def load_mirror(store: Store, pod: PodRecord, damaged: list[DamagedObjectError]) -> PodFiles:
@@ -84,7 +84,7 @@ async def load_mirror(store: Store, pod: PodRecord, damaged: list[DamagedObjectE
         if (
             entry
             and entry.grown
-            and (not pending or await _is_as_entered(store, key, entry, sizes))
+            and (not pending or await _matches_entry(store, key, entry, sizes))
         ):
             spans = spans_of(folder, entry, unsettled=unsettled)
             return StoredFile(path, key, entry.joined, spans=spans)
@@ -111,7 +111,8 @@ async def load_mirror(store: Store, pod: PodRecord, damaged: list[DamagedObjectE
     return PodFiles(files, list(left_out.values()), deleted)
 
 
-async def _is_as_entered(store: Store, key: str, entry: FileEntry, sizes: dict[str, int]) -> bool:
+async def _matches_entry(store: Store, key: str, entry: FileEntry, sizes: dict[str, int]) -> bool:
+    """Tell whether the stored object has the size and the checksum of its manifest entry."""
     if sizes.get(key) != entry.size:
         return False
     digest = hashlib.sha256()
@@ -127,8 +128,8 @@ def _compare_with_summary(manifest: Manifest, pod: PodRecord) -> None:
         return
     if summary.files and not manifest.exists:
         raise DamagedObjectError(manifest.key, "missing")
-    is_last_word = summary is next(w.outputs for w in reversed(pod.writers) if w.outputs)
-    if summary.complete and is_last_word and len(manifest.files) < summary.files:
+    is_newest = summary is next(w.outputs for w in reversed(pod.writers) if w.outputs)
+    if summary.complete and is_newest and len(manifest.files) < summary.files:
         problem = f"it has only {len(manifest.files)} of its {summary.files} entries"
         raise DamagedObjectError(manifest.key, problem)
 

@@ -15,7 +15,7 @@ from jobtape_reader.query.pods import PodRecord
 
 
 async def verify_outputs(run: RunRecord) -> list[str]:
-    """Return what is missing or damaged, in words. It reads every stored byte."""
+    """Return a message for each output that is missing or damaged. Reads every stored byte."""
     damaged: list[DamagedObjectError] = []
     parts = await load_parts(run.store, [pod.info.folder for pod in run.pods], damaged)
     found = assemble(parts)
@@ -29,7 +29,7 @@ async def verify_outputs(run: RunRecord) -> list[str]:
         wrong += await _damaged_files(run.store, files)
         wrong += _unfinished(pod, said_why=bool(wrong)) + lost_parts(pod, parts, found)
         findings += [f"{pod.info.name}: {text}" for text in wrong]
-    for checkpoint in reversed(found):  # an older one that is incomplete has been made good
+    for checkpoint in reversed(found):  # only those after the last whole one are a loss
         if checkpoint.whole:
             break
         findings.append(f"The checkpoint {checkpoint} is not whole")

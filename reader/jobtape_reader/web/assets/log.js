@@ -18,7 +18,7 @@ class LogPanel {
     this.found = document.querySelector("#found");
     this.results = this.found.querySelector(".results");
     this.state = new URLSearchParams();
-    this.searched = null; // what the results are of
+    this.searched = null; // the search that the results belong to
     this.listen();
   }
 
@@ -45,7 +45,7 @@ class LogPanel {
 
   // --- The state ---
 
-  // Write changes to the address. A new place takes that of the old one.
+  // Write changes to the address. A new place (line, at or follow) replaces the old one.
   change(changes, { replace = false } = {}) {
     const state = new URLSearchParams(this.state);
     const places = ["line", "at", "follow"];
@@ -254,7 +254,7 @@ class LogPanel {
     bar.value = share;
     bar.hidden = cancel.hidden = outcome !== "Searching";
     searchOn.textContent = mayGrow ? "Search again" : "Continue search";
-    searchOn.hidden = !(outcome || mayGrow) || outcome === "Searching" || Boolean(outcome.isTheReadersFault);
+    searchOn.hidden = !(outcome || mayGrow) || outcome === "Searching" || Boolean(outcome.isBadRequest);
     if (hadFocus) ([cancel, searchOn].find((button) => !button.hidden) ?? this.form.q).focus();
   }
 

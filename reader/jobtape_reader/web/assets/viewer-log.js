@@ -20,7 +20,7 @@ class LinesFromTheServer {
     this.follow = document.querySelector("#follow");
     this.edges = { earlier: element("p", { className: "edge" }), later: element("p", { className: "edge" }) };
     this.served = this.log.querySelector(".page"); // it came with the document
-    this.window = new AbortController(); // ends with the pages that it fetches for
+    this.window = new AbortController(); // aborts pending fetches when another place is opened
     this.busy = {};
     this.listen();
     this.isLive = Boolean(this.served.dataset.live);
@@ -58,7 +58,7 @@ class LinesFromTheServer {
     this.extend();
   }
 
-  // So that a reload comes back here. A chosen line stays in the address, wherever the reader looks.
+  // Put the scroll position in the address, so that a reload returns to it. A chosen line takes precedence.
   rememberThePlace() {
     const { panel } = this;
     const hasMoved = !this.isOpening && this.revealed && !panel.isInView(this.revealed);
@@ -134,7 +134,7 @@ class LinesFromTheServer {
     this.behind = 0;
     this.log.replaceChildren(this.edges.earlier, page, this.edges.later);
     this.tell(page.dataset.note);
-    // The address gets the place's own name, which means the same to every reader.
+    // Put the place's permanent form in the address, so that the link can be shared.
     const { placeLine: line, placeAt: at, placeFollow: follow } = page.dataset;
     if (line || at || follow) this.panel.change({ line, at, follow: follow && "on" }, { replace: true });
     this.labelEdges();
@@ -151,8 +151,8 @@ class LinesFromTheServer {
     try {
       return (await askForMarkup(`${this.urls.lines}?${wanted}`, signal)).firstElementChild;
     } catch (error) {
-      if (!signal.aborted) this.tell(error.message, " ", error.isTheReadersFault ? "" : retryButton(() => this.panel.show()));
-      this.wasRefused = Boolean(error.isTheReadersFault);
+      if (!signal.aborted) this.tell(error.message, " ", error.isBadRequest ? "" : retryButton(() => this.panel.show()));
+      this.wasRefused = Boolean(error.isBadRequest);
       return null;
     } finally {
       clearTimeout(slow);

@@ -1,6 +1,6 @@
 // What the viewer's pages fetch after they have loaded, and the choice of two attempts.
 
-// Resolve to the server's reply, or fail with words that a reader can act on.
+// Fetch a URL. A failure throws an error whose message can be shown to the user.
 async function ask(url, signal) {
   let reply;
   try {
@@ -13,7 +13,7 @@ async function ask(url, signal) {
   if (reply.status === 401) throw new Error("You are signed out. Reload the page to sign in.");
   const isOurs = reply.headers.get("Content-Type")?.startsWith("text/plain");
   const error = new Error(isOurs ? await reply.text() : `The viewer cannot be reached (${reply.status}).`);
-  throw Object.assign(error, { isTheReadersFault: reply.status === 400 });
+  throw Object.assign(error, { isBadRequest: reply.status === 400 });
 }
 
 async function askForMarkup(url, signal) {
@@ -83,7 +83,7 @@ else goToSection();
 // After Back, the filters are those of the list that is shown, and not what was typed over them.
 addEventListener("pageshow", (event) => event.persisted && document.querySelector(".filters")?.reset());
 
-// --- A list that came stale, so that it could come at once ---
+// --- Refreshing a list that was served stale from the cache ---
 
 async function bringUpToDate(notice) {
   try {

@@ -32,7 +32,7 @@ class Access:
     def __init__(self, options: ViewerOptions, replies: Replies) -> None:
         self._options, self._replies = options, replies
         self._public = f"{options.prefix}/-/assets/"
-        # The cookie does not give the token away, and a new token signs everyone out.
+        # The cookie is derived from the token, so it does not reveal it, and changes with it.
         self._cookie = _derived(options.token, "value")
         # A browser shares its cookies between ports, where another viewer may be.
         self._cookie_name = f"jobtape-{_derived(options.token, 'name')[:8]}"
@@ -52,7 +52,7 @@ class Access:
         app.on_response_prepare.append(_add_headers)
 
     def _check_host(self, request: web.Request) -> None:
-        """Refuse a name that another site may have pointed here, to read through a browser."""
+        """Refuse an unknown Host header, which protects against DNS rebinding."""
         options, name = self._options, ""
         with suppress(ValueError):
             name = (URL.build(authority=request.host).raw_host or "").lower().rstrip(".")
@@ -76,7 +76,7 @@ class Access:
         return has_token or _are_equal(request.cookies.get(self._cookie_name, ""), self._cookie)
 
     async def _sign_in(self, request: web.Request) -> web.StreamResponse:
-        """Show the form at the address that was asked for, so that a link survives it."""
+        """Show or check the sign-in form, at the requested URL so that deep links still work."""
         assert self._options.token
         is_try = request.method == "POST"
         if is_try and _are_equal(str((await request.post()).get("token")), self._options.token):
@@ -103,7 +103,7 @@ def _derived(token: str | None, purpose: str) -> str:
 
 
 def _are_equal(given: str, secret: str) -> bool:
-    """Compare in a time that tells nothing of the secret, not even its length."""
+    """Compare in constant time, so that not even the secret's length leaks."""
     digests = (hashlib.sha256(x.strip().encode(errors="replace")).digest() for x in (given, secret))
     return hmac.compare_digest(*digests)
 

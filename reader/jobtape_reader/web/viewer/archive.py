@@ -1,4 +1,4 @@
-"""The store as the viewer reads it: through caches, and in threads that keep slow work apart."""
+"""The viewer's access to the store: caches, and a separate thread pool for each kind of work."""
 
 import asyncio
 import math
@@ -26,12 +26,12 @@ T = TypeVar("T")
 _PODS_KEPT = 3000
 _ANSWERS_KEPT = 200
 _CHARACTERS_KEPT = 8 * 2**20
-_RUNS_LISTED_AT_ONCE = 12  # each request for a page waits its turn behind these
+_RUNS_LISTED_AT_ONCE = 12  # kept low, as the requests of pages queue behind these
 _LIMITS = StoreLimits(chunk_size=2**20, chunks_ahead=3)  # for many downloads at once
 
 
 class Lane(Enum):
-    """A kind of work, with its number of threads. No kind waits for another."""
+    """A kind of work, with the size of its thread pool. No kind waits for another."""
 
     PAGES = 8
     DIAGNOSES = 4
@@ -51,7 +51,7 @@ class ViewedArchive:
                 "viewer cannot list the namespaces. Give -n for each namespace to show."
             )
         self.diagnoses = Diagnoses(self.store, options.rules)
-        _ = self.diagnoses.engine  # now, and not for the first reader
+        _ = self.diagnoses.engine  # load it now, so the first request need not
         self._threads = {x: ThreadPoolExecutor(x.value, f"jobtape-{x.name.lower()}") for x in Lane}
         self._listings = Cache[Listing](1, longest_stale=math.inf)  # a page says if it is stale
         self._runs = Cache[list[RunRecord]](_PODS_KEPT, _count_pods, reuse=30)
@@ -63,7 +63,7 @@ class ViewedArchive:
         return await asyncio.get_running_loop().run_in_executor(self._threads[lane], work)
 
     async def answer(self, lane: Lane, key: Hashable, work: Callable[[], T]) -> T:
-        """Return the result of some work, which readers with the same key share."""
+        """Run `work` in a thread, or return the result that is cached under the same key."""
         result: T = (await self._answers.get(key, partial(self.in_thread, lane, work))).value
         return result
 
@@ -147,5 +147,5 @@ def _count_pods(attempts: list[RunRecord]) -> int:
 
 
 def key_of(run: RunRecord) -> tuple[Hashable, ...]:
-    """Return what changes whenever anything that is shown of an attempt may."""
+    """Return a cache key that changes whenever anything shown of the attempt may change."""
     return run.namespace, run.name, run.attempt, run.attempts, run.digest, len(run.damaged)

@@ -1,4 +1,4 @@
-"""Lets readers share what was read from the store a moment ago, or is being read."""
+"""An async cache, through which requests share recent and ongoing reads."""
 
 import asyncio
 from collections import OrderedDict
@@ -11,7 +11,7 @@ from jobtape_archive.common import clock
 T = TypeVar("T")
 
 _LONGEST_FRESH = 60
-_PATIENCE = 0.25  # seconds to wait for a new value, where there is a stale one
+_REFRESH_TIMEOUT = 0.25  # seconds to wait for a new value, where there is a stale one
 
 
 class Cached(NamedTuple, Generic[T]):
@@ -23,11 +23,11 @@ class Cached(NamedTuple, Generic[T]):
 
 
 class Cache(Generic[T]):
-    """The longer a value took to read, the longer it is used. A failure is never kept.
+    """Keeps each value for a time in proportion to how long it took to read. Errors are not kept.
 
     A value is fresh for `reuse` times as long as it took, up to a minute. For `longest_stale`
-    seconds more, it stands in for a new one that is slow to come. The cache holds values up to
-    `capacity`, as `size_of` counts them, and always the newest.
+    seconds more, it is returned if a new value is slow to come. The cache holds values up to
+    `capacity`, as `size_of` counts them, and always keeps the newest.
     """
 
     def __init__(
@@ -51,7 +51,7 @@ class Cache(Generic[T]):
         anew: bool = False,
         allow_stale: bool = True,
     ) -> Cached[T]:
-        """Return the value. With `anew`, it is never one that was read before."""
+        """Return the value for a key, calling `read` if needed. `anew` ignores a cached value."""
         self._forget_expired()
         kept = None if anew else self._kept.get(key)
         if kept:
@@ -62,7 +62,7 @@ class Cache(Generic[T]):
             self._reading[key] = asyncio.create_task(self._read(key, read))
             self._reading[key].add_done_callback(lambda task: task.cancelled() or task.exception())
         reading = self._reading[key]
-        await asyncio.wait([reading], timeout=_PATIENCE if kept and allow_stale else None)
+        await asyncio.wait([reading], timeout=_REFRESH_TIMEOUT if kept and allow_stale else None)
         return kept._replace(is_stale=True) if kept and not reading.done() else reading.result()
 
     def close(self) -> None:

@@ -56,7 +56,7 @@ class Downloads(Handlers):
         return web.Response(text=text, headers=_attachment(f"{run.name}-{run.attempt}-{what}.json"))
 
     async def file(self, request: web.Request) -> web.StreamResponse:
-        """Send a file that a manifest lists. The path is only ever compared with those."""
+        """Send a file that a manifest lists. The requested path is never used as a store key."""
         run = await self._run_of(request)
         replica, pod, path = (request.query.get(name, "") for name in ("replica", "pod", "path"))
         pods = pods_with_outputs_of(run, {replica})
@@ -90,9 +90,9 @@ class Downloads(Handlers):
 async def _send(
     request: web.Request, name: str, size: int, chunks: AsyncGenerator[bytes, None]
 ) -> web.StreamResponse:
-    """Stream a download. One that fails is cut short, so that no browser takes it for whole."""
+    """Stream a download. On an error it closes the connection, so the browser sees a failure."""
     async with aclosing(chunks):
-        first = await anext(chunks, b"")  # an early error can still be told in words
+        first = await anext(chunks, b"")  # before the headers, so an early error gets a page
         reply = web.StreamResponse(headers=_attachment(name))
         reply.content_length = size
         await reply.prepare(request)
@@ -110,7 +110,7 @@ async def _send(
 
 
 async def _checked(store: Store, file: StoredFile) -> AsyncGenerator[bytes, None]:
-    """Yield a file's bytes, and the last of them only if all are as its manifest says."""
+    """Yield a file's bytes, holding back the last chunk until size and checksum are verified."""
     _refuse_links_out_of(store, file)
     digest, size, held = hashlib.sha256(), 0, b""
     async with aclosing(file.chunks(store)) as chunks:
@@ -129,7 +129,7 @@ async def _checked(store: Store, file: StoredFile) -> AsyncGenerator[bytes, None
 
 
 def _refuse_links_out_of(store: Store, file: StoredFile) -> None:
-    """A job that shares a volume with the store could have put one there."""
+    """Refuse a symlink out of the store. A job that shares the store's volume could plant one."""
     if folders := store.local_folders(file.key.partition("/")[0]):
         root, namespace = folders
         for key in [span.key for span in file.spans] or [file.key]:

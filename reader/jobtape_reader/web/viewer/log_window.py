@@ -1,4 +1,4 @@
-"""Chooses the logs that one view merges: all of a small run's, and of a large one the nearest."""
+"""Chooses the logs that one view merges: all of a small run's, or the nearest in time."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -27,7 +27,7 @@ class LogWindow(NamedTuple):
 
     @property
     def is_outdated(self) -> bool:
-        """Whether a follower needs other logs, as these have ended or another pod has failed."""
+        """Whether following needs a new window: these logs have ended, or another pod failed."""
         if not self.left_out:
             return False
         failed = (
@@ -40,13 +40,13 @@ class LogWindow(NamedTuple):
 
     @property
     def others_before(self) -> datetime | None:
-        """When its first pod was created, if others ran well before that."""
+        """The start of this window, if pods outside it ran well before that time."""
         start = _start_of(self.pods or self.wanted)
         return start if start - _start_of(self.wanted) >= _AS_NEAR else None
 
     @property
     def others_after(self) -> datetime | None:
-        """When its last pod ended, if others ran well after that."""
+        """The end of this window, if pods outside it ran well after that time."""
         end = _end_of(self.pods or self.wanted)
         return end if _end_of(self.wanted) - end >= _AS_NEAR else None
 
@@ -101,7 +101,7 @@ def _end_of(pods: list[PodRecord]) -> datetime:
 
 
 def _best(items: list[T], count: int, rank: Callable[[T], tuple[object, ...]]) -> list[T]:
-    """Return so many of the items, in their own order."""
+    """Return the `count` items of lowest rank, in their original order."""
     if len(items) <= count:
         return items
     best = sorted(range(len(items)), key=lambda index: rank(items[index]))[:count]

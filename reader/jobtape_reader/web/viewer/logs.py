@@ -42,7 +42,7 @@ class Place(NamedTuple):
     line: LineId | None = None
     time: datetime | None = None
     is_start: bool = False
-    address: Mapping[str, object] = {}  # what names it for good, where the address did not
+    address: Mapping[str, object] = {}  # a permanent form of the place, for the address bar
     note: str = ""
 
 
@@ -79,7 +79,7 @@ class Logs(Handlers):
         return html(await self._archive.in_thread(Lane.PAGES, filled))
 
     async def search(self, request: web.Request) -> web.Response:
-        """Take one step of a search. A reader cancels it by asking for no other."""
+        """Run one step of a search. The browser cancels by not requesting the next step."""
         run, query = await self._run_of(request), request.query
         start = parse_cut(query["after"]) if "after" in query else {}
 
@@ -103,6 +103,7 @@ class Logs(Handlers):
         return web.Response(body=body, content_type="application/json")
 
     async def _opened(self, run: RunRecord, query: Mapping[str, str]) -> Markup:
+        """Render the first page of lines, at the place that the query names."""
         replica = query.get("replica", "")
         place = await self._place(run, query)
 

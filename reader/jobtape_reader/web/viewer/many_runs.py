@@ -47,11 +47,11 @@ class TypedFilter(NamedTuple):
 
     @property
     def of_stats(self) -> dict[str, str]:
-        """Those that `stats` has too."""
+        """The filters that the page of statistics also has."""
         return {field: getattr(self, field) for field in ("name", "namespace", "since", "labels")}
 
     def parsed(self) -> RunFilter:
-        """Raises UsageError. A name that is no glob may stand anywhere in a run's."""
+        """Return the filter, or raise UsageError. A name without wildcards is a substring."""
         is_exact = not self.name or is_glob(self.name) or "@" in self.name
         namespace, slash, part = self.name.rpartition("/")
         since = to_stamp(self.since, zone=UTC) if self.since else None
@@ -130,7 +130,7 @@ class ManyRuns(Handlers):
         return Page("Failures", await self._archive.answer(Lane.MANY_RUNS, key, filled))
 
     async def listed(self, _: web.Request) -> web.Response:
-        """Answer once the list is up to date, so that a page with a stale one can ask again."""
+        """Reply once the list is fresh, so that a page with a stale list knows when to reload."""
         await self._archive.listing(allow_stale=False)
         return web.Response(status=204)
 

@@ -1,4 +1,4 @@
-"""The viewer's settings, and the checks that keep it from being opened by mistake."""
+"""The viewer's settings, and the checks that keep it from being exposed by mistake."""
 
 import os
 import re

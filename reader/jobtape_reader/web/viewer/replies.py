@@ -20,8 +20,8 @@ from jobtape_reader.web.rendering import assets, render
 
 log = logging.getLogger("jobtape.viewer")
 
-_SLOW_SECONDS = 1.5  # after which a browser is sent the top of the page, which says so
-_URGENT_SECONDS = 1  # for which other work waits for a page
+_SLOW_SECONDS = 1.5  # after this, the browser gets the top of the page with a loading notice
+_URGENT_SECONDS = 1  # the longest that searches and sections wait for a page
 _ASSETS = {
     "style.css": ("text/css", ["style.css"]),
     "viewer.js": ("text/javascript", ["page.js", "log.js", "viewer.js", "viewer-log.js"]),
@@ -32,7 +32,7 @@ class NotFoundError(UsageError):
     """The address names something that the store does not have."""
 
 
-_TROUBLES: tuple[tuple[type[Exception] | tuple[type[Exception], ...], int, str], ...] = (
+_STATUS_BY_ERROR: tuple[tuple[type[Exception] | tuple[type[Exception], ...], int, str], ...] = (
     ((RunNotFoundError, NotFoundError, MissingObjectError), 404, "Not found"),
     (UsageError, 400, "The request is not valid"),
     (StoreError, 503, "The store cannot be read"),
@@ -58,13 +58,13 @@ class Replies:
         self._urgent: set[asyncio.Task[Any]] = set()
 
     def page(self, handler: PageHandler) -> Handler:
-        """Return a handler whose errors are pages too."""
+        """Wrap a page's handler, so that errors become pages and a slow page shows a notice."""
 
         async def or_problem(request: web.Request) -> Page:
             try:
                 return await handler(request)
             except Exception as error:
-                status, title, _ = _trouble_of(error)
+                status, title, _ = _describe_error(error)
                 return Page(title, Markup("<main>{}</main>").format(self.problem(error)), status)
 
         async def reply(request: web.Request) -> web.StreamResponse:
@@ -82,7 +82,7 @@ class Replies:
         return reply
 
     async def give_way(self) -> None:
-        """Wait for the pages that are being made now, as long work would share a core with them."""
+        """Wait up to a second for the pages in progress, so slow work does not delay them."""
         if self._urgent:
             await asyncio.wait(self._urgent)
 
@@ -95,13 +95,13 @@ class Replies:
             except ConnectionError:
                 raise  # a download has begun, and cannot go on
             except Exception as error:
-                status, _, message = _trouble_of(error)
+                status, _, message = _describe_error(error)
                 return web.Response(status=status, text=one_line(message).replace("`", ""))
 
         return reply
 
     def problem(self, error: Exception) -> Markup:
-        _, title, message = _trouble_of(error, is_logged=True)
+        _, title, message = _describe_error(error, is_logged=True)
         return render("viewer/problem.html", title=title, message=self._commands.prose(message))
 
     def whole(self, page: Page) -> web.Response:
@@ -148,9 +148,9 @@ def _bottom(page: Page, late_title: str | None) -> Markup:
     )
 
 
-def _trouble_of(error: Exception, *, is_logged: bool = False) -> tuple[int, str, str]:
-    """Return an error's status, title and message. One that is no JobtapeError is our fault."""
-    for kinds, status, title in _TROUBLES:
+def _describe_error(error: Exception, *, is_logged: bool = False) -> tuple[int, str, str]:
+    """Return an error's HTTP status, title and message. Anything but a JobtapeError is a bug."""
+    for kinds, status, title in _STATUS_BY_ERROR:
         if isinstance(error, kinds):
             return status, title, str(error)
     if not is_logged:

@@ -23,19 +23,19 @@ from jobtape_reader.web.viewer.replies import NotFoundError, Page, Replies
 log = logging.getLogger("jobtape.viewer")
 
 _LARGEST_BODY = 4096  # only the token is ever posted
-_LONGEST_ADDRESS = 2**15  # a download's has a file's path
+_LONGEST_ADDRESS = 2**15  # a download's URL contains a file's path
 _SHUTDOWN_SECONDS = 1
 
 
 class Server:
-    """Making one raises UsageError for a bad store or bad rules."""
+    """The viewer's HTTP server. The constructor raises UsageError for a bad store or bad rules."""
 
     def __init__(self, store_url: str, options: ViewerOptions) -> None:
         self.url = ""
         self._options, self._archive = options, ViewedArchive(store_url, options)
 
     async def start(self) -> None:
-        """Listen. A store that is down does not keep it from that, since each page then says so."""
+        """Start listening. This works even if the store is down; each page then reports that."""
         options = self._options
         self._runner = web.AppRunner(
             application(self._archive, options),
@@ -65,7 +65,7 @@ class Server:
         await self._archive.close()
 
     async def _warm_up(self) -> None:
-        """Prepare for the first reader, and say now if the store cannot be read."""
+        """Fill the caches for the first request, and log now if the store cannot be read."""
         compile_templates()
         try:
             await self._archive.listing()

@@ -1,4 +1,4 @@
-"""A store that keeps what it last listed and read of logs, which the next page needs too."""
+"""A store that caches recent listings and reads of logs, which the next page usually needs too."""
 
 from functools import partial
 

@@ -13,7 +13,11 @@ _WITHOUT_A_YEAR = re.compile(r"\d\d-\d\d \d")  # as the log and the timeline sho
 
 
 def time_in(run: RunRecord, typed: str) -> datetime:
-    """Read a time in UTC. A span counts back from the run's end, and 14:30 is its last such."""
+    """Parse a typed time as UTC.
+
+    A duration counts back from the run's end. A time of day, such as 14:30, means its last
+    occurrence in the run, or else the nearest one.
+    """
     start = run.pods[0].info.created.astimezone(UTC)
     end = max(pod.ended or clock.now() for pod in run.pods).astimezone(UTC)
     text = _UTC.sub("", typed)

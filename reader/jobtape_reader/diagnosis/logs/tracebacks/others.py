@@ -1,4 +1,4 @@
-"""How Go, Rust, R and C++ report their end, and Python a fatal signal. The message comes first."""
+"""Parses the crash reports of Go, Rust, R and C++, and Python's report of a fatal signal."""
 
 import re
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Python's tracebacks: plain, chained, nested, grouped, boxed by rich or behind a logger's head."""
+"""Parses Python tracebacks: plain, chained, nested, grouped, boxed by rich, or prefixed."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -42,11 +42,11 @@ def parse_python(lines: Sequence[Line], start: int) -> Parsed:
 def frame_of(text: str) -> Frame | None:
     if not (found := FRAME.match(text) or _RICH_FRAME.match(text)):
         return None
-    is_users = is_users_file(found["file"])
-    return Frame(f"{found['file']}:{found['line']}", found["in"] or "", is_users)
+    is_user_code = is_user_file(found["file"])
+    return Frame(f"{found['file']}:{found['line']}", found["in"] or "", is_user_code)
 
 
-def is_users_file(path: str) -> bool:
+def is_user_file(path: str) -> bool:
     return not _LIBRARY.search(path)
 
 
@@ -124,7 +124,7 @@ class _Parser:
                 error.message.append(line)
 
     def _printed_along(self) -> Iterator[Line]:
-        """Return the lines that came right after the last one taken, with no head of their own."""
+        """Return the lines that directly follow the last one taken, and have no log level."""
         last = self.taken[-1].time
         pause = max(_ONE_WRITE, 3 * (last - self.taken[-2:][0].time))
         lines = []
@@ -184,7 +184,7 @@ def _add_code(error: Error, text: str) -> None:
 
 
 def _rewords(error: Error, handled: Error) -> bool:
-    """Tell whether the handler itself raised this error, and did not run into it."""
+    """Tell whether the `except` block raised this error on purpose, to wrap the handled one."""
     if not (error.frames and handled.frames):
         return True
     raiser = error.frames[-1]

@@ -10,7 +10,7 @@ from jobtape_reader.diagnosis.logs.lines import Line
 class Frame(NamedTuple):
     place: str  # such as train.py:12
     function: str
-    is_users: bool  # not a library's, nor the runtime's
+    is_user_code: bool  # not a library's, nor the runtime's
     code: str = ""
 
 
