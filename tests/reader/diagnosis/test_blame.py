@@ -127,7 +127,7 @@ def test_a_minute_of_silence_that_ends_in_deletion_is_a_hang():
 
     assert (found.status, found.cause, *blamed(found)) == ("stopped", "deleted", "hang", None, None)
     assert "nothing for 1m" in found.summary
-    assert found.remedy.startswith("Find where each rank stops")
+    assert found.remedy.startswith("Find where each rank gets stuck")
 
 
 def test_the_rank_that_is_a_step_behind_is_named_in_a_silent_hang():
