@@ -83,7 +83,7 @@ def test_behind_a_proxy_it_answers_to_the_names_that_it_is_given(store):
     ("flags", "said"),
     [
         (["--host=0.0.0.0"], "anyone who reaches this machine"),
-        (["--host="], "On every address"),
+        (["--host="], "listen on every address"),
         (["--host=runs.example"], "--proxy-login"),
         (["--token-file=none"], "Cannot read none"),
         (["--path-prefix=/a/../b"], "cannot be a path prefix"),

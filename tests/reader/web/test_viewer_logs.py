@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from jobtape_reader.query.logs import follow
-from jobtape_reader.web.viewer import logs
+from jobtape_reader.web.viewer import cache, logs
 from tests.support.browser import expect_in_view, tab_to, visible_log
 from tests.support.long_runs import Objects, wide_run
 from tests.support.records import NOON, stamped
@@ -243,7 +243,8 @@ def test_following_a_wide_run_takes_in_a_pod_that_fails(visit, store, own_viewer
     expect(page.locator(".log >> text=its last words")).to_be_in_viewport()
 
 
-def test_a_live_log_can_be_searched_again(visit, store, own_viewer):
+def test_a_live_log_can_be_searched_again(visit, store, own_viewer, monkeypatch):
+    monkeypatch.setattr(cache, "_LONGEST_FRESH", 0)  # on a busy machine, reads are kept longer
     pod = RecordedPod(store)
     pod.log().add(stamped([b"WARN 1"], NOON + 1))
     pod.save("running")

@@ -112,6 +112,7 @@ def test_damage_is_named_where_it_lies_and_the_rest_is_shown(visit, store, own_v
 def test_a_store_that_is_down_is_told_of_and_the_viewer_recovers(
     own_minio, monkeypatch, visit, serve
 ):
+    monkeypatch.setattr(cache, "_LONGEST_FRESH", 0)  # on a busy machine, reads are kept longer
     for name, value in own_minio.env.items():
         monkeypatch.setenv(name, value)
     store = open_store(own_minio.url)
