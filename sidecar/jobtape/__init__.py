@@ -1,6 +1,6 @@
 """A flight recorder for Kubernetes jobs. These names are the public API; all else is private.
 
-Each is imported when it is first used, so that injecting loads no store, and reading no injector.
+Each name is imported on first use, so that a program loads only the parts that it needs.
 """
 
 from importlib import import_module
@@ -64,7 +64,7 @@ __all__ = [
     "submit",
 ]
 
-_HOMES = {
+_NAMES_BY_MODULE = {
     "jobtape.injection.library": ("inject", "sidecar_args", "sidecar_container"),
     "jobtape.api.archive": ("Archive",),
     "jobtape.api.run": ("Run",),
@@ -95,9 +95,9 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
     def __getattr__(name: str) -> object:
         if name == "__version__":
             return import_module("importlib.metadata").version("jobtape")
-        for home, names in _HOMES.items():
+        for module, names in _NAMES_BY_MODULE.items():
             if name in names:
-                return getattr(import_module(home), name)
+                return getattr(import_module(module), name)
         raise AttributeError(f"module 'jobtape' has no attribute {name!r}")
 
 

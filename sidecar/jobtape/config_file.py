@@ -12,8 +12,8 @@ VARIABLE = "JOBTAPE_CONFIG"
 
 
 def read_config_file(named: str | os.PathLike[str] | None = None) -> dict[str, Any]:
-    """Return the settings of this file, else of $JOBTAPE_CONFIG, else of the user's own."""
-    path = named or os.environ.get(VARIABLE) or _own_file()
+    """Return the settings in the `named` file, $JOBTAPE_CONFIG, or the user's default file."""
+    path = named or os.environ.get(VARIABLE) or _default_file()
     if not path:
         return {}
     from jobtape.injection.stream import read_settings
@@ -28,9 +28,9 @@ def read_config_file(named: str | os.PathLike[str] | None = None) -> dict[str, A
 def team_config(
     named: str | os.PathLike[str] | None = None, given: dict[str, Any] | None = None
 ) -> SidecarConfig:
-    """Return the injector's settings: the config file's, and over them those that were `given`.
+    """Return the injector's settings: those of the config file, overridden by `given`.
 
-    If none were, the variables take their place.
+    If `given` is None, the environment variables override the file instead.
     """
     from jobtape.injection.overrides import override
     from jobtape.injection.workload import NO_IMAGE
@@ -42,14 +42,14 @@ def team_config(
 
 
 def default_store() -> str:
-    """Return the store of a call that names none."""
+    """Return the store to use when the caller names none."""
     store: str = os.environ.get(VARIABLES["store"]) or read_config_file().get(
         "store", DEFAULT_STORE
     )
     return store
 
 
-def _own_file() -> str | None:
+def _default_file() -> str | None:
     folder = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
     path = os.path.join(folder, "jobtape", "config.yaml")
     return path if os.path.exists(path) else None

@@ -11,16 +11,18 @@ from jobtape_archive.errors import UsageError
 
 
 def read_file(path: os.PathLike[str], what: str = "a manifest file") -> File:
-    """Read a file, or stdin for `-`, but no further than just past the limit."""
+    """Read a file, or stdin for `-`. Reading stops one byte past the size limit."""
     if os.fspath(path) == "-":
         if sys.stdin is None or sys.stdin.isatty():
-            raise UsageError(f"Name {what}, or pipe one in.")
+            raise UsageError(f"There is no input. Give the path of {what}, or pipe one to stdin.")
         return File("stdin", sys.stdin.buffer.read(MAX_BYTES + 1))
     try:
         with open(path, "rb") as file:
             return File(os.fspath(path), file.read(MAX_BYTES + 1))
     except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Name {what}.") from None
+        raise UsageError(
+            f"Cannot read {path}: {error.strerror}. Give the path of {what}."
+        ) from None
 
 
 def read_manifests(paths: Sequence[os.PathLike[str]] | None) -> list[File]:

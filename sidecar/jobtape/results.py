@@ -1,4 +1,4 @@
-"""What the Python API returns. These names and fields are public; later releases only add."""
+"""The results of the Python API. These classes are public, so fields may only be added."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -44,7 +44,7 @@ class Gap:
     pod: str
     container: str
     instance: int
-    kind: str  # "gap", or "seam": no loss is known
+    kind: str  # "gap" (lines may be missing) or "seam" (no loss is known, but none is ruled out)
     reason: str
     since: datetime | None  # None at the start of the log
     until: datetime | None  # None at its end
@@ -81,13 +81,13 @@ class Verdict:
     category: str = "unknown"
     confidence: str = "low"  # or "medium", or "high"
     key_line: str | None = None
-    frames: list[str] = field(default_factory=list)  # the user's own, the innermost last
+    frames: list[str] = field(default_factory=list)  # in the user's own code, innermost last
     replica: str | None = None
     rank: int | None = None
     domain: str = "unknown"  # or "job", or "infrastructure"
     retry: bool | None = None
     fingerprint: str | None = None
-    memory: dict[str, Any] | None = None  # how it went, if it ran out
+    memory: dict[str, Any] | None = None  # the history of memory use, if memory ran out
     stalls: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -135,7 +135,7 @@ class Usage:
     cpu_peak_cores: float | None
     cpu_limit_cores: float | None
     cpu_throttled: float | None
-    volumes: list[dict[str, Any]]  # the pod's, in its first row
+    volumes: list[dict[str, Any]]  # the pod's volumes, given only in the row of its first container
     gpus: list[dict[str, Any]]
 
 
@@ -143,7 +143,7 @@ class Usage:
 class StackGroup:
     """Processes that had the same stack at a stall, as `jobtape stacks -o json` gives them."""
 
-    odd: bool  # the others were waiting for it
+    odd: bool  # True for the group that the other processes were waiting for
     role: str  # "worker", "helper" or "launcher"
     processes: list[dict[str, Any]]
     frames: list[dict[str, Any]]  # the innermost last
@@ -173,7 +173,7 @@ class Stats:
     gpu_hours_lost: float
     categories: list[dict[str, Any]]  # the costliest first
     fingerprints: list[dict[str, Any]]
-    nodes: list[dict[str, Any]]  # those that fail more than their share
+    nodes: list[dict[str, Any]]  # the nodes with an unusually high failure rate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,7 +188,7 @@ class Compaction:
 
 @dataclass(frozen=True, kw_only=True)
 class Submission:
-    """A workload that `submit` or `rerun` has handed to the cluster. As text, it is its RUN."""
+    """A workload that `submit` or `rerun` sent to the cluster. str() gives NAMESPACE/NAME."""
 
     namespace: str
     name: str  # of its run

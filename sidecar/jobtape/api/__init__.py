@@ -1,1 +1,1 @@
-"""The Python API for reading. It works in a notebook too: requests run on a loop of their own."""
+"""The Python API. Requests run on their own event loop, so it also works in a notebook."""

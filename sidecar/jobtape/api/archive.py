@@ -25,9 +25,9 @@ log = logging.getLogger("jobtape.read.api")
 
 
 class Archive:
-    """The runs in a folder or at an fsspec URL. Making one sends no request.
+    """The runs in a folder or at a URL such as s3://runs. Creating an Archive sends no request.
 
-    With no `store`, it is JOBTAPE_STORE, else the config file's, else ./.jobtape.
+    `store` defaults to JOBTAPE_STORE, then to the store in the config file, then to ./.jobtape.
     """
 
     def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
@@ -54,9 +54,10 @@ class Archive:
         refresh: bool = False,
         rules: str | os.PathLike[str] | None = None,
     ) -> list[Run]:
-        """Return what `jobtape ls` lists, the oldest first. `pandas.DataFrame` takes the list.
+        """Return the runs that `jobtape ls` lists, oldest first.
 
-        With no filter, that is the newest attempt of each run. `name` is a glob.
+        With no filter, the list has the newest attempt of each run. `name` is a glob. You can pass
+        the list to `pandas.DataFrame`.
         """
         wanted = make_filter(
             namespace=namespace,
@@ -72,7 +73,10 @@ class Archive:
         listing = list_attempts(self._store, wanted, diagnoses, refresh=refresh)
         warn_of_damage(listing.damaged)
         if wanted.categories and listing.undiagnosed:
-            message = "Attempts left out for want of a diagnosis: %d. compact() stores them."
+            message = (
+                "Attempts left out because they have no stored diagnosis: %d. Call compact() to "
+                "diagnose them."
+            )
             log.warning(message, listing.undiagnosed)
         return [Run(self._store, each) for each in listing.found]
 
@@ -86,7 +90,7 @@ class Archive:
         refresh: bool = False,
         rules: str | os.PathLike[str] | None = None,
     ) -> Stats:
-        """Add up the failures of these runs, as `jobtape stats` does."""
+        """Count the failures of the matching runs, as `jobtape stats` does."""
         wanted = make_filter(namespace=namespace, name=name, since=since, selector=selector)
         diagnoses = Diagnoses(self._store, rules)
         stats, listing = gather_stats(self._store, wanted, diagnoses, refresh=refresh)
@@ -113,7 +117,7 @@ class Archive:
         path_prefix: str = "",
         rules: str | os.PathLike[str] | None = None,
     ) -> Viewer:
-        """Start the viewer of `jobtape serve` in the background. Port 0 takes a free one."""
+        """Start the viewer of `jobtape serve` in the background. Port 0 picks a free port."""
         from jobtape_reader.web.viewer.options import make_options
         from jobtape_reader.web.viewer.server import Server
 

@@ -45,7 +45,7 @@ log = logging.getLogger("jobtape.read.api")
 
 @dataclass(init=False, repr=False, eq=False)
 class Run:
-    """One attempt of a run. Its fields are those of `jobtape ls -o json`, as they were then."""
+    """One attempt of a run. The fields are those of `jobtape ls -o json`, and do not update."""
 
     namespace: str
     name: str
@@ -76,7 +76,7 @@ class Run:
 
     @cached_property
     def pods(self) -> list[Pod]:
-        """Its pods. Those of a run that the index gave are read when they are first asked for."""
+        """The attempt's pods. They may be read from the store on first use."""
         return [as_result(Pod, row) for row in summary.pod_rows(self._record)]
 
     def logs(
@@ -93,9 +93,10 @@ class Run:
         after: int | None = None,
         context: int | None = None,
     ) -> Iterator[LogLine]:
-        """Return the lines, merged by time and fetched as they are used, as by `jobtape logs`.
+        """Return the log lines, merged by time, as `jobtape logs` prints them.
 
-        A gap or a damaged segment is logged as a warning where it falls.
+        Lines are downloaded as you iterate. A gap or a damaged segment is logged as a warning when
+        the iteration reaches it.
         """
         query = make_query(
             pods=as_list(pod),
@@ -113,7 +114,7 @@ class Run:
         return (line for batch in batches for line in batch)
 
     def gaps(self) -> list[Gap]:
-        """Return the gaps and seams that the recorders know of."""
+        """Return each place where log lines are missing (a gap) or may be missing (a seam)."""
         return [
             Gap(
                 pod=pod.info.name,
@@ -139,9 +140,9 @@ class Run:
         return [as_result(Event, asdict(event)) for event in found]
 
     def why(self, *, rules: str | os.PathLike[str] | None = None) -> Verdict:
-        """Return why the run ended as it did, as `jobtape why` says it.
+        """Return the diagnosis that `jobtape why` prints.
 
-        `rules` is a file of your own signatures. The default is JOBTAPE_RULES.
+        `rules` is a file of your own diagnosis rules. It defaults to JOBTAPE_RULES.
         """
         return as_result(Verdict, as_dict(why(self._record, load_signatures(rules))))
 
@@ -150,7 +151,7 @@ class Run:
         return [as_result(Usage, as_dict(row)) for row in usage_rows(self._record)]
 
     def samples(self, *, pod: str | Sequence[str] = ()) -> list[Sample]:
-        """Return the samples of resource use by pod and time. `pandas.DataFrame` takes the list."""
+        """Return the samples of resource use, ordered by pod and time, for `pandas.DataFrame`."""
         query, found = make_query(pods=as_list(pod)), []
         require("pod", query.pods, (record.info.name for record in self._record.pods))
         for record in filter(query.wants_pod, chain(*self._record.replicas)):
@@ -162,7 +163,7 @@ class Run:
         return found
 
     def stacks(self, *, stall: int | None = None) -> list[StackGroup]:
-        """Return the stacks of the last stall, or of the one with this number, from 1."""
+        """Return the stack traces of the last stall. `stall=1` chooses the first instead."""
         stacks = stacks_of_stall(self._record, stall)
         warn_of_damage(stacks.damaged)
         return [as_result(StackGroup, as_dict(group)) for group in group_stacks(stacks.pods)]
@@ -178,9 +179,10 @@ class Run:
     def pull(
         self, dest: str | os.PathLike[str], *, checkpoint: str | None = None, pod: str | None = None
     ) -> list[Path]:
-        """Download the outputs of all pods or of one, and return the files' paths.
+        """Download the output files to `dest`, and return their paths.
 
-        `checkpoint`, such as "latest", takes only that checkpoint.
+        `checkpoint`, such as "latest", downloads only that checkpoint. `pod` downloads only that
+        pod's files.
         """
         return pull.pull(self._record, Path(dest), checkpoint, pod=pod).paths
 
@@ -191,7 +193,9 @@ class Run:
     def _record(self) -> RunRecord:
         if record := self._listed.record or wait(self._listed.load(self._store)):
             return record
-        raise RunNotFoundError(f"{self._listed.attempt.full_name} has been deleted since.")
+        raise RunNotFoundError(
+            f"{self._listed.attempt.full_name} has been deleted from the store since it was listed."
+        )
 
     def _objects(self) -> Objects:
         objects = read_objects(self._record.store, self._record.pods)

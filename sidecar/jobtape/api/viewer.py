@@ -18,11 +18,11 @@ class Viewer:
 
     @property
     def url(self) -> str:
-        """Its address on this machine."""
+        """The viewer's URL on this machine."""
         return self._server.url
 
     def wait(self) -> None:
-        """Block until another thread closes it, or until Ctrl-C."""
+        """Block until another thread closes the viewer, or until Ctrl-C."""
         self._closed.wait()
 
     def close(self) -> None:

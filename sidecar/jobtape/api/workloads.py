@@ -11,7 +11,7 @@ from jobtape.results import Stopped, Submission
 from jobtape.settings import SETTINGS, SidecarConfig
 from jobtape.workloads import commands
 from jobtape.workloads import stop as stopping
-from jobtape.workloads.follow.report import follow as follow_them
+from jobtape.workloads.follow.report import follow as follow_workloads
 from jobtape.workloads.rerun.plan import Rerun
 from jobtape.workloads.session import Session
 from jobtape_archive.store.client import Store, open_store
@@ -31,10 +31,11 @@ def submit(
     kubeconfig: File | None = None,
     context: str | None = None,
 ) -> list[Submission]:
-    """Inject and create a manifest, or a list of them, and return one result for each workload.
+    """Add the sidecar to a manifest or a list of them, create them, and return the workloads.
 
-    With no `config`, the settings are those of the config file and the variables. With a stream to
-    `follow` them in, it returns when they have ended, and each result has its `status`.
+    `config` defaults to the settings in the config file and the environment. If `follow` is a
+    binary stream, the logs are written to it, the call returns when the workloads have ended, and
+    each result has its `status`.
     """
     listed = manifests if isinstance(manifests, list | tuple) else [manifests]
     config, session = config or team_config(), Session(kubeconfig, context)
@@ -49,7 +50,7 @@ def submit(
     )
     if follow is None:
         return [each.result for each in created]
-    return follow_them(created, session, config.store, follow)
+    return follow_workloads(created, session, config.store, follow)
 
 
 def stop(
@@ -61,7 +62,7 @@ def stop(
     kubeconfig: File | None = None,
     context: str | None = None,
 ) -> Stopped:
-    """Delete a run's workload, and wait for its last upload. One that has gone is no error."""
+    """Delete a run's workload and wait for its last upload. The workload may be gone already."""
     seconds = SETTINGS["grace_period"].check(grace_period, "grace_period")
     found = run._record if isinstance(run, Run) else stopping.run_to_stop(_open(store), run)
     session = Session(kubeconfig, context)
@@ -81,14 +82,14 @@ def rerun(
     kubeconfig: File | None = None,
     context: str | None = None,
 ) -> Submission:
-    """Submit a run's recorded workload under a new name. `values` are for redacted ones."""
+    """Submit a recorded run again under a new name. `values` supplies redacted secrets by name."""
     found = run._record if isinstance(run, Run) else find_run(_open(store), run)
     wanted = Rerun(name=name, resume=resume, values=values or {}, rbac=rbac)
     session = Session(kubeconfig, context)
     created = commands.rerun(found, wanted, session, check=check)
     if follow is None:
         return created.result
-    return follow_them([created], session, found.store, follow)[0]
+    return follow_workloads([created], session, found.store, follow)[0]
 
 
 def rerun_manifest(
@@ -99,7 +100,7 @@ def rerun_manifest(
     name: str | None = None,
     values: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
-    """Return what `rerun` would create, as `--dry-run` prints it. It asks no cluster."""
+    """Return the manifest that `rerun` would create, without contacting the cluster."""
     found = run._record if isinstance(run, Run) else find_run(_open(store), run)
     return commands.rerun_manifest(found, Rerun(name=name, resume=resume, values=values or {}))
 

@@ -11,9 +11,9 @@ def command(
     kubeconfig: options.KubeconfigOption = None,
     context: options.ContextOption = None,
 ) -> None:
-    """Try the store and your rights in the cluster, and say what to fix.
+    """Test access to the store and your Kubernetes permissions, and say what to fix.
 
-    It writes one small object in the namespace's folder, and deletes it again.
+    The test writes one small object in the namespace's folder of the store, and deletes it again.
 
     Example: jobtape check --store s3://runs -n ml
     """

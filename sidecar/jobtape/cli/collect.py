@@ -14,46 +14,84 @@ from jobtape_archive.errors import UsageError
 def command(
     store: options.StoreOption = options.DEFAULT_STORE,
     namespaces: Annotated[
-        list[str] | None, options.namespace_option("Repeatable. Default: the context's.")
+        list[str] | None,
+        options.namespace_option(
+            "Record pods in this namespace. Repeatable. Default: that of the kubeconfig context."
+        ),
     ] = None,
     everywhere: Annotated[
         bool, typer.Option("--all-namespaces", "-A", help="Record pods in all namespaces.")
     ] = False,
     selector: options.SelectorOption = None,
-    once: Annotated[bool, typer.Option("--once", help="Record what is there, and exit.")] = False,
+    once: Annotated[
+        bool, typer.Option("--once", help="Record the pods that exist now, and then exit.")
+    ] = False,
     sync_interval: Annotated[
-        str, typer.Option(metavar="TIME", help="The time between a running pod's writes.")
+        str,
+        typer.Option(
+            metavar="TIME", help="The time between writes to the store for each running pod."
+        ),
     ] = "60",
     log_source: Annotated[
-        str, typer.Option(metavar="SOURCE", help="api, poll, or the node's files.")
+        str,
+        typer.Option(
+            metavar="SOURCE",
+            help=(
+                "How to read logs: `api` streams them from the API server, `poll` requests them at "
+                "intervals, and `files` reads the node's log files."
+            ),
+        ),
     ] = "api",
     log_dir: Annotated[
-        str, typer.Option(metavar="DIR", help="The node's log folder, for --log-source files.")
+        str,
+        typer.Option(metavar="DIR", help="The node's folder of pod logs, for --log-source files."),
     ] = "/var/log/pods",
     sleep_interval: Annotated[
-        str, typer.Option(metavar="TIME", help="The time between polls of one log.")
+        str,
+        typer.Option(
+            metavar="TIME", help="The time between two requests for a log that is being polled."
+        ),
     ] = "5",
     node: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only pods on this node: a DaemonSet.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Record only pods on this node. Use this in a DaemonSet."
+        ),
     ] = None,
     shard: Annotated[
-        str, typer.Option(metavar="I/N", help="Only share I of N, from 0: a StatefulSet.")
+        str,
+        typer.Option(
+            metavar="I/N",
+            help=(
+                "Divide the pods among N collectors, and record share I, counted from 0. Use this "
+                "in a StatefulSet."
+            ),
+        ),
     ] = "0/1",
     notify: Annotated[
         str | None,
-        typer.Option(metavar="URL", envvar="JOBTAPE_NOTIFY", help="POST the changes of runs here."),
+        typer.Option(
+            metavar="URL",
+            envvar="JOBTAPE_NOTIFY",
+            help="Send a POST request to this URL when a run changes status.",
+        ),
     ] = None,
     notify_on: Annotated[
         list[str] | None,
         typer.Option(
             metavar="LIST",
-            help="What to send: statuses, stalled, resumed, blocked, or problems for all bad ones. "
-            "Default: every status.",
+            help=(
+                "Which changes to send, separated by commas: a status such as `failed`, `statuses` "
+                "for all of them, `stalled`, `resumed`, `blocked` (a pod cannot start), or "
+                "`problems` (failed, unknown, blocked and stalled). Default: every status."
+            ),
         ),
     ] = None,
     base_url: Annotated[
         str | None,
-        typer.Option(metavar="URL", help="The address of the viewer, to which notifications link."),
+        typer.Option(
+            metavar="URL", help="The viewer's URL. Each notification then links to the run's page."
+        ),
     ] = None,
     stall_after: Annotated[
         str, typer.Option(metavar="TIME", help=SETTINGS["stall_after"].help)
@@ -66,27 +104,38 @@ def command(
         typer.Option(
             metavar="DIR",
             envvar="JOBTAPE_CGROUP_DIR",
-            help="The node's /sys/fs/cgroup, for peaks and throttling.",
+            help=(
+                "Where the node's /sys/fs/cgroup is mounted. The collector reads exact memory "
+                "peaks and CPU throttling from it."
+            ),
         ),
     ] = None,
     kubelet_insecure_tls: Annotated[
         bool,
         typer.Option(
             "--kubelet-insecure-tls",
-            help="Send the credentials to kubelets whose certificates cannot be verified.",
+            help=(
+                "Send the collector's credentials to kubelets even if their TLS certificates "
+                "cannot be verified."
+            ),
         ),
     ] = False,
     dcgm_url: Annotated[
         str | None,
         typer.Option(
             metavar="URL",
-            help="dcgm-exporter's metrics; {host} is a pod's node. Default: find it by its labels.",
+            help=(
+                "The URL of dcgm-exporter's GPU metrics, in which {host} stands for the pod's "
+                "node. Default: find the exporter by its labels."
+            ),
         ),
     ] = None,
     rules: options.RulesOption = None,
     metrics_port: Annotated[
         int | None,
-        typer.Option(metavar="PORT", min=1, max=65535, help="Serve /metrics and /healthz here."),
+        typer.Option(
+            metavar="PORT", min=1, max=65535, help="Serve /metrics and /healthz on this port."
+        ),
     ] = None,
     kubeconfig: options.KubeconfigOption = None,
     context: options.ContextOption = None,
@@ -104,7 +153,7 @@ def command(
 
     seconds = SETTINGS["sleep_interval"].check
     config = SidecarConfig(
-        image="jobtape",  # it uses none; naming one saves looking up the default
+        image="jobtape",  # unused, but giving it avoids the slow lookup of the default
         store=store,
         sync_interval=seconds(sync_interval, "--sync-interval"),
         sleep_interval=seconds(sleep_interval, "--sleep-interval"),
@@ -114,14 +163,20 @@ def command(
         monitor_resources=monitor_resources,
     )
     if cgroup_dir and not cgroup_dir.is_dir():
-        raise UsageError(f"There is no folder {cgroup_dir}. Give --cgroup-dir the node's cgroups.")
+        raise UsageError(
+            f"There is no folder {cgroup_dir}. Set --cgroup-dir to where the node's /sys/fs/cgroup "
+            "is mounted."
+        )
     if dcgm_url:
         checked_url(dcgm_url.replace("{host}", "node"), "--dcgm-url")
     for flag, value in [("--notify-on", notify_on), ("--base-url", base_url)]:
         if value and not notify:
-            raise UsageError(f"{flag} does nothing without --notify. Add it.")
+            raise UsageError(f"{flag} does nothing without --notify. Add --notify URL.")
     if log_source == "files" and not os.path.isdir(log_dir):
-        raise UsageError(f"There is no folder {log_dir}. Give --log-dir the node's pod logs.")
+        raise UsageError(
+            f"There is no folder {log_dir}. Set --log-dir to where the node's /var/log/pods is "
+            "mounted."
+        )
     selection = PodSelection.parse(None if everywhere else namespaces or [], selector, node, shard)
     wanted = CollectOptions(
         selection,

@@ -4,10 +4,8 @@ import logging
 
 from jobtape.cli import options
 
-_IN_WORDS = (
-    "Runs indexed: {runs:,}. Attempts diagnosed: {diagnosed:,}. "
-    "Objects packed: {objects_packed:,}, into {packs:,}."
-)
+_SUMMARY = "Runs indexed: {runs:,}. Attempts diagnosed: {diagnosed:,}. Objects packed: "
+"{objects_packed:,}. Packs written: {packs:,}."
 
 
 def command(
@@ -16,9 +14,9 @@ def command(
     rules: options.RulesOption = None,
     output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
-    """Pack the logs of ended runs, store their diagnoses, and rebuild the index.
+    """Speed up reading: merge the logs of ended runs, store their diagnoses and rebuild the index.
 
-    It is safe beside recorders and readers, and when it is killed.
+    You can run this while jobs are being recorded or read, and interrupt it at any time.
 
     Example: jobtape compact --store s3://runs
     """
@@ -31,10 +29,10 @@ def command(
     from jobtape_reader.transfer.compact import Compacted, compact
 
     def report(so_far: Compacted) -> None:
-        logging.getLogger(__name__).info("So far: %s", _IN_WORDS.format(**so_far.facts()))
+        logging.getLogger(__name__).info("So far: %s", _SUMMARY.format(**so_far.facts()))
 
     archive = open_store(store)
     done = wait(compact(archive, namespace, Diagnoses(archive, rules), report))
     is_json = output is options.TextOrJson.json
-    show(as_json(done.facts()) if is_json else _IN_WORDS.format(**done.facts()))
+    show(as_json(done.facts()) if is_json else _SUMMARY.format(**done.facts()))
     raise_if_damaged(done.damaged)

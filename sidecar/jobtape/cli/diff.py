@@ -13,17 +13,22 @@ def command(
     other: Annotated[
         str,
         typer.Argument(
-            metavar="OTHER", help="The run to compare it with.", autocompletion=options.complete_run
+            metavar="OTHER",
+            help="The run or attempt to compare RUN with.",
+            autocompletion=options.complete_run,
         ),
     ],
     store: options.StoreOption = options.DEFAULT_STORE,
-    namespace: Annotated[str | None, options.namespace_option("The namespace of both.")] = None,
+    namespace: Annotated[
+        str | None, options.namespace_option("The namespace of both runs.")
+    ] = None,
     rules: options.RulesOption = None,
     output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
-    """Show what changed from one attempt to another, without what differs in every run.
+    """Show what changed between two runs or attempts, such as the image, command or resources.
 
-    It exits 0 whether or not they differ.
+    Values that differ in every run are left out. The exit code is 0 whether or not anything
+    changed.
 
     Example: jobtape diff ml/train@1 ml/train@2 --store s3://runs
     """

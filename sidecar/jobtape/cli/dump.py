@@ -11,20 +11,32 @@ from jobtape_archive.errors import UsageError
 
 
 def command(
-    run: Annotated[str, typer.Option(metavar="NAME", help="The run to store the pods under.")],
+    run: Annotated[
+        str, typer.Option(metavar="NAME", help="The run name to store the snapshot under.")
+    ],
     store: options.StoreOption = options.DEFAULT_STORE,
     namespace: options.ClusterNamespaceOption = None,
     selector: options.SelectorOption = None,
     tail: Annotated[
-        int, typer.Option(metavar="LINES", min=1, help="The last lines of each container.")
+        int,
+        typer.Option(
+            metavar="LINES", min=1, help="How many of each container's last log lines to store."
+        ),
     ] = 6000,
     every: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Repeat until SIGTERM: 90s, 30m, 6h.")
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help=(
+                "Take a snapshot at this interval, such as 90s, 30m or 6h, until stopped. Default: "
+                "take one and exit."
+            ),
+        ),
     ] = None,
     kubeconfig: options.KubeconfigOption = None,
     context: options.ContextOption = None,
 ) -> None:
-    """Store a snapshot of a service's pods: their last lines, specs and events.
+    """Store a snapshot of a service's pods: their last log lines, specs and events.
 
     Example: jobtape dump --run agent -n ops -l app=agent --every 30m
     """

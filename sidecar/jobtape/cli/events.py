@@ -9,7 +9,7 @@ def command(
     namespace: options.RunNamespaceOption = None,
     output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
-    """Print a run's timeline: Kubernetes' events, exits and changes of status.
+    """Print a run's timeline: Kubernetes events, container exits and status changes.
 
     Example: jobtape events ml/train --store s3://runs
     """

@@ -17,15 +17,18 @@ class ExportLayout(StrEnum):
 def command(
     run: options.RunArgument,
     dest: Annotated[
-        str, typer.Argument(metavar="DEST", help="A local folder. The run goes to DEST/NAME.")
+        str,
+        typer.Argument(
+            metavar="DEST", help="The local folder to export to. The run is written to DEST/NAME."
+        ),
     ],
     layout: Annotated[
-        ExportLayout, typer.Option("--format", help="The layout.")
+        ExportLayout, typer.Option("--format", help="The tool whose layout to use.")
     ] = ExportLayout.polyaxon,
     store: options.StoreOption = options.DEFAULT_STORE,
     namespace: options.RunNamespaceOption = None,
 ) -> None:
-    """Write a run's logs, specs and files in another tool's layout.
+    """Write a run's logs, specs and files in another tool's folder layout.
 
     Example: jobtape export ml/train ./artifacts --format polyaxon
     """

@@ -15,7 +15,7 @@ def command(
     files: options.ManifestsArgument = None,
     config_file: options.ConfigOption = None,
 ) -> None:
-    """Print the manifests with the sidecar and its RBAC added.
+    """Add the sidecar and its RBAC objects to manifests, and print the result.
 
     Example: jobtape inject job.yaml --image IMAGE --store s3://runs | kubectl apply -f -
     """
@@ -32,6 +32,6 @@ def command(
         raise UsageError(printable(str(error))) from None
     for notice in notices:
         print(f"jobtape: {printable(notice)}", file=sys.stderr)
-    # Half of a surrogate pair can only have come from a JSON escape, and goes back to being one.
+    # A lone surrogate can only come from a JSON escape, so write it as an escape again.
     sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     sys.stdout.buffer.flush()

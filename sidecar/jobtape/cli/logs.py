@@ -19,12 +19,12 @@ class LogFormat(StrEnum):
 
 
 def _names_option(kind: str, *short: str, note: str = "") -> Any:
-    text = f"Only this {kind}. A glob; repeatable.{note}"
+    text = f"Show only the {kind}s that match this name or glob. Repeatable.{note}"
     return typer.Option(f"--{kind}", *short, metavar="NAME", help=text)
 
 
 def _context_option(name: str, short: str, where: str) -> Any:
-    return typer.Option(name, short, metavar="N", help=f"With --grep: also N lines {where}.")
+    return typer.Option(name, short, metavar="N", help=f"With --grep, also show N lines {where}.")
 
 
 def command(
@@ -38,15 +38,29 @@ def command(
     ] = None,
     since: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="From this time: 10m, 14:30, a date, or RFC 3339."),
+        typer.Option(
+            metavar="TIME",
+            help=(
+                "Show lines from this time on: 10m (ago), 14:30, a date, or an RFC 3339 timestamp."
+            ),
+        ),
     ] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time.")] = None,
+    until: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Show lines up to this time, written as for --since."),
+    ] = None,
     tail: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Each container's last N lines, after the other filters."),
+        typer.Option(
+            metavar="N",
+            help=("Show only each container's last N lines. This applies after the other filters."),
+        ),
     ] = None,
     grep: Annotated[
-        str | None, typer.Option(metavar="REGEX", help="Only the lines that match.")
+        str | None,
+        typer.Option(
+            metavar="REGEX", help="Show only the lines that match this regular expression."
+        ),
     ] = None,
     after: Annotated[
         int | None, _context_option("--after-context", "-A", "after each match")
@@ -55,7 +69,8 @@ def command(
         int | None, _context_option("--before-context", "-B", "before each match")
     ] = None,
     context: Annotated[
-        int | None, _context_option("--context", "-C", "on each side, unless -A or -B differs")
+        int | None,
+        _context_option("--context", "-C", "before and after each match. -A and -B override this"),
     ] = None,
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Show new lines until the run ends.")
@@ -63,22 +78,29 @@ def command(
     wait: Annotated[
         bool,
         typer.Option(
-            "--wait", help="Follow the run once it appears, and not an attempt that has ended."
+            "--wait",
+            help=(
+                "Wait for the run to start, and then follow it. An attempt that has already ended "
+                "is ignored."
+            ),
         ),
     ] = False,
     timestamps: Annotated[
-        bool, typer.Option("--timestamps", help="Put its time before each line.")
+        bool, typer.Option("--timestamps", help="Print a timestamp before each line.")
     ] = False,
     output: Annotated[
         LogFormat,
         typer.Option(
             "--output",
             "-o",
-            help="text and jsonl merge by time. raw is each container's own bytes, in turn.",
+            help=(
+                "The output format. `text` and `jsonl` merge all containers by time. `raw` prints "
+                "each container's exact bytes, one container after another."
+            ),
         ),
     ] = LogFormat.text,
 ) -> None:
-    """Print a run's logs, merged by time, with any gap shown where it falls.
+    """Print a run's logs, merged by time. Any place where lines may be missing is marked.
 
     Example: jobtape logs ml/train --replica worker-0 --since 10m --grep loss
     """

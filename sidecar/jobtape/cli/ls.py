@@ -20,7 +20,10 @@ def command(
         str | None,
         typer.Argument(
             metavar="[RUN]",
-            help="List this run's pods instead. A glob, such as 'train-*', chooses runs by name.",
+            help=(
+                "A run whose pods to list. With a glob, such as 'train-*', list the runs whose "
+                "names match."
+            ),
             autocompletion=options.complete_run,
         ),
     ] = None,
@@ -28,25 +31,42 @@ def command(
     namespace: options.NamespaceFilterOption = None,
     status: Annotated[
         list[str] | None,
-        typer.Option(metavar="LIST", help="Only attempts with such a status, or `stalled`."),
+        typer.Option(
+            metavar="LIST",
+            help=(
+                "List only attempts with one of these statuses, such as failed,stopped. `stalled` "
+                "is accepted too."
+            ),
+        ),
     ] = None,
     category: Annotated[
         list[str] | None,
-        typer.Option(metavar="LIST", help="Only attempts with such a category or cause."),
+        typer.Option(
+            metavar="LIST",
+            help=(
+                "List only attempts whose diagnosis has one of these categories or causes, such as "
+                "out-of-memory."
+            ),
+        ),
     ] = None,
     since: options.SinceOption = None,
     selector: options.RunSelectorOption = None,
-    limit: Annotated[int | None, typer.Option(metavar="N", help="Only the newest N.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", help="List only the newest N rows.")
+    ] = None,
     attempts: Annotated[
-        bool, typer.Option("--attempts", help="Every attempt, not only each run's newest.")
+        bool,
+        typer.Option(
+            "--attempts", help="List every attempt, not only the newest attempt of each run."
+        ),
     ] = False,
     refresh: options.RefreshOption = False,
     rules: options.RulesOption = None,
     output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
-    """List the recorded runs, the newest last, or the pods of one.
+    """List the recorded runs, with the newest last, or list the pods of one run.
 
-    A filter looks at every attempt, so it finds a failure that a later attempt hides.
+    Filters search every attempt, so they also find a failure that a later attempt has replaced.
 
     Example: jobtape ls --status failed --since 12h --store s3://runs
     """

@@ -21,7 +21,7 @@ _SAFE_IN_SHELL = re.compile(r"[\w./-]+")
 
 
 def open_run(store: str, run: str, namespace: str | None, *, refresh: bool = False) -> "RunRecord":
-    """Return the run that --store, RUN and -n name together. `refresh` reads each pod itself."""
+    """Return the run that --store, RUN and -n name. `refresh` bypasses the run's roster."""
     from jobtape_archive.store.client import open_store
     from jobtape_reader.query.catalog import find_run
     from jobtape_reader.query.names import in_namespace
@@ -52,36 +52,59 @@ def namespace_option(help: str, envvar: str | None = None) -> Any:
 
 def config_option(**more: Any) -> Any:
     """Declare --config."""
-    text = "Settings in YAML, named as the flags are. Default: ~/.config/jobtape/config.yaml."
+    text = (
+        "A YAML file of settings, whose keys are the names of flags. Default: "
+        "~/.config/jobtape/config.yaml."
+    )
     return typer.Option("--config", metavar="FILE", envvar=CONFIG_VARIABLE, help=text, **more)
 
 
 ConfigOption = Annotated[Path | None, config_option()]
 ManifestsArgument = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[FILE]...", help="YAML or JSON manifests. Default: stdin."),
+    typer.Argument(metavar="[FILE]...", help="The YAML or JSON manifests to read. Default: stdin."),
 ]
 RunNamespaceOption = Annotated[str | None, namespace_option("The namespace of RUN.")]
 NamespaceFilterOption = Annotated[
-    str | None, namespace_option("Only this namespace. Default: all.")
+    str | None, namespace_option("Include only runs in this namespace. Default: all namespaces.")
 ]
-ClusterNamespaceOption = Annotated[str | None, namespace_option("Default: the context's.")]
+ClusterNamespaceOption = Annotated[
+    str | None, namespace_option("The namespace. Default: that of the kubeconfig context.")
+]
 SelectorOption = Annotated[
     str | None,
-    typer.Option("--selector", "-l", metavar="SELECTOR", help="Only pods with these labels."),
+    typer.Option(
+        "--selector",
+        "-l",
+        metavar="SELECTOR",
+        help="Record only pods that match this label selector.",
+    ),
 ]
 RunSelectorOption = Annotated[
     str | None,
-    typer.Option("--selector", "-l", metavar="SELECTOR", help="Only runs with these labels."),
+    typer.Option(
+        "--selector",
+        "-l",
+        metavar="SELECTOR",
+        help="Include only runs that match this label selector.",
+    ),
 ]
 SinceOption = Annotated[
     str | None,
     typer.Option(
-        "--since", metavar="TIME", help="Only attempts that had not ended by then: 12h, yesterday."
+        "--since",
+        metavar="TIME",
+        help=(
+            "Include only attempts that were still running at this time or started later, such as "
+            "12h (ago) or yesterday."
+        ),
     ),
 ]
 RefreshOption = Annotated[
-    bool, typer.Option("--refresh", help="Read the runs themselves, and not the index.")
+    bool,
+    typer.Option(
+        "--refresh", help="Read each run's own record instead of the index. This is slower."
+    ),
 ]
 StoreOption = Annotated[
     str, typer.Option("--store", envvar="JOBTAPE_STORE", metavar="URL", help=SETTINGS["store"].help)
@@ -90,7 +113,10 @@ RunArgument = Annotated[
     str,
     typer.Argument(
         metavar="RUN",
-        help="NAMESPACE/NAME, or NAME where that is unique, or a pod's name. RUN@1 is attempt 1.",
+        help=(
+            "The run: NAMESPACE/NAME, just NAME if that is unique, or the name of one of its pods. "
+            "Add @1 for the first attempt, @2 for the second, and so on."
+        ),
         autocompletion=complete_run,
     ),
 ]
@@ -100,15 +126,20 @@ RulesOption = Annotated[
         "--rules",
         envvar="JOBTAPE_RULES",
         metavar="FILE",
-        help="Your own signatures for the diagnosis, which are tried first.",
+        help=("A YAML file of your own diagnosis rules, which are tried before the built-in ones."),
     ),
 ]
 KubeconfigOption = Annotated[
     Path | None,
-    typer.Option("--kubeconfig", metavar="FILE", help="The kubeconfig, as for kubectl."),
+    typer.Option(
+        "--kubeconfig", metavar="FILE", help="The kubeconfig file to use, as for kubectl."
+    ),
 ]
 ContextOption = Annotated[
-    str | None, typer.Option("--context", metavar="NAME", help="Its context, as for kubectl.")
+    str | None,
+    typer.Option(
+        "--context", metavar="NAME", help="The kubeconfig context to use, as for kubectl."
+    ),
 ]
 
 
@@ -117,4 +148,4 @@ class TextOrJson(StrEnum):
     json = "json"
 
 
-FormatOption = Annotated[TextOrJson, typer.Option("--output", "-o", help="The format.")]
+FormatOption = Annotated[TextOrJson, typer.Option("--output", "-o", help="The output format.")]

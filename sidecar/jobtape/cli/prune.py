@@ -12,13 +12,19 @@ from jobtape_archive.common import clock
 
 def command(
     older_than: Annotated[
-        str, typer.Option(metavar="AGE", help="How long ago a run must have ended: 30d, 12h.")
+        str,
+        typer.Option(
+            metavar="AGE", help="Select runs that ended longer ago than this, such as 30d or 12h."
+        ),
     ],
     store: options.StoreOption = options.DEFAULT_STORE,
     namespace: options.NamespaceFilterOption = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Delete them. Else it only lists.")] = False,
+    yes: Annotated[
+        bool,
+        typer.Option("--yes", help="Delete the runs. Without this flag, they are only listed."),
+    ] = False,
 ) -> None:
-    """Delete runs that ended long ago, with all their attempts and checkpoints.
+    """Delete old runs from the store, with all their attempts and checkpoints.
 
     Example: jobtape prune --older-than 30d --yes
     """

@@ -15,17 +15,25 @@ def command(
     namespace: options.RunNamespaceOption = None,
     checkpoint: Annotated[
         str | None,
-        typer.Option(metavar="latest|NAME", help="Take only this checkpoint, with all its shards."),
+        typer.Option(
+            metavar="latest|NAME",
+            help=(
+                "Download only this checkpoint, with all its shards. `latest` is the newest whole "
+                "checkpoint."
+            ),
+        ),
     ] = None,
     pod: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Take only what this pod stored.")
+        str | None,
+        typer.Option(metavar="NAME", help="Download only the files that this pod stored."),
     ] = None,
     output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
-    """Download what the run's pods stored of their outputs, and check it.
+    """Download a run's output files and checkpoints, and verify their checksums.
 
-    With several replicas, each gets a folder in DEST. The newest copy of a file keeps its path,
-    and an earlier pod's that differs goes to .earlier/POD/PATH. After a break, run it again.
+    If the run has several replicas, each gets its own folder in DEST. If a replica was retried, the
+    newest copy of a file keeps its path, and a different copy from an earlier pod goes to
+    .earlier/POD/PATH. To continue an interrupted download, run the command again.
 
     Example: jobtape pull ml/train ./results --checkpoint latest
     """
@@ -45,4 +53,7 @@ def command(
     elif pod:
         log.info("The pod %s has no stored files.", pod)
     else:
-        log.info("%s has no stored files. They are recorded with --outputs PATH.", found.full_name)
+        log.info(
+            "%s has no stored files. To store a job's files, submit it with --outputs PATH.",
+            found.full_name,
+        )

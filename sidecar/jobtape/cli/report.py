@@ -19,7 +19,7 @@ def command(
             "-o",
             metavar="FILE",
             dir_okay=False,
-            help="Where to write the page; - for stdout. Default: NAME.html.",
+            help=("The file to write, or - for stdout. Default: the run's name, with .html added."),
         ),
     ] = None,
     store: options.StoreOption = options.DEFAULT_STORE,

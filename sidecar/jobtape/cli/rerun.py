@@ -15,18 +15,25 @@ def command(
     store: options.StoreOption = options.DEFAULT_STORE,
     namespace: options.RunNamespaceOption = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Start from the run's last whole checkpoint.")
+        bool, typer.Option("--resume", help="Resume from the run's last whole checkpoint.")
     ] = False,
     name: Annotated[
         str | None,
-        typer.Option("--name", metavar="NAME", help="Default: the old one, and -rerun-XXXXX."),
+        typer.Option(
+            "--name",
+            metavar="NAME",
+            help="The new workload's name. Default: the old name, with -rerun-XXXXX added.",
+        ),
     ] = None,
     replacements: Annotated[
         list[str] | None,
         typer.Option(
             "--set",
             metavar="NAME[=VALUE]",
-            help="A value that the record has redacted. Default: that variable's here. Repeatable.",
+            help=(
+                "Supply a secret value that was redacted when the run was recorded. Without "
+                "=VALUE, it is read from your environment variable NAME. Repeatable."
+            ),
         ),
     ] = None,
     dry_run: Annotated[
@@ -34,14 +41,19 @@ def command(
     ] = False,
     follow: FollowOption = False,
     check: CheckOption = True,
-    rbac: Annotated[bool, typer.Option(help="Give the sidecar the rights that it had.")] = True,
+    rbac: Annotated[
+        bool,
+        typer.Option(
+            help="Grant the sidecar the same Kubernetes permissions as in the recorded run."
+        ),
+    ] = True,
     output: options.FormatOption = options.TextOrJson.text,
     kubeconfig: options.KubeconfigOption = None,
     context: options.ContextOption = None,
 ) -> None:
-    """Submit a run's recorded workload under a new name, and print NAMESPACE/NAME.
+    """Submit a recorded run again under a new name, and print the new run's NAMESPACE/NAME.
 
-    It deletes nothing.
+    The old workload and its record are left as they are.
 
     Example: jobtape rerun ml/train --resume -f
     """
@@ -53,7 +65,7 @@ def command(
     from jobtape_reader.terminal.stdout import show
 
     if dry_run and follow:
-        raise UsageError("--dry-run creates nothing to follow. Leave out one of it and -f.")
+        raise UsageError("--dry-run creates nothing to follow. Leave out either --dry-run or -f.")
     values = dict(map(_replacement, replacements or []))
     wanted = Rerun(name=name, resume=resume, values=values, rbac=rbac)
     found, session = options.open_run(store, run, namespace), Session(kubeconfig, context)

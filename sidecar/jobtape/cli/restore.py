@@ -8,7 +8,7 @@ OPTIONS = {"hidden": True}
 
 @with_settings("restore")
 def command(config: SidecarConfig) -> None:
-    """Put this pod's checkpoint in place. `inject --restore` runs it as an init container.
+    """Download this pod's checkpoint. `inject --restore` runs this as an init container.
 
     Example: jobtape restore --store s3://runs --outputs /outputs --restore
     """
@@ -27,8 +27,8 @@ def command(config: SidecarConfig) -> None:
     pod = own_pod()
     if not config.outputs or not all(pod["metadata"][key] for key in ("name", "namespace", "uid")):
         raise UsageError(
-            "restore needs --outputs, and runs in a pod that `jobtape inject --restore` made. "
-            "Elsewhere, use `jobtape pull RUN DEST --checkpoint latest`."
+            "restore needs --outputs, and works only in a pod that `jobtape inject --restore` "
+            "made. Elsewhere, use `jobtape pull RUN DEST --checkpoint latest`."
         )
     os.umask(0)  # the job may run as another user, and must be able to delete an old checkpoint
 

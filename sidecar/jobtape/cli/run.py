@@ -14,10 +14,18 @@ OPTIONS = {"context_settings": {"allow_interspersed_args": False}}
 @with_settings("run")
 def command(
     config: SidecarConfig,
-    words: Annotated[list[str], typer.Argument(metavar="-- CMD...", help="What to run.")],
-    name: Annotated[str, typer.Option("--run", metavar="NAME", help="The run's name.")],
+    words: Annotated[
+        list[str],
+        typer.Argument(metavar="-- CMD...", help="The command to run, with its arguments."),
+    ],
+    name: Annotated[
+        str, typer.Option("--run", metavar="NAME", help="The name to record the run under.")
+    ],
 ) -> None:
-    """Record a local process, in the namespace _local. Output, signals and exit code pass through.
+    """Run a command on this machine and record it, with no cluster.
+
+    The run is stored in the namespace _local. The command's output, signals and exit code pass
+    through unchanged.
 
     Example: jobtape run --run train --outputs out -- python train.py
     """

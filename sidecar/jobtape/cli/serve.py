@@ -14,41 +14,64 @@ from jobtape_archive.errors import UsageError
 
 TOKEN_VARIABLE = "JOBTAPE_VIEWER_TOKEN"
 _LARGEST_TOKEN_FILE = 1024
-# With Python's 700, reading a large run sets off a full collection, for which all readers wait.
+# At Python's default of 700, reading a large run triggers a full GC, which pauses every request.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def command(
     store: options.StoreOption = options.DEFAULT_STORE,
     namespaces: Annotated[
-        list[str] | None, options.namespace_option("Show only this one. Repeatable. Default: all.")
+        list[str] | None,
+        options.namespace_option(
+            "Show only runs in this namespace. Repeatable. Default: all namespaces."
+        ),
     ] = None,
     host: Annotated[
         str,
         typer.Option(
             metavar="ADDRESS",
-            help="Where to listen. Any but loopback needs a token or --proxy-login.",
+            help=(
+                "The address to listen on. Any address but loopback requires a token or "
+                "--proxy-login."
+            ),
         ),
     ] = "127.0.0.1",
     port: Annotated[
-        int, typer.Option("--port", metavar="PORT", min=0, max=65535, help="0 takes a free one.")
+        int,
+        typer.Option(
+            "--port",
+            metavar="PORT",
+            min=0,
+            max=65535,
+            help="The port to listen on. 0 picks a free port.",
+        ),
     ] = 8080,
     token_file: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help=f"Readers sign in with the token in it. Or set {TOKEN_VARIABLE}."
+            metavar="FILE",
+            help=(
+                "A file with the token that users must enter to sign in. You can set "
+                f"{TOKEN_VARIABLE} instead."
+            ),
         ),
     ] = None,
     proxy_login: Annotated[
         bool,
         typer.Option(
-            "--proxy-login", help="Ask for no token: only a proxy that does the login can reach it."
+            "--proxy-login",
+            help=(
+                "Do not ask for a token. Use this only if the viewer can be reached solely through "
+                "a proxy that authenticates users."
+            ),
         ),
     ] = False,
     allowed_hosts: Annotated[
         list[str] | None,
         typer.Option(
-            "--allow-host", metavar="NAME", help="A name by which browsers reach it. Repeatable."
+            "--allow-host",
+            metavar="NAME",
+            help="A host name that browsers may use to reach the viewer. Repeatable.",
         ),
     ] = None,
     path_prefix: Annotated[
@@ -59,7 +82,7 @@ def command(
 ) -> None:
     """Serve a read-only web viewer of the store: its runs, their diagnoses, logs and files.
 
-    It prints its address, and runs until it is stopped.
+    The command prints the viewer's URL, and runs until you stop it.
 
     Example: jobtape serve --store s3://runs
     """

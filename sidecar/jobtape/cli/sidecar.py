@@ -17,16 +17,22 @@ def command(
     config: SidecarConfig,
     pod: Annotated[
         str | None,
-        typer.Option("--pod", envvar="JOBTAPE_POD", metavar="NAME", help="The pod to record."),
+        typer.Option(
+            "--pod", envvar="JOBTAPE_POD", metavar="NAME", help="The name of the pod to record."
+        ),
     ] = None,
     namespace: Annotated[
         str | None,
-        options.namespace_option("Its namespace. Default: the context's.", "JOBTAPE_NAMESPACE"),
+        options.namespace_option(
+            "The pod's namespace. Default: that of the kubeconfig context.", "JOBTAPE_NAMESPACE"
+        ),
     ] = None,
     kubeconfig: options.KubeconfigOption = None,
     context: options.ContextOption = None,
 ) -> None:
-    """Record one pod until its job ends. `inject` runs this inside the pod; it also works outside.
+    """Record one pod until its job ends.
+
+    This is the command that an injected sidecar runs. You can also run it outside the pod.
 
     Example: jobtape sidecar --pod train-x7k2p -n ml --monitor-logs --monitor-spec
     """
@@ -44,9 +50,9 @@ def command(
             print(
                 f"jobtape: Done. {message or 'Everything is stored.'}", file=sys.stderr, flush=True
             )
-            # The pod waits for this process: not for a tidy interpreter, nor for a stuck thread.
+            # Exit at once, so that the pod waits neither for Python's shutdown nor a stuck thread.
             os._exit(0)
         if not outcome.stored:
-            raise JobtapeError(f"The record is not whole. {message}")
+            raise JobtapeError(f"The record is incomplete. {message}")
 
     loop.run(record())

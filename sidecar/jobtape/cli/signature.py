@@ -1,4 +1,4 @@
-"""Tells typer of parameters that a command's wrapper takes, and that no `def` spells out."""
+"""Helps a wrapper declare typer parameters that do not appear in any `def`."""
 
 import inspect
 from collections.abc import Callable
@@ -15,7 +15,7 @@ def keyword(name: str, annotation: Any) -> inspect.Parameter:
 
 
 def with_parameters(command: Command, parameters: list[inspect.Parameter]) -> Command:
-    """Set them in place, in both of the attributes that typer reads, and return the command."""
+    """Give the command these parameters, in both attributes that typer reads, and return it."""
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in parameters}
     return command

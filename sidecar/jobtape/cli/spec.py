@@ -19,10 +19,10 @@ def command(
     store: options.StoreOption = options.DEFAULT_STORE,
     namespace: options.RunNamespaceOption = None,
     output: Annotated[
-        SpecFormat, typer.Option("--output", "-o", help="The format.")
+        SpecFormat, typer.Option("--output", "-o", help="The output format.")
     ] = SpecFormat.json,
 ) -> None:
-    """Print the last known pods, services and owners of a run, each with its events.
+    """Print the last recorded version of a run's pods, services and owners, with their events.
 
     Example: jobtape spec ml/train --store s3://runs | jq '.pods[].spec.nodeName'
     """
@@ -36,6 +36,6 @@ def command(
     raise_if_damaged([*found.damaged, *objects.damaged])
     if not objects.known:
         logging.getLogger(__name__).info(
-            "No objects are recorded. A local run has none, and a sidecar needs --monitor-spec "
-            "and the right to read its pod."
+            "No objects are recorded. A local run has none. A sidecar records them only with "
+            "--monitor-spec and permission to read its pod."
         )

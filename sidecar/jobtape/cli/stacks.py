@@ -14,14 +14,21 @@ def command(
     namespace: options.RunNamespaceOption = None,
     stall: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Those of the run's Nth stall. Default: the last."),
+        typer.Option(
+            metavar="N",
+            min=1,
+            help="Show the stacks of the run's Nth stall. Default: the last stall.",
+        ),
     ] = None,
     in_full: Annotated[
         bool, typer.Option("--all", help="Show every frame of every thread.")
     ] = False,
     output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
-    """Show the Python stacks that --inspect took at a stall: equal ones once, the odd one first.
+    """Show the Python stack traces that were taken when a run stalled.
+
+    The run must have been recorded with --inspect. Processes with the same stack are grouped, and
+    the process that differs from the others comes first.
 
     Example: jobtape stacks ml/train --store s3://runs
     """
@@ -39,7 +46,7 @@ def command(
         show(as_json(groups))
     elif groups:
         heading = (
-            f"{found.full_name}: stacks at {stacks.pods[0].time:%F %T} UTC, the innermost last"
+            f"{found.full_name}: stacks at {stacks.pods[0].time:%F %T} UTC, innermost frame last"
         )
         show(as_text(heading, groups, in_full=in_full))
     if not stacks.pods:
@@ -47,5 +54,5 @@ def command(
     elif not groups:
         log.info("No process of the job was running Python.")
     elif stacks.without:
-        log.info("%d of its pods gave no stacks.", len(stacks.without))
+        log.info("%d of the run's pods stored no stacks.", len(stacks.without))
     raise_if_damaged([*found.damaged, *stacks.damaged])

@@ -11,7 +11,9 @@ from jobtape.cli import options
 def command(
     name: Annotated[
         str | None,
-        typer.Argument(metavar="[GLOB]", help="Only the runs with such a name, as 'train-*'."),
+        typer.Argument(
+            metavar="[GLOB]", help="Include only runs whose names match, such as 'train-*'."
+        ),
     ] = None,
     store: options.StoreOption = options.DEFAULT_STORE,
     namespace: options.NamespaceFilterOption = None,
@@ -21,7 +23,7 @@ def command(
     rules: options.RulesOption = None,
     output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
-    """Add up the failures of many runs: by category, by fingerprint and by node.
+    """Count the failures of many runs by category, by recurring error (fingerprint) and by node.
 
     Example: jobtape stats --since 30d -l team=vision --store s3://runs
     """

@@ -15,17 +15,28 @@ def command(
     namespace: options.RunNamespaceOption = None,
     grace_period: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="The time to save and upload. Default: the job's own."),
+        typer.Option(
+            metavar="TIME",
+            help=(
+                "How long the pods have to save and upload before they are killed. Default: the "
+                "job's own grace period."
+            ),
+        ),
     ] = None,
     clear_finalizers: Annotated[
         bool,
-        typer.Option("--clear-finalizers", help="Remove those that hold the workload or its pods."),
+        typer.Option(
+            "--clear-finalizers",
+            help="Remove any finalizers that block the deletion of the workload or its pods.",
+        ),
     ] = False,
     output: options.FormatOption = options.TextOrJson.text,
     kubeconfig: options.KubeconfigOption = None,
     context: options.ContextOption = None,
 ) -> None:
-    """Delete a run's workload, and wait for its last upload. One that has gone is no error.
+    """Delete a run's workload from the cluster, and wait for its last upload.
+
+    The record stays in the store. It is not an error if the workload is already gone.
 
     Example: jobtape stop ml/train
     """
@@ -45,9 +56,9 @@ def command(
     if output is options.TextOrJson.json:
         show(as_json(asdict(done)))
         return
-    fate = f"{done.workload} {'was deleted' if done.deleted else 'had gone already'}"
+    fate = f"{done.workload} {'was deleted' if done.deleted else 'was already gone'}"
     if not done.workload:
-        fate = "Its pods had gone already, and nothing else is known of its workload"
+        fate = "Its pods were already gone, and the record does not name its workload"
     text = f"{found.full_name}: {done.status}. {fate}."
     saved = f" Its last checkpoint is {done.last_checkpoint}." if done.last_checkpoint else ""
     show(one_line(text + saved))

@@ -17,11 +17,20 @@ def command(
     files: options.ManifestsArgument = None,
     namespace: Annotated[
         str | None,
-        options.namespace_option("For a manifest that names none. Default: the context's."),
+        options.namespace_option(
+            "The namespace for objects that do not name one. Default: that of the kubeconfig "
+            "context."
+        ),
     ] = None,
     follow: FollowOption = False,
     apply: Annotated[
-        bool, typer.Option("--apply", help="Update what exists, and not only create.")
+        bool,
+        typer.Option(
+            "--apply",
+            help=(
+                "Update objects that already exist. Without this flag, they are left as they are."
+            ),
+        ),
     ] = False,
     check: CheckOption = True,
     output: options.FormatOption = options.TextOrJson.text,
@@ -29,9 +38,9 @@ def command(
     kubeconfig: options.KubeconfigOption = None,
     context: options.ContextOption = None,
 ) -> None:
-    """Add the sidecar to the manifests, create them, and print each run as NAMESPACE/NAME.
+    """Add the sidecar to manifests, create them, and print each run's NAMESPACE/NAME.
 
-    It takes `inject`'s flags, and uses your own credentials.
+    This command accepts the same flags as `inject`, and uses your own Kubernetes credentials.
 
     Example: jobtape submit job.yaml -f --outputs /outputs --trainer huggingface
     """

@@ -1,4 +1,4 @@
-"""What `submit` and `rerun` share: they print what they created, and may follow it."""
+"""Prints the workloads that `submit` or `rerun` created, and follows them with -f."""
 
 import sys
 from dataclasses import asdict
@@ -17,19 +17,33 @@ _INTERRUPTED = 130
 FollowOption = Annotated[
     bool,
     typer.Option(
-        "--follow", "-f", help="Show its lines, and `why` if it fails. Exit 0 only on success."
+        "--follow",
+        "-f",
+        help=(
+            "Stream the logs until the run ends, and print the diagnosis if it fails. The exit "
+            "code is 0 only if the run succeeds."
+        ),
     ),
 ]
 CheckOption = Annotated[
-    bool, typer.Option(help="First look for what would block its pods or spoil its record.")
+    bool,
+    typer.Option(
+        help=(
+            "Before creating anything, check for problems that would keep the pods from starting "
+            "or from being recorded."
+        )
+    ),
 ]
 
 
 def print_and_follow(
     created: list["Created"], session: "Session", store: str, output: TextOrJson, *, follow: bool
 ) -> None:
-    """With JSON, stdout has nothing else, and it comes last so as to hold each status."""
-    from jobtape.workloads.follow.report import follow as follow_them
+    """Print the results, and with `follow` stream the logs until the runs end.
+
+    With JSON output, the logs go to stderr. The JSON is printed last, so that it has each status.
+    """
+    from jobtape.workloads.follow.report import follow as follow_workloads
     from jobtape.workloads.session import tell
     from jobtape_archive.common.printable import one_line
     from jobtape_reader.query.spec import as_json
@@ -42,7 +56,7 @@ def print_and_follow(
         code, has_ended = 1, False
         try:
             with stdout() as stream:
-                results = follow_them(
+                results = follow_workloads(
                     created, session, store, sys.stderr.buffer if is_json else stream
                 )
                 has_ended = True

@@ -11,7 +11,7 @@ def command(
     namespace: options.RunNamespaceOption = None,
     output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
-    """Show what a run used of CPU, memory, disks and GPUs, against its limits.
+    """Show how much CPU, memory, disk and GPU a run used, compared with its limits.
 
     Example: jobtape top ml/train --store s3://runs
     """
@@ -34,7 +34,9 @@ def command(
         damaged = [*damaged, *(error for each in samples for error in each.damaged)]
     notes = [message for pod in pods for message in missing_sources(pod)]
     if not (notes or any(map(totals_of, pods))):
-        notes = ["This run has no samples. It was too short, or --monitor-resources was off."]
+        notes = [
+            "This run has no samples. Either it was too short, or --monitor-resources was off."
+        ]
     for note in dict.fromkeys(notes):
         logging.getLogger(__name__).info("%s", one_line(note))
     raise_if_damaged(damaged)

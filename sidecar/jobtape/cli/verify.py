@@ -14,12 +14,19 @@ def command(
     allow_seams: Annotated[
         bool,
         typer.Option(
-            "--allow-seams", help="Accept logs that are only unproved, as after a rotation."
+            "--allow-seams",
+            help=(
+                "Also accept `unproved` logs: those in which no lines are known to be missing, but "
+                "a loss cannot be ruled out, as after a log rotation."
+            ),
         ),
     ] = False,
     output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
-    """Exit 0 only if every log is complete and every checksum holds; else list what is missing.
+    """Check that a run's logs are complete and that all its checksums match.
+
+    The exit code is 0 if so. Otherwise the command lists what is missing or damaged, and exits with
+    1.
 
     Example: jobtape verify ml/train --store s3://runs
     """
@@ -40,7 +47,7 @@ def command(
             show(one_line(f"{where}: {finding.message}"))
         complete = sum(log.state == "complete" for log in result.logs)
         verdict = "is whole" if not result.findings else "has no known loss"
-        verdict = verdict if passes else "is not proved whole"
+        verdict = verdict if passes else "did not pass verification"
         counts = f"{complete} of {len(result.logs)} logs are complete"
         show(one_line(f"{record.full_name} {verdict}: {counts}."))
     raise typer.Exit(0 if passes else 1)

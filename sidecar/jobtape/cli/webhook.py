@@ -18,17 +18,30 @@ def command(
     certificates: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder with tls.crt and tls.key.")
     ] = Path("/var/run/jobtape/tls"),
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Default: every interface.")] = "",
-    port: Annotated[int, typer.Option("--port", metavar="PORT", min=1, max=65535)] = 8443,
+    host: Annotated[
+        str,
+        typer.Option(metavar="ADDRESS", help="The address to listen on. Default: every interface."),
+    ] = "",
+    port: Annotated[
+        int, typer.Option("--port", metavar="PORT", min=1, max=65535, help="The port to listen on.")
+    ] = 8443,
     with_rights: Annotated[
         str | None,
-        typer.Option(metavar="LIST", help="The namespaces with rights. Others get a warning."),
+        typer.Option(
+            metavar="LIST",
+            help=(
+                "The namespaces in which sidecars have RBAC permissions, separated by commas. A "
+                "workload in any other namespace gets a warning."
+            ),
+        ),
     ] = None,
     config_file: options.ConfigOption = None,
     kubeconfig: options.KubeconfigOption = None,
     context: options.ContextOption = None,
 ) -> None:
-    """Serve the admission webhook, at /mutate. The chart runs this; it takes `inject`'s flags.
+    """Serve the admission webhook at /mutate.
+
+    The Helm chart runs this command. It accepts the same flags as `inject`.
 
     Example: jobtape webhook --image IMAGE --store s3://runs --certificates ./tls
     """

@@ -10,9 +10,9 @@ def command(
     rules: options.RulesOption = None,
     output: options.FormatOption = options.TextOrJson.text,
 ) -> None:
-    """Say why a run died: what was wrong, the line that shows it, and a remedy.
+    """Explain why a run failed: the cause, the log line that shows it, and a remedy.
 
-    It exits 0 whatever the cause.
+    The exit code is 0 whatever the cause.
 
     Example: jobtape why ml/train --store s3://runs
     """

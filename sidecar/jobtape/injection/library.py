@@ -37,13 +37,14 @@ def sidecar_container(config: SidecarConfig, container_id: str | None = None) ->
     check_together(config)
     if config.store.startswith("pvc://"):
         raise UsageError(
-            "A container alone cannot bring a volume. Use inject(), or mount the claim yourself "
-            "and give its folder as the store."
+            "A pvc:// store needs a volume, which sidecar_container() cannot add. Use inject(), or "
+            "mount the claim yourself and give its folder as the store."
         )
     if config.store_ca:
         raise UsageError(
-            "A container alone cannot bring a volume. Use inject(), or mount the authority's "
-            "certificate yourself and name it in store_env, as SSL_CERT_FILE and AWS_CA_BUNDLE."
+            "store_ca needs a volume, which sidecar_container() cannot add. Use inject(), or mount "
+            "the CA certificate yourself and set SSL_CERT_FILE and AWS_CA_BUNDLE to its path in "
+            "store_env."
         )
     config = replace(in_effect(config), container=container_id or config.container)
     container = containers.sidecar(config, native=config.sidecar != "classic")
@@ -76,7 +77,9 @@ def as_plain(manifest: Any) -> Any:
 def _plain(value: Any, depth: int) -> Any:
     """Return what a client would send for this value."""
     if depth > MAX_DEPTH:
-        raise UsageError(f"The manifest holds itself, or is nested over {MAX_DEPTH} levels deep.")
+        raise UsageError(
+            f"The manifest contains itself, or is nested over {MAX_DEPTH} levels deep."
+        )
     if names := getattr(value, "attribute_map", None):
         fields = {key: getattr(value, name) for name, key in names.items()}
         value = {key: inner for key, inner in fields.items() if inner is not None}

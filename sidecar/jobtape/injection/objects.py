@@ -64,8 +64,9 @@ def inject_object(
     if grant.has_unknown_account:
         notices.add(
             describe(each),
-            "the operator makes up an account for one of its pods, so that pod's sidecar has no "
-            "rights. Name an existing account there, or give --service-account.",
+            "the operator generates a service account for one of its pods, so that pod's sidecar "
+            "gets no permissions. Name an existing account in the pod template, or give "
+            "--service-account.",
         )
     return injected, grant
 
@@ -87,10 +88,10 @@ def is_our_rbac(each: Json) -> bool:
 def _check_object(value: Any, path: Path) -> None:
     for key in ("apiVersion", "kind"):
         if not isinstance(dig(value, key), str):
-            remedy = "Each document, and each item of a List, must be one."
+            remedy = "Each document, and each item of a List, must have apiVersion and kind."
             if dig(value, "api_version"):
                 remedy = "Give the client's model itself, not its to_dict()."
-            raise ManifestError(path, f"this is no Kubernetes object: it has no {key}. {remedy}")
+            raise ManifestError(path, f"this is not a Kubernetes object: it has no {key}. {remedy}")
 
 
 def _holds_containers(value: Any) -> bool:
@@ -150,4 +151,8 @@ def _tell_of_the_role(workload: Json, grant: Grant, notices: Notices) -> None:
             "shares that account, as does any other pod that uses it.",
         )
         if not dig(workload, "metadata", "name"):
-            notices.add(subject, "`kubectl create` makes the Role once; after that, use --no-rbac.")
+            notices.add(
+                subject,
+                "the Role's name is fixed, so `kubectl create` can create it only once. Use "
+                "--no-rbac for later submissions.",
+            )

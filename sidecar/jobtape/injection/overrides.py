@@ -40,7 +40,9 @@ def from_annotations(owner: Json, path: Path) -> dict[str, Any]:
         if str(key).startswith(_PREFIX):
             name, checked = _read(key.removeprefix(_PREFIX), value, place, _PREFIX, all_text=True)
             if not isinstance(value, str | None):
-                raise ManifestError(place, "Kubernetes takes only text here. Put it in quotes.")
+                raise ManifestError(
+                    place, "an annotation's value must be a string. Put it in quotes."
+                )
             found[name] = checked
         elif (near := _WRONG_PREFIX.fullmatch(str(key))) and near[1].replace("-", "_") in SETTINGS:
             raise ManifestError(place, f"did you mean {_PREFIX}{near[1]}?")

@@ -117,7 +117,11 @@ def _as_yaml(document: InputDocument, value: Json, notices: Notices) -> str:
         text = edit(document.text, document.tree, value)
         if _parses_to(text, value):
             return text
-        notices.add(document.place(()), "this document was written anew, and lost its comments.")
+        notices.add(
+            document.place(()),
+            "this document could not be edited in place, so it was rewritten and lost its "
+            "comments.",
+        )
     return write.block(value, 0) + "\n"
 
 

@@ -87,7 +87,7 @@ def _templates(
     if kind.instead and not found:
         notices.not_injected(describe(workload), kind.instead)
     elif kind.instead and dig(workload, "spec", "clusterSelector"):
-        notices.add(describe(workload), f"only its submitter is injected. {kind.instead}")
+        notices.add(describe(workload), f"only its submitter pod is injected. {kind.instead}")
     elif not found:
         raise ManifestError(
             path,
@@ -111,7 +111,10 @@ def _complete_template(role: Template, made: Json) -> None:
 def _obstacle(template: Template, kind: WorkloadKind, config: SidecarConfig) -> str | None:
     spec = template.spec
     if config.files_only and (config.sidecar == "classic" or kind.native_from is None):
-        return "A classic sidecar needs rights in order to see the job end. Leave out --files-only."
+        return (
+            "--files-only needs a native sidecar, because a classic one cannot see the job end "
+            "without permissions. Leave out --files-only."
+        )
     if "windows" in (dig(spec, "os", "name"), dig(spec, "nodeSelector", "kubernetes.io/os")):
         return "The sidecar runs on Linux only. Record these pods with `jobtape collect`."
     if any(str(owner.get("sparkVersion")).startswith("2.") for _, owner in template.trail):

@@ -32,11 +32,17 @@ async def check_store(store: Store, namespace: str) -> AsyncIterator[CheckResult
 
     async def list_() -> None:
         if key not in (entry.key for entry in await store.walk(folder)):
-            raise StoreError("It does not list what was just written. Use a consistent store.")
+            raise StoreError(
+                "The store does not list the object that was just written. Use a strongly "
+                "consistent store."
+            )
 
     async def read() -> None:
         if await store.get(key) != _PROBE:
-            raise StoreError("It gave back other bytes than were written. Is a proxy in between?")
+            raise StoreError(
+                "The store returned different bytes from those written. Check for a proxy or cache "
+                "in front of it."
+            )
 
     async def delete() -> None:
         await store.delete(key)

@@ -46,7 +46,11 @@ class Packer:
                 await self._pack(summary)
         except DeniedError as error:
             self._is_refused = True  # with no right to delete, each pack would only be a copy
-            log.warning("%s/%s: Nothing more is packed. %s", *self._name, error)
+            log.warning(
+                "%s/%s: Logs and samples will no longer be merged into hourly packs. %s",
+                *self._name,
+                error,
+            )
         except StoreError:
             pass  # the next flush reports it, and the next hour makes up for it
 

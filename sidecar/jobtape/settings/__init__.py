@@ -1,6 +1,6 @@
-"""Every setting, declared once: for its flag, its annotation, the config file and the library.
+"""Declares each setting once, for its flag, its annotation, the config file and the library.
 
-The sidecar imports this at its start, so it loads no third-party library.
+The sidecar imports this module at start-up, so it must load no third-party library.
 """
 
 import math
@@ -16,7 +16,7 @@ from jobtape_archive.model.trainers import TRAINERS
 DEFAULT_STORE = "./.jobtape"
 VARIABLES = {"store": "JOBTAPE_STORE", "image": "JOBTAPE_IMAGE"}
 RESOURCES_VARIABLE = "JOBTAPE_MONITOR_RESOURCES"
-"""Turns that monitor on in an injected sidecar, whose pinned image may not know the flag."""
+"""Used instead of --monitor-resources in a sidecar, as an older image would reject the flag."""
 
 Scope = Literal["inject", "sidecar", "restore", "run"]
 """The commands that take settings."""
@@ -43,7 +43,10 @@ class Setting(NamedTuple):
         )
 
     def check(self, value: Any, called: str) -> Any:
-        """Return a value's checked form. An empty one unsets a setting that can be unset."""
+        """Parse and validate a value. `called` is how the error names the setting.
+
+        An empty value resets an optional setting to its default.
+        """
         if self.default in (None, ()) and value in (None, ""):
             return self.default
         try:
@@ -74,7 +77,7 @@ _RECORDERS = ("inject", "sidecar", "run")
 _INJECT = ("inject",)
 _TEXTS = values.several(values.text)
 _WORD = values.matching(r"\S+", "one word")
-_FILE_NAME = values.matching(r"[^/\0\r\n]+", "a file's name, with no folder")
+_FILE_NAME = values.matching(r"[^/\0\r\n]+", "a file name, with no folder")
 _NAME = values.matching(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", "a lower-case Kubernetes name")
 _VARIABLE = values.matching(r"[A-Za-z_]\w*=[^\0\r\n]*", "NAME=VALUE")
 _LABEL = values.matching(
@@ -89,42 +92,55 @@ class SidecarConfig:
     """What to record and where. Each field is the flag of the same name; lists become tuples."""
 
     store: str = _setting(DEFAULT_STORE, values.store, "URL", _ALL,
-        "The archive: a folder or an fsspec URL, which may hold {namespace}.")
+        "Where runs are stored: a folder, or a URL such as s3://runs. {namespace} in it stands for "
+        "each run's namespace.")
     image: str = _setting(_default_image, _WORD, "IMAGE", _INJECT,
-        "The jobtape image that the pods run.")
+        "The jobtape container image that the sidecar runs.")
     container: str | None = _setting(None, _NAME, "NAME", _SIDECAR,
-        "The job's main container. Default: the one that its operator takes, else the first.")
+        "The job's main container. Default: the container that the job's operator treats as the "
+        "main one, or else the first.")
     run: str | None = _setting(None, _LABEL, "NAME", _INJECT,
-        "The run's name in the archive. Default: the job's.")
+        "The name to record the run under. Default: the job's name.")
 
     outputs: Sequence[str] = _setting((), _TEXTS, "PATH", _ALL,
-        "A folder whose files are stored. Repeatable.")
+        "A folder in which the job writes files that should be uploaded to the store. Repeatable.")
     outputs_shared: bool = _setting(False, values.switch, "", _ALL,
-        "The outputs are one volume under all replicas, so only the first one uploads.")
+        "All replicas mount the same volume for their outputs, so let only the first replica "
+        "upload them.")
     exclude: Sequence[str] = _setting((), _TEXTS, "GLOB", _ALL,
-        "Outputs to leave out. Repeatable.")
+        "Do not upload output files that match this pattern. Repeatable.")
     trainer: str | None = _setting(None, values.one_of(*sorted(TRAINERS)), "NAME", _ALL,
-        f"Sets the checkpoint flags for {', '.join(sorted(TRAINERS))}. Those that you give win.")
+        f"The library that saves the job's checkpoints: {', '.join(sorted(TRAINERS))}. This sets "
+        "the other checkpoint flags, except those that you give yourself.")
     checkpoints: Sequence[str] = _setting((), _TEXTS, "GLOB", _ALL,
-        "Folders or files among the outputs that are stored as whole sets. Repeatable.")
+        "Output folders or files that match this pattern are checkpoints. A checkpoint is stored "
+        "completely or not at all. Repeatable.")
     checkpoint_contains: Sequence[str] = _setting((), _TEXTS, "GLOB", _ALL,
-        "A folder that holds such a file is a checkpoint, whatever its name. Repeatable.")
+        "Any folder that contains a file matching this pattern is a checkpoint, whatever the "
+        "folder's name. Repeatable.")
     checkpoint_marker: str | None = _setting(None, values.text, "NAME", _ALL,
-        "The file that a checkpoint holds once it is finished. Default: guess by its settling.")
+        "The file that the job writes last in each checkpoint, which shows that it is finished. "
+        "Default: guess that a checkpoint is finished when it stops changing.")
     checkpoint_pointer: str | None = _setting(None, _FILE_NAME, "NAME", _ALL,
-        "The file beside the checkpoints that names the last finished one.")
+        "The file, next to the checkpoints, in which the job writes the name of the last finished "
+        "checkpoint.")
     checkpoint_incomplete: str | None = _setting(None, _FILE_NAME, "NAME", _ALL,
-        "The file that a checkpoint holds only while it is being saved.")
+        "A file that exists in a checkpoint only while the job is still saving it.")
     checkpoint_writers: str | None = _setting(None, _LABEL, "all|each|REPLICA", _ALL,
-        "Who writes a checkpoint; each is all, with a marker from each. Default: the first alone.")
+        "Which replicas write a checkpoint: `all` if every replica saves a shard, `each` if every "
+        "replica also writes its own marker, or one replica's name. Default: only the first "
+        "replica, unless --trainer implies `all`.")
     keep_checkpoints: int | None = _setting(None, values.whole_number(1), "N", _ALL,
-        "Delete stored checkpoints but for the newest N. Default: keep all.")
+        "Keep only the newest N checkpoints in the store. Default: keep all.")
     restore: bool = _setting(False, values.switch, "", _ALL,
-        "Put the newest whole checkpoint in place before the job starts.")
+        "Before the job starts, download its newest whole checkpoint into the outputs folder, so "
+        "that a retry can resume.")
     restore_from: str | None = _setting(None, _WORD, "RUN", _ALL,
-        "Restore from this run or attempt.")
+        "Like --restore, but use this run's checkpoint while the job has none of its own. RUN@1 "
+        "names one attempt.")
     replicas: Sequence[str] = _setting((), values.replica_names, "NAMES", _POD,
-        "Every replica, the first one first: master-0,worker-0..63. inject works them out.")
+        "The names of all replicas, starting with the one that runs rank 0, as in "
+        "master-0,worker-0..63. Default: `inject` reads them from the manifest.")
 
     monitor_logs: bool = _setting(True, values.switch, "", _SIDECAR,
         "Record the containers' logs.")
@@ -133,50 +149,69 @@ class SidecarConfig:
     monitor_resources: bool = _setting(True, values.switch, "", _RECORDERS,
         "Record the use of CPU, memory, disks and GPUs.")
     stall_after: float | str = _setting("auto", values.auto_off_or_seconds, "TIME", _RECORDERS,
-        "How long the run may make no progress: a time, auto to go by its own rhythm, or off.")
+        "Report a stall when the run makes no progress for this long: a time such as 10m, `auto` "
+        "to learn the limit from the run's usual pauses, or `off`.")
     inspect: bool = _setting(False, values.switch, "", _RECORDERS,
-        "Look into the job's processes, for exact usage and for Python stacks at a stall.")
+        "Let the recorder inspect the job's processes, to measure resource use exactly and to take "
+        "Python stack traces when the run stalls.")
     log_source: str = _setting("api", values.one_of("api", "poll", "files"), "SOURCE", _SIDECAR,
-        "api follows the log API, and poll asks it now and then. sidecar also takes files.")
+        "How to read logs: `api` streams them from the API server, and `poll` requests them at "
+        "intervals. `jobtape sidecar` also accepts `files`, which reads the node's log files.")
     log_dir: str = _setting("/var/log/pods", values.text, "DIR", ("sidecar",),
-        "The node's log folder, for --log-source files.")
+        "The node's folder of pod logs, for --log-source files.")
     sleep_interval: float = _setting(2.0, values.seconds, "TIME", _SIDECAR,
-        "The time between status checks, and between polls.")
+        "The time between checks of the pod's status, and between log requests with --log-source "
+        "poll.")
     sync_interval: float = _setting(10.0, values.seconds_or_never, "TIME", _RECORDERS,
-        "The time between writes to the store: 30, 5m. -1 stores the outputs only at the end.")
+        "The time between writes to the store, such as 30 (seconds) or 5m. With -1, the outputs "
+        "are uploaded only when the job ends.")
     max_retries: int = _setting(3, values.whole_number(0), "N", _POD,
-        "The bound on the tries of one request. A failed pass is tried again at the next.")
+        "How many times to try one request. If every try fails, the work is tried again at the "
+        "next sync.")
 
     sidecar: str = _setting("auto", values.one_of("auto", "native", "classic"), "FORM", _INJECT,
-        "native needs Kubernetes 1.29; classic works anywhere; auto goes by the kind.")
+        "How the sidecar is added: `native` is an init container and needs Kubernetes 1.29, "
+        "`classic` is an ordinary container and works on any version, and `auto` uses native "
+        "unless the workload's kind does not support it.")
     store_secret: str | None = _setting(None, _NAME, "NAME", _INJECT,
-        "A Secret whose keys become the sidecar's environment: the store's credentials.")
+        "A Secret with the store's credentials. Its keys become environment variables of the "
+        "sidecar.")
     service_account: str | None = _setting(None, _NAME, "NAME", _INJECT,
-        "Run the pods under this existing service account. Default: keep theirs.")
+        "Run the pods under this existing service account. Default: the account that the manifest "
+        "names.")
     rbac: bool = _setting(True, values.switch, "", _INJECT,
-        "Add a Role and a RoleBinding with the rights that the sidecar needs.")
+        "Add a Role and a RoleBinding with the permissions that the sidecar needs.")
     grant_metrics: bool = _setting(False, values.switch, "", _INJECT,
-        "Add to that Role the right to read metrics.k8s.io. Whoever applies it must have it.")
+        "Also let the sidecar read metrics.k8s.io, for CPU and memory use. Whoever applies the "
+        "manifest must have that permission too.")
     ptrace: bool = _setting(False, values.switch, "", _INJECT,
-        "For --inspect on nodes that restrict ptrace: run the sidecar as root with SYS_PTRACE.")
+        "Run the sidecar as root with SYS_PTRACE. --inspect needs this to take stack traces on "
+        "nodes that restrict ptrace.")
     resources: Mapping[str, Any] | str | None = _setting(None, values.resources, "LIST", _INJECT,
-        "The sidecar's CPU and memory: memory=512Mi, or requests.cpu=100m,limits.memory=1Gi.")
+        "The sidecar's CPU and memory. memory=512Mi sets both request and limit; "
+        "requests.cpu=100m,limits.memory=1Gi sets them separately.")
     image_pull_secret: Sequence[str] = _setting((), values.several(_NAME), "NAME", _INJECT,
         "A Secret for pulling the jobtape image. Repeatable.")
     run_as_user: int | None = _setting(None, values.whole_number(0), "UID", _INJECT,
-        "The sidecar's user, for a job whose user only its image names. Default: the job's.")
+        "The user ID that the sidecar runs as. Give this if the job's user is set only in its "
+        "image. Default: the job's runAsUser.")
     skip: bool = _setting(False, values.switch, "", _INJECT,
-        'Add no sidecar, except where the annotation jobtape/skip is "false".')
+        'Add a sidecar only to workloads that have the annotation jobtape/skip: "false".')
     files_only: bool = _setting(False, values.switch, "", _POD,
-        "Store only the outputs, with no rights in the cluster. For use beside a collector.")
+        "Upload only the output files, which needs no Kubernetes permissions. Use this when a "
+        "collector records everything else.")
     grace_period: int | None = _setting(None, values.whole_seconds, "TIME", _INJECT,
-        "The pods' time to save and upload once deleted. Default: theirs, or 300 s with --outputs.")
+        "The pods' termination grace period: how long a deleted pod has to save and upload. "
+        "Default: the manifest's, or 300 s with --outputs if it sets none.")
     store_env: Sequence[str] = _setting((), values.several(_VARIABLE), "NAME=VALUE", _INJECT,
-        "A variable for the sidecar that is no secret, such as the store's address. Repeatable.")
+        "An environment variable for the sidecar, such as the store's endpoint. Put secrets in "
+        "--store-secret instead. Repeatable.")
     store_ca: str | None = _setting(None, _NAME, "NAME", _INJECT,
-        "A ConfigMap whose key ca.crt has the authority that signed the store's certificate.")
+        "A ConfigMap whose key ca.crt holds the CA certificate that signed the store's TLS "
+        "certificate.")
     openshift: bool = _setting(False, values.switch, "", _INJECT,
-        "Leave the sidecar's user and seccomp profile to OpenShift, and add no capability.")
+        "Let OpenShift choose the sidecar's user and seccomp profile, and add no Linux "
+        "capabilities.")
     # fmt: on
 
     def __new__(cls, **given: Any) -> Self:
@@ -195,7 +230,7 @@ SETTINGS = {
 }
 
 FINDS_CHECKPOINTS = ("checkpoints", "trainer", "checkpoint_contains")
-"""Any one of these turns checkpoints on."""
+"""Giving any one of these settings turns checkpoints on."""
 
 NEEDS = {
     "outputs": ("outputs_shared", "exclude", *FINDS_CHECKPOINTS, "restore", "restore_from"),
@@ -205,7 +240,7 @@ NEEDS = {
         *("checkpoint_writers", "keep_checkpoints"),
     ),
 }
-"""Settings that do nothing without another."""
+"""Maps a setting to the settings that do nothing without it."""
 
 
 def settings_of(scope: Scope) -> list[Setting]:
@@ -213,7 +248,7 @@ def settings_of(scope: Scope) -> list[Setting]:
 
 
 def default_in(scope: Scope, setting: Setting) -> Any:
-    """Return a command's default. `jobtape sidecar` runs a monitor only if its flag is given."""
+    """Return a setting's default in one command. In `sidecar`, monitors are off by default."""
     if scope == "sidecar" and setting.name.startswith("monitor_"):
         return False
     return None if setting.default is MISSING else setting.default
@@ -231,7 +266,7 @@ def stall_limit(value: Any, called: str = "--stall-after") -> float | None:
 
 
 def in_effect(config: SidecarConfig) -> SidecarConfig:
-    """Return the settings without those that --files-only overrules."""
+    """Return the settings with --files-only applied, which turns off monitors and RBAC."""
     if not config.files_only:
         return config
     return replace(
@@ -247,7 +282,7 @@ def check_together(config: SidecarConfig) -> None:
     """Raise UsageError for a setting that does nothing without another."""
     for needed, dependents in NEEDS.items():
         is_on = has_checkpoints(config) if needed == "checkpoints" else getattr(config, needed)
-        remedy = "Add it, or --trainer." if needed == "checkpoints" else "Add it."
+        remedy = "Add it, or add --trainer." if needed == "checkpoints" else "Add it."
         for name in dependents:
             if getattr(config, name) and not is_on:
                 flag = SETTINGS[name].key

@@ -1,4 +1,4 @@
-"""Combines --trainer with the checkpoint flags, which win over it."""
+"""Combines the layout of --trainer with the checkpoint flags, which override it."""
 
 from jobtape.settings import SidecarConfig
 from jobtape_archive.model.trainers import TRAINERS, Layout
@@ -11,7 +11,7 @@ def layout_of(config: SidecarConfig) -> Layout:
         names, contains = config.checkpoints, config.checkpoint_contains
         layout = layout._replace(names=names, contains=contains, preferred=())
     markers = [config.checkpoint_marker] if config.checkpoint_marker else layout.markers
-    # Transformers' save on SIGTERM is known by its own file, even where the flags leave it out.
+    # Transformers marks an unfinished save on SIGTERM with a file. Look for it without a flag too.
     transformers = TRAINERS["huggingface"].layout
     implied = transformers.incomplete if markers in ((), transformers.markers) else None
     return layout._replace(

@@ -1,6 +1,6 @@
-"""Turns a setting's value, as text or as a Python value, into its one checked form.
+"""Parses and validates the value of a setting, which may be text or a Python value.
 
-Each parser raises ValueError with what it expected; the caller adds which setting it was.
+Each parser raises ValueError with what it expected. The caller adds the setting's name.
 """
 
 import json
@@ -85,7 +85,7 @@ def seconds_or_never(value: Any) -> float:
     except UsageError:
         raise
     except ValueError as error:
-        raise ValueError(f"{error}, or -1 for only at the end") from None
+        raise ValueError(f"{error}, or -1 to upload the outputs only at the end") from None
 
 
 def auto_off_or_seconds(value: Any) -> str | float:
@@ -115,7 +115,7 @@ def replica_names(value: Any) -> tuple[str, ...]:
         if span := re.fullmatch(r"([\w.-]+)-(\d{1,9})\.\.(\d{1,9})", name, re.ASCII):
             indexes = range(int(span[2]), int(span[3]) + 1)
             if not 0 < len(indexes) <= MAX_REPLICAS - len(names):
-                raise ValueError(f"rising ranges of at most {MAX_REPLICAS:,} replicas in all")
+                raise ValueError(f"ascending ranges of at most {MAX_REPLICAS:,} replicas in all")
             names += (f"{span[1]}-{index}" for index in indexes)
         elif re.fullmatch(r"[\w.-]+", name, re.ASCII) and ".." not in name:
             names.append(name)

@@ -44,8 +44,9 @@ def submit(
         for each in planned if to_follow and not apply else ():
             if each.is_workload and each.has_a_namesake:
                 raise JobtapeError(
-                    f"{each} exists, and was made from another manifest or other settings, so its "
-                    "log would not be this one's. `jobtape stop` it first, or choose another name."
+                    f"{each} already exists, and was made from another manifest or other settings, "
+                    "so -f would follow a different job. Stop it with `jobtape stop` first, or "
+                    "choose another name."
                 )
         if tries_metrics:
             await add_metrics(cluster, planned)
@@ -65,7 +66,10 @@ def rerun(run: RunRecord, wanted: Rerun, session: Session, *, check: bool = True
         *services, workload = planned
         await look_first(cluster, planned, check=check)
         if workload.present:
-            raise UsageError(f"{workload} exists. Give --name another, or `jobtape stop` it first.")
+            raise UsageError(
+                f"{workload} already exists. Choose another --name, or stop it with `jobtape stop` "
+                "first."
+            )
         await add_metrics(cluster, planned)
         [created] = await create(cluster, [workload])
         await create(cluster, [_owned_by(created.workload, each) for each in services])

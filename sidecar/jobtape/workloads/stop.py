@@ -70,7 +70,7 @@ def stop(
                 warn(f"Not all the outputs of {pod.info.name} were stored. See `jobtape verify`.")
     for other in wait(load_attempts(run.store, run.namespace, run.name, brief=True)):
         if other.attempt != run.attempt and other.recording and other.status not in ENDED:
-            warn(f"{other.full_name} is another workload of this run, and goes on.")
+            warn(f"{other.full_name} is another attempt of this run, and is still running.")
     checkpoint = last_checkpoint(closed)
     return Stopped(
         namespace=run.namespace,
@@ -109,7 +109,7 @@ class _Stopping:
                 [(pod, period) for pod, period in periods if period is not None],
             )
         except ForbiddenError:
-            warn("You may not delete pods, so they take their whole grace period.")
+            warn("You lack permission to delete pods, so the pods keep their own grace period.")
         for each in [found] if found else pods:
             await cluster.delete(Reference.to(each))
         if running:
@@ -155,7 +155,10 @@ class _Stopping:
         try:
             await in_parallel(lambda x: self._cluster.patch_metadata(Reference.to(x), mark), pods)
         except ForbiddenError:
-            warn("You may not patch pods, so the record will say only that they were deleted.")
+            warn(
+                "You lack permission to patch pods, so the record will say that they were deleted, "
+                "not that you stopped them."
+            )
 
     def _period(self, pod: Json, chosen: int | None) -> int | None:
         """Return the job's own period and the time to upload a save. None keeps the pod's."""
@@ -177,8 +180,8 @@ class _Stopping:
         with suppress(UnknownKindError):
             if self.workload and await self._cluster.find(self.workload._replace(uid="")):
                 warn(
-                    f"The cluster's {self.workload} is a newer one, and is left alone. If it has "
-                    "no record yet, only `kubectl delete` stops it."
+                    f"The cluster has a newer {self.workload}, which was left alone. If it has no "
+                    "record yet, stop it with `kubectl delete`."
                 )
 
 
@@ -196,10 +199,10 @@ def _stuck(held: list[Json], left: list[Json]) -> JobtapeError:
     if held:
         return JobtapeError(
             f"{Reference.to(held[0])} is held by the finalizers "
-            f"{', '.join(held[0]['metadata']['finalizers'])}. See to the operator that they belong "
-            "to, or run this again with --clear-finalizers."
+            f"{', '.join(held[0]['metadata']['finalizers'])}. Check the operator that owns them, "
+            "or run this again with --clear-finalizers."
         )
     return JobtapeError(
-        f"{Reference.to(left[0])} was to be deleted, but is still there. Look at it, and at its "
-        "node, with `kubectl describe`."
+        f"{Reference.to(left[0])} was deleted, but is still there. Inspect it and its node with "
+        "`kubectl describe`."
     )

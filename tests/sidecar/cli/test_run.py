@@ -69,7 +69,7 @@ def test_a_store_that_cannot_be_written_does_not_harm_the_command(record):
     result = jobtape(*run(record, script="echo hello"))
 
     assert result.stdout == b"hello\n"
-    assert b"The record of train is not whole." in result.stderr
+    assert b"The record of train is incomplete." in result.stderr
 
 
 def test_sigterm_ends_the_wait_for_a_store_and_the_exit_code_is_kept(record, tmp_path):

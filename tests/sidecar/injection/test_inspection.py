@@ -68,7 +68,7 @@ def test_an_inspecting_sidecar_has_what_the_job_has(jobs, settings, user, capabi
 def test_inject_says_what_inspecting_exposes_and_can_take_it_out_again():
     text, notices = inject_text(JOB, inspect=True)
 
-    assert ("no longer PID 1" in notices, "the store's keys" in notices) == (True, True)
+    assert ("no longer PID 1" in notices, "the store's credentials" in notices) == (True, True)
     assert "shareProcessNamespace" not in inject_text(text)[0]
 
 

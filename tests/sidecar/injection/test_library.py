@@ -33,7 +33,7 @@ def test_a_container_alone_needs_no_volume():
     assert container["restartPolicy"] == "Always"
     assert "volumeMounts" not in container
     assert "restartPolicy" not in sidecar_container(config(sidecar="classic"), "main")
-    with pytest.raises(UsageError, match="cannot bring a volume"):
+    with pytest.raises(UsageError, match="needs a volume"):
         sidecar_container(config(store="pvc://runs"), "main")
 
 

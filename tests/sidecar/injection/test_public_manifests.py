@@ -47,7 +47,7 @@ def test_each_pod_template_gets_one_sidecar_or_the_user_is_told_what_to_do(path)
     assert pod_specs(workloads)
     for spec in pod_specs(workloads):
         assert len(sidecars(spec)) == len(sidecars(spec, "jobtape-restore")) == 1
-    assert "written anew" not in notices
+    assert "lost its comments" not in notices
 
 
 @each_manifest

@@ -86,7 +86,7 @@ def test_anchors_and_merge_keys_give_what_kubectl_would_have_made_of_them(form):
     assert as_kubectl_reads(text) == [inject(clean, config(**chosen))]
     assert "# by name" in text
     assert "defaultMode: 0755, optional: yes" in text
-    assert "written anew" not in notices
+    assert "lost its comments" not in notices
     assert inject_text(text, **chosen)[0] == text
 
 
@@ -191,7 +191,7 @@ def test_json_in_gives_json_out():
         (JOB.replace("Trains", "Übt").encode("latin-1"), "job.yaml:1: .*Save it as UTF-8"),
         ('{"kind": "Job",\n "a" 1}', "job.yaml:2: .*not valid JSON"),
         ('// exported\n{\n"kind": "Job"}', "job.yaml:1: .*such comments"),
-        ("Error: chart not found\n", "job.yaml:1: this is no Kubernetes object"),
+        ("Error: chart not found\n", "job.yaml:1: this is not a Kubernetes object"),
         ("# nothing\n---\n", "no manifest in job.yaml"),
     ],
     ids=lambda value: value[-24:] if isinstance(value, str) else "bytes",

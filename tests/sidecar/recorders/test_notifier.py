@@ -101,7 +101,9 @@ async def test_without_the_store_a_failure_is_told_from_the_pods_state(
     answer = await diagnoser.diagnose(pods(exited(137, reason="OOMKilled")), at(12))
 
     assert (answer.cause, answer.category) == ("oom-killed", "out-of-memory")
-    assert caplog.messages == ["ml/train is told of without its logs. The store is down."]
+    assert caplog.messages == [
+        "ml/train is based on pod statuses only, as its logs could not be read. The store is down."
+    ]
 
 
 async def test_a_store_that_hangs_costs_no_message_at_the_end(diagnoser, monkeypatch):

@@ -125,7 +125,7 @@ async def test_a_store_that_refuses_deletes_gets_one_pack_and_no_more(
     await asyncio.sleep(61)
 
     assert len(record.paths("train/pods/*/logs/main/0/*/*.*/*")) == 1
-    assert caplog.text.count("Nothing more is packed") == 1
+    assert caplog.text.count("no longer be merged") == 1
     assert record.log("train").splitlines() == [f"step {n}" for n in range(180)]
 
 

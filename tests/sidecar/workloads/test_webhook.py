@@ -88,7 +88,7 @@ async def test_annotations_override_the_charts_settings_and_notices_become_warni
     assert {"--outputs=/out", "--trainer=lightning", "--sync-interval=5"} <= {
         *sidecars(stored)[0]["args"]
     }
-    assert "Set the period with jobtape/grace-period." in warnings
+    assert "Change the period with jobtape/grace-period." in warnings
 
 
 async def test_a_namespace_with_no_rights_is_warned_of():

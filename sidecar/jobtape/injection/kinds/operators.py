@@ -60,7 +60,9 @@ def mpi(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
 
 def leader_worker_set(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     if template.above(1).get("restartPolicy") not in ("None", "Default"):
-        pod.notices.append(_RESTARTS_COUNT.format("recreate its whole group"))
+        pod.notices.append(
+            _RESTARTS_COUNT.format("make the operator recreate the pod's whole group")
+        )
 
 
 def trainer(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
@@ -77,8 +79,8 @@ def ray(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
         pod.labels[KIND_LABEL] = "RayJob"
     if has_checkpoints(config) and "workerGroupSpecs" in template.path:
         pod.notices.append(
-            "workers' checkpoints count only if their pods have an index, which takes KubeRay 1.6, "
-            "or 1.5 with the feature gate RayMultiHostIndexing."
+            "the workers' checkpoints are used only if their pods have an index label. That needs "
+            "KubeRay 1.6, or 1.5 with the feature gate RayMultiHostIndexing."
         )
     if is_head and template.above(2).get("enableInTreeAutoscaling") and not pod.names_account:
         # The head gets an account named after the cluster, whose name only a RayCluster gives.
@@ -101,7 +103,8 @@ def volcano(template: Template, config: SidecarConfig, pod: EffectivePod) -> Non
             raise ManifestError(
                 (*path, "policies"),
                 "Volcano matches exitCode against the container whose name sorts first, which "
-                "would be a classic sidecar. Use --sidecar native, from Volcano 1.9.",
+                "would be a classic sidecar. Use --sidecar native, which needs Volcano 1.9 or "
+                "later.",
             )
 
 
@@ -118,7 +121,11 @@ def spark(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
     )
     if own := _spark_account(template.above(2), str(path[-1])):
         if config.service_account not in (None, own):
-            raise ManifestError(path, f"Spark runs this as {own}. Change the account here instead.")
+            raise ManifestError(
+                path,
+                f"Spark runs this pod under the service account {own}, so --service-account has no "
+                "effect. Change the account in the manifest instead.",
+            )
         pod.account = own
     elif not pod.names_account:
         pod.account = _spark_account(template.above(2), "driver") or "default"
@@ -136,4 +143,4 @@ def _merged(*contexts: Json | None) -> Json:
     }
 
 
-_RESTARTS_COUNT = "if the sidecar is killed, as at its memory limit, its restart can {}."
+_RESTARTS_COUNT = "if the sidecar is killed, for example at its memory limit, its restart can {}."

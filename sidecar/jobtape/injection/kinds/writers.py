@@ -49,8 +49,9 @@ class CheckpointWriters:
         if chosen in EVERY_REPLICA:
             if not self._are_listed:
                 raise template.error(
-                    f"--checkpoint-writers {chosen} needs the list of replicas, which here is not "
-                    "fixed or is too long. Name the writers, as in --replicas worker-0..7."
+                    f"--checkpoint-writers {chosen} needs the list of replicas, but this "
+                    "workload's replicas are not fixed or are too many. Name the writers, as in "
+                    "--replicas worker-0..7."
                 )
             names = [n for n in names if role_in(self.workload, n) < Role.LAUNCHER] or names
         elif self._are_too_many:
@@ -70,9 +71,9 @@ class CheckpointWriters:
         if not is_sharded(config) or config.replicas or self._are_listed:
             return []
         return [
-            f"{config.trainer} saves on every node, but the replicas here are not fixed, so only "
-            "the first one's files count. Name them all, as in --replicas worker-0..7, or use "
-            "--outputs-shared."
+            f"{config.trainer} saves on every node, but this workload's replicas are not fixed, so "
+            "checkpoints will hold only the first replica's files. Name all replicas, as in "
+            "--replicas worker-0..7, or use --outputs-shared."
         ]
 
     @property

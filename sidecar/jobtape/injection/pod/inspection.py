@@ -19,8 +19,8 @@ def share_processes(template: Template, pod: EffectivePod, changes: TemplateChan
         changes.set("spec.shareProcessNamespace", True)
     pod.notices.append(
         "with --inspect the containers share their processes. The job is no longer PID 1, and it "
-        "may signal the sidecar and read its environment, the store's keys included. At a stall, "
-        "the job's command lines, stacks and lines of source are stored."
+        "can signal the sidecar and read its environment, including the store's credentials. At a "
+        "stall, the job's command lines, stacks and source lines are stored."
     )
 
 
@@ -44,8 +44,8 @@ def for_inspection(context: Json, config: SidecarConfig, pod: EffectivePod) -> J
     if user or (user is None and job.get("runAsNonRoot")):
         if user is None or "runAsGroup" not in job:
             pod.notices.append(
-                "the sidecar can inspect only a job of its own user and group. Set runAsUser and "
-                "runAsGroup on the job's container."
+                "the sidecar can inspect the job only if both run as the same user and group. Set "
+                "runAsUser and runAsGroup on the job's container."
             )
         return context
     pod.notices.append("to inspect, the sidecar runs as root with the job's own capabilities.")

@@ -85,9 +85,9 @@ class Policy:
         room = min(self.most.get(name, unbounded), left_in_pod)
         if room < _LEAST[name]:
             raise UsageError(
-                f"A LimitRange leaves the sidecar {_spell(name, max(room, _ZERO))} of {name}, and "
-                f"it needs {_spell(name, _LEAST[name])}. Have its `max` raised, or record the job "
-                "with a collector."
+                f"A LimitRange leaves the sidecar {_spell(name, max(room, _ZERO))} of {name}, but "
+                f"it needs {_spell(name, _LEAST[name])}. Ask an administrator to raise the "
+                "LimitRange's `max`, or record the job with a collector."
             )
         return room
 

@@ -33,7 +33,9 @@ def size_sidecar(
     resources = rules.fit(resources, job_limits, config.resources)
     pod.notices += _notices(resources, is_policy_known=policy is not None)
     if resources and qos == "BestEffort":
-        pod.notices.append("with the sidecar's resources, the pods are BestEffort no longer.")
+        pod.notices.append(
+            "the sidecar's resources change the pods' QoS class, which was BestEffort."
+        )
     return resources
 
 
@@ -71,15 +73,19 @@ def _notices(resources: Json, *, is_policy_known: bool) -> list[str]:
 
     said = []
     if resources.get("requests"):
-        said.append(f"each pod asks for {listed('requests')} more.")
+        said.append(f"each pod requests {listed('requests')} more, for the sidecar.")
     if resources.get("limits"):
         said.append(f"the sidecar is limited to {listed('limits')}.")
     left_open = [f"{s}.{name}" for s in SIDES for name in NAMES if not dig(resources, s, name)]
     if left_open and not is_policy_known:
-        danger = f" Under {LEAST_MEMORY} it is killed." if "limits.memory" in left_open else ""
+        danger = (
+            f" A memory limit under {LEAST_MEMORY} gets the sidecar killed."
+            if "limits.memory" in left_open
+            else ""
+        )
         said.append(
-            f"the sidecar leaves {', '.join(left_open)} open, to the defaults of any LimitRange."
-            f"{danger} --resources sets them."
+            f"the sidecar does not set {', '.join(left_open)}, so the defaults of any LimitRange "
+            f"apply.{danger} Set them with --resources."
         )
     return said
 

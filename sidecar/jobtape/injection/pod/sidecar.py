@@ -33,8 +33,8 @@ def add_sidecar(
     add_cloud_identity(template, config, pod)
     if native and kind.native_from:
         pod.notices.append(
-            f"a native sidecar needs {kind.native_from} or later; with an older one the pods "
-            "never start, so use --sidecar classic."
+            f"a native sidecar needs {kind.native_from} or later. With an older version the pods "
+            "never start: use --sidecar classic there."
         )
 
     volumes = Volumes(template, main, pod.mounts)
@@ -69,7 +69,10 @@ def add_sidecar(
     extend(main, "volumeMounts", volumes.added_to_main)
     sidecar["env"].append(_change_the_pod(template, config, pod, volumes).as_variable())
     if restore:
-        pod.notices.append("the job waits for its checkpoint, and stops if the restore fails.")
+        pod.notices.append(
+            "the job starts only after its checkpoint is restored, and does not start if the "
+            "restore fails."
+        )
     return pod
 
 
@@ -81,8 +84,9 @@ def _insert_native(template: Template, sidecar: Json, volumes: Volumes, pod: Eff
     template.spec["initContainers"] = [*inits[:place], sidecar, *inits[place:]]
     if makers:
         pod.notices.append(
-            f"the sidecar starts after {inits[place - 1].get('name')}, which may make the subPath "
-            "that it mounts. Only a collector records a pod that fails before then."
+            f"the sidecar starts after {inits[place - 1].get('name')}, because that init container "
+            "may create a subPath that the sidecar mounts. If the pod fails earlier, only a "
+            "collector can record it."
         )
 
 
@@ -94,28 +98,34 @@ def _change_the_pod(
     changes.append("imagePullSecrets", [{"name": name} for name in config.image_pull_secret])
     for mount in volumes.added_to_main:
         pod.notices.append(
-            f"{mount['mountPath']} is now an emptyDir, which hides what the image has there."
+            f"{mount['mountPath']} is now an emptyDir, which hides any files that the image has at "
+            "that path."
         )
     if any("persistentVolumeClaim" in volume for volume in volumes.added):
-        pod.notices.append("the pods start only where the store's claim can be mounted.")
+        pod.notices.append(
+            "the pods start only where the store's PersistentVolumeClaim can be mounted."
+        )
     if config.grace_period is not None:
         changes.choose_grace_period(config.grace_period)
     elif config.outputs and not pod.has_grace_period:
         changes.set(GRACE_FIELD, GRACE_PERIOD)
         pod.notices.append(
-            f"the grace period is now {GRACE_PERIOD} s, for the last upload. Once deleted, a job "
-            "that ignores SIGTERM, as Python does as PID 1, holds its node that long. "
-            "Set the period with --grace-period."
+            f"the grace period is now {GRACE_PERIOD} s, to leave time for the last upload. A job "
+            "that ignores SIGTERM, as Python does as PID 1, keeps running that long after its pod "
+            "is deleted. Change the period with --grace-period."
         )
     if config.restore and not has_checkpoints(config):
         pod.notices.append(
-            "--restore will find nothing, as only --checkpoints or --trainer stores any."
+            "--restore will find nothing, because no checkpoints are stored. Add --checkpoints or "
+            "--trainer."
         )
     if config.inspect:
         share_processes(template, pod, changes)
     if config.service_account:
         changes.set("spec.serviceAccountName", config.service_account)
-        pod.notices.append(f"the pods run as {config.service_account}, which must exist.")
+        pod.notices.append(
+            f"the pods run as the service account {config.service_account}, which must exist."
+        )
     for key, value in (pod.labels | ({RUN_LABEL: config.run} if config.run else {})).items():
         changes.set(f"metadata.labels.{key}", value)
     return changes
@@ -124,8 +134,8 @@ def _change_the_pod(
 def _is_native(template: Template, kind: WorkloadKind, config: SidecarConfig) -> bool:
     if kind.native_from is None and config.sidecar == "native":
         raise template.error(
-            "this kind drops the field that makes a sidecar native, so its pods would never start. "
-            "Use --sidecar auto or classic."
+            "this kind's operator drops the field that makes a sidecar native, so its pods would "
+            "never start. Use --sidecar auto or classic."
         )
     return kind.native_from is not None and config.sidecar != "classic"
 
@@ -137,8 +147,8 @@ def _main_container(template: Template, kind: WorkloadKind, config: SidecarConfi
     names = {container.get("name", "") for container in template.containers}
     if taken := names & OWN_CONTAINERS:
         raise template.error(
-            f"the container name {min(taken)} is taken. Rename that container, or annotate the "
-            'workload with jobtape/skip: "true".'
+            f"the container name {min(taken)} is reserved for jobtape. Rename that container, or "
+            'annotate the workload with jobtape/skip: "true".'
         )
     by_name = {container["name"]: container for container in listed}
     if config.container and config.container not in by_name:
@@ -159,7 +169,8 @@ def _security(config: SidecarConfig, pod: EffectivePod) -> Json:
     is_unnamed = uses_files and config.run_as_user is None and "runAsUser" not in pod.security
     if is_unnamed and config.openshift:
         pod.notices.append(
-            "under `anyuid`, the sidecar reads files of mode 0600 only with --run-as-user."
+            "under OpenShift's `anyuid`, the sidecar can read files of mode 0600 only if you give "
+            "--run-as-user."
         )
     elif is_unnamed:
         pod.notices.append(

@@ -34,5 +34,6 @@ def add_cloud_identity(template: Template, config: SidecarConfig, pod: Effective
         config.store_secret or "@" in config.store or _AZURE_ACCOUNT in store_variables(config)
     ):
         pod.notices.append(
-            f"the sidecar lacks the storage account. Give --store-env {_AZURE_ACCOUNT}=NAME."
+            "the sidecar does not know the Azure storage account. Give --store-env "
+            f"{_AZURE_ACCOUNT}=NAME."
         )

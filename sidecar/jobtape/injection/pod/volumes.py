@@ -84,8 +84,8 @@ class Volumes:
             return self._add_claim(store)
         if re.match(r"\w*[A-Z]\w*://|(s3|gs|gcs|az|abfs)://(/|$)", store):
             raise UsageError(
-                "The store needs a lower-case scheme and then a bucket, as in s3://runs. "
-                "Check --store (or JOBTAPE_STORE), and any variable in it."
+                "The store's URL needs a lower-case scheme and then a bucket, as in s3://runs. "
+                "Check --store (or JOBTAPE_STORE), and any shell variable in its value."
             )
         if "://" in store and not store.startswith(("file://", "local://", "memory://")):
             return store
@@ -94,7 +94,8 @@ class Volumes:
         if mount is None or self._types(mount) & _SHORT_LIVED:
             raise UsageError(
                 f"The store {store} would vanish with the pod. Give --store (or JOBTAPE_STORE) a "
-                "bucket such as s3://runs, a claim as pvc://CLAIM, or a folder on a lasting volume."
+                "bucket such as s3://runs, a PersistentVolumeClaim as pvc://CLAIM, or a folder on "
+                "a persistent volume."
             )
         self._share(mount)
         self._read_only.discard(_folder(mount))
@@ -154,7 +155,10 @@ class Volumes:
         for index, volume in enumerate(self.template.spec.get("volumes") or []):
             if dig(volume, "persistentVolumeClaim", "claimName") == claim:
                 if volume["persistentVolumeClaim"].get("readOnly"):
-                    problem = "the store's claim is read-only here. Choose another claim."
+                    problem = (
+                        "this volume mounts the store's claim read-only. Choose another claim for "
+                        "the store."
+                    )
                     raise self.template.error(problem, "spec", "volumes", index)
                 name = volume.get("name")
                 break
@@ -175,7 +179,7 @@ class Volumes:
         if not folder.is_absolute() or ":" in path:
             raise self.template.error(
                 f"the outputs {path} must be an absolute path in the job's container, with no "
-                "colon. A relative one needs the container's workingDir."
+                "colon. A relative path works only if the container sets workingDir."
             )
         return PurePosixPath("/", *folder.parts[1:])
 

@@ -98,7 +98,10 @@ def _explain(file: str, line: int, text: str, error: YamlError) -> UsageError:
     elif space := re.search(r"(?m)(^ *|[:-])\xa0", text):
         position, problem = space.start(), "this line has a no-break space. Use a plain one."
     elif comment := re.search(r"(?m)^ *(//|/\*)", text[: position + 1]):
-        position, problem = comment.start(), "neither JSON nor YAML has such comments. Remove it."
+        position, problem = (
+            comment.start(),
+            "neither JSON nor YAML has such comments. Remove this comment.",
+        )
     elif its_line.startswith("```"):
         problem = "this is a Markdown fence, not YAML. Remove it."
     return UsageError(f"{_place(file, line, text, position)}: {problem}")

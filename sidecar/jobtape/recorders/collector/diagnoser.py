@@ -50,7 +50,13 @@ class Diagnoser:
         except Exception as error:  # the notification matters more than its detail
             name = f"{pods[0][0].namespace}/{pods[0][0].run}"
             is_expected = isinstance(error, JobtapeError)
-            log.warning("%s is told of without its logs. %s", name, error, exc_info=not is_expected)
+            log.warning(
+                "The notification for %s is based on pod statuses only, as its logs could not be "
+                "read. %s",
+                name,
+                error,
+                exc_info=not is_expected,
+            )
         return answer if answer and answer.category != "none" else verdict(pods, stall)
 
     async def _from_the_store(self, pods: Pods, since: datetime, stall: Stall | None) -> Why | None:

@@ -82,9 +82,11 @@ class Collector:
         finally:
             await stop(*self._tasks)
         if unstored:
-            log.error("The records of %d pods are not whole; see above.", unstored)
+            log.error("The records of %d pods are incomplete. See the messages above.", unstored)
         if once and not self._stopped and (unstored or self.refused):
-            raise JobtapeError("Not every pod was recorded. Mend what is named above.")
+            raise JobtapeError(
+                "Not every pod was recorded. Fix the problems reported above, and run this again."
+            )
 
     async def _work(self) -> None:
         count = len(self._selection.namespaces)
@@ -92,7 +94,7 @@ class Collector:
         if not self.listed:
             error = next(iter(self.refused.values()))
             is_wrong = isinstance(error, KubeError) and error.status == 400
-            raise UsageError(f"{error} Check -l.") if is_wrong else error
+            raise UsageError(f"{error} Check the selector given with -l.") if is_wrong else error
         for namespace, error in self.refused.items():
             log.warning("The pods of %s are not recorded. %s", namespace, error)
         log.info("Recording to %s.", self._shared.recording.store.url)
@@ -140,7 +142,11 @@ class Collector:
                 await self._watch_until_refused(namespace)
             except Exception as error:
                 if namespace in self.listed and namespace not in self.refused:
-                    log.warning("The pods of %s are out of sight. %s", namespace or "all", error)
+                    log.warning(
+                        "Pods can no longer be watched in %s. %s",
+                        namespace or "any namespace",
+                        error,
+                    )
                 self.refused[namespace] = error
                 self._changes.announce()
             if self._once:
@@ -176,7 +182,7 @@ class Collector:
                     self._remove(info, bool(dig(pod, "metadata", "deletionTimestamp")))
                 )
         except Exception:
-            log.exception("The pod with UID %s could not be taken in.", uid)
+            log.exception("An update of the pod with UID %s could not be processed.", uid)
 
     def _update(self, uid: str, pod: Json, is_old: bool) -> None:
         is_new = uid not in self._seen

@@ -59,7 +59,11 @@ class Metrics(registry.Collector):
             ("api_requests", "Requests to the API server.", self._kube.requests),
             ("store_writes", "Objects written to the store.", self._store.writes),
             ("notifications_sent", "Notifications delivered.", notifier.sent if notifier else 0),
-            ("notifications_dropped", "Those given up.", notifier.dropped if notifier else 0),
+            (
+                "notifications_dropped",
+                "Notifications that could not be delivered.",
+                notifier.dropped if notifier else 0,
+            ),
         ]:
             yield CounterMetricFamily(f"jobtape_{name}", meaning, value)
 

@@ -97,7 +97,7 @@ class Notifier:
             refused = isinstance(error, _RefusedError)
             cause = f"it answered {error}" if refused else type(error).__name__
             log.warning(
-                "%s was not told that %s/%s is %s: %s. Check --notify.",
+                "%s was not notified that %s/%s is %s: %s. Check the URL given with --notify.",
                 *(self._url.host, body["namespace"], body["run"], body["status"], cause),
             )
 

@@ -23,7 +23,7 @@ def parse_subscription(lists: list[str]) -> frozenset[str]:
     for word in words:
         if word not in _MEANINGS:
             raise UsageError(
-                f"--notify-on has {word!r:.40}. Did you mean {nearest(word, _MEANINGS)}? "
-                f"It takes {', '.join(sorted(_MEANINGS))}."
+                f"--notify-on does not accept {word!r:.40}. Did you mean "
+                f"{nearest(word, _MEANINGS)}? It takes {', '.join(sorted(_MEANINGS))}."
             )
     return frozenset().union(*(_MEANINGS[word] for word in words)) or STATUSES

@@ -119,7 +119,11 @@ class Sweep:
             logs_monitored=False,
         )
         await file.write(state, closed=True)
-        log.info("%s/%s has gone, and its record is closed.", pod.info.namespace, pod.info.name)
+        log.info(
+            "The pod %s/%s is no longer in the cluster, so its record was closed.",
+            pod.info.namespace,
+            pod.info.name,
+        )
         return state
 
     def _tell(self, pods: list[PodRecord], closed: dict[str, PodState]) -> None:

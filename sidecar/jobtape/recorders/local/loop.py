@@ -121,7 +121,7 @@ async def _run(
         process.start(command)
     except OSError as error:
         message = f"Cannot start {command[0]!r}: {error.strerror}."
-        log.error("%s Check its name, and that it may be executed.", message)
+        log.error("%s Check its name, and that it is executable.", message)
         state.notes = [Note(time=clock.now(), reason="StartError", message=message)]
         code = _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
     else:
@@ -158,7 +158,7 @@ async def _report(recorder: PodRecorder) -> None:
     outcome = await close_and_report(recorder, False, _HURRIED_SECONDS, cause)
     outputs = recorder.summary().outputs
     if not outcome.stored or (outputs and not outputs.complete):
-        log.warning("The record of %s is not whole.", recorder.info.run)
+        log.warning("The record of %s is incomplete.", recorder.info.run)
 
 
 def _should_give_up(process: LocalProcess, store: Store) -> bool:

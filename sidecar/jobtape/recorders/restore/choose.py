@@ -36,7 +36,9 @@ _CANNOT = "Cannot restore a checkpoint: {} To start without one, leave out --res
 
 class _ReplacedError(StoreError):
     def __init__(self) -> None:
-        super().__init__("Each checkpoint was deleted for a newer one before it was downloaded.")
+        super().__init__(
+            "Each checkpoint was replaced by a newer one before its download finished."
+        )
 
 
 async def restore(
@@ -55,7 +57,7 @@ async def restore(
         failures += 1
         is_outage = isinstance(error, UnreachableError) and config.max_retries > 1
         if is_outage and failures == 1:
-            log.warning("%s The restore is tried again for a few minutes.", error)
+            log.warning("%s The restore will be retried for a few minutes.", error)
         return is_outage or (isinstance(error, StoreError) and failures < config.max_retries)
 
     try:
@@ -63,8 +65,8 @@ async def restore(
         await backoff.retry(partial(_restore, config, store, pod), should_retry, tries)
     except StoreError as error:
         raise JobtapeError(
-            f"Cannot restore a checkpoint, so the job does not start from nothing. {error} "
-            "To start without one, leave out --restore."
+            f"Cannot restore a checkpoint, so the job is not started. {error} To start without "
+            "one, leave out --restore."
         ) from error
 
 
@@ -124,7 +126,7 @@ class _Search:
             if not checkpoint.whole and not any(c and c.order > checkpoint.order for c in placed)
         )
         if any(placed) and self.passed_over:
-            log.warning("Passed over what is not whole: %s.", _listed(self.passed_over))
+            log.warning("Skipped checkpoints that are not whole: %s.", _listed(self.passed_over))
         return any(placed)
 
     async def _restore_line(self, source: Source, line: list[Checkpoint]) -> Checkpoint | None:

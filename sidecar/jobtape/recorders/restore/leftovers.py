@@ -161,4 +161,4 @@ def set_aside(path: Path, reason: str) -> None:
     aside = path.with_name(f".replaced-{clock.timestamp_ns()}{TEMPORARY_SUFFIX}")
     with suppress(FileNotFoundError):
         path.rename(aside)
-        log.warning("%s %s, and is now %s.", one_line(str(path)), reason, aside.name)
+        log.warning("%s %s, so it was renamed to %s.", one_line(str(path)), reason, aside.name)

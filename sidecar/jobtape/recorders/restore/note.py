@@ -54,4 +54,4 @@ async def leave_note(store: Store, pod: PodInfo, note: Restored) -> None:
     except UnreachableError:
         raise  # retention needs the note, so it is worth waiting for
     except StoreError as error:
-        log.warning("The restore is not recorded. %s", error)
+        log.warning("The restore could not be noted in the run's record. %s", error)

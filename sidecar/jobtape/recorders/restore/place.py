@@ -107,7 +107,9 @@ class Placement:
         self._warn_of_broken_links()
         if (pointer := layout_of(self._config).pointer) and not self._pointers:
             log.warning(
-                "It was stored without the file `%s`, so the job must find it by its name.", pointer
+                "The checkpoint was stored without the pointer file `%s`, so the job must find it "
+                "by its name.",
+                pointer,
             )
         return True
 
@@ -182,8 +184,8 @@ class Placement:
         links = (path for path, entry in self._entries.items() if entry.link)
         if broken := [p for p in links if not self._in_place(p).exists()]:
             log.warning(
-                "These links lead out of the checkpoint, to what was not restored: %s. "
-                "Save a copy in place of each.",
+                "These symbolic links point outside the checkpoint, to files that were not "
+                "restored: %s. Have the job save copies instead of links.",
                 one_line(", ".join(sorted(broken)[:5])),
             )
 

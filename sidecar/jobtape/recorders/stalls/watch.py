@@ -205,7 +205,7 @@ class StallWatch:
             return
         stall, members = replace(stall, ended=ended, resumed=True), list(self.members.values())
         self.stall, self._last_end, self._next_survey = None, ended, 0
-        log.info("%s goes on, after %s.", self._name, _since(stall, ended))
+        log.info("%s is making progress again, after %s.", self._name, _since(stall, ended))
         for member in members:
             member.monitor.end_stall(ended)
         if self._listener and self._has_told and members:

@@ -111,7 +111,10 @@ class Follower:
                 if change in ("SYNCED", "DELETED") and not is_there:
                     self._status = self._status or "stopped"
                 if is_suspended(self._workload):
-                    self._say(f"{self._reference} is suspended, as by a queue, and waits.")
+                    self._say(
+                        f"{self._reference} is suspended, for example by a queue. Waiting for it "
+                        "to start."
+                    )
                 self._changes.announce()
 
     async def _watch_pods(self) -> None:
@@ -158,7 +161,10 @@ class Follower:
     def _read(self, pod: Json, info: PodInfo, container: str) -> None:
         live = (uid for uid, _ in self._readers if self._states[uid][1].status not in ENDED)
         if sum(uid in self._pods for uid in live) >= _MOST_FOLLOWS:
-            self._say(f"Only {_MOST_FOLLOWS} logs are shown at a time. `jobtape logs` has all.")
+            self._say(
+                f"Only {_MOST_FOLLOWS} logs are shown at a time. Use `jobtape logs` to see all of "
+                "them."
+            )
             return
         several = len(container_statuses(pod).keys() - OWN_CONTAINERS) > 1
         label = f"{info.replica}/{container}" if several else info.replica

@@ -83,5 +83,5 @@ def _from_the_archive(result: Submission, ending: Ending, store: str | Store) ->
                 return answer if answer.cause not in ("none", "unknown") else None
     except JobtapeError as error:
         cause = str(error)
-    tell(f"This diagnosis has only the pods' statuses to go by. {cause}")
+    tell(f"This diagnosis is based only on the pods' statuses. {cause}")
     return None

@@ -47,13 +47,14 @@ async def plan_rerun(
     services = rename(manifest, wanted.name or new_name(old), objects.of_role("service"))
     if wanted.name != old and mentions_hosts_of(manifest, old):
         warn(
-            f"The spec seems to name pods of {old}, which the new name changes. Look at it with "
-            f"--dry-run, or keep the name: `jobtape stop` the old one, and give --name {old}."
+            f"The spec seems to refer to pods of {old}, but the new pods will have other names. "
+            "Check it with --dry-run, or keep the old name: run `jobtape stop`, and then give "
+            f"--name {old}."
         )
     if wanted.resume:
         _resume(run, manifest)
     elif source := restores_from(manifest):
-        tell(f"It restores from {source}, as {run.full_name} did.")
+        tell(f"The new run restores from {source}, as {run.full_name} did.")
     had_rights = any(w.kind == "sidecar" and w.state for pod in run.pods for w in pod.writers)
     grant = _grant(manifest) if wanted.rbac and had_rights else Grant()
     workload = Planned(manifest, run.namespace, grant, is_workload=True)
@@ -65,14 +66,14 @@ def _put_values_in(manifest: Json, values: Mapping[str, str]) -> str | None:
     for each in redacted_in(manifest):
         if each.may_have_taken_syntax:
             warn(
-                f"If a `;` or `&&` touched {each.name} in the script, it was redacted too, and "
-                f"belongs in the value: {each.context}"
+                f"If a `;` or `&&` directly followed {each.name} in the script, it was redacted "
+                f"too. Include it in the value that you give: {each.context}"
             )
     if not (left := replace_redacted(manifest, values)):
         return None
     remedy = "Give each as --set NAME=VALUE, or as --set NAME to take it from the environment."
     if any(each.number for each in left):
-        remedy += " A name with no #N serves all of its numbers."
+        remedy += " A name without #N sets every value of that name."
     lines = (f"  {one_line(str(each))}" for each in left)
     return "\n".join(["The record has these values redacted:", *lines, remedy])
 
@@ -84,9 +85,9 @@ async def _recorded_workload(run: RunRecord, objects: Objects, cluster: Cluster 
         return {"apiVersion": reference.api_version, "kind": reference.kind, **found}
     raise JobtapeError(
         one_line(
-            f"The record of {run.full_name} lacks the spec of {reference or 'its workload'}. "
-            "It was made with --no-monitor-spec, or with no right to read that. "
-            "Submit the manifest itself."
+            f"The record of {run.full_name} lacks the spec of {reference or 'its workload'}. It "
+            "was recorded with --no-monitor-spec, or without permission to read that object. "
+            "Submit the original manifest instead."
         )
     )
 
@@ -94,14 +95,15 @@ async def _recorded_workload(run: RunRecord, objects: Objects, cluster: Cluster 
 def _resume(run: RunRecord, manifest: Json) -> None:
     checkpoint = last_checkpoint(run)
     if checkpoint and resume_from(manifest, f"{run.namespace}/{run.name}@{run.attempt}"):
-        tell(f"It resumes from {checkpoint.name} of {run.full_name}.")
+        tell(f"The new run resumes from {checkpoint.name} of {run.full_name}.")
     elif checkpoint:
         raise UsageError(
-            f"The spec of {run.full_name} has no sidecar of its own, which only its pods got. "
-            f"Annotate its pod template with jobtape/restore-from: {run.full_name}, and submit it."
+            f"Cannot add --resume to {run.full_name}: its pods had a sidecar, but the workload's "
+            f"spec has none. Annotate its pod template with jobtape/restore-from: {run.full_name}, "
+            "and submit it."
         )
     elif source := restores_from(manifest):
-        tell(f"{run.full_name} stored no checkpoint, so this restores from {source}, as it did.")
+        tell(f"{run.full_name} stored no checkpoint, so the new run also restores from {source}.")
     else:
         raise UsageError(
             f"{run.full_name} has no whole checkpoint to resume from. Leave out --resume to start "

@@ -47,13 +47,14 @@ async def look_first(
             each.present = await _find(cluster, Reference.to(each.manifest)._replace(uid=""))
         if dig(each.present, "metadata", "deletionTimestamp"):
             raise JobtapeError(
-                f"{each} is still being deleted. Wait for it to go, or choose another name."
+                f"{each} is still being deleted. Wait until it is gone, or choose another name."
             )
         if each.present and not apply:
             continue
         if check and each.is_workload:
             problems += [
-                f"{each}: {value.name} was redacted in a record. Put its value back."
+                f"{each}: {value.name} was redacted when this manifest was recorded. Put its real "
+                "value back."
                 for value in redacted_in(each.manifest)
             ]
             problems += await obstacles_to_recording(each, partial(_core, cluster, planned, each))
@@ -62,7 +63,7 @@ async def look_first(
         if can_try and not problems:
             await _write(cluster, each, dry_run=True, may_lack_others=len(planned) > 1)
     if problems:
-        lines = [*map(one_line, problems), "Nothing was created. --no-check submits it as it is."]
+        lines = [*map(one_line, problems), "Nothing was created. To submit anyway, add --no-check."]
         raise JobtapeError("\n".join(lines))
 
 
@@ -84,7 +85,7 @@ async def create(cluster: Cluster, planned: list[Planned], *, apply: bool = Fals
             await grant_rights(cluster, each, found)
     except JobtapeError:
         for _, result in created:
-            warn(f"{result} was submitted before this error, and goes on.")
+            warn(f"{result} was submitted before this error, and keeps running.")
         raise
     return created
 
@@ -98,10 +99,12 @@ async def _create_one(cluster: Cluster, each: Planned, apply: bool) -> tuple[Jso
         except ForbiddenError:
             each.present = each.manifest
     if not each.present:
-        raise JobtapeError(f"{each} was created and deleted by another. Submit it again.")
+        raise JobtapeError(
+            f"Someone else created and deleted {each} at the same time. Submit it again."
+        )
     if apply and (reply := await _write(cluster, each)):
         return reply.body, "updated"
-    advice = "--apply updates it"
+    advice = "Use --apply to update it"
     if each.is_workload and outcome_of(each.present):
         advice = "It has ended: `jobtape rerun` runs it again, and `jobtape stop` frees its name"
     differs = ", differs from this manifest," if each.has_a_namesake else ""
@@ -136,10 +139,13 @@ def _refusal(each: Planned, error: KubeError) -> JobtapeError:
     if each.present and re.search("field is immutable|updates may not change", detail):
         return JobtapeError(
             f"{each} exists, and Kubernetes does not let this part of it change. Delete it first, "
-            "as with `jobtape stop`, or choose another name."
+            "for example with `jobtape stop`, or choose another name."
         )
     if isinstance(error, NotFoundError):
-        return UsageError(f"Cannot create {each}: {detail}. Create it, or give -n another.")
+        return UsageError(
+            f"Cannot create {each}: {detail}. Create what is missing, or choose another namespace "
+            "with -n."
+        )
     if error.status in (400, 422):
         return UsageError(f"The API server refuses {each}: {detail}. Correct the manifest.")
     if isinstance(error, ForbiddenError):

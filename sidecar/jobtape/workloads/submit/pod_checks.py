@@ -19,11 +19,12 @@ from jobtape_monitors.kube.errors import KubeError
 _REMEDIES = {
     r"violates PodSecurity": "Change its securityContext, or choose another namespace.",
     r"security context constraint": "Change its securityContext, and give --openshift.",
-    r"exceeded quota|failed quota": "Change its resources, or have the quota raised.",
+    r"exceeded quota|failed quota": "Change its resources, or ask an administrator to raise the "
+    "quota.",
     r"usage per (Container|Pod)|limit to request ratio|\.resources\.requests: Invalid": (
         "Fit its resources to the namespace's LimitRange."
     ),
-    r'serviceaccount "(?!default")|no PriorityClass with name': "Create that first.",
+    r'serviceaccount "(?!default")|no PriorityClass with name': "Create the missing object first.",
 }
 _OVER_QUOTA = re.compile(r"exceeded quota: .*requested: (\S+), used: \S+, limited: (\S+)")
 _NAMED_BY = {

@@ -42,9 +42,9 @@ async def grant_rights(cluster: Cluster, workload: Planned, created: Json | None
             await _ensure(cluster, role({"name": role_name, "namespace": namespace}, rules))
             if await _ensure(cluster, binding(metadata, role_name, [account])):
                 tell(
-                    f"The service account {account} may now read "
-                    f"{', '.join([*grant.readable, *grant.gettable])} in {namespace}, for the "
-                    "sidecar. So may any pod that uses it."
+                    f"The service account {account} can now read "
+                    f"{', '.join([*grant.readable, *grant.gettable])} in {namespace}, as the "
+                    "sidecar requires. So can any other pod that uses this account."
                 )
         except ForbiddenError as error:
             await _do_without(cluster, namespace, account, error, may_refuse=not created)
@@ -68,15 +68,16 @@ async def _do_without(
     has_rights = None
     with suppress(ForbiddenError):
         has_rights = await account_may_read_logs(cluster.kube, namespace, account)
-    cause = f"You may not give the sidecar its rights: {error.detail}."
+    cause = f"You are not allowed to grant the sidecar its permissions: {error.detail}."
     if has_rights is False and may_refuse:
         raise JobtapeError(
-            f"{cause} Have the chart grant them, or give --files-only beside a collector."
+            f"{cause} Ask an administrator to grant them with the Helm chart, or use a collector "
+            "together with --files-only."
         )
     if not has_rights:
         warn(
-            f"{cause} Unless the service account {account} has them already, no log is "
-            "recorded. If it has, --no-rbac spares you this message."
+            f"{cause} Unless the service account {account} already has them, no logs will be "
+            "recorded. If it does, give --no-rbac to hide this message."
         )
 
 

@@ -42,7 +42,7 @@ async def obstacles_to_recording(workload: Planned, look_up: LookUp) -> list[str
                 try:
                     found.append(await check(template, sidecar, look_up))
                 except ForbiddenError as error:
-                    tell(f"{workload}: not all was checked: {error.detail}.")
+                    tell(f"{workload}: a check was skipped: {error.detail}.")
     return [f"{workload}: {problem}" for problem in dict.fromkeys(found) if problem]
 
 

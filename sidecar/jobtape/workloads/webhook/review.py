@@ -46,7 +46,9 @@ class Injector:
             warnings = [f"not injected. {error}"]
         except Exception as error:
             log.warning("A request could not be understood.", exc_info=True)
-            warnings = [f"not injected. The webhook failed on it, with {type(error).__name__}."]
+            warnings = [
+                f"not injected. The webhook failed with {type(error).__name__}. See its log."
+            ]
         if warnings:
             response["warnings"] = [one_line(f"jobtape: {_as_annotations(x)}") for x in warnings]
         return response
@@ -78,8 +80,8 @@ class Injector:
         if grant.accounts and self.with_rights is not None and namespace not in self.with_rights:
             notices.add(
                 describe(found),
-                f"the chart's `namespaces` lacks {namespace}, so the sidecar may have no rights, "
-                "and then stores only files.",
+                f"{namespace} is not in the chart's `namespaces`, so the sidecar may lack "
+                "permissions and store only output files.",
             )
         return injected
 

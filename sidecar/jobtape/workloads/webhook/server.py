@@ -52,7 +52,7 @@ async def serve(
             await web.TCPSite(runner, options.host or None, options.port, ssl_context=tls).start()
         except OSError as error:
             message = (
-                f"Cannot listen on port {options.port}: {error.strerror}. Give --port another."
+                f"Cannot listen on port {options.port}: {error.strerror}. Choose another --port."
             )
             raise JobtapeError(message) from None
         log.info("Admitting workloads on port %d.", options.port)
@@ -68,7 +68,9 @@ def application(injector: Injector) -> web.Application:
         except orjson.JSONDecodeError:
             review = None
         if not isinstance(dig(review, "request", "uid"), str):
-            raise web.HTTPBadRequest(text="This is no AdmissionReview. Send one, as JSON.\n")
+            raise web.HTTPBadRequest(
+                text="The request body is not an AdmissionReview. Send one as JSON.\n"
+            )
         response = await injector.answer(review["request"])
         answer = {
             "apiVersion": "admission.k8s.io/v1",
@@ -91,7 +93,10 @@ async def _policy(kube: Kube, namespace: str) -> Policy | None:
         async with asyncio.timeout(_POLICY_SECONDS):
             return Policy.of(await limit_ranges(kube, namespace))
     except (JobtapeError, TimeoutError) as error:
-        log.warning("The LimitRanges are not known. %s", str(error) or "No reply came in time.")
+        log.warning(
+            "The namespace's LimitRanges could not be read. %s",
+            str(error) or "No reply came in time.",
+        )
         return None
 
 

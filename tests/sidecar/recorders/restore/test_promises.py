@@ -130,7 +130,7 @@ async def test_a_restore_waits_out_an_outage_of_minutes(job, virtual_clock, seco
         await restore(pod.config, BusyStore(job.url), pod.info)
         assert seconds <= virtual_clock.elapsed < seconds + 31
     else:
-        with pytest.raises(JobtapeError, match="does not start from nothing"):
+        with pytest.raises(JobtapeError, match="the job is not started"):
             await restore(pod.config, BusyStore(job.url), pod.info)
         assert 240 < virtual_clock.elapsed < 600
         pauses = {round(b - a, 2) for a, b in pairwise(tries[10:])}

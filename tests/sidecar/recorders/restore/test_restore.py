@@ -64,7 +64,7 @@ def test_a_link_that_leads_out_of_the_checkpoint_is_warned_of(job, caplog):
     old.finish()
 
     assert restored(job) == ["1"]
-    assert "to what was not restored: step-1/base." in caplog.text
+    assert "to files that were not restored: step-1/base." in caplog.text
 
 
 def test_none_found_is_a_success_and_says_so(job, caplog):
@@ -128,7 +128,7 @@ def test_a_failing_store_is_tried_again_and_then_stops_the_pod(job, failures):
         pod.restore()
         assert (pod.out / "step-1/model").exists()
     else:
-        with pytest.raises(JobtapeError, match=r"does not start from nothing\. Cannot reach"):
+        with pytest.raises(JobtapeError, match=r"the job is not started\. Cannot reach"):
             pod.restore()
         assert not (pod.out / "step-1").exists()
 
