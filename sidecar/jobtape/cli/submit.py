@@ -63,7 +63,7 @@ def command(
                 apply=apply,
                 check=check,
                 to_follow=follow,
-                tries_metrics=given.get("grant_metrics", True),
+                grant_metrics_if_allowed=given.get("grant_metrics", True),
             )
     except UsageError as error:
         raise UsageError(printable(str(error))) from None

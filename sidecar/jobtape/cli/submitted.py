@@ -44,7 +44,7 @@ def print_and_follow(
     With JSON output, the logs go to stderr. The JSON is printed last, so that it has each status.
     """
     from jobtape.workloads.follow.report import follow as follow_workloads
-    from jobtape.workloads.session import tell
+    from jobtape.workloads.session import inform
     from jobtape_archive.common.printable import one_line
     from jobtape_reader.query.spec import as_json
     from jobtape_reader.terminal.stdout import show, stdout
@@ -65,7 +65,7 @@ def print_and_follow(
             code = _INTERRUPTED
         finally:
             for each in () if has_ended else results:
-                tell(
+                inform(
                     f"{each} is left running. `jobtape logs -f {each}` follows it, "
                     f"and `jobtape stop {each}` stops it."
                 )

@@ -1,1 +1,1 @@
-"""Manifest in, manifest out, with no I/O."""
+"""Adds the sidecar to manifests. This package does no I/O."""

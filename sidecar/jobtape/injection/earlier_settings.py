@@ -1,4 +1,4 @@
-"""Works out the settings that an earlier injection was given, so that the next can keep them."""
+"""Recovers the settings of an earlier injection, so that a new injection can keep them."""
 
 from typing import Any
 
@@ -16,14 +16,15 @@ _SET_FIELDS = {"run": f"metadata.labels.{RUN_LABEL}", "service_account": "spec.s
 
 
 def earlier_settings(template: Template) -> dict[str, Any]:
-    """Return them, checked; none if no injection made its sidecar.
+    """Return the settings that the template's sidecar was injected with, or {} if there are none.
 
-    The sidecar's size, its user and the list of replicas follow from the job, and are left out.
+    The sidecar's resources, its user and the list of replicas are derived from the job, so they are
+    left out.
     """
     sidecar, changes = sidecar_in(template), changes_in(template)
     if not (sidecar and changes):
         return {}
-    found = _from_flags(sidecar) | _of_the_store(template, sidecar)
+    found = _from_flags(sidecar) | _store_settings(template, sidecar)
     found |= {name: dig(changes, "set", field, "to") for name, field in _SET_FIELDS.items()}
     found |= {
         "image": sidecar.get("image"),
@@ -53,11 +54,11 @@ def _from_flags(sidecar: Json) -> dict[str, Any]:
     return found
 
 
-def _of_the_store(template: Template, sidecar: Json) -> dict[str, Any]:
+def _store_settings(template: Template, sidecar: Json) -> dict[str, Any]:
     volumes = {each.get("name"): each for each in template.spec.get("volumes") or []}
     authority = dig(volumes.get("jobtape-ca"), "configMap", "name")
     mounts = sidecar.get("volumeMounts") or []
-    not_its_own = (*_OWN_VARIABLES, *(CA_VARIABLES if authority else ()))
+    added_by_jobtape = (*_OWN_VARIABLES, *(CA_VARIABLES if authority else ()))
     found = {
         "store_secret": dig(next(iter(sidecar.get("envFrom") or []), None), "secretRef", "name"),
         "store_ca": authority,
@@ -65,7 +66,7 @@ def _of_the_store(template: Template, sidecar: Json) -> dict[str, Any]:
             f"{each.get('name')}={str(each['value']).replace('$$', '$')}"
             for each in sidecar.get("env") or []
             if "value" in each
-            and not str(each.get("name")).startswith(not_its_own)
+            and not str(each.get("name")).startswith(added_by_jobtape)
             and f"$({each.get('name')})" not in str(mounts)  # the job's own, for a subPathExpr
         ],
     }

@@ -1,4 +1,4 @@
-"""Reads the fields of manifests that nobody has validated yet, and reports on them."""
+"""Helpers that read unvalidated manifests, and report errors and notices about them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +12,7 @@ MAX_DEPTH = 100
 
 
 class ManifestError(UsageError):
-    """A fault at one place of a manifest. The reader of the file turns the path into a line."""
+    """An error at one path in a manifest. The code that read the file adds the line number."""
 
     def __init__(self, path: Path, problem: str) -> None:
         super().__init__(f"{spell(path)}: {problem}" if path else problem)
@@ -20,7 +20,7 @@ class ManifestError(UsageError):
 
 
 class Notices:
-    """What the user should know. Each thing is said once, however many workloads it is true of."""
+    """Collects messages for the user. A message that applies to several workloads appears once."""
 
     def __init__(self) -> None:
         self._subjects: dict[str, dict[str, None]] = {}
@@ -49,19 +49,22 @@ def spell(path: Path) -> str:
 
 
 def unshared(value: Any) -> Any:
-    """Return a copy in which no two places are one object, as aliases and deepcopy leave them."""
+    """Return a deep copy in which no object appears twice, as it can after a YAML alias."""
     if isinstance(value, dict):
         return {key: unshared(inner) for key, inner in value.items()}
     return [unshared(inner) for inner in value] if isinstance(value, list) else value
 
 
 def count(value: Any, default: int = 1) -> int:
-    """Return a whole number, or else the default. kubectl takes 4.0 for 4."""
+    """Return the value as a whole number, or else the default. kubectl accepts 4.0 for 4."""
     return int(value) if type(value) in (int, float) and value % 1 == 0 else default
 
 
 def check_shape(value: Any, shape: Any, path: Path) -> None:
-    """Check a value against a type, a dict of shapes or a list of one. Fields may be absent."""
+    """Raise ManifestError if a value does not match a shape. Any field may be absent.
+
+    A shape is a type, a dict of shapes, or a list that holds the shape of every item.
+    """
     if value is None:
         return
     expected: Any = shape if isinstance(shape, type) else type(shape)

@@ -29,7 +29,7 @@ def sidecar_in(template: Template) -> Json | None:
 
 
 def flags_of(container: Json) -> dict[str, str]:
-    """Return the last value of each of our container's flags. That of a switch is empty."""
+    """Return the last value of each flag of a jobtape container. A switch has the value ''."""
     pairs = (str(argument).partition("=") for argument in container.get("args") or [])
     return {flag: value.replace("$$", "$") for flag, _, value in pairs}
 
@@ -40,7 +40,7 @@ def monitors_resources(template: Template) -> bool:
 
 
 def as_it_will_run(template: Template, kind: WorkloadKind) -> EffectivePod:
-    """Return what the operator will make of a template that needs no more changes."""
+    """Return the pod that the operator will make from a template that is already injected."""
     containers: list[Any] = template.spec.get("containers") or [{}]
     config = SidecarConfig(image="jobtape")
     pod = effective_pod(template, containers[0], config)

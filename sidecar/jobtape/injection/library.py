@@ -57,7 +57,7 @@ def inject(manifest: Any, config: SidecarConfig) -> Json:
     """Return a copy of the manifest, as a dict, with the sidecar in each of its pod templates.
 
     The manifest is a dict or a model of either Kubernetes client. A `List` also gains the Roles
-    and RoleBindings. What the job can notice goes to the logger `jobtape.inject`.
+    and RoleBindings. Changes that can affect the job are logged to `jobtape.inject`.
     """
     notices = Notices()
     *_, injected = inject_objects([((), as_plain(manifest))], config, notices, with_rbac=False)[0]
@@ -91,7 +91,7 @@ def _plain(value: Any, depth: int) -> Any:
 
 
 def _type_of(model: Any) -> Json:
-    """Return a model's apiVersion and kind, which the clients let it go without."""
+    """Return a model's apiVersion and kind, which the Kubernetes clients allow to be unset."""
     name = type(model).__name__.removeprefix("V1")
     for group in ("", "batch", "apps"):
         if (group, name.removesuffix("List")) in KINDS:

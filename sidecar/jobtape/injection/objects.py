@@ -24,9 +24,11 @@ _UNKNOWN_KIND = (
 def inject_objects(
     objects: list[tuple[Path, Any]], config: SidecarConfig, notices: Notices, *, with_rbac: bool
 ) -> list[list[Json]]:
-    """Return what takes each object's place: any new RBAC and then itself, or else nothing.
+    """Inject the objects, and return a list of replacements for each.
 
-    The input is not changed, but what needs no change is shared with the result.
+    Each list has any new RBAC objects and then the object itself. It is empty for an RBAC object of
+    ours that is no longer needed. The input is not changed, but the result shares unchanged parts
+    with it.
     """
     results: list[list[Json]] = []
     grants: dict[Key, tuple[int, Grant]] = {}
@@ -37,7 +39,7 @@ def inject_objects(
         else:
             each, grant = inject_object(each, path, config, notices)
             if with_rbac:
-                _tell_of_the_role(each, grant, notices)
+                _add_role_notices(each, grant, notices)
             if kind_of(each):
                 grants.setdefault(rbac_key(each), (len(results), Grant()))[1].merge(grant)
         results.append([each])
@@ -54,7 +56,7 @@ def inject_object(
     policy: Policy | None = None,
     configs: Mapping[Path, SidecarConfig] | None = None,
 ) -> tuple[Json, Grant]:
-    """Return one object, with sidecars if it is a workload, and the rights that they need."""
+    """Return one object, with sidecars if it is a workload, and the permissions they need."""
     if not (kind := kind_of(each)):
         if _holds_containers(each):
             notices.not_injected(f"{describe(each)} ({each['apiVersion']})", _UNKNOWN_KIND)
@@ -122,7 +124,7 @@ def _items(listing: Json, path: Path) -> list[tuple[Path, Any]]:
 
 
 def _place_rbac(results: list[list[Json]], grants: dict[Key, tuple[int, Grant]]) -> None:
-    """Update our RBAC objects. New ones go before their workload, for its first pod's sake."""
+    """Update our RBAC objects. New ones go before their workload, whose first pod needs them."""
     present = {_as_our_rbac(each): at for at, (each,) in enumerate(results)}
     for key, (position, grant) in grants.items():
         wanted = {each["kind"]: each for each in rbac_objects(results[position][-1], grant)}
@@ -141,7 +143,7 @@ def _as_our_rbac(each: Json) -> tuple[str, str | None, str] | None:
     return each["kind"], str(namespace) if namespace else None, str(dig(each, "metadata", "name"))
 
 
-def _tell_of_the_role(workload: Json, grant: Grant, notices: Notices) -> None:
+def _add_role_notices(workload: Json, grant: Grant, notices: Notices) -> None:
     if grant.accounts:
         subject = describe(workload)
         notices.add(

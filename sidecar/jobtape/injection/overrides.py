@@ -25,7 +25,7 @@ _WRONG_PREFIX = re.compile(r"job-?tapes?(?:\.[\w.]+)?[/.]([\w-]+)", re.IGNORECAS
 
 
 def from_mapping(mapping: Any, path: Path, *, all_text: bool = False) -> dict[str, Any]:
-    """Return its settings. With `all_text`, as in a ConfigMap, lists are as in annotations."""
+    """Return a mapping's settings. With `all_text`, as in a ConfigMap, lists are given as text."""
     check_shape(mapping, dict, path)
     return dict(
         _read(str(key), value, (*path, key), "", all_text) for key, value in (mapping or {}).items()
@@ -79,7 +79,7 @@ def _read(key: str, value: Any, path: Path, prefix: str, all_text: bool) -> tupl
 
 
 def _from_text(setting: Setting, value: Any) -> Any:
-    """Split a list at commas or lines. Items that hold a comma need a JSON list."""
+    """Split a list setting at commas or newlines. Items that contain a comma need a JSON list."""
     if not isinstance(value, str):
         return value
     if setting.default != ():

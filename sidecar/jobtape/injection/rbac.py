@@ -13,11 +13,11 @@ GROUP = "rbac.authorization.k8s.io"
 LABEL = "jobtape/rbac"
 
 _READ = ["get", "list", "watch"]
-RIGHTS = {"pods": _READ, "pods/log": ["get"], "services": _READ, "events": _READ}
+PERMISSIONS = {"pods": _READ, "pods/log": ["get"], "services": _READ, "events": _READ}
 METRICS = "pods.metrics.k8s.io"
-_NAME_THE_SUBMISSION = {"rayclusters.ray.io"}  # a RayJob's pods do not name it themselves
-# A hook or an early wave runs before the ordinary objects exist, so its rights go with it.
-_COPIED = (
+_OWNERS_NEEDED_FOR_IDENTITY = {"rayclusters.ray.io"}  # a RayJob's pods do not name it themselves
+# A Helm hook or early Argo CD wave runs before other objects, so its RBAC must be early too.
+_HOOK_ANNOTATIONS = (
     "helm.sh/hook",
     "helm.sh/hook-delete-policy",
     "argocd.argoproj.io/hook",
@@ -27,7 +27,7 @@ _COPIED = (
 
 @dataclass
 class Grant:
-    """Who needs to read what."""
+    """The service accounts of a workload's sidecars, and the resources that they must read."""
 
     accounts: set[str] = field(default_factory=set)
     made_accounts: set[str] = field(default_factory=set)  # those of them that an operator makes
@@ -43,10 +43,12 @@ class Grant:
         elif config.rbac and pod.account:
             self.accounts.add(pod.account)
             self.made_accounts.update([pod.account] if pod.has_made_account else [])
-            # To see the job end: in a pod that is being deleted, only its log's end shows that.
+            # Always needed: while a pod is being deleted, only the log shows that the job ended.
             self.resources.update(["pods", "pods/log"])
             self.resources.update(["services", "events"] if config.monitor_spec else [])
-            self.owners.update(owners if config.monitor_spec else _NAME_THE_SUBMISSION & {*owners})
+            self.owners.update(
+                owners if config.monitor_spec else _OWNERS_NEEDED_FOR_IDENTITY & {*owners}
+            )
             self.reads_metrics |= config.grant_metrics and config.monitor_resources
 
     def merge(self, other: "Grant") -> None:
@@ -57,11 +59,11 @@ class Grant:
 
     @property
     def readable(self) -> list[str]:
-        return [resource for resource in RIGHTS if resource in self.resources]
+        return [resource for resource in PERMISSIONS if resource in self.resources]
 
     @property
     def gettable(self) -> list[str]:
-        """The resources of other API groups, of which it gets one at a time."""
+        """The resources in other API groups, for which the sidecar needs only `get`."""
         return [*sorted(self.owners), *([METRICS] if self.reads_metrics else [])]
 
 
@@ -89,7 +91,7 @@ def rbac_objects(workload: Json, grant: Grant) -> list[Json]:
     metadata = {
         "name": name,
         **({"namespace": namespace} if namespace else {}),
-        **_timing(workload),
+        **_hook_annotations(workload),
     }
     return [role(metadata, rules_of(grant)), binding(metadata, name, sorted(grant.accounts))]
 
@@ -98,7 +100,7 @@ def rules_of(grant: Grant) -> list[Json]:
     rules = [
         {"apiGroups": [""], "resources": resources, "verbs": list(verbs)}
         for verbs in (_READ, ["get"])
-        if (resources := [each for each in grant.readable if RIGHTS[each] == verbs])
+        if (resources := [each for each in grant.readable if PERMISSIONS[each] == verbs])
     ]
     for resource, _, group in (each.partition(".") for each in grant.gettable):
         rules.append({"apiGroups": [group], "resources": [resource], "verbs": ["get"]})
@@ -124,9 +126,9 @@ def _head(kind: str, metadata: Json) -> Json:
     return {"apiVersion": f"{GROUP}/v1", "kind": kind, "metadata": labelled}
 
 
-def _timing(workload: Json) -> Json:
+def _hook_annotations(workload: Json) -> Json:
     theirs = dig(workload, "metadata", "annotations") or {}
-    ours = {key: theirs[key] for key in _COPIED if key in theirs}
+    ours = {key: theirs[key] for key in _HOOK_ANNOTATIONS if key in theirs}
     if "helm.sh/hook" in ours:
         weight = str(theirs.get("helm.sh/hook-weight"))
         earlier = int(weight) - 1 if re.fullmatch(r"[-+]?[0-9]{1,9}", weight) else -1

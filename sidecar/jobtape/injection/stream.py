@@ -41,7 +41,7 @@ class Manifests:
 
     @contextmanager
     def placing_errors(self) -> Iterator[None]:
-        """Turn the path of a ManifestError into a file and a line."""
+        """Add the file name and line number to any ManifestError that the block raises."""
         try:
             yield
         except ManifestError as error:
@@ -53,7 +53,7 @@ class Manifests:
 
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    """Pause the collector. The trees hold no cycles, and it doubles the time of a long List."""
+    """Pause the GC, which doubles the time to parse a long List. The trees have no cycles."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -89,7 +89,7 @@ def inject_files(files: list[File], config: SidecarConfig, notices: Notices) -> 
 def read_settings(file: File) -> dict[str, Any]:
     """Return the checked settings of a config file."""
     settings: dict[str, Any] = {}
-    # Each setting parses its own text, so that `run: 0042` names no run 34.
+    # Each setting parses its own text, so that `run: 0042` is not read as the octal number 34.
     for document in _read([file], TreeParser(keeps_text=True)):
         if document.tree and (key := document.tree.repeated_key()):
             problem = f"{key!r:.80} is set twice. Set it once; several values go in one list."

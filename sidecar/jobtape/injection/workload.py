@@ -32,10 +32,10 @@ def inject_workload(
     policy: Policy | None = None,
     configs: Mapping[Path, SidecarConfig] | None = None,
 ) -> tuple[Json, Grant]:
-    """Return the workload with its sidecars, and the rights that they need.
+    """Return the workload with its sidecars, and the permissions that they need.
 
-    `policy` is that of its namespace, where the caller can know it. `configs` take the place of
-    `config` for the templates at those paths in the workload.
+    `policy` has the namespace's LimitRanges, if they are known. `configs` maps the path of a
+    template to settings that replace `config` for that template.
     """
     workload, grant = unshared(original), Grant()
     subject = describe(workload)
@@ -60,7 +60,7 @@ def inject_workload(
     )
     for template, settings in planned:
         _check(template, settings)
-        pod = add_sidecar(template, kind, writers.tell(template, settings), policy)
+        pod = add_sidecar(template, kind, writers.configure(template, settings), policy)
         for notice in [*pod.notices, *writers.notices(settings)]:
             notices.add(subject, notice)
         grant.add(pod, settings, owner_resources(workload, kind.between))

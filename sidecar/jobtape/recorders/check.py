@@ -1,11 +1,11 @@
-"""Tries what a recorder will need: the store, and the rights in the cluster."""
+"""Tests what a recorder needs: access to the store, and permissions in the cluster."""
 
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from jobtape.injection.rbac import RIGHTS
+from jobtape.injection.rbac import PERMISSIONS
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import StoreError
 from jobtape_monitors.kube.client import Kube
@@ -65,8 +65,8 @@ async def check_store(store: Store, namespace: str) -> AsyncIterator[CheckResult
 
 
 async def check_cluster(kube: Kube, namespace: str) -> AsyncIterator[CheckResult]:
-    """Ask the API server about each right that a recorder needs."""
-    for resource, verbs in RIGHTS.items():
+    """Ask the API server about each permission that a recorder needs."""
+    for resource, verbs in PERMISSIONS.items():
         try:
             lacking = [verb for verb in verbs if not await kube.may(verb, resource, namespace)]
         except KubeError as error:

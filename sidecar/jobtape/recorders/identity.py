@@ -1,4 +1,4 @@
-"""Finds out who a pod is, where that takes more than its own labels."""
+"""Identifies a pod's run and submission, in the cases where its labels are not enough."""
 
 import ast
 import asyncio
@@ -22,7 +22,7 @@ _LOOKUP_SECONDS = 5
 
 
 async def identify_in_cluster(kube: Kube | None, pod: Json) -> PodInfo:
-    """Identify a pod. For a RayJob's, ask its owner for the submission, if rights allow."""
+    """Identify a pod. For a RayJob's pod, read its owner to find the submission, if permitted."""
     info, reference = identify(pod, clock.now()), controller_of(pod)
     if kube and reference and is_of_a_ray_job(pod):
         with suppress(JobtapeError, TimeoutError):
@@ -33,7 +33,7 @@ async def identify_in_cluster(kube: Kube | None, pod: Json) -> PodInfo:
 
 
 async def identify_own_pod(bare: Json) -> PodInfo:
-    """Identify the pod that `own_pod` gave. Only the API server can name most pods' submission."""
+    """Identify the pod that `own_pod` returned, and ask the API server for its submission."""
     info = identify(bare, clock.now())
     if not info.submission:
         with suppress(JobtapeError, TimeoutError):
@@ -45,7 +45,7 @@ async def identify_own_pod(bare: Json) -> PodInfo:
 
 
 def own_pod(folder: Path = POD_FILES) -> Json:
-    """Return what the downward API tells a container of its pod. What it lacks is empty."""
+    """Return this pod's metadata from the downward API. Missing values are empty."""
     return {
         "metadata": {
             "name": os.environ.get("JOBTAPE_POD", ""),

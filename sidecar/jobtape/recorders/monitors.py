@@ -29,11 +29,11 @@ def monitors_for(
     in_pod: bool = False,
     sources: "Sources | None" = None,
 ) -> dict[str, MonitorFactory]:
-    """Return the monitors that the settings ask for, by what messages call their data.
+    """Return the monitors that the settings ask for, keyed by their names in messages.
 
     With no `kube`, those that need the API server are left out.
     `tail` keeps only each log's last lines. A recorder that is `in_pod` skips its own log.
-    `sources` are those of resource use; see `resources.py`.
+    `sources` are where resource use is read from; see `resources.py`.
     """
     chosen = {
         "the logs": kube and config.monitor_logs and _logs(config, kube, tail, in_pod),
@@ -119,8 +119,8 @@ def _stacks() -> MonitorFactory:
 async def _attempt_pods(store: Store, pod: PodInfo) -> list[str]:
     """Return the folders of the pods that surely belong to this pod's attempt.
 
-    Old checkpoints are deleted from them. So where pods name no submission, one counts only if it
-    ran at the same time as this one.
+    Retention deletes old checkpoints from these folders. So if the submission is unknown, another
+    pod counts only if it ran at the same time as this one.
     """
     from jobtape_reader.query.catalog import load_attempts
 

@@ -31,7 +31,7 @@ class Packer:
         self._is_refused = False
 
     def pack_if_due(self, summary: Summary) -> None:
-        """Once an hour, start on what this summary counts."""
+        """Once an hour, start packing the logs and samples that this summary lists."""
         hour = (clock.timestamp() - self._delay) // _HOUR
         if hour > self._hour and not self._is_refused and (not self._task or self._task.done()):
             self._hour, self._task = hour, start(self._try_packing(summary))
@@ -45,7 +45,7 @@ class Packer:
             async with self._turns:
                 await self._pack(summary)
         except DeniedError as error:
-            self._is_refused = True  # with no right to delete, each pack would only be a copy
+            self._is_refused = True  # if deleting is denied, each pack would only add a copy
             log.warning(
                 "%s/%s: Logs and samples will no longer be merged into hourly packs. %s",
                 *self._name,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class NodeOptions(NamedTuple):
-    """How a collector gets at the nodes."""
+    """How a collector reads resource use from the nodes."""
 
     cgroup_dir: Path | None = None
     kubelet_insecure_tls: bool = False

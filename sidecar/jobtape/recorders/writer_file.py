@@ -1,4 +1,4 @@
-"""One recorder's own file for one pod: its heartbeat, and what it has stored."""
+"""Writes a writer's file: one recorder's heartbeat and summary for one pod."""
 
 import asyncio
 from collections.abc import Iterable
@@ -24,17 +24,17 @@ from jobtape_archive.store.errors import MissingObjectError, StoreError
 
 
 class WriterFile:
-    """Writes the heartbeat. Each one is a new writer, with an id of its own."""
+    """The file of one writer. Each instance is a new writer, with its own id."""
 
     def __init__(
         self, store: Store, pod: PodInfo, kind: str, interval: float, logs_monitored: bool = True
     ) -> None:
         self.id = layout.new_writer_id(kind)
         self.key = layout.writer_key(pod.folder, self.id)
-        self.awaits_turn_to_close = False  # all else is stored
+        self.awaits_turn_to_close = False  # True when only the closing write is left
         self._store, self._pod, self._kind, self._interval = store, pod, kind, interval
         self._logs_monitored = logs_monitored
-        self._introduced = self._has_left_mark = False
+        self._has_pod_file = self._has_left_mark = False
         self._last: Writer | None = None
 
     async def write(
@@ -57,7 +57,7 @@ class WriterFile:
         `interval` is the time until the next heartbeat, if that is more than until the next flush.
         """
         if not closed and not self._store.pace.has_time_for(2, self.key):
-            return  # the one turn that is left belongs to the last word
+            return  # the store's rate limit leaves time only for the closing write
         writer = Writer(
             id=self.id,
             kind=self._kind,
@@ -80,43 +80,46 @@ class WriterFile:
             problems=list(dict.fromkeys(problems)),
         )
         data = encode(writer)  # now, as the monitors go on changing what it refers to
-        await self._introduce()
+        await self._ensure_pod_file()
         if closed:
             await self.wait_for_turn_to_close()
             self.awaits_turn_to_close = False
         await self._store.put(self.key, data)
-        await self._tell_the_index(writer)
+        await self._mark_index_stale(writer)
 
     async def close_as_it_was(self) -> None:
-        """Close the file without a newer heartbeat, for a writer that has not looked since."""
+        """Mark the file closed, but keep its heartbeat, as nothing has been read since then."""
         if self._last and not self._last.closed:
             await self._store.put(self.key, encode(replace(self._last, closed=True)))
 
     async def wait_for_turn_to_close(self) -> None:
-        """Wait even past the store's deadline, as time is set aside for the last word."""
+        """Wait until the rate limit allows the closing write, even past the store's deadline."""
         self.awaits_turn_to_close = True
         if seconds := self._store.pace.seconds_until_turn(self.key):
             await asyncio.sleep(seconds)
 
-    async def _tell_the_index(self, writer: Writer) -> None:
-        """Leave a mark at first, and after a silence in which an indexer may have given us up."""
+    async def _mark_index_stale(self, writer: Writer) -> None:
+        """Mark the run's index row as out of date, at the first write and after a long gap.
+
+        During such a gap, an indexer may have taken this writer for dead.
+        """
         if self._last and not self._last.alive(clock.now()):
             self._has_left_mark = False
         self._last = writer
         if not self._has_left_mark:
-            with suppress(StoreError):  # the record is whole without it, and we try again
+            with suppress(StoreError):  # the mark is optional, and the next write retries it
                 await leave_mark(self._store, self._pod, self.id)
                 self._has_left_mark = True
 
-    async def _introduce(self) -> None:
-        if self._introduced:
+    async def _ensure_pod_file(self) -> None:
+        if self._has_pod_file:
             return
         key = layout.pod_key(self._pod.folder)
         try:
             await self._store.get(key)
         except MissingObjectError:
             await self._store.put(key, encode(self._pod))
-        self._introduced = True
+        self._has_pod_file = True
 
 
 @cache

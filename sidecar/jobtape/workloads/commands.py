@@ -8,9 +8,9 @@ from jobtape.workloads.follow.outcome import has_pods_of_its_own
 from jobtape.workloads.recorded import recorded_objects
 from jobtape.workloads.rerun.plan import Rerun, plan_rerun
 from jobtape.workloads.session import Session, warn
-from jobtape.workloads.submit.create import Created, create, look_first
+from jobtape.workloads.submit.create import Created, create, preflight
+from jobtape.workloads.submit.permissions import add_metrics
 from jobtape.workloads.submit.plan import Planned, plan
-from jobtape.workloads.submit.rights import add_metrics
 from jobtape_archive.errors import JobtapeError, UsageError
 from jobtape_archive.model.fields import Json
 from jobtape_archive.store.blocking import wait
@@ -27,9 +27,9 @@ def submit(
     apply: bool = False,
     check: bool = True,
     to_follow: bool = False,
-    tries_metrics: bool = True,
+    grant_metrics_if_allowed: bool = True,
 ) -> list[Created]:
-    """Inject and create the objects. `tries_metrics` grants that right too, where it can."""
+    """Inject and create the objects, and return the workloads."""
 
     async def work(cluster: Cluster) -> list[Created]:
         planned = await plan(cluster, objects, config, namespace)
@@ -40,15 +40,15 @@ def submit(
                 "These workloads start no pod by themselves, so there is no run to follow. "
                 "Leave out -f."
             )
-        await look_first(cluster, planned, apply=apply, check=check)
+        await preflight(cluster, planned, apply=apply, check=check)
         for each in planned if to_follow and not apply else ():
-            if each.is_workload and each.has_a_namesake:
+            if each.is_workload and each.differs_from_existing:
                 raise JobtapeError(
                     f"{each} already exists, and was made from another manifest or other settings, "
                     "so -f would follow a different job. Stop it with `jobtape stop` first, or "
                     "choose another name."
                 )
-        if tries_metrics:
+        if grant_metrics_if_allowed:
             await add_metrics(cluster, planned)
         return await create(cluster, planned, apply=apply)
 
@@ -64,7 +64,7 @@ def rerun(run: RunRecord, wanted: Rerun, session: Session, *, check: bool = True
         if missing:
             raise UsageError(missing)
         *services, workload = planned
-        await look_first(cluster, planned, check=check)
+        await preflight(cluster, planned, check=check)
         if workload.present:
             raise UsageError(
                 f"{workload} already exists. Choose another --name, or stop it with `jobtape stop` "

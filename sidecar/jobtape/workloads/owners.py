@@ -1,4 +1,4 @@
-"""Climbs from a pod to the workload that a user submitted."""
+"""Follows owner references from a pod up to the workload that the user submitted."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,7 +9,7 @@ from jobtape_archive.model.fields import Json, controller_of, dig
 from jobtape_monitors.kube.changes import Cluster, Reference, UnknownKindError
 from jobtape_monitors.kube.errors import ForbiddenError
 
-_HIGHEST = 6
+_MAX_OWNERS = 6
 # A driver makes the executors, and a leader the StatefulSet of its workers.
 _WORKS_THROUGH_PODS = ("SparkApplication", "LeaderWorkerSet")
 
@@ -34,7 +34,7 @@ class Owners:
     async def chain(self, found: Json) -> list[Reference]:
         """Return the object itself and then its owners, as far up as they can be seen."""
         chain, owned = [Reference.to(found)], found
-        while len(chain) <= _HIGHEST and (owner := _owner_of(owned)):
+        while len(chain) <= _MAX_OWNERS and (owner := _owner_of(owned)):
             names = (owner["apiVersion"], owner["kind"], chain[0].namespace, owner["name"])
             chain.append(Reference(*names, owner["uid"]))
             owned = await self.look_up(chain[-1]) or {}
@@ -48,7 +48,7 @@ class Owners:
 
 
 def workload_in(chain: list[Reference]) -> Reference:
-    """Return the link of a pod's chain that stands for its run."""
+    """Return the owner in a pod's chain that is its run's workload."""
     pod, *owners = chain
     if not owners or owners[0].kind == "Node":
         return pod
@@ -57,7 +57,7 @@ def workload_in(chain: list[Reference]) -> Reference:
         kind = KINDS.get(owner.group_and_kind)
         if owner.kind == "Pod" and any(x.kind in _WORKS_THROUGH_PODS for x in owners[index:]):
             continue
-        # Whatever else owns it has submitted it, and may have other runs.
+        # Any other owner only submitted this workload, and may have other runs too.
         if not kind or kind.is_pattern or child.kind not in ("Pod", *kind.makes):
             break
         workload = owner

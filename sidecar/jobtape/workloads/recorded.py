@@ -50,5 +50,5 @@ async def _job_by_its_uid(run: RunRecord, owners: Owners) -> Reference | None:
 
 
 def _some_pods(run: RunRecord) -> list[PodRecord]:
-    """Return the first, which is often a leader, and the newest."""
+    """Return the run's first pod, which is often the leader, and its newest pods."""
     return run.pods[:1] + run.pods[1:][-_PODS_READ:]

@@ -25,7 +25,7 @@ class Session(NamedTuple):
     context: str | None = None
 
     def run(self, work: Callable[[Cluster], Awaitable[T]]) -> T:
-        """Do the work on the stores' own loop, so that this serves in a notebook too."""
+        """Connect and run `work` on the stores' event loop, so that this works in a notebook."""
 
         async def connected() -> T:
             file = Path(self.kubeconfig) if self.kubeconfig else None
@@ -39,7 +39,7 @@ class Session(NamedTuple):
             running.cancel()  # at Ctrl-C
 
 
-def tell(text: str) -> None:
+def inform(text: str) -> None:
     log.info("%s", one_line(text))
 
 

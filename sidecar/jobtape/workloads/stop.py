@@ -9,7 +9,7 @@ from jobtape.injection.templates import Template
 from jobtape.results import Stopped
 from jobtape.workloads.owners import Owners
 from jobtape.workloads.recorded import recorded_objects, workload_of
-from jobtape.workloads.session import Session, tell, warn
+from jobtape.workloads.session import Session, inform, warn
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.errors import JobtapeError
@@ -29,7 +29,7 @@ from jobtape_reader.query.waiting import until_closed
 
 _UPLOAD_BYTES_A_SECOND = 25 * 2**20  # a slow link
 _OVERDUE_SECONDS = 20  # after which an object that should have gone counts as stuck
-_TURN_OF_A_FINALIZER = 3
+_FINALIZER_WAIT_SECONDS = 3
 _CLOSING_SECONDS = 20
 
 
@@ -95,14 +95,14 @@ class _Stopping:
         """Ask for the deletions, and return whether there was anything to delete."""
         cluster, found, pods = self._cluster, await self._find_workload(), await self._pods()
         if not (found or pods):
-            await self._tell_of_a_namesake()
+            await self._warn_of_newer_workload()
             return False
-        if found:  # no pod may suffer for a deletion that is then refused
+        if found:  # check first, so that no pod is touched if the deletion would be refused
             await cluster.delete(Reference.to(found), dry_run=True)
         running = [pod for pod in pods if not (_is_deleted(pod) or job_has_ended(pod))]
-        await self._mark(running)
-        # The kubelet keeps to the period of a pod's first deletion, so ours must be that.
-        periods = [(pod, self._period(pod, grace_period)) for pod in running]
+        await self._annotate_as_stopped(running)
+        # The kubelet uses the grace period of a pod's first deletion, so delete the pods first.
+        periods = [(pod, self._grace_period_for(pod, grace_period)) for pod in running]
         try:
             await in_parallel(
                 lambda each: cluster.delete(Reference.to(each[0]), grace_period=each[1]),
@@ -113,7 +113,7 @@ class _Stopping:
         for each in [found] if found else pods:
             await cluster.delete(Reference.to(each))
         if running:
-            tell(f"Waiting for {self._run.full_name} to end, and for its last upload.")
+            inform(f"Waiting for {self._run.full_name} to end, and for its last upload.")
         return True
 
     async def until_gone(self, clear_finalizers: bool) -> None:
@@ -126,10 +126,10 @@ class _Stopping:
             held = [
                 each for each in left if each["metadata"].get("finalizers") and _is_deleted(each)
             ]
-            if clear_finalizers and held and overdue > _TURN_OF_A_FINALIZER:
+            if clear_finalizers and held and overdue > _FINALIZER_WAIT_SECONDS:
                 for each in held:
                     await self._cluster.patch_metadata(Reference.to(each), {"finalizers": None})
-                    tell(f"Cleared the finalizers of {Reference.to(each)}.")
+                    inform(f"Cleared the finalizers of {Reference.to(each)}.")
                 last_progress = now
             elif overdue > _OVERDUE_SECONDS:
                 raise _stuck(held, left)
@@ -150,7 +150,7 @@ class _Stopping:
                     pods.append(pod)
         return pods
 
-    async def _mark(self, pods: list[Json]) -> None:
+    async def _annotate_as_stopped(self, pods: list[Json]) -> None:
         mark = {"annotations": {STOP_ANNOTATION: f"{clock.now():%Y-%m-%dT%H:%M:%SZ}"}}
         try:
             await in_parallel(lambda x: self._cluster.patch_metadata(Reference.to(x), mark), pods)
@@ -160,8 +160,12 @@ class _Stopping:
                 "not that you stopped them."
             )
 
-    def _period(self, pod: Json, chosen: int | None) -> int | None:
-        """Return the job's own period and the time to upload a save. None keeps the pod's."""
+    def _grace_period_for(self, pod: Json, chosen: int | None) -> int | None:
+        """Return the grace period to delete a pod with, or None to keep the pod's own.
+
+        If jobtape extended the period, shorten it to the default plus the time to upload a
+        checkpoint.
+        """
         if chosen is not None:
             return max(chosen, 1)  # 0 would only hide the pod, and leave it running
         if not has_extended_grace(Template((((), pod),))):
@@ -176,7 +180,7 @@ class _Stopping:
         longest: int = pod["spec"]["terminationGracePeriodSeconds"]
         return min(DEFAULT_GRACE + upload, longest)
 
-    async def _tell_of_a_namesake(self) -> None:
+    async def _warn_of_newer_workload(self) -> None:
         with suppress(UnknownKindError):
             if self.workload and await self._cluster.find(self.workload._replace(uid="")):
                 warn(

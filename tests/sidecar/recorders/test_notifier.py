@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from jobtape.recorders.collector.diagnoser import Diagnoser
-from jobtape.recorders.collector.message import Change, message
+from jobtape.recorders.collector.message import RunChange, message
 from jobtape.recorders.collector.notifier import Notifier
 from jobtape_archive.common.backoff import Backoff
 from jobtape_archive.common.tasks import background_tasks
@@ -32,7 +32,7 @@ def pods(*states, **status):
 
 
 def failure_of(failed):
-    return message(Change("running", "failed", failed, at(0)), None, verdict(failed))
+    return message(RunChange("running", "failed", failed, at(0)), None, verdict(failed))
 
 
 @pytest.fixture
@@ -61,8 +61,8 @@ async def test_only_a_busy_receiver_is_tried_again_and_its_url_is_not_shown(
     with Receiver([answer]) as receiver:
         notifier = Notifier(receiver.url, None, diagnoser, Backoff(0.01, 0.01))
         async with background_tasks(notifier.deliver()):
-            notifier.tell(None, "running", pods(exited(0)))
-            notifier.tell("running", "succeeded", pods(exited(0)))
+            notifier.notify(None, "running", pods(exited(0)))
+            notifier.notify("running", "succeeded", pods(exited(0)))
             await notifier.drain(60)
 
     assert receiver.told("train") == ["running"] * (posts - 1) + ["succeeded"]
@@ -74,7 +74,7 @@ def test_what_waits_for_a_dead_receiver_is_bounded(diagnoser):
     notifier, ended = Notifier("http://127.0.0.1:1", None, diagnoser), pods(exited(0))
 
     for _ in range(1005):
-        notifier.tell(None, "running", ended)
+        notifier.notify(None, "running", ended)
 
     assert notifier.dropped == 5
 
@@ -117,7 +117,7 @@ async def test_a_store_that_hangs_costs_no_message_at_the_end(diagnoser, monkeyp
     with Receiver() as receiver:
         notifier = Notifier(receiver.url, None, diagnoser)
         async with background_tasks(notifier.deliver()):
-            notifier.tell("running", "failed", pods(exited(1)))
+            notifier.notify("running", "failed", pods(exited(1)))
             diagnoser.hurry(0.1)
             await notifier.drain(60)
             released.set()

@@ -9,7 +9,7 @@ from tests.support.recorders import until
 
 pytestmark = pytest.mark.usefixtures("virtual_clock")
 
-RIGHTS = {(resource, NAMESPACE) for resource in ("pods", "pods/log", "events", "services")}
+PERMISSIONS = {(resource, NAMESPACE) for resource in ("pods", "pods/log", "events", "services")}
 
 
 async def running(api_server, recorders, record, form, *lines):
@@ -32,7 +32,7 @@ async def test_the_open_follow_gives_the_last_lines_and_shows_the_end(
 ):
     pod, sidecar = await running(api_server, recorders, record, form, *before)
 
-    api_server.forbidden |= RIGHTS
+    api_server.forbidden |= PERMISSIONS
     pod.delete(grace=300)
     if form == "classic":
         await sidecar.signal()
@@ -52,7 +52,7 @@ async def test_a_follow_that_ends_long_before_the_job_leaves_a_declared_gap(
 ):
     pod, sidecar = await running(api_server, recorders, record, "native", "up")
 
-    api_server.forbidden |= RIGHTS
+    api_server.forbidden |= PERMISSIONS
     await asyncio.sleep(60)
     api_server.disturb(how, api_server.follows)
     await asyncio.sleep(60)

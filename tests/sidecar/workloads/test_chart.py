@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from jobtape.injection.kinds.table import KINDS
-from jobtape.injection.rbac import RIGHTS
+from jobtape.injection.rbac import PERMISSIONS
 from jobtape.injection.stream import File, read_settings
 from tests.support.chart import rendered
 from tests.support.manifests import pod_specs
@@ -69,7 +69,7 @@ def test_each_namespace_gets_the_sidecars_rights_unless_they_store_only_files():
         if rule["apiGroups"] == [""]
         for x in rule["resources"]
     }
-    assert RIGHTS.items() <= granted.items()
+    assert PERMISSIONS.items() <= granted.items()
     assert sidecar_objects("RoleBinding", serviceAccounts=["trainer"])[0]["subjects"] == [
         {"kind": "ServiceAccount", "name": "trainer", "namespace": "a"}
     ]

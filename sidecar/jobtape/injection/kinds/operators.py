@@ -1,4 +1,4 @@
-"""What operators do to a pod after the template has left our hands."""
+"""Predicts how each operator changes a pod when it creates one from a template."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ class EffectivePod:
     """The pod as it will run. A kind's `adapt` function corrects what the template suggests."""
 
     account: str | None
-    """None: the operator makes up a name, so no RoleBinding can hold it."""
+    """None if the operator generates the name, so that no RoleBinding can name the account."""
     names_account: bool
     security: Json
     mounts: list[Json]
@@ -24,7 +24,7 @@ class EffectivePod:
     has_made_account: bool = False
     """The operator makes the account for this one workload."""
     labels: dict[str, str] = field(default_factory=dict)
-    """Those to add, for what the operator's own labels do not tell a recorder."""
+    """Labels to add, where the operator's own labels do not tell a recorder enough."""
     notices: list[str] = field(default_factory=list)
 
 
@@ -109,7 +109,7 @@ def volcano(template: Template, config: SidecarConfig, pod: EffectivePod) -> Non
 
 
 def spark(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
-    """Apply the fields of `driver` and `executor`, which win over their templates."""
+    """Apply the fields of `driver` and `executor`, which override their templates."""
     path, role = template.trail[-2]
     shape = {"securityContext": SECURITY, "podSecurityContext": SECURITY, "volumeMounts": MOUNTS}
     check_shape(role, {**shape, "serviceAccount": str}, path)

@@ -1,4 +1,4 @@
-"""Foretells the labels that each pod of a template will get from its operator.
+"""Predicts the labels that each pod of a template will get from its operator.
 
 The replica's name then comes from `replica_name`, just as it does for the recorders.
 """
@@ -14,7 +14,7 @@ from jobtape_archive.model.replicas import Role, replica_type, role_of
 
 
 def role_in(workload: Json, replica: str) -> Role:
-    """Return a replica's part in this workload, whose launcher may run a rank itself."""
+    """Return a replica's role. A launcher that also runs a rank counts as the leader."""
     leads = replica_type(replica) == "launcher" and _launcher_works(workload)
     return Role.LEADER if leads else role_of(replica)
 

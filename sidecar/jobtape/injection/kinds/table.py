@@ -18,23 +18,23 @@ class WorkloadKind(NamedTuple):
     replicas: Callable[[Template], Iterable[Labels]] = replicas.unnumbered
     adapt: Callable[[Template, SidecarConfig, operators.EffectivePod], None] = operators.plain
     main: tuple[str, ...] | None = None
-    """The names that the operator looks for, before it takes the first. None: it has no rule."""
+    """The container names that the operator treats as the main one. None if it has no rule."""
     native_from: str | None = ""
-    """The first operator that keeps a native sidecar. Empty: all do. None: none does."""
+    """The first operator version that supports a native sidecar: "" for all, None for none."""
     fixed_size: bool = True
-    """The manifest tells how many replicas there will be."""
+    """Whether the manifest determines how many replicas there will be."""
     made_template: str = ""
-    """Where a template is optional, one is made, with a container of this name."""
+    """For a kind whose template is optional: the container name in the template that we add."""
     instead: str = ""
-    """What to do where there is no template."""
+    """The advice to give the user if the workload has no pod template."""
     between: tuple[str, ...] = ()
-    """The resources that own the pods on this kind's behalf, and so give their verdict first."""
+    """The resources between this kind and its pods, such as the Jobs of a CronJob."""
     makes: tuple[str, ...] = ()
     """The kinds of workload that its controller makes, apart from pods."""
     rolls: bool = False
-    """Its templates may be changed at any time, and later pods follow them."""
+    """Whether its templates can be changed at any time, and apply to later pods."""
     is_pattern: bool = False
-    """It has no run of its own: it is a schedule or a template for later ones."""
+    """Whether it is only a schedule or template for other runs, and not a run itself."""
 
 
 _JOBS, _RAY_CLUSTERS = ("jobs.batch",), "rayclusters.ray.io"
@@ -166,5 +166,5 @@ KINDS: dict[tuple[str, str], WorkloadKind] = {
 
 
 def kind_of(found: Json) -> WorkloadKind | None:
-    """Return the row of an object, or of a reference to one."""
+    """Return the WorkloadKind of an object or owner reference, or None if it is unknown."""
     return KINDS.get((str(found.get("apiVersion")).rpartition("/")[0], str(found.get("kind"))))

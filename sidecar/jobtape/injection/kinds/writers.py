@@ -1,4 +1,4 @@
-"""Tells each sidecar of a workload which replicas there are, and so who writes a checkpoint."""
+"""Works out which replicas of a workload write checkpoints, and tells each sidecar."""
 
 import re
 from dataclasses import dataclass, replace
@@ -22,13 +22,13 @@ _MAX_ARGUMENT = 100_000  # Linux starts no program with an argument over 128 KiB
 
 @dataclass
 class CheckpointWriters:
-    """Knows the replicas of those of a workload's templates that have outputs."""
+    """Lists the replicas that have outputs, and chooses the checkpoint writers among them."""
 
     workload: Json
     kind: WorkloadKind
     with_outputs: list[Template]
 
-    def tell(self, template: Template, config: SidecarConfig) -> SidecarConfig:
+    def configure(self, template: Template, config: SidecarConfig) -> SidecarConfig:
         """Return the settings with the list of replicas.
 
         It is added only where it matters, so that scaling a workload does not change its template.
@@ -67,7 +67,7 @@ class CheckpointWriters:
             raise template.error(str(error)) from None
 
     def notices(self, config: SidecarConfig) -> list[str]:
-        """Return what the user should know of the writers that `tell` chooses."""
+        """Return what the user should know of the writers that `configure` chooses."""
         if not is_sharded(config) or config.replicas or self._are_listed:
             return []
         return [
@@ -82,9 +82,9 @@ class CheckpointWriters:
         return not (is_elastic or self._are_too_many)
 
     def _with_each_host(self, config: SidecarConfig) -> SidecarConfig:
-        """Spell out a name that stands for several pods, as gpu-0 does for gpu-0-0 and gpu-0-1.
+        """Expand a name that stands for several pods, as gpu-0 does for gpu-0-0 and gpu-0-1.
 
-        Otherwise one pod's shard would be taken for the part of them all.
+        Otherwise a checkpoint would count as whole once one of those pods had stored its shard.
         """
         chosen = config.checkpoint_writers
         if self.kind.fixed_size or not (config.replicas or chosen):
@@ -96,7 +96,7 @@ class CheckpointWriters:
 
         def pods_of(name: str) -> list[str]:
             suffixes = below.get(first_of_type(name), [])
-            # A lone writer may be named by its group, which is all that old operators tell.
+            # A single writer may be named by its group, as older operators give pods no index.
             stays = len(suffixes) < 2 or (chosen not in EVERY_REPLICA and not has_index(name))
             return [name] if stays else [name + suffix for suffix in suffixes]
 

@@ -1,6 +1,7 @@
-"""Changes a pod template in such a way that a later pass can take the changes out again.
+"""Changes a pod template in such a way that a later injection can undo the changes.
 
-The sidecar carries the list, in a variable. A field that was edited since is left as it is.
+The list of changes is kept in an environment variable of the sidecar. Undoing leaves a field alone
+if someone has edited it since.
 """
 
 import json
@@ -25,7 +26,7 @@ class TemplateChanges:
         self._record: Json = {}
 
     def append(self, key: str, items: list[Json]) -> None:
-        """Add to `volumes` or `imagePullSecrets`. An item that has the name already stays."""
+        """Add items to `volumes` or `imagePullSecrets`, except those whose name is there."""
         present = {item.get("name") for item in self._template.spec.get(key) or []}
         if items := [item for item in items if item["name"] not in present]:
             extend(self._template.spec, key, items)
@@ -73,7 +74,7 @@ def changes_in(template: Template) -> Json:
 
 
 def has_extended_grace(template: Template) -> bool:
-    """Tell whether the grace period is ours, for the last upload, and not the job's own."""
+    """Tell whether jobtape, and not the user, set the grace period for the last upload."""
     changes = changes_in(template)
     ours = dig(changes, "set", GRACE_FIELD, "to")
     return (
@@ -82,9 +83,9 @@ def has_extended_grace(template: Template) -> bool:
 
 
 def remove_sidecar(template: Template, changes: Json | None = None) -> bool:
-    """Take out an earlier injection with its changes, and return whether there was one.
+    """Undo an earlier injection, and return whether there was one.
 
-    `changes` is for a template that has lost its sidecar, and with it the list.
+    Pass `changes` for a template whose sidecar, which holds the list of changes, is already gone.
     """
     ours, changes = own_containers(template), changes or changes_in(template)
     for key in ("containers", "initContainers"):
@@ -95,7 +96,7 @@ def remove_sidecar(template: Template, changes: Json | None = None) -> bool:
 
 
 def put_back_missing(template: Template, earlier: Template) -> None:
-    """Add those changes of an earlier version's injection that the template has lost."""
+    """Restore the injected parts that the `earlier` version had and `template` has lost."""
     record, changes = changes_in(earlier), TemplateChanges(template)
     for key in ("containers", "initContainers"):
         for index, container in enumerate(earlier.spec.get(key) or []):

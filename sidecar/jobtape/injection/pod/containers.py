@@ -24,7 +24,7 @@ def arguments(config: SidecarConfig, scope: Scope) -> list[str]:
         flag, value = setting.flag(scope), getattr(config, setting.name)
         if value == default_in(scope, setting) and setting.name not in _ALWAYS_SHOWN:
             continue
-        if setting.name == "monitor_resources":  # it travels in a variable
+        if setting.name == "monitor_resources":  # passed as an environment variable instead
             continue
         if value is True:
             flags.append(flag)
@@ -37,7 +37,7 @@ def arguments(config: SidecarConfig, scope: Scope) -> list[str]:
 
 
 def sidecar(config: SidecarConfig, *, native: bool) -> Json:
-    # No probe and no hook: either could hold the pod back, or get it refused.
+    # The sidecar has no probe or hook, as either could delay the pod or get it rejected.
     container = _container(SIDECAR, "sidecar", config)
     container["env"].append({"name": "JOBTAPE_SIDECAR", "value": "native" if native else "classic"})
     if config.monitor_resources:
@@ -54,9 +54,9 @@ def restore(config: SidecarConfig) -> Json:
 def security(job: Json, config: SidecarConfig, *, uses_files: bool) -> Json:
     """Return a securityContext with the job's user, within the strictest Pod Security level.
 
-    Where only its image names the job's user, nobody but root is sure to read its files. Such a
-    pod may run as root already, and the baseline level allows the one capability that this takes.
-    OpenShift's `restricted-v2` refuses that user, and its `anyuid` refuses any seccomp profile.
+    If the job's user is set only in its image, only root is sure to be able to read its files.
+    Such a pod is already allowed to run as root, and the baseline level allows DAC_OVERRIDE.
+    OpenShift's `restricted-v2` refuses root, and its `anyuid` refuses any seccomp profile.
     """
     user = job.get("runAsUser") if config.run_as_user is None else config.run_as_user
     if user is None and uses_files and not (job.get("runAsNonRoot") or config.openshift):

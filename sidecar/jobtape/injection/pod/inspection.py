@@ -1,8 +1,8 @@
-"""What --inspect changes in a pod, so that the sidecar may look into the job's processes.
+"""Changes a pod for --inspect, so that the sidecar can inspect the job's processes.
 
 Without SYS_PTRACE, the kernel allows that only to a process of the same user and group that has
-all of the job's capabilities. The sidecar is made so, and then passes the Pod Security level that
-the job passes.
+all of the job's capabilities. The sidecar is given exactly those, so it passes the same Pod
+Security level as the job.
 """
 
 from jobtape.injection.kinds.operators import EffectivePod
@@ -15,7 +15,7 @@ _TO_ACT_AS_THE_JOB = ["SETUID", "SETGID"]  # both are among a container's defaul
 
 
 def share_processes(template: Template, pod: EffectivePod, changes: TemplateChanges) -> None:
-    if not template.spec.get("hostPID"):  # which shows them already, and rules the field out
+    if not template.spec.get("hostPID"):  # hostPID already shares them, and forbids this field
         changes.set("spec.shareProcessNamespace", True)
     pod.notices.append(
         "with --inspect the containers share their processes. The job is no longer PID 1, and it "
@@ -39,7 +39,7 @@ def for_inspection(context: Json, config: SidecarConfig, pod: EffectivePod) -> J
         "where a node restricts ptrace, as Ubuntu does, stacks are taken only with --ptrace."
     )
     user = job.get("runAsUser") if config.run_as_user is None else config.run_as_user
-    if config.openshift:  # which gives all of a pod's containers one user
+    if config.openshift:  # OpenShift gives all of a pod's containers the same user
         return context
     if user or (user is None and job.get("runAsNonRoot")):
         if user is None or "runAsGroup" not in job:

@@ -10,7 +10,7 @@ from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.quantities import parse_quantity
 
 NAMES, SIDES = ("cpu", "memory"), ("requests", "limits")
-LEAST_MEMORY = "128Mi"  # under which a sidecar is killed as soon as it uploads
+LEAST_MEMORY = "128Mi"  # with less, a sidecar is OOM-killed as soon as it uploads
 
 Amounts = dict[str, Decimal]
 
@@ -21,7 +21,7 @@ _LEAST = {"cpu": Decimal("0.01"), "memory": Decimal(128 * _MEBIBYTE)}
 
 @dataclass
 class Policy:
-    """The strictest of each rule, by resource. An empty one demands nothing."""
+    """The strictest value of each LimitRange rule, by resource. An empty Policy allows anything."""
 
     default_limit: Amounts = field(default_factory=dict)
     default_request: Amounts = field(default_factory=dict)
@@ -51,7 +51,7 @@ class Policy:
         return policy
 
     def limits(self, name: str) -> bool:
-        """Tell whether a container that leaves this limit open gets one, or is refused."""
+        """Tell whether a container without this limit would get a default, or be rejected."""
         rules = (self.default_limit, self.most, self.most_per_pod, self.most_limit_per_request)
         return any(name in rule for rule in rules)
 
@@ -73,7 +73,7 @@ class Policy:
     def _within_bounds(
         self, name: str, request: Decimal, limit: Decimal, job_limits: Amounts
     ) -> tuple[Decimal, Decimal]:
-        """Return the nearest request and limit that are allowed. Zero is one that is left open."""
+        """Return the nearest allowed request and limit. Zero means that the value is not set."""
         least, ratio = self.least.get(name, _ZERO), self.most_limit_per_request.get(name)
         limit = limit and max(min(limit, self._room(name, job_limits)), least)
         request = request and max(request, least, limit / ratio if ratio else _ZERO)

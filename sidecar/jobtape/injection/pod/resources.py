@@ -17,13 +17,13 @@ Qos = Literal["BestEffort", "Burstable", "Guaranteed", "pod-level"]
 def size_sidecar(
     template: Template, config: SidecarConfig, pod: EffectivePod, policy: Policy | None
 ) -> Json:
-    """Return the sidecar's `resources`, and tell of them. With no `policy`, it is not known."""
+    """Return the sidecar's `resources`, and add notices. `policy` is None if it is unknown."""
     rules = policy or Policy()
     qos = _qos_of(template, rules)
     if pod.sized_later and qos != "pod-level":
-        qos = "Guaranteed"  # which leaves a Burstable pod as it is, too
+        qos = "Guaranteed"  # this suits a Burstable pod too, whose class stays the same
     if qos == "pod-level" and (rules.default_limit or rules.default_request):
-        qos = "Burstable"  # or the defaults would be the sidecar's
+        qos = "Burstable"  # otherwise the sidecar would get the LimitRange's defaults
     # A quota may demand a limit of every container.
     limits_cpu = all(_limit(container, "cpu", rules) for container in template.containers)
     resources = sidecar_resources(
@@ -71,23 +71,23 @@ def _notices(resources: Json, *, is_policy_known: bool) -> list[str]:
     def listed(side: str) -> str:
         return " and ".join(f"{name} {amount}" for name, amount in resources[side].items())
 
-    said = []
+    notices = []
     if resources.get("requests"):
-        said.append(f"each pod requests {listed('requests')} more, for the sidecar.")
+        notices.append(f"each pod requests {listed('requests')} more, for the sidecar.")
     if resources.get("limits"):
-        said.append(f"the sidecar is limited to {listed('limits')}.")
-    left_open = [f"{s}.{name}" for s in SIDES for name in NAMES if not dig(resources, s, name)]
-    if left_open and not is_policy_known:
+        notices.append(f"the sidecar is limited to {listed('limits')}.")
+    unset = [f"{s}.{name}" for s in SIDES for name in NAMES if not dig(resources, s, name)]
+    if unset and not is_policy_known:
         danger = (
             f" A memory limit under {LEAST_MEMORY} gets the sidecar killed."
-            if "limits.memory" in left_open
+            if "limits.memory" in unset
             else ""
         )
-        said.append(
-            f"the sidecar does not set {', '.join(left_open)}, so the defaults of any LimitRange "
+        notices.append(
+            f"the sidecar does not set {', '.join(unset)}, so the defaults of any LimitRange "
             f"apply.{danger} Set them with --resources."
         )
-    return said
+    return notices
 
 
 def _qos_of(template: Template, policy: Policy) -> Qos:
@@ -116,15 +116,15 @@ def _limit(container: Json, name: str, policy: Policy) -> Decimal:
 
 def _pod_limit(template: Template, name: str, policy: Policy) -> Decimal:
     """Return the most that the job's containers may use at one time."""
-    lasting, passing = Decimal(0), Decimal(0)
+    sidecars, init_peak = Decimal(0), Decimal(0)
     for container in template.spec.get("initContainers") or []:
         limit = _limit(container, name, policy)
         if container.get("restartPolicy") == "Always":
-            lasting += limit
+            sidecars += limit
         else:
-            passing = max(passing, lasting + limit)
+            init_peak = max(init_peak, sidecars + limit)
     together = sum(_limit(container, name, policy) for container in template.spec["containers"])
-    return max(lasting + together, passing)
+    return max(sidecars + together, init_peak)
 
 
 def _declared(owner: Json, side: str, name: str) -> Decimal:
@@ -132,5 +132,5 @@ def _declared(owner: Json, side: str, name: str) -> Decimal:
 
 
 def _amount(quantity: Any) -> Decimal:
-    """Return zero for what is no quantity: the API server will say so better."""
+    """Parse a quantity. An invalid one gives zero, and is left for the API server to report."""
     return parse_quantity(quantity) or Decimal(0)

@@ -49,13 +49,13 @@ def add_sidecar(
 
     sidecar = containers.sidecar(config, native=native)
     restore = [containers.restore(config)] if config.restore or config.restore_from else []
-    fittings = {"securityContext": _security(config, pod)}
+    shared_fields = {"securityContext": _security(config, pod)}
     if resources := size_sidecar(template, config, pod, policy):
-        fittings["resources"] = resources
+        shared_fields["resources"] = resources
     for container in [sidecar, *restore]:
         container["env"] += [{"name": "TMPDIR", "value": TMP}, *volumes.variables()]
         container["volumeMounts"] = volumes.mounts(may_write_outputs=container is not sidecar)
-        container |= deepcopy(fittings)
+        container |= deepcopy(shared_fields)
     if config.inspect:
         sidecar["securityContext"] = for_inspection(sidecar["securityContext"], config, pod)
     if config.monitor_resources:

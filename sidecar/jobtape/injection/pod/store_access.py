@@ -22,7 +22,7 @@ def store_variables(config: SidecarConfig) -> dict[str, str]:
 
 
 def add_cloud_identity(template: Template, config: SidecarConfig, pod: EffectivePod) -> None:
-    """Label the pod for Azure's Workload ID, which passes over a pod that lacks the label."""
+    """Add the label that Azure's Workload ID requires before it gives a pod an identity."""
     if not re.match(r"(az|abfss?)://", config.store):
         return
     has_own_account = pod.account != "default" and not config.store_secret

@@ -40,7 +40,7 @@ class Volumes:
         self._mount(self._add("jobtape-tmp", emptyDir={}), TMP)
 
     def add_token(self) -> None:
-        """Add a token of its own, as the pod or its account may be set to mount none."""
+        """Mount a service account token, as the pod or its account may disable automounting."""
         sources = [
             {"serviceAccountToken": {"path": "token", "expirationSeconds": 3607}},
             {
@@ -54,7 +54,7 @@ class Volumes:
         self._mount(self._add("jobtape-token", projected={"sources": sources}), _TOKEN)
 
     def add_store_ca(self, config_map: str) -> None:
-        source = {"name": config_map, "optional": True}  # or its absence would hold the job back
+        source = {"name": config_map, "optional": True}  # a missing one must not block the job
         self._mount(self._add("jobtape-ca", configMap=source), CA_FOLDER)
 
     def add_outputs(self, outputs: list[str]) -> list[str]:
@@ -73,7 +73,7 @@ class Volumes:
                 )
             inside = [each for each in self.job_mounts if folder in _folder(each).parents]
             for each in [mount, *inside]:
-                if not self._types(each) & _CONFIGURATION:  # Secrets are no outputs
+                if not self._types(each) & _CONFIGURATION:  # never upload a Secret or ConfigMap
                     self._share(each)
                     self._read_only.add(_folder(each))
         return [str(folder) for folder in folders]
@@ -204,7 +204,7 @@ class Volumes:
         self._mounts[_folder(mount)] = {key: mount[key] for key in kept if key in mount}
 
     def _types(self, mount: Json) -> set[str]:
-        """Return a volume's keys: none for one that a StatefulSet or an operator adds."""
+        """Return the keys of a mount's volume, or none if a controller adds the volume later."""
         volumes = [*(self.template.spec.get("volumes") or []), *self.added]
         return {key for each in volumes if each.get("name") == mount.get("name") for key in each}
 

@@ -1,4 +1,4 @@
-"""Splits a file, as people save it, into its YAML or JSON documents."""
+"""Splits a file into its YAML or JSON documents, and explains any syntax error."""
 
 import json
 import re

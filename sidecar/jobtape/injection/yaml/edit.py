@@ -1,7 +1,7 @@
-"""Changes a YAML document's text as little as it takes to make it mean a new value.
+"""Edits a YAML document's text as little as possible, so that it parses to a new value.
 
-What does not change keeps its bytes, and so its comments, order, quoting and meaning. An alias
-stays only while its anchor still holds what belongs in its place; otherwise it is written out.
+Unchanged parts keep their bytes, and so their comments, order and quoting. An alias is kept only if
+its anchor still has the value that belongs there. Otherwise the value is written out.
 """
 
 import re
@@ -43,7 +43,7 @@ class _Editor:
     def __init__(self, text: str) -> None:
         self.text, self.position = text, 0
         self.pieces: list[str] = []
-        self.meanings: dict[Node, Any] = {}  # of the nodes so far that are still in the text
+        self.meanings: dict[Node, Any] = {}  # the new value of each node that was kept so far
 
     def change(self, node: Node, value: Any) -> bool:
         """Edit the node in place, or return False if it has to be written anew."""
@@ -82,7 +82,7 @@ class _Editor:
         return plan + [_New(k, value[k]) for k in missing if inherited.get(k, _GONE) != value[k]]
 
     def _meaning(self, source: Node) -> Any:
-        """Return what the value of a merge key means by now."""
+        """Return the value that a merge key refers to, after the edits so far."""
         if source.target:
             return self.meanings.get(source.target, _GONE)
         if not isinstance(source.value, list):

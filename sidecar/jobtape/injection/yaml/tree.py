@@ -75,7 +75,7 @@ class TreeParser:
     keeps_text: bool = False
     """Numbers and booleans stay as they are written."""
     keeps_entries: bool = True
-    """They take most of the memory, and only editing and placing an error need them."""
+    """Child nodes take most of the memory, and are needed only to edit or to locate an error."""
     aliases: int = 0
     expansion: int = 0
     _anchors: dict[str, Node] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Writes plain data as YAML that every reader takes in the same way."""
+"""Writes plain data as YAML that YAML 1.1 and 1.2 parsers read in the same way."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Gets the answer of `why` for a notification, once the store has the end of the run."""
+"""Diagnoses a run for a notification, once its end has reached the store."""
 
 import asyncio
 import logging
@@ -37,16 +37,18 @@ class Diagnoser:
         self._out_of_time = asyncio.Event()
 
     def hurry(self, seconds: float) -> None:
-        """Wait for no more records to close, and do without the store after this long."""
+        """Stop waiting for records to close, and stop reading the store after `seconds`."""
         self._may_wait = False
         asyncio.get_running_loop().call_later(seconds, self._out_of_time.set)
 
     async def diagnose(self, pods: Pods, since: datetime, stall: Stall | None = None) -> Why:
-        """Return why these pods ended or stalled. Without the store, their states must do."""
+        """Return why these pods ended or stalled. If the store fails, use only their states."""
         answer = None
         try:
             if not self._out_of_time.is_set():
-                answer = await first_of(self._from_the_store(pods, since, stall), self._too_slow())
+                answer = await first_of(
+                    self._from_the_store(pods, since, stall), self._raise_at_timeout()
+                )
         except Exception as error:  # the notification matters more than its detail
             name = f"{pods[0][0].namespace}/{pods[0][0].run}"
             is_expected = isinstance(error, JobtapeError)
@@ -60,27 +62,27 @@ class Diagnoser:
         return answer if answer and answer.category != "none" else verdict(pods, stall)
 
     async def _from_the_store(self, pods: Pods, since: datetime, stall: Stall | None) -> Why | None:
-        run = await self._once_stored(pods, since, stall)
+        run = await self._wait_until_stored(pods, since, stall)
         return await asyncio.to_thread(why, run, self._signatures) if run else None
 
-    async def _too_slow(self) -> None:
+    async def _raise_at_timeout(self) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._out_of_time.wait(), _LONGEST_DIAGNOSIS)
         raise JobtapeError("The store did not answer in time.")
 
-    async def _once_stored(
+    async def _wait_until_stored(
         self, pods: Pods, since: datetime, stall: Stall | None
     ) -> RunRecord | None:
         is_slow = stall or any(info.gpus and state.exit_code for info, state in pods)
         deadline = since + (_LONGEST_WAIT_FOR_INSTRUMENTS if is_slow else _LONGEST_WAIT)
         while True:
-            run = await asyncio.to_thread(self._as_of, pods, since)
+            run = await asyncio.to_thread(self._load_attempt, pods, since)
             is_late = not self._may_wait or clock.now() > deadline
             if is_late or (run and (_has_stacks(run, stall) if stall else _has_the_end(run, pods))):
                 return run
             await asyncio.sleep(max(1, len(pods) / _PODS_READ_IN_A_SECOND))
 
-    def _as_of(self, pods: Pods, since: datetime) -> RunRecord | None:
+    def _load_attempt(self, pods: Pods, since: datetime) -> RunRecord | None:
         """Return the attempt of these pods, without the retries that have come since."""
         first, uids = pods[0][0], {info.uid for info, _ in pods}
         for run in wait(load_attempts(self._store, first.namespace, first.run, brief=True)):

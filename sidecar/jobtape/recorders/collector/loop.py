@@ -1,4 +1,4 @@
-"""The collector: watches pods, and gives each of its share a recorder."""
+"""The collector's main loop: watches pods, and starts a recorder for each pod in its shard."""
 
 import asyncio
 import logging
@@ -72,12 +72,12 @@ class Collector:
         on_stop(self._on_stop)
         watches = map(self._watch, self._selection.namespaces)
         try:
-            async with background_tasks(*watches, self._keep_telling_of_blocked()):
+            async with background_tasks(*watches, self._keep_notifying_blocked()):
                 await first_of(self._work(), self._until_stopped())
             for pod in self.active.values():
                 pod.leave()
             await first_of(self._changes.until(lambda: not self.active), self._until_time_is_up())
-            self._runs.tell_of_blocked(at_once=True)  # the next collector takes them for told
+            self._runs.notify_blocked(at_once=True)  # the next collector assumes these were sent
             unstored = self.totals["unstored"] + len(self.active)
         finally:
             await stop(*self._tasks)
@@ -100,20 +100,20 @@ class Collector:
         log.info("Recording to %s.", self._shared.recording.store.url)
         if self._once:  # so that the index has them as they ended
             await self._changes.until(lambda: not self.active)
-        recorded: set[tuple[str, str]] = set()  # at first, any run may have lost pods unseen
+        recorded: set[tuple[str, str]] = set()  # empty, so that the first sweep checks every run
         while True:
             await self._sweep.over(await self._namespaces_to_sweep(), recorded)
             if self._once:
                 return
             pause = _NODE_SWEEP_SECONDS if self._selection.node else _SWEEP_SECONDS
             await asyncio.sleep(jittered(pause))
-            if not self._selection.node:  # it would not see the run's other pods go
+            if not self._selection.node:  # a node's collector cannot see pods on other nodes
                 recorded = {(pod.info.namespace, pod.info.run) for pod in self.active.values()}
 
-    async def _keep_telling_of_blocked(self) -> None:
+    async def _keep_notifying_blocked(self) -> None:
         while True:
             await asyncio.sleep(_BLOCKED_CHECK_SECONDS)
-            self._runs.tell_of_blocked()
+            self._runs.notify_blocked()
 
     async def _namespaces_to_sweep(self) -> list[str]:
         if None in self.listed:
@@ -204,7 +204,7 @@ class Collector:
             self._runs.see(info, state, state if is_new and is_old else None)
 
     async def _remove(self, info: PodInfo, was_deleted: bool) -> None:
-        """Let go of a pod that left the watch: it is gone, or its labels no longer match."""
+        """Handle a pod that left the watch, because it is gone or no longer matches."""
         gone = True
         if self._selection.selector and not was_deleted:
             with suppress(KubeError):

@@ -28,7 +28,7 @@ _DRAIN_ONCE, _DRAIN_AT_SIGTERM = 120, 4  # seconds; the second fits the rest of 
 
 
 class CollectOptions(NamedTuple):
-    """What a collector is told, beyond the settings that it shares with a sidecar."""
+    """The options of a collector, apart from the settings that it shares with a sidecar."""
 
     selection: PodSelection  # with no namespaces, the context's
     once: bool = False
@@ -68,7 +68,7 @@ async def collect(
         if not selection.namespaces:
             selection = selection._replace(namespaces=[checked_name(kube.namespace, "namespace")])
         related = RelatedObjectCache(kube)
-        if not selection.node:  # each node would be sent the events of all
+        if not selection.node:  # otherwise every node would receive the whole cluster's events
             related = await stack.enter_async_context(
                 WatchedObjectCache(kube, selection.namespaces)
             )
@@ -80,7 +80,7 @@ async def collect(
             monitors=monitors_for(config, kube, related=related, sources=sources),
             shared_heartbeat=SharedHeartbeat(store, config.sync_interval),
         )
-        runs = RunChanges(notifier.tell if notifier else None, selection.owns_run)
+        runs = RunChanges(notifier.notify if notifier else None, selection.owns_run)
         labels = RunLabels(related) if notifier else None
         collector = Collector(
             kube,
@@ -88,7 +88,7 @@ async def collect(
             selection,
             runs,
             reads_node_files=config.log_source == "files",
-            stalls=StallWatches(notifier.tell_of_stall if notifier else None),
+            stalls=StallWatches(notifier.notify_stall if notifier else None),
             labels=labels,
             diagnoses=diagnoses,
         )

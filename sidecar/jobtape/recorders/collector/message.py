@@ -12,19 +12,19 @@ from jobtape_archive.common.durations import format_duration
 from jobtape_archive.model.progress import Stall
 from jobtape_reader.diagnosis.result import Why
 
-_OF_THE_DIAGNOSIS = (
+_DIAGNOSIS_FIELDS = (
     *("cause", "pod", "container", "exit_code", "category", "confidence", "key_line", "frames"),
     *("replica", "rank", "domain", "retry", "fingerprint", "summary", "remedy"),
 )
-_OF_A_CONTROLLER = re.compile(
+_CONTROLLER_LABEL = re.compile(
     r"(?:batch|apps|statefulset)\.kubernetes\.io/|training\.kubeflow\.org/|jobset\.|ray\.io/"
     r"|jobtape/|job-name$|.*(?:uid|-hash)$"
 )
 _LABELS_IN_THE_TEXT = 10
 
 
-class Change(NamedTuple):
-    """`after` is a status, or one of `blocked`, `stalled` and `resumed`."""
+class RunChange(NamedTuple):
+    """One change to notify. `after` is a status, or `blocked`, `stalled` or `resumed`."""
 
     before: str | None
     after: str
@@ -34,7 +34,7 @@ class Change(NamedTuple):
 
 
 def message(
-    change: Change,
+    change: RunChange,
     node: str | None,
     why: Why | None,
     labels: Mapping[str, str] | None = None,
@@ -49,13 +49,15 @@ def message(
         lines = [f"{lines[0]} ({why.in_a_word}). {why.summary}", key_line, why.remedy]
     elif stall and stall.ended:
         lines = [f"{lines[0]}, after {format_duration(stall.ended - stall.since)} with no progress"]
-    users = [f"{key}={value}" for key, value in labels.items() if not _OF_A_CONTROLLER.match(key)]
+    user_labels = [
+        f"{key}={value}" for key, value in labels.items() if not _CONTROLLER_LABEL.match(key)
+    ]
     # A pod's UID tells the viewer which attempt is meant, whatever is submitted later.
     path = f"{quote(info.namespace)}/{quote(info.run)}?pod={quote(info.uid)}"
     link = base_url and f"{base_url.rstrip('/')}/{path}"
-    lines += [", ".join(users[:_LABELS_IN_THE_TEXT]), link]
+    lines += [", ".join(user_labels[:_LABELS_IN_THE_TEXT]), link]
     return {
-        # To Slack, <!channel> is a command.
+        # Escaped, because Slack would treat <!channel> in a log line as a command.
         "text": html.escape("\n".join(filter(None, lines)), quote=False),
         "namespace": info.namespace,
         "run": info.run,
@@ -65,5 +67,5 @@ def message(
         "node": node,
         "labels": dict(labels),
         "link": link,
-        **{field: why and getattr(why, field) for field in _OF_THE_DIAGNOSIS},
+        **{field: why and getattr(why, field) for field in _DIAGNOSIS_FIELDS},
     }

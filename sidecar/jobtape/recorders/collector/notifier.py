@@ -9,7 +9,7 @@ import aiohttp
 
 from jobtape.recorders.collector.diagnoser import Diagnoser
 from jobtape.recorders.collector.labels import RunLabels
-from jobtape.recorders.collector.message import Change, message
+from jobtape.recorders.collector.message import RunChange, message
 from jobtape.recorders.collector.run_changes import Pods
 from jobtape.recorders.collector.subscription import STATUSES
 from jobtape.recorders.collector.urls import checked_url
@@ -20,7 +20,7 @@ from jobtape_archive.model.progress import Stall
 
 log = logging.getLogger("jobtape.record.notifier")
 
-_WAITING = 1000
+_QUEUE_SIZE = 1000
 _BACKOFF, _TRIES = Backoff(1, 5, factor=5), 3
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _DRAIN_SECONDS = 2
@@ -43,11 +43,13 @@ class Notifier:
         self._url = checked_url(url, "--notify")
         self._base_url = base_url and str(checked_url(base_url, "--base-url"))
         self._node, self._diagnoser, self._backoff, self._wanted = node, diagnoser, backoff, wanted
-        self._queue: asyncio.Queue[Change] = asyncio.Queue(_WAITING)
+        self._queue: asyncio.Queue[RunChange] = asyncio.Queue(_QUEUE_SIZE)
         self.labels: RunLabels | None = None
         self.sent = self.dropped = 0
 
-    def tell(self, before: str | None, after: str, pods: Pods, stall: Stall | None = None) -> None:
+    def notify(
+        self, before: str | None, after: str, pods: Pods, stall: Stall | None = None
+    ) -> None:
         """Queue a message, if it is wanted. If too many wait, the oldest is dropped."""
         is_repeat = (before, after) == ("unschedulable", "blocked") and before in self._wanted
         if after not in self._wanted or is_repeat:
@@ -56,15 +58,15 @@ class Notifier:
             self._queue.get_nowait()
             self._queue.task_done()
             self.dropped += 1
-        self._queue.put_nowait(Change(before, after, pods, clock.now(), stall))
+        self._queue.put_nowait(RunChange(before, after, pods, clock.now(), stall))
 
-    def tell_of_stall(self, stall: Stall, recorders: list[PodRecorder]) -> None:
+    def notify_stall(self, stall: Stall, recorders: list[PodRecorder]) -> None:
         """Queue the message that a run has stalled, or has resumed."""
         before, after = ("stalled", "resumed") if stall.resumed else ("running", "stalled")
-        self.tell(before, after, [(x.info, x.state) for x in recorders if x.state], stall)
+        self.notify(before, after, [(x.info, x.state) for x in recorders if x.state], stall)
 
     async def deliver(self) -> None:
-        """Post the messages in order, for ever."""
+        """Post the queued messages in order, until cancelled."""
         async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
             while True:
                 change, why = await self._queue.get(), None
@@ -77,7 +79,7 @@ class Notifier:
                 self._queue.task_done()
 
     async def drain(self, longest: float) -> None:
-        """Give the messages that wait a moment to go out: a second more for each, up to a limit."""
+        """Wait briefly for queued messages to be sent: one second more each, up to `longest`."""
         timeout = min(_DRAIN_SECONDS + 1 + self._queue.qsize(), longest)
         self._diagnoser.hurry(timeout - _DRAIN_SECONDS)
         with suppress(TimeoutError):
@@ -107,7 +109,7 @@ class _RefusedError(Exception):
 
 
 def _surely_did_not_arrive(error: Exception) -> bool:
-    """Tell whether to send a message again. What may have arrived is not sent twice."""
+    """Tell whether a retry is safe. A message that may have arrived is never sent again."""
     if isinstance(error, _RefusedError):
         return error.args[0] in (429, 502, 503)
     return isinstance(error, aiohttp.ClientConnectorError)

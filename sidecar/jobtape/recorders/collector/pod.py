@@ -1,4 +1,4 @@
-"""One pod in a collector, from the first sight of it to the closing of its record."""
+"""Records one pod in a collector, from when it is first seen until its record is closed."""
 
 import asyncio
 import logging
@@ -31,14 +31,14 @@ from jobtape_reader.query.pods import PodRecord, pod_record
 log = logging.getLogger("jobtape.record.collector")
 
 _SETTLE_SECONDS = 2  # a pod that starts goes through several statuses; they share one write
-_AFTERMATH_SECONDS = 3  # for the events and the owner's status that follow a pod's end
+_LATE_EVENTS_SECONDS = 3  # for the events and the owner's status that follow a pod's end
 _LOOKUP_SECONDS = 2  # a pod that is about to be deleted cannot wait for a slow store
 _DRAIN_SECONDS = 120
 _RETRY_SECONDS = 5
 _TRIES_WHEN_LEAVING = 3
 _READ_AGAIN = Backoff(20, 300, factor=15)  # for an ended pod whose node did not give its log
 _READS = 3
-_BEYOND_THE_API = {"rotated", "restarted"}  # gaps that only the node's files can fill
+_GAPS_ONLY_FILES_FILL = {"rotated", "restarted"}  # gaps that only the node's files can fill
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Shared:
     runs: RunChanges
     reads_node_files: bool
     stalls: StallWatches
-    turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(16))  # at the store
+    store_slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(16))
     # Pods that are read in one go, which may be thousands, take turns so that memory stays low.
     backlog: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(16))
     hurry: asyncio.Event = field(default_factory=asyncio.Event)  # no more time to read logs
@@ -73,9 +73,9 @@ class CollectedPod:
         if self.recorder:
             del self._versions[:-1]
             self.recorder.update(pod)
-            # An end is told after the next flush, which brings the events that explain it.
+            # The pod's end is reported after the next flush, which reads the events behind it.
             if self.recorder.state and self.recorder.state.status not in ENDED:
-                self._pass_on_state(self.recorder)
+                self._report_state(self.recorder)
         self._changes.announce()
 
     def gone(self) -> None:
@@ -85,7 +85,7 @@ class CollectedPod:
         self._changes.announce()
 
     def leave(self) -> None:
-        """Store what there is, and stop."""
+        """Store what has been read so far, and stop recording."""
         self._leaving = True
         self._changes.announce()
 
@@ -122,14 +122,14 @@ class CollectedPod:
                     recorder.update(pod)
                 if self._gone:
                     recorder.gone()
-                _go_on_from(earlier, recorder)
+                _carry_over_progress(earlier, recorder)
                 async with self._shared.stalls.watching(recorder):
-                    await self._while_it_runs(recorder)
-                _tell_of_its_sidecar(recorder)
-                return await self._at_its_end(recorder, is_fresh=not is_backlog)
+                    await self._flush_while_running(recorder)
+                _log_sidecar_problem(recorder)
+                return await self._finish(recorder, is_fresh=not is_backlog)
             finally:
                 self._counted, self.recorder = self.counts() | Counter(pods=1), None
-                self._pass_on_state(recorder)
+                self._report_state(recorder)
                 await recorder.close()
 
     def _is_over(self) -> bool:
@@ -139,7 +139,7 @@ class CollectedPod:
         try:
             async with (
                 asyncio.timeout(None if is_final(self._versions[-1]) else _LOOKUP_SECONDS),
-                self._shared.turns,
+                self._shared.store_slots,
             ):
                 writers = await load_writers(self._recording.store, self.info.folder)
         except (JobtapeError, TimeoutError):
@@ -155,7 +155,7 @@ class CollectedPod:
             return False
         gaps = {hole.reason for v in verdicts.values() for hole in v.holes if hole.kind == "gap"}
         if not self._shared.reads_node_files:
-            gaps -= _BEYOND_THE_API
+            gaps -= _GAPS_ONLY_FILES_FILL
         if gaps or any(verdict.state == "open" for verdict in verdicts.values()):
             return False
         if any(writer.kind != "sidecar" and not writer.problems for writer in closed):
@@ -165,12 +165,12 @@ class CollectedPod:
         except StoreError:
             return False
 
-    async def _while_it_runs(self, recorder: PodRecorder) -> None:
+    async def _flush_while_running(self, recorder: PodRecorder) -> None:
         stored = None
         interval = self._recording.interval
         pause = jittered(interval)  # so that pods seen together flush apart
 
-        def latest() -> object:  # readers need a deletion to tell a retry from a second replica
+        def latest() -> object:  # with `deleted`, readers can tell a retry from a new replica
             state = recorder.state
             return _progress(state), state and (state.deleted, bool(obstacle_to_start(state)))
 
@@ -186,7 +186,7 @@ class CollectedPod:
             stored = latest()
             await self._flush(recorder, closed=False, routine=True)
 
-    async def _at_its_end(self, recorder: PodRecorder, is_fresh: bool) -> bool:
+    async def _finish(self, recorder: PodRecorder, is_fresh: bool) -> bool:
         reading = start(first_of(recorder.drain(_DRAIN_SECONDS), self._shared.hurry.wait()))
         try:
             if not (await asyncio.wait([reading], timeout=_SETTLE_SECONDS))[0]:
@@ -196,7 +196,7 @@ class CollectedPod:
             reading.cancel()
         if is_fresh and not self._leaving:
             await self._flush(recorder, closed=False)
-            await self._changes.until(lambda: self._leaving, _AFTERMATH_SECONDS)
+            await self._changes.until(lambda: self._leaving, _LATE_EVENTS_SECONDS)
         tries_left = _TRIES_WHEN_LEAVING
         while not await self._flush(recorder, closed=True):
             tries_left -= self._leaving
@@ -206,24 +206,24 @@ class CollectedPod:
         return self._gone or not recorder.has_unread
 
     async def _flush(self, recorder: PodRecorder, *, closed: bool, routine: bool = False) -> bool:
-        async with self._shared.turns:
+        async with self._shared.store_slots:
             stored = await recorder.flush(closed=closed, routine=routine)
-        self._pass_on_state(recorder)
+        self._report_state(recorder)
         return stored
 
-    def _pass_on_state(self, recorder: PodRecorder) -> None:
+    def _report_state(self, recorder: PodRecorder) -> None:
         if recorder.state:
             self._shared.runs.see(self.info, recorder.state)
 
 
-def _tell_of_its_sidecar(recorder: PodRecorder) -> None:
-    """Log why a sidecar failed, since its own words go with the pod."""
+def _log_sidecar_problem(recorder: PodRecorder) -> None:
+    """Log why the pod's sidecar failed, since the sidecar's own log is deleted with the pod."""
     name, state = f"{recorder.info.namespace}/{recorder.info.name}", recorder.state
     if trouble := sidecar_trouble(name, state):
         log.warning("%s", one_line(trouble))
 
 
-def _go_on_from(earlier: PodRecord | None, recorder: PodRecorder) -> None:
+def _carry_over_progress(earlier: PodRecord | None, recorder: PodRecorder) -> None:
     if earlier and (monitor := recorder.monitor_of(ProgressMonitor)):
         for writer in earlier.writers:
             if writer.progress:

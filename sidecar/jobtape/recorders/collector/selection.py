@@ -54,5 +54,5 @@ class PodSelection(NamedTuple):
         return {"labelSelector": self.selector, "fieldSelector": on_node}
 
     def owns_run(self, namespace: str, run: str) -> bool:
-        """Tell whether this shard notifies and tidies for a run. Its pods may fall to others."""
+        """Tell whether this shard notifies and indexes for a run. Others may record its pods."""
         return self.shard.owns(f"{namespace}/{run}")

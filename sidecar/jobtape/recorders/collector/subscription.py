@@ -1,4 +1,4 @@
-"""Which changes of a run are sent: the words of --notify-on."""
+"""Parses --notify-on, which chooses the changes of a run that are sent."""
 
 import re
 from typing import get_args
@@ -8,7 +8,7 @@ from jobtape_archive.errors import UsageError
 from jobtape_archive.model.pods import Status
 
 STATUSES: frozenset[str] = frozenset(get_args(Status))
-# Many a pod is unschedulable for a moment. One that stays so is blocked.
+# Many pods are briefly unschedulable, so that is no problem. One that stays so counts as blocked.
 PROBLEMS = frozenset({"failed", "unknown", "blocked", "stalled"})
 
 _MEANINGS = {word: frozenset({word}) for word in (*STATUSES, *PROBLEMS, "resumed")}

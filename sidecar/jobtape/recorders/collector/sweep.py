@@ -1,4 +1,4 @@
-"""Closes the records of pods that left the cluster unseen, and keeps the index up to date."""
+"""Closes the records of pods that vanished while nobody watched, and updates the index."""
 
 import logging
 import math
@@ -32,14 +32,15 @@ log = logging.getLogger("jobtape.record.sweep")
 
 _RUNS_AT_ONCE = 8
 _MOST_DIAGNOSES = 200  # in one sweep of a namespace, as they share the process with the recording
-# An older release, or a copy, changes a run without leaving a mark. So some are read anyway.
+# An older release, or copying files, can change a run without marking the index. So each sweep
+# also reads some runs that look up to date.
 _NEWEST_READ_AGAIN = 10
 _SWEEPS_TO_READ_ALL = 48
 _FRESH_INDEX = timedelta(minutes=10)
 
 
 class Sweep:
-    """Reads the runs that the index cannot vouch for, and asks the cluster about their pods."""
+    """Reads the runs whose index rows may be out of date, and asks the cluster about their pods."""
 
     def __init__(
         self,
@@ -78,7 +79,7 @@ class Sweep:
         live = indexer.index.unmarked().keys() - indexer.index.trusted().keys()
         ours = [name for name in ours if not (name in live and (namespace, name) in recorded)]
         check = partial(self._try_run, indexer, should_index)
-        await in_parallel(check, _worth_reading(indexer, ours), _RUNS_AT_ONCE)
+        await in_parallel(check, _runs_to_read(indexer, ours), _RUNS_AT_ONCE)
         if should_index and (indexer.has_news or not is_fresh):
             await indexer.save()
 
@@ -95,7 +96,7 @@ class Sweep:
         unended = (pod for attempt in attempts for pod in attempt.pods if is_open(pod))
         closed = {p.info.uid: await self._close(p) for p in unended if await self._is_gone(p)}
         if closed:
-            self._tell(attempts[-1].pods, closed)
+            self._report_closed(attempts[-1].pods, closed)
             attempts = await indexer.read(name)
         if should_index:
             indexer.add(await indexer.enter(name, attempts))
@@ -126,7 +127,7 @@ class Sweep:
         )
         return state
 
-    def _tell(self, pods: list[PodRecord], closed: dict[str, PodState]) -> None:
+    def _report_closed(self, pods: list[PodRecord], closed: dict[str, PodState]) -> None:
         unseen = [(p.info, p.state) for p in pods if p.state and p.info.uid not in self._seen]
         for info, _ in unseen:
             self._runs.expect(info)
@@ -134,7 +135,7 @@ class Sweep:
             self._runs.see(info, closed.get(info.uid) or replace(stored, gone=True), stored)
 
 
-def _worth_reading(indexer: Indexer, names: list[str]) -> list[str]:
+def _runs_to_read(indexer: Indexer, names: list[str]) -> list[str]:
     trusted = indexer.index.trusted()
     done = [run for name in names if (run := trusted.get(name)) and not _is_unfinished(run)]
     done.sort(key=lambda run: run.attempts[-1].created, reverse=True)

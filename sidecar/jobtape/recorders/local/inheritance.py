@@ -1,4 +1,4 @@
-"""What a command would have inherited from jobtape's caller, and how that caller sees its end."""
+"""Gives a command the environment and signals of jobtape's caller, and exits as it did."""
 
 import os
 import resource
@@ -36,7 +36,10 @@ class Inheritance:
 
 
 def reserve_closed_streams() -> None:
-    """Keep our own files off a closed stdin, stdout or stderr. The command finds it closed."""
+    """Occupy a closed stdin, stdout or stderr, so that none of our files gets its number.
+
+    The placeholder is not inherited, so the command still finds the stream closed.
+    """
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass
     os.close(descriptor)
@@ -49,10 +52,10 @@ def signals_of(process: int, field: str) -> set[int]:
 
 
 def exit_as(returncode: int) -> NoReturn:
-    """End as the command did, and wait for no thread.
+    """Exit in the same way as the command did, without waiting for any thread.
 
-    After signal N every caller sees 128+N. Only for a shell do we die of it: that shows the same
-    number, and needs the signal to break off a loop.
+    After signal N, the exit code is 128+N. If the parent is a shell, this process kills itself with
+    that signal instead: the shell shows the same code, and needs the signal to break out of a loop.
     """
     with suppress(OSError, AttributeError):  # it may be closed
         sys.stderr.flush()

@@ -1,4 +1,4 @@
-"""Ctrl-Z, `fg` and the terminal's keyboard, for a command that the shell does not know of."""
+"""Makes Ctrl-Z, `fg` and keyboard input work for a command that is not the shell's own child."""
 
 import os
 import signal
@@ -27,7 +27,7 @@ class JobControl:
                 if _hand_over_terminal(os.getpgrp(), group):
                     self._has_lent_terminal = True
                     os.killpg(group, signal.SIGCONT)
-                elif _foreground_group():  # we are in the background, and the shell must hear of it
+                elif _foreground_group():  # in the background, so let the shell see the stop
                     os.killpg(0, number)
             elif self.take_back_terminal():  # Ctrl-Z went to its group alone
                 os.killpg(0, signal.SIGTSTP)
@@ -42,7 +42,7 @@ class JobControl:
         return was_lent and _hand_over_terminal(self._command, os.getpgrp())
 
     def _suspend_if_due(self) -> None:
-        # Not for a command that was stopped by its own id: nobody would continue the recorder.
+        # If only the command was sent a stop signal, keep running: nobody would continue us.
         if self._was_asked_to_suspend and self.command_is_suspended:
             self._was_asked_to_suspend = self.command_is_suspended = False
             handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)

@@ -45,7 +45,7 @@ log = logging.getLogger("jobtape.record.local")
 
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126  # a shell's exit codes
 _MOST_WORDS, _LONGEST_COMMAND = 500, 4000  # each heartbeat has a copy of the command
-# How long a store may keep us waiting after a stop signal: one that ended the command; a later one.
+# How long to wait for an unresponsive store after a signal that ended the command, or a later one.
 _STALL_AFTER_STOP_SECONDS, _STALL_AFTER_LATE_STOP_SECONDS = 10, 3
 _HURRIED_SECONDS = 1
 _CLEAN_UP_SECONDS = 2
@@ -126,15 +126,15 @@ async def _run(
         code = _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
     else:
         state.started = _change_status(state, "running")
-        _point_the_monitors_at(process.pid, before_its_start, recorder)
+        _attach_monitors(process.pid, before_its_start, recorder)
         code = await process.wait()
         status = "succeeded" if not code else "stopped" if process.was_stopped else "failed"
     state.finished, state.exit_code = _change_status(state, status), shell_code(code)
     return code
 
 
-def _point_the_monitors_at(pid: int, started: datetime, recorder: PodRecorder) -> None:
-    """Tell them what they would otherwise learn from a pod's status."""
+def _attach_monitors(pid: int, started: datetime, recorder: PodRecorder) -> None:
+    """Give the monitors the process, which in a cluster they learn from the pod's status."""
     if usage := recorder.monitor_of(ResourceMonitor):
         usage.follow(Target(recorder.info, [Container(CONTAINER, started, str(pid))]))
     if progress := recorder.monitor_of(ProgressMonitor):
@@ -162,7 +162,11 @@ async def _report(recorder: PodRecorder) -> None:
 
 
 def _should_give_up(process: LocalProcess, store: Store) -> bool:
-    """Ctrl-C or a second signal ends the last pass. Any other ends only a wait for the store."""
+    """Tell whether signals should end the last pass.
+
+    Ctrl-C or a second signal ends it at once. Any other stop signal ends it only if the store is
+    not responding.
+    """
     stalled = store.activity.stalled_seconds
     if process.late_stops:
         is_urgent = len(process.late_stops) > 1 or signal.SIGINT in process.late_stops

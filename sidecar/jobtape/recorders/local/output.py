@@ -12,7 +12,7 @@ from jobtape_monitors.logs.process import ProcessLogMonitor
 
 
 class CommandOutput:
-    """Stands in for stdout and stderr. Where they are one file it is one stream, to keep order."""
+    """Replaces stdout and stderr. If both are the same file, they share a stream to keep order."""
 
     def __init__(self) -> None:
         # Whatever Python opens in the place of a closed stream is not inheritable.
@@ -35,7 +35,7 @@ class CommandOutput:
         self.resize()
 
     def close_descriptors(self) -> None:
-        """Let go of the ends that the command now has."""
+        """Close our copies of the descriptors that the command has inherited."""
         for writing in set(self.descriptors.values()):
             os.close(writing)
 
@@ -64,7 +64,7 @@ class CommandOutput:
             self._relay.send(b".")
 
     def resize(self) -> bool:
-        """Give the command's terminals the size of the real ones. Tell whether that was news."""
+        """Give the command's terminals the size of the real ones. Return whether one changed."""
         changed = False
         for target, name in self._terminals.items():
             with suppress(OSError, termios.error), open(name, "rb", opener=_open_terminal) as ours:

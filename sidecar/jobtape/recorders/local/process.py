@@ -16,7 +16,7 @@ from jobtape.recorders.local.signals import PASSED_ON, STOPS, SignalForwarder
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import background_tasks
 
-_ANSWER_SECONDS = 1  # an error this soon after a stop signal is the command's answer to it
+_ANSWER_SECONDS = 1  # a failure this soon after a stop signal counts as caused by it
 
 
 class LocalProcess:
@@ -109,7 +109,7 @@ class LocalProcess:
                 asyncio.get_running_loop().call_later(0.01, self._ended, self._process.returncode)
 
     def _ended(self, returncode: int) -> None:
-        if self._job_control.take_back_terminal():  # its keys' signals went past us
+        if self._job_control.take_back_terminal():  # the command got keyboard signals directly
             self._stops = {signal.SIGINT: -math.inf, signal.SIGQUIT: -math.inf, **self._stops}
         last_stop = max(self._stops.values(), default=-math.inf)
         is_answer = returncode > 0 and clock.monotonic() - last_stop < _ANSWER_SECONDS

@@ -31,7 +31,7 @@ _READER_GONE = (errno.EPIPE, errno.EIO, errno.ECONNRESET)
 
 
 class Backlog:
-    """Frames on their way to the recorder. A slow one is waited for, but not a stopped one."""
+    """Queues frames for the recorder. Waits for a slow recorder, but drops if it has stopped."""
 
     def __init__(self, recorder: int) -> None:
         self._recorder = recorder

@@ -16,7 +16,7 @@ STOPS = frozenset({signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
 PASSED_ON = CATCHABLE - {
     *(signal.SIGCHLD, signal.SIGPIPE, signal.SIGXFSZ, signal.SIGTTIN, signal.SIGTTOU),
     *(signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP, signal.SIGSYS),
-}  # the others tell of the recorder's own doings
+}  # those left out are caused by the recorder itself
 
 # The kernel drops a pending one of these for the other, so the witness forgets it too.
 _CANCELS: dict[int, int] = {signal.SIGCONT: signal.SIGTSTP, signal.SIGTSTP: signal.SIGCONT}
@@ -24,7 +24,7 @@ _SETTLE_SECONDS = 0.02  # `timeout` and systemd signal one process, and then all
 
 
 class SignalForwarder:
-    """Sends the command what it would have had in the recorder's place, and has not had."""
+    """Forwards the recorder's signals to the command, unless the command got them too."""
 
     def __init__(self) -> None:
         self._waiting: Counter[int] = Counter()
@@ -54,7 +54,7 @@ class SignalForwarder:
 
     async def _went_to_group(self, number: int) -> bool:
         loop = asyncio.get_running_loop()
-        with suppress(OSError):  # without the witness, twice is better than never
+        with suppress(OSError):  # if the witness is dead, risk sending the signal twice
             await loop.sock_sendall(self._witness, bytes([number]))
             return await loop.sock_recv(self._witness, 1) == b"\1"
         return False

@@ -9,7 +9,7 @@ from jobtape.recorders.monitors import writers_of
 from jobtape.recorders.restore.leftovers import Leftovers
 from jobtape.recorders.restore.note import leave_note
 from jobtape.recorders.restore.place import DamagedCheckpointError, Placement, scanner_for
-from jobtape.recorders.restore.sources import Source, sources
+from jobtape.recorders.restore.sources import SourceAttempt, sources
 from jobtape.settings import SidecarConfig
 from jobtape_archive.common import clock
 from jobtape_archive.common.backoff import Backoff
@@ -77,16 +77,18 @@ async def _restore(config: SidecarConfig, store: Store, pod: PodInfo) -> None:
             return
     if search.damage:
         raise JobtapeError(_CANNOT.format(search.damage[0]))
-    # With no stored checkpoint to vouch for the flags, only a known trainer's are trusted.
+    # No stored checkpoint confirms that the flags are right, so trust only a known trainer's.
     if config.trainer and writers_of(config, pod.replica) == [pod.replica]:
-        await Leftovers(scanner_for(config), None, shared=config.outputs_shared).clear_the_way()
+        await Leftovers(
+            scanner_for(config), None, shared=config.outputs_shared
+        ).set_aside_unusable()
     if search.unfinished:
         note = Restored(name="", source="", files=[], foreign=[], unfinished=search.unfinished)
         await leave_note(store, pod, note)
-    if search.passed_over:
+    if search.skipped:
         log.warning(
             "WARNING: no checkpoint is whole, so the job starts from the beginning. Found only %s.",
-            _listed(search.passed_over),
+            _listed(search.skipped),
         )
     else:
         log.info("No checkpoint to restore was found. The job starts from the beginning.")
@@ -96,15 +98,15 @@ class _Search:
     """Tries checkpoints from the newest back, and remembers what was wrong with them."""
 
     def __init__(self, config: SidecarConfig, store: Store, pod: PodInfo) -> None:
-        self.passed_over: list[Checkpoint] = []
+        self.skipped: list[Checkpoint] = []
         self.damage: list[str] = []
         self.unfinished: dict[str, list[str]] = {}  # the job may save these names again
         self._config, self._store, self._pod = config, store, pod
         self._note: Restored | None = None
         self._records: list[PodRecord] = []  # of every source so far
 
-    async def restore_from(self, source: Source) -> bool:
-        """Return whether one of this attempt's checkpoints has settled the matter."""
+    async def restore_from(self, source: SourceAttempt) -> bool:
+        """Restore from one attempt, and return whether it had a usable checkpoint."""
         self._records += source.records
         unread: list[DamagedObjectError] = []
         parts = await load_parts(self._store, source.folders, unread)
@@ -120,17 +122,19 @@ class _Search:
         needed = [c for c, line in zip(placed, lines, strict=True) if not is_a_best(line[0].name)]
         if None in needed and any(placed):
             raise JobtapeError(_CANNOT.format(self.damage[0]))
-        self.passed_over += (
+        self.skipped += (
             checkpoint
             for checkpoint in reversed(found)
             if not checkpoint.whole and not any(c and c.order > checkpoint.order for c in placed)
         )
-        if any(placed) and self.passed_over:
-            log.warning("Skipped checkpoints that are not whole: %s.", _listed(self.passed_over))
+        if any(placed) and self.skipped:
+            log.warning("Skipped checkpoints that are not whole: %s.", _listed(self.skipped))
         return any(placed)
 
-    async def _restore_line(self, source: Source, line: list[Checkpoint]) -> Checkpoint | None:
-        """Restore the newest that is not damaged, and return it."""
+    async def _restore_line(
+        self, source: SourceAttempt, line: list[Checkpoint]
+    ) -> Checkpoint | None:
+        """Restore the newest undamaged checkpoint of one line of saves, and return it."""
         for checkpoint in reversed(line):
             try:
                 for each in (checkpoint, *_stored_apart(checkpoint, line)):
@@ -165,7 +169,7 @@ class _Search:
         stored = {part.summary.generation for part in now}
         return any(part.summary.generation not in stored for part in checkpoint.parts)
 
-    def _summary(self, checkpoint: Checkpoint, source: Source) -> RestoreSummary:
+    def _summary(self, checkpoint: Checkpoint, source: SourceAttempt) -> RestoreSummary:
         return RestoreSummary(
             name=checkpoint.name,
             source=source.name,
@@ -175,7 +179,7 @@ class _Search:
         )
 
     def _lost_seconds(self, checkpoint: Checkpoint) -> float | None:
-        """Return how long the pod that this one follows had run with nothing to show for it."""
+        """Return how long this replica's previous pod ran on after the checkpoint."""
         pod = self._pod
         earlier = (
             record
@@ -191,7 +195,7 @@ class _Search:
 
 
 def _stored_apart(checkpoint: Checkpoint, line: list[Checkpoint]) -> list[Checkpoint]:
-    """Return the rest of a save from a recorder that made each sibling file a checkpoint."""
+    """Return the other files of a save, if each was stored as a checkpoint of its own."""
 
     def key(each: Checkpoint) -> tuple[str, str, str] | None:
         part, (folder, _, name) = each.parts[0], each.name.rpartition("/")
@@ -202,8 +206,11 @@ def _stored_apart(checkpoint: Checkpoint, line: list[Checkpoint]) -> list[Checkp
     return [each for name, each in same.items() if name != checkpoint.name]
 
 
-def _lost(source: Source, parts: list[Part], found: list[Checkpoint]) -> list[str]:
-    """A pod that still records may have published and deleted more since its last word."""
+def _lost(source: SourceAttempt, parts: list[Part], found: list[Checkpoint]) -> list[str]:
+    """Describe the parts that were published but are missing from the store.
+
+    Pods that are still recording are skipped, as their last heartbeat may be out of date.
+    """
     ended = (record for record in source.records if not record.recording)
     return [text for record in ended for text in lost_parts(record, parts, found)]
 

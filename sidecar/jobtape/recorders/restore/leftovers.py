@@ -1,4 +1,4 @@
-"""Deals with what an earlier pod left on a volume that outlived it. Nothing is deleted."""
+"""Handles checkpoints that an earlier pod left on a persistent volume. Nothing is deleted."""
 
 import asyncio
 import logging
@@ -46,8 +46,8 @@ class Leftovers:
                 return is_usable or await self._is_being_written(found)
         return False
 
-    async def clear_the_way(self) -> list[FileSet]:
-        """Set aside the later saves that the job would find and fail on; return those that stay."""
+    async def set_aside_unusable(self) -> list[FileSet]:
+        """Set aside newer saves that the job would fail to load, and return those that stay."""
         later = sorted(filter(self._is_later, self._sets), key=_progress)
         staying: list[FileSet] = []
         for found in reversed(later):
@@ -67,7 +67,7 @@ class Leftovers:
         return staying
 
     async def _set_aside_empty_things(self) -> None:
-        """A job that is killed between making a folder or a pointer and filling it leaves these."""
+        """Set aside empty folders and pointers, which a job leaves if it is killed mid-save."""
         restored, pointer = self._restored, self._layout.pointer
         paths = [
             path
@@ -129,7 +129,7 @@ class Leftovers:
         return Totals(summary.count, summary.size) if summary else None
 
     async def _is_being_written(self, found: FileSet) -> bool:
-        """On a shared volume, other replicas may be at work on it. Watch it, if it is that new."""
+        """Tell whether another replica is still writing this save on a shared volume."""
         if not self._shared:
             return False
         await self._wait_for_quiet(found.name, found.mtime_ns)
@@ -146,7 +146,7 @@ class Leftovers:
 
 
 def _progress(found: FileSet) -> tuple[tuple[int, ...], int]:
-    """Trainers choose by the step, which a clock cannot upset."""
+    """Order saves by step first, as trainers do. Unlike a time, a step survives clock changes."""
     return counters(found.name), found.mtime_ns
 
 

@@ -1,4 +1,4 @@
-"""Writes the note from which a pod's sidecar learns what was restored, and so is not new."""
+"""Writes the note that tells a pod's sidecar which files were restored rather than newly saved."""
 
 import logging
 from collections.abc import Mapping

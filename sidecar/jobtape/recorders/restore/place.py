@@ -72,7 +72,7 @@ class Placement:
         self._staging = self._folder / f".restoring-{pod.replica}{TEMPORARY_SUFFIX}"
 
     async def run(self, summary: RestoreSummary, record: NoteTaker) -> bool:
-        """Put it in place. Returns False if the disk has a later save of that name."""
+        """Put the checkpoint in place. Return False if the disk has a newer save of that name."""
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with ExitStack() as held:
@@ -91,11 +91,11 @@ class Placement:
             log.info(
                 "%s on disk is newer than the stored one, and is kept.", one_line(summary.name)
             )
-            await leftovers.clear_the_way()
+            await leftovers.set_aside_unusable()
             return False
         paths = [*self._pointers, *(() if self._is_in_place() else self._entries)]
         await self._download(set(paths))
-        if later := await leftovers.clear_the_way():
+        if later := await leftovers.set_aside_unusable():
             log.info("%s on disk is newer, and is kept.", one_line(later[0].name))
             summary = replace(summary, lost_seconds=None)
         moving = self._what_to_move(later)
@@ -149,7 +149,7 @@ class Placement:
             for path in self._pointers.keys() - in_use
             if not _are_alike(self._staging / to_name(path), self._in_place(path))
         ]
-        # Asked again after the download, as replicas may share a volume although nobody said so.
+        # Check again: replicas may share a volume even without --outputs-shared.
         return pointers if self._is_in_place() else [*self._members, *pointers]
 
     def _move_in(self, moving: list[str]) -> None:
@@ -162,7 +162,7 @@ class Placement:
         for path in moving:
             target = self._in_place(path)
             if is_all_stored and path in self._members and os.path.lexists(target):
-                # As where a replica still has its own shard. It goes with the staging folder.
+                # The store has this too, as with a replica's own shard, so it can be deleted.
                 target.rename(self._staging / f".stored-too-{clock.timestamp_ns()}")
             set_aside(target, "differed from the stored checkpoint")
             (self._staging / to_name(path)).rename(target)

@@ -24,7 +24,7 @@ _LONGEST_WAIT_FOR_OLD_PODS = 120
 _HEARTBEAT_SLACK = 3
 
 
-class Source(NamedTuple):
+class SourceAttempt(NamedTuple):
     """One attempt that may have a checkpoint."""
 
     name: str
@@ -32,7 +32,9 @@ class Source(NamedTuple):
     records: list[PodRecord]  # of those that have been recorded
 
 
-async def sources(config: SidecarConfig, store: Store, pod: PodInfo) -> AsyncIterator[Source]:
+async def sources(
+    config: SidecarConfig, store: Store, pod: PodInfo
+) -> AsyncIterator[SourceAttempt]:
     """Yield where to look, in order. The job's own progress comes before --restore-from."""
     yield await _own_attempt(store, pod)
     if config.restore_from:
@@ -43,13 +45,15 @@ async def sources(config: SidecarConfig, store: Store, pod: PodInfo) -> AsyncIte
         attempts = []
     for attempt in reversed(attempts):
         if all(record.info.uid != pod.uid for record in attempt.pods):
-            yield Source(attempt.full_name, [r.info.folder for r in attempt.pods], attempt.pods)
+            yield SourceAttempt(
+                attempt.full_name, [r.info.folder for r in attempt.pods], attempt.pods
+            )
 
 
 async def _named(store: Store, text: str, pod: PodInfo) -> list[RunRecord]:
     """Return the attempts that --restore-from names.
 
-    A bare name means this namespace first: the pod may have rights to no other.
+    A bare name means this namespace first: the pod may lack access to any other.
     """
     wanted = parse_run(text)
     namespace = wanted.namespace or pod.namespace
@@ -64,7 +68,7 @@ async def _named(store: Store, text: str, pod: PodInfo) -> list[RunRecord]:
     return [run] if wanted.attempt else await load_attempts(store, run.namespace, run.name)
 
 
-async def _own_attempt(store: Store, pod: PodInfo) -> Source:
+async def _own_attempt(store: Store, pod: PodInfo) -> SourceAttempt:
     """Return this pod's attempt, once the replaced ones have stopped uploading.
 
     A Job replaces a pod while it is still ending, and may still be saving.
@@ -80,7 +84,9 @@ async def _own_attempt(store: Store, pod: PodInfo) -> Source:
         ending = [each.info.name for each in _replaced(own, records) if _is_uploading(each)]
         if not ending or clock.monotonic() > deadline:
             recorded = [records[info.uid] for info in own if info.uid in records]
-            return Source(f"{pod.namespace}/{pod.run}", [info.folder for info in own], recorded)
+            return SourceAttempt(
+                f"{pod.namespace}/{pod.run}", [info.folder for info in own], recorded
+            )
         if not told:
             log.info("Waiting for %s to store its last checkpoint.", ", ".join(ending))
             told = True
@@ -88,7 +94,7 @@ async def _own_attempt(store: Store, pod: PodInfo) -> Source:
 
 
 def _with_submission(pod: PodInfo, attempts: list[RunRecord]) -> PodInfo:
-    """Take the submission from a collector's record, where the pod had no right to look it up."""
+    """Take the submission from a collector's record, if the pod could not look it up."""
     known = (r.info.submission for each in attempts for r in each.pods if r.info.uid == pod.uid)
     return replace(pod, submission=pod.submission or next(known, ""))
 
@@ -111,7 +117,7 @@ def _replaced(attempt: list[PodInfo], records: dict[str, PodRecord]) -> list[Pod
 
 def _is_uploading(record: PodRecord) -> bool:
     if record.state and not record.state.deleted and record.state.status not in ENDED:
-        return False  # it has another's index, but is not on its way out
+        return False  # it has the same index as a later pod, but is not terminating
     now = clock.now()
     return any(
         writer.outputs

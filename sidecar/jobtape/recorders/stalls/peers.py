@@ -1,4 +1,4 @@
-"""What the store says of the progress of a run's pods. Recorders learn of each other only so."""
+"""Reads the progress of a run's other pods from the store, the only link between recorders."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import suppress
@@ -20,7 +20,7 @@ from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 _AT_ONCE = 16
 
 
-class Own(NamedTuple):
+class OwnPod(NamedTuple):
     """What this process knows of a pod, which is newer than its writer's file."""
 
     writer: str
@@ -34,38 +34,38 @@ class Peer(NamedTuple):
     progress: Progress
     known_until: datetime
     is_collected: bool  # a collector is recording it
-    told_until: datetime | None  # when an earlier collector last noticed a stall
+    last_stall_noticed: datetime | None  # when an earlier collector last noticed a stall
 
 
 class Peers:
     """Reads the records of the pods of one attempt, and the run's notice of a stall."""
 
     def __init__(self, store: Store, pod: PodInfo) -> None:
-        self.liveliest: str | None = None  # the folder of the pod that last made progress
+        self.most_active: str | None = None  # the folder of the pod that last made progress
         self._store, self._pod = store, pod
         self._notice_key = notice_key(pod.namespace, pod.run)
         self._of_other_attempts: set[str] = set()
 
     async def in_batches(self) -> Iterator[list[str]]:
-        """Return the pods' folders. The first batch alone is likely to show any progress."""
+        """Return the pods' folders in batches. The first has only the most active pod."""
         top = pods_folder(self._pod.namespace, self._pod.run)
         names = (name for name in await self._store.children(top) if not is_foreign(name))
         folders = sorted(
             {f"{top}/{name}" for name in names} - self._of_other_attempts, key=natural_key
         )
-        folders.sort(key=lambda folder: folder != self.liveliest)
+        folders.sort(key=lambda folder: folder != self.most_active)
         batches = (folders[at : at + _AT_ONCE] for at in range(1, len(folders), _AT_ONCE))
         return iter([folders[:1], *batches])
 
-    async def liveliest_first(self) -> AsyncIterator[list[str]]:
-        """Yield the same, but list the pods only if the one that was liveliest is not enough."""
-        if known := self.liveliest:
+    async def most_active_first(self) -> AsyncIterator[list[str]]:
+        """Yield the same batches, but list the store only if the first is not enough."""
+        if known := self.most_active:
             yield [known]
         for batch in await self.in_batches():
             if rest := [folder for folder in batch if folder != known]:
                 yield rest
 
-    async def read(self, folder: str, ours: Mapping[str, Own]) -> Peer | None:
+    async def read(self, folder: str, ours: Mapping[str, OwnPod]) -> Peer | None:
         """Return a pod, unless it is of another attempt, has yet to start, or is lost."""
         own, now = ours.get(folder), clock.now()
         writers = (await load_writers(self._store, folder)).found
@@ -76,8 +76,8 @@ class Peers:
         alive = [writer for writer in others if writer.alive(now)]
         if not own and (not alive or any(w.state and w.state.status in ENDED for w in writers)):
             return _of_ended_pod(folder, writers, now)
-        hearing = [w for w in alive if w.progress and not w.progress.is_blind]
-        known = [*([own.progress] if own else []), *(w.progress for w in hearing if w.progress)]
+        seeing_logs = [w for w in alive if w.progress and not w.progress.is_blind]
+        known = [*([own.progress] if own else []), *(w.progress for w in seeing_logs if w.progress)]
         if not known:
             is_running = any(w.state is None or w.state.status == "running" for w in alive)
             return (
@@ -85,16 +85,16 @@ class Peers:
                 if is_running
                 else None
             )
-        # Only a sidecar sees the files, so its word is waited for.
-        heard = [w.heartbeat for w in hearing if w.kind == "sidecar"]
-        heard = heard or ([now] if own else [w.heartbeat for w in hearing])
+        # Only a sidecar sees the files, so wait for its heartbeat.
+        heartbeats = [w.heartbeat for w in seeing_logs if w.kind == "sidecar"]
+        heartbeats = heartbeats or ([now] if own else [w.heartbeat for w in seeing_logs])
         stalls = [
             x for w in others if w.kind == "collector" and w.progress for x in w.progress.stalls
         ]
         return Peer(
             folder,
             _together(known),
-            max(heard),
+            max(heartbeats),
             any(w.kind == "collector" and w.alive(now) for w in writers),
             max((stall.noticed for stall in stalls), default=None),
         )
@@ -115,7 +115,7 @@ class Peers:
 
 
 def _of_ended_pod(folder: str, writers: list[Writer], now: datetime) -> Peer | None:
-    """Its last progress counts, but it sets no pace for those that are left."""
+    """Return an ended pod. Its last progress counts, but its pauses do not set the limit."""
     lasts = [writer.progress.last for writer in writers if writer.progress]
     if not lasts:
         return None

@@ -1,4 +1,4 @@
-"""Gives each run that a process records one watch, for as long as it has a pod there."""
+"""Keeps one StallWatch for each run in which this process records at least one pod."""
 
 import asyncio
 from collections.abc import AsyncIterator

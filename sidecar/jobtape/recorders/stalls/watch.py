@@ -1,13 +1,14 @@
 """Watches one run for stalls, through those of its pods that this process records.
 
-The store is asked about the other pods only once these are overdue by their own rhythm. So a
-healthy run costs next to no requests, however many ranks it has.
+A pod is overdue when it has been silent for much longer than its usual pauses. The run's other pods
+are read from the store only once the local pods are overdue. So a healthy run costs almost no
+requests, however many ranks it has.
 
-| A run that | When                          | Then                                 |
-| goes on    | all its pods are overdue      | stalls, and this watch announces it  |
-| goes on    | another has announced a stall | stalls                               |
-| is stalled | one of these pods goes on     | goes on, and this watch announces it |
-| is stalled | the store shows another does  | goes on                              |
+| State   | Event                               | New state                            |
+| running | all the run's pods are overdue      | stalled, and this watch announces it |
+| running | another recorder announces a stall  | stalled                              |
+| stalled | a local pod makes progress          | running, and this watch announces it |
+| stalled | the store shows another pod resumed | running                              |
 """
 
 import asyncio
@@ -23,7 +24,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from jobtape.recorders.pod import PodRecorder
-from jobtape.recorders.stalls.peers import Own, Peer, Peers
+from jobtape.recorders.stalls.peers import OwnPod, Peer, Peers
 from jobtape_archive.common import clock
 from jobtape_archive.common.durations import format_duration
 from jobtape_archive.common.names import natural_key
@@ -39,9 +40,9 @@ Listener = Callable[[Stall, list[PodRecorder]], None]
 """Is told of a stall, and again once it has `resumed`."""
 
 _CHECK_SECONDS = 5
-_NOTICE_SECONDS = 10  # between looks at the notice, and the silence after which they begin
-_SURVEY_SECONDS = 60  # between looks at the peers, where nothing says when to look
-_LONGEST_SURVEY_SECONDS = 900
+_NOTICE_SECONDS = 10  # between reads of the stall notice, which begin after half this silence
+_PEER_CHECK_SECONDS = 60  # the default time between reads of the other pods' records
+_LONGEST_PEER_CHECK_SECONDS = 900
 _CATCH_UP_SECONDS = 30  # for a log that is being read late
 _HEARTBEATS_LAG = 70  # seconds; of any recorder with its default interval
 _SAME_TIME = timedelta(seconds=1)
@@ -63,10 +64,10 @@ class StallWatch:
         self._name = f"{first.info.namespace}/{first.info.run}"
         self._peers = Peers(first.destination.store, first.info)
         self._listener = listener
-        self._has_told = False
+        self._is_notifier = False
         self._last_end: datetime | None = None
-        self._spoke_for: datetime | None = None
-        self._next_notice = self._next_survey = 0.0  # the earliest times to read each again
+        self._flushed_for: datetime | None = None
+        self._next_notice = self._next_peer_check = 0.0  # the earliest times to read each again
 
     async def run(self) -> None:
         while True:
@@ -80,43 +81,43 @@ class StallWatch:
                     monitor.heard_at = clock.monotonic()
             with suppress(StoreError):  # the recorders report it
                 await self._look_at_files(now=False)
-                await (self._check_for_its_end(self.stall) if self.stall else self._check())
+                await (self._check_for_resumption(self.stall) if self.stall else self._check())
 
     @property
-    def _at_work(self) -> list[Member]:
+    def _working(self) -> list[Member]:
         return [member for member in self.members.values() if member.monitor.is_at_work]
 
     @property
     def _stall_after(self) -> float | None:
-        return max(filter(None, (x.monitor.stall_after for x in self._at_work)), default=None)
+        return max(filter(None, (x.monitor.stall_after for x in self._working)), default=None)
 
-    def _own(self) -> dict[str, Own]:
+    def _own(self) -> dict[str, OwnPod]:
         return {
-            recorder.info.folder: Own(recorder.destination.writer, monitor.progress)
-            for recorder, monitor, _ in self._at_work
+            recorder.info.folder: OwnPod(recorder.destination.writer, monitor.progress)
+            for recorder, monitor, _ in self._working
         }
 
     async def _look_at_files(self, *, now: bool) -> None:
-        for member in self._at_work:
+        for member in self._working:
             await member.monitor.look_at_files(now=now)
 
     async def _check(self) -> None:
         if not (own := self._own()):
             return
         silence = silence_of([each.progress for each in own.values()], self._stall_after)
-        quiet = clock.monotonic() - max(member.monitor.heard_at for member in self._at_work)
-        # Its stacks are wanted, or a sidecar may know sooner of what the listener wants to know.
-        follows = any(x.stacks or (self._listener and x.monitor.has_sidecar) for x in self._at_work)
+        quiet = clock.monotonic() - max(member.monitor.heard_at for member in self._working)
+        # Follow other recorders' notices if we take stacks, or if a sidecar may notice first.
+        follows = any(x.stacks or (self._listener and x.monitor.has_sidecar) for x in self._working)
         if follows and quiet > _NOTICE_SECONDS / 2 and await self._adopt_the_notice(silence):
             return
         has_caught_up = quiet >= min(silence.limit, _CATCH_UP_SECONDS)
         if (
             silence.is_stall(clock.now())
             and has_caught_up
-            and clock.monotonic() > self._next_survey
+            and clock.monotonic() > self._next_peer_check
         ):
             await self._look_at_files(now=True)
-            await self._survey()
+            await self._check_peers()
 
     async def _adopt_the_notice(self, own: Silence, *, now: bool = False) -> bool:
         if clock.monotonic() < self._next_notice and not now:
@@ -133,21 +134,21 @@ class StallWatch:
         await self._begin(stall, peers)
         return True
 
-    async def _survey(self) -> None:
+    async def _check_peers(self) -> None:
         """Read the peers until one shows that the run is not overdue."""
         peers: dict[str, Peer] = {}
         silence = self._silence_with(peers)
-        async for batch in self._peers.liveliest_first():
+        async for batch in self._peers.most_active_first():
             peers |= {peer.folder: peer for peer in await self._read(batch)}
             if not (silence := self._silence_with(peers)):
                 return
             if not silence.is_stall(clock.now()):
                 left = silence.limit - (clock.now() - silence.since).total_seconds()
-                self._next_survey = clock.monotonic() + (
-                    left if left < math.inf else _SURVEY_SECONDS
+                self._next_peer_check = clock.monotonic() + (
+                    left if left < math.inf else _PEER_CHECK_SECONDS
                 )
                 return
-            # When all ranks print, all are overdue at once. The first to be sure spares the rest.
+            # When all ranks print, all are overdue at once. Only the first needs to read all.
             if not self._listener and await self._adopt_the_notice(silence, now=True):
                 return
         if not silence:
@@ -158,15 +159,17 @@ class StallWatch:
             stall = Stall(since=silence.since, noticed=clock.now(), limit=round(silence.limit, 1))
             await self._peers.announce(stall)
             await self._begin(stall, list(peers.values()))
-        elif needed != self._spoke_for:  # the others wait for our word as we do for theirs
-            self._spoke_for = needed
-            await self._flush(self._at_work)
+        elif needed != self._flushed_for:  # the others wait for our heartbeat, as we do for theirs
+            self._flushed_for = needed
+            await self._flush(self._working)
 
     def _silence_with(self, peers: dict[str, Peer]) -> Silence | None:
         if not (own := self._own()):
             return None
         if peers:
-            self._peers.liveliest = max(peers.values(), key=lambda peer: peer.progress.last).folder
+            self._peers.most_active = max(
+                peers.values(), key=lambda peer: peer.progress.last
+            ).folder
         # One of ours may have printed while the store was being read.
         ours = [x.progress for folder, x in own.items() if _is_newer(x, peers.get(folder))]
         return silence_of([*ours, *(peer.progress for peer in peers.values())], self._stall_after)
@@ -177,17 +180,21 @@ class StallWatch:
 
     async def _begin(self, stall: Stall, peers: list[Peer]) -> None:
         self.stall, self.stalls_seen = stall, self.stalls_seen + 1
-        self._next_survey = clock.monotonic() + _SURVEY_SECONDS
+        self._next_peer_check = clock.monotonic() + _PEER_CHECK_SECONDS
         log.warning("%s has made no progress for %s.", self._name, _since(stall, clock.now()))
-        members = self._at_work
+        members = self._working
         for member in members:
             member.monitor.begin_stall(stall)
         await self._flush(members)
-        # Each collector of the run notices the stall. The one that records this pod tells of it.
-        speaker = min(filter(lambda peer: peer.is_collected, peers), key=_pace, default=None)
-        self._has_told = speaker is None or speaker.folder in self.members
-        is_old_news = speaker and speaker.told_until and speaker.told_until > stall.since
-        if self._listener and self._has_told and members and not is_old_news:
+        # Each collector of the run notices the stall. Only this pod's collector notifies.
+        notifying_pod = min(filter(lambda peer: peer.is_collected, peers), key=_pace, default=None)
+        self._is_notifier = notifying_pod is None or notifying_pod.folder in self.members
+        already_notified = (
+            notifying_pod
+            and notifying_pod.last_stall_noticed
+            and notifying_pod.last_stall_noticed > stall.since
+        )
+        if self._listener and self._is_notifier and members and not already_notified:
             self._listener(stall, [member.recorder for member in members])
         for recorder, _, stacks in members:
             if stacks:
@@ -195,20 +202,20 @@ class StallWatch:
                     await stacks.take()
                 await recorder.flush()
 
-    async def _check_for_its_end(self, stall: Stall) -> None:
-        for member in self._at_work:
+    async def _check_for_resumption(self, stall: Stall) -> None:
+        for member in self._working:
             if not member.monitor.stall:  # a retry, which has started since
                 member.monitor.begin_stall(stall)
-        times = [time for member in self._at_work if (time := member.monitor.resumed_at)]
+        times = [time for member in self._working if (time := member.monitor.resumed_at)]
         ended = min(times, default=None) or await self._end_in_the_store(stall)
         if not ended:
             return
         stall, members = replace(stall, ended=ended, resumed=True), list(self.members.values())
-        self.stall, self._last_end, self._next_survey = None, ended, 0
+        self.stall, self._last_end, self._next_peer_check = None, ended, 0
         log.info("%s is making progress again, after %s.", self._name, _since(stall, ended))
         for member in members:
             member.monitor.end_stall(ended)
-        if self._listener and self._has_told and members:
+        if self._listener and self._is_notifier and members:
             self._listener(stall, [member.recorder for member in members])
         await self._flush(members)
         if times:
@@ -223,13 +230,17 @@ class StallWatch:
                 return latest.ended
             if latest and latest.since > stall.noticed:  # it went on, and has stalled again
                 return latest.since
-        if now < self._next_survey:
+        if now < self._next_peer_check:
             return None
-        # The pod that goes on may never have taken the run for stalled.
+        # A pod that resumed may never have noticed the stall, and then announces no end.
         stalled = (clock.now() - stall.noticed).total_seconds()  # listings cost as much as writes
-        self._next_survey = now + min(max(stalled, _SURVEY_SECONDS), _LONGEST_SURVEY_SECONDS)
-        liveliest, *others = await self._peers.in_batches()
-        for peer in await self._read([*liveliest, *(random.choice(others)[:4] if others else [])]):
+        self._next_peer_check = now + min(
+            max(stalled, _PEER_CHECK_SECONDS), _LONGEST_PEER_CHECK_SECONDS
+        )
+        most_active, *others = await self._peers.in_batches()
+        for peer in await self._read(
+            [*most_active, *(random.choice(others)[:4] if others else [])]
+        ):
             progress = peer.progress
             is_unaware = all(each.resumed for each in progress.stalls)
             if is_unaware and progress.has_loop and progress.last > stall.noticed:
@@ -240,7 +251,7 @@ class StallWatch:
         await in_parallel(lambda member: member.recorder.flush(), members)
 
 
-def _is_newer(own: Own, peer: Peer | None) -> bool:
+def _is_newer(own: OwnPod, peer: Peer | None) -> bool:
     return peer is None or own.progress.last > peer.progress.last
 
 

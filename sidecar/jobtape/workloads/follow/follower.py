@@ -10,7 +10,7 @@ from typing import NamedTuple
 from jobtape.workloads.follow.lines import ContainerLines
 from jobtape.workloads.follow.outcome import is_suspended, outcome_of
 from jobtape.workloads.owners import Owners
-from jobtape.workloads.session import tell
+from jobtape.workloads.session import inform
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import ChangeSignal, first_of, stop
 from jobtape_archive.model.causes import obstacle_to_start
@@ -29,7 +29,7 @@ Show = Callable[[str, list[bytes]], None]
 """Takes a container's label, and some of its lines."""
 
 _MOST_FOLLOWS = 48  # each costs a node one of its 128 inotify instances
-_SETTLING_SECONDS = 330  # the grace period that `inject` gives, and some
+_SETTLING_SECONDS = 330  # the grace period that `inject` sets, plus a margin
 _LAST_LINES_SECONDS = 30
 _DELETION_SECONDS = 1  # for a deleted workload's pods to be seen as deleted too
 
@@ -52,7 +52,7 @@ class Follower:
         self._pods: dict[str, Json] = {}  # that the cluster has, by UID
         self._states: dict[str, tuple[PodInfo, PodState]] = {}
         self._readers: dict[tuple[str, str], tuple[ContainerLines, asyncio.Task[None]]] = {}
-        self._said: set[str] = set()
+        self._reported: set[str] = set()
 
     async def follow(self) -> Ending:
         """Return once the workload has ended, and its sidecars have stored the rest."""
@@ -73,15 +73,15 @@ class Follower:
         await self._until(self._has_shown_all, _LAST_LINES_SECONDS)
 
     async def _catch_up_with_the_pods(self) -> None:
-        """The workload's watch can tell of the end before that of its pods does."""
+        """List the pods, since the workload's watch can report the end before the pods' watch."""
         path = pods_path(self._reference.namespace)
         async for page in self._cluster.kube.pages(path, **self._selectors()):
             for pod in page["items"]:
                 if await self._owners.is_below(pod, self._reference):
-                    self._see(pod)
+                    self._update_pod(pod)
 
     async def _until(self, condition: Callable[[], object], seconds: float | None = None) -> None:
-        """Wait for a condition. Raises what a reader did, as when the output was closed."""
+        """Wait for a condition. Re-raises a log reader's error, such as a closed stdout."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while not await self._changes.until(condition, 0.2):
@@ -111,7 +111,7 @@ class Follower:
                 if change in ("SYNCED", "DELETED") and not is_there:
                     self._status = self._status or "stopped"
                 if is_suspended(self._workload):
-                    self._say(
+                    self._inform_once(
                         f"{self._reference} is suspended, for example by a queue. Waiting for it "
                         "to start."
                     )
@@ -125,7 +125,7 @@ class Follower:
                 if "spec" in pod and (
                     uid in self._states or await self._owners.is_below(pod, self._reference)
                 ):
-                    self._see(pod)
+                    self._update_pod(pod)
                 if change == "DELETED" and uid in self._pods:
                     del self._pods[uid]
                     info, state = self._states[uid]
@@ -138,7 +138,7 @@ class Follower:
         labels = dig(self._workload, "spec", "selector", "matchLabels") or {}
         return {"labelSelector": ",".join(f"{k}={v}" for k, v in labels.items()) or None}
 
-    def _see(self, pod: Json) -> None:
+    def _update_pod(self, pod: Json) -> None:
         uid = pod["metadata"]["uid"]
         if uid in self._states and _version(pod) < _version(self._pods.get(uid)):
             return
@@ -146,12 +146,12 @@ class Follower:
         state = advance(before, pod, clock.now())
         self._pods[uid], self._states[uid] = pod, (info, state)
         if not before:
-            tell(f"Following pod {info.name}.")
+            inform(f"Following pod {info.name}.")
         if (obstacle := obstacle_to_start(state)) and (note := obstacle.note):
-            self._say(f"Pod {info.name} cannot start: {note.reason}", note.message)
+            self._inform_once(f"Pod {info.name} cannot start: {note.reason}", note.message)
         if state.status == "failed" and not (before and before.status == "failed"):
             code = "" if state.exit_code is None else f", with exit code {state.exit_code}"
-            tell(f"Pod {info.name} has failed{code}.")
+            inform(f"Pod {info.name} has failed{code}.")
         for container in dict.fromkeys(each.container for each in instances(pod)):
             if reader := self._readers.get((uid, container)):
                 reader[0].update(pod)
@@ -161,7 +161,7 @@ class Follower:
     def _read(self, pod: Json, info: PodInfo, container: str) -> None:
         live = (uid for uid, _ in self._readers if self._states[uid][1].status not in ENDED)
         if sum(uid in self._pods for uid in live) >= _MOST_FOLLOWS:
-            self._say(
+            self._inform_once(
                 f"Only {_MOST_FOLLOWS} logs are shown at a time. Use `jobtape logs` to see all of "
                 "them."
             )
@@ -181,10 +181,10 @@ class Follower:
             async with aclosing(watch):
                 async for change, event in watch:
                     if change != "DELETED" and str(event.get("reason")).startswith("Failed"):
-                        await self._pass_on(event)
+                        await self._report_event(event)
         await asyncio.Future()
 
-    async def _pass_on(self, event: Json) -> None:
+    async def _report_event(self, event: Json) -> None:
         about = event.get("involvedObject") or {}
         names = (about.get(key) or "" for key in ("apiVersion", "kind", "namespace", "name", "uid"))
         subject = Reference(*names)
@@ -193,15 +193,15 @@ class Follower:
             return
         found = await self._owners.look_up(subject)
         if found and await self._owners.is_below(found, self._reference):
-            self._say(f"{subject}: {event['reason']}", event.get("message") or "")
+            self._inform_once(f"{subject}: {event['reason']}", event.get("message") or "")
 
-    def _say(self, what: str, detail: str = "") -> None:
-        """Say a thing once, though its detail, which may name each new pod, keeps changing."""
-        if what not in self._said:
-            self._said.add(what)
-            tell(f"{what}: {detail}" if detail else what)
+    def _inform_once(self, what: str, detail: str = "") -> None:
+        """Log `what` once, even if its detail changes with each new pod."""
+        if what not in self._reported:
+            self._reported.add(what)
+            inform(f"{what}: {detail}" if detail else what)
 
 
 def _version(pod: Json | None) -> float:
-    """Return what orders the versions of a pod. Nothing follows its removal, which None is."""
+    """Return a pod's resourceVersion. A removed pod (None) sorts after every version."""
     return int(pod["metadata"].get("resourceVersion") or 0) if pod else math.inf

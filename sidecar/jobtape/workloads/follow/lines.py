@@ -25,7 +25,7 @@ _TRIES_AFTER_EXIT = 3
 class NewLines:
     """Cuts replies into lines, and drops those that an earlier reply gave. No I/O.
 
-    A request can resume only at a whole second, so the stamps of the latest one are counted.
+    A request can resume only at a whole second, so that second's timestamps are counted.
     """
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class NewLines:
         return f"{self._second.decode()}Z" if self._second else None
 
     def feed(self, chunk: bytes) -> list[bytes]:
-        """Return the new lines that are whole, without their stamps."""
+        """Return the new lines that are whole, without their timestamps."""
         *lines, self._rest = (self._rest + chunk).split(b"\n")
         if len(self._rest) > _LONGEST_LINE:
             lines.append(self._rest)

@@ -1,4 +1,4 @@
-"""Reads a workload's own verdict on itself."""
+"""Reads from a workload's status whether it has succeeded or failed."""
 
 from jobtape.injection.kinds.table import kind_of
 from jobtape_archive.common import clock
@@ -37,7 +37,7 @@ def outcome_of(workload: Json) -> Status | None:
 
 
 def reason_for_failure(workload: Json) -> str:
-    """Return what a workload says of its failure, which is all there is if it had no pod."""
+    """Return the failure reason in a workload's status, the only clue if it made no pod."""
     said = _failure(workload) or workload.get("status")
     return ": ".join(str(dig(said, key)) for key in ("reason", "message") if dig(said, key))
 

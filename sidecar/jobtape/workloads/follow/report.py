@@ -7,7 +7,7 @@ from typing import IO
 from jobtape.results import Submission
 from jobtape.workloads.follow.follower import Ending, Follower
 from jobtape.workloads.follow.outcome import has_pods_of_its_own, reason_for_failure
-from jobtape.workloads.session import Session, tell, warn
+from jobtape.workloads.session import Session, inform, warn
 from jobtape.workloads.submit.create import Created
 from jobtape_archive.common.printable import one_line, printable, wants_colour
 from jobtape_archive.common.tasks import in_parallel
@@ -47,16 +47,16 @@ def follow(
     statuses = {}
     for (_, result), ending in zip(followed, endings, strict=True):
         statuses[result.uid] = ending.status
-        _tell_of_the_sidecars(ending)
+        _warn_of_sidecar_problems(ending)
         if ending.status == "succeeded":
-            tell(f"{result} succeeded.")
+            inform(f"{result} succeeded.")
         else:
             stream.write(f"\n{_explanation(result, ending, store)}\n".encode(errors="replace"))
             stream.flush()
     return [replace(result, status=statuses.get(result.uid)) for _, result in created]
 
 
-def _tell_of_the_sidecars(ending: Ending) -> None:
+def _warn_of_sidecar_problems(ending: Ending) -> None:
     said = (sidecar_trouble(info.name, state) for info, state in ending.pods)
     for trouble in list(filter(None, said))[:_TROUBLES_SHOWN]:
         warn(f"Recording failed, wholly or in part. {trouble}")
@@ -83,5 +83,5 @@ def _from_the_archive(result: Submission, ending: Ending, store: str | Store) ->
                 return answer if answer.cause not in ("none", "unknown") else None
     except JobtapeError as error:
         cause = str(error)
-    tell(f"This diagnosis is based only on the pods' statuses. {cause}")
+    inform(f"This diagnosis is based only on the pods' statuses. {cause}")
     return None

@@ -37,7 +37,7 @@ _DEFAULT_TOLERATIONS = [
 
 
 def as_submitted(recorded: Json, *, chose_its_node: bool = False) -> Json:
-    """Return the manifest that would make such a workload. `chose_its_node` is for a Pod."""
+    """Return a recorded object as a manifest. With `chose_its_node`, a Pod keeps its nodeName."""
     kept = ("name", "namespace", "labels", "annotations")
     manifest: Json = unshared({key: value for key, value in recorded.items() if key != "status"})
     manifest["metadata"] = {k: v for k, v in manifest["metadata"].items() if k in kept}
@@ -56,7 +56,7 @@ def as_submitted(recorded: Json, *, chose_its_node: bool = False) -> Json:
 
 
 def start_afresh(manifest: Json) -> None:
-    """Make it a run of its own, which no earlier stop holds back. A queue suspends it by itself."""
+    """Remove the old run's name and any suspension or stop. A queue will suspend it again."""
     spec = manifest.get("spec") or {}
     for holder in (spec, spec.get("runPolicy") or {}):
         holder.pop("suspend", None)

@@ -13,7 +13,7 @@ from jobtape.workloads.rerun.cleaning import as_submitted, start_afresh
 from jobtape.workloads.rerun.redacted import redacted_in, replace_redacted
 from jobtape.workloads.rerun.renaming import mentions_hosts_of, new_name, rename
 from jobtape.workloads.rerun.resuming import restores_from, resume_from
-from jobtape.workloads.session import tell, warn
+from jobtape.workloads.session import inform, warn
 from jobtape.workloads.submit.plan import Planned
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError, UsageError
@@ -26,7 +26,7 @@ from jobtape_reader.query.spec import Objects
 
 @dataclass(frozen=True, kw_only=True)
 class Rerun:
-    """What is to differ from the recorded run."""
+    """The options of `rerun`: how the new run differs from the recorded one."""
 
     name: str | None = None
     resume: bool = False
@@ -37,7 +37,7 @@ class Rerun:
 async def plan_rerun(
     run: RunRecord, objects: Objects, wanted: Rerun, cluster: Cluster | None
 ) -> tuple[list[Planned], str | None]:
-    """Return the new workload, after any Service that it needs, and which values it lacks."""
+    """Return the objects to create, workload last, and a message if values are still redacted."""
     recorded = await _recorded_workload(run, objects, cluster)
     uid, old = recorded["metadata"]["uid"], recorded["metadata"]["name"]
     reasons = {event.reason for event in objects.events.values() if event.about == uid}
@@ -54,15 +54,15 @@ async def plan_rerun(
     if wanted.resume:
         _resume(run, manifest)
     elif source := restores_from(manifest):
-        tell(f"The new run restores from {source}, as {run.full_name} did.")
-    had_rights = any(w.kind == "sidecar" and w.state for pod in run.pods for w in pod.writers)
-    grant = _grant(manifest) if wanted.rbac and had_rights else Grant()
+        inform(f"The new run restores from {source}, as {run.full_name} did.")
+    had_permissions = any(w.kind == "sidecar" and w.state for pod in run.pods for w in pod.writers)
+    grant = _grant(manifest) if wanted.rbac and had_permissions else Grant()
     workload = Planned(manifest, run.namespace, grant, is_workload=True)
     return [*(Planned(each, run.namespace) for each in services), workload], missing
 
 
 def _put_values_in(manifest: Json, values: Mapping[str, str]) -> str | None:
-    """Return the words that name each value that is still redacted, if any is."""
+    """Fill in redacted values, and return a message that lists any that are still missing."""
     for each in redacted_in(manifest):
         if each.may_have_taken_syntax:
             warn(
@@ -95,7 +95,7 @@ async def _recorded_workload(run: RunRecord, objects: Objects, cluster: Cluster 
 def _resume(run: RunRecord, manifest: Json) -> None:
     checkpoint = last_checkpoint(run)
     if checkpoint and resume_from(manifest, f"{run.namespace}/{run.name}@{run.attempt}"):
-        tell(f"The new run resumes from {checkpoint.name} of {run.full_name}.")
+        inform(f"The new run resumes from {checkpoint.name} of {run.full_name}.")
     elif checkpoint:
         raise UsageError(
             f"Cannot add --resume to {run.full_name}: its pods had a sidecar, but the workload's "
@@ -103,7 +103,7 @@ def _resume(run: RunRecord, manifest: Json) -> None:
             "and submit it."
         )
     elif source := restores_from(manifest):
-        tell(f"{run.full_name} stored no checkpoint, so the new run also restores from {source}.")
+        inform(f"{run.full_name} stored no checkpoint, so the new run also restores from {source}.")
     else:
         raise UsageError(
             f"{run.full_name} has no whole checkpoint to resume from. Leave out --resume to start "
@@ -112,7 +112,7 @@ def _resume(run: RunRecord, manifest: Json) -> None:
 
 
 def _grant(manifest: Json) -> Grant:
-    """Return the rights of its sidecars, since those of the recorded run may have gone with it."""
+    """Return the sidecars' permissions, as the old Role may have been deleted with the run."""
     kind, grant = kind_of(manifest), Grant()
     for template in templates_of(manifest):
         if kind and (sidecar := sidecar_in(template)):

@@ -40,7 +40,7 @@ class Redacted(NamedTuple):
 
     @property
     def may_have_taken_syntax(self) -> bool:
-        """Whether it is a bare word in a script. The `;echo` of `KEY=x;echo` went with the x."""
+        """Whether redaction may have removed shell syntax too, as the `;echo` of `KEY=x;echo`."""
         is_argument = bool({"args", "command"} & set(self.path))
         return is_argument and bool(re.match(r"[ \t]+[^\s;&|\\-]", self.after))
 
@@ -50,7 +50,7 @@ class Redacted(NamedTuple):
 
 
 def redacted_in(manifest: Json) -> list[Redacted]:
-    """Return each one, in the manifest's order. The record cannot tell which were equal."""
+    """Return each redacted value, in manifest order. The record cannot tell which were equal."""
     found = [each for path, parent in _places(manifest, ()) for each in _parts(path, parent)]
     totals, seen = Counter(each.label for each in found), Counter[str]()
     for index, each in enumerate(found):
@@ -60,9 +60,9 @@ def redacted_in(manifest: Json) -> list[Redacted]:
 
 
 def replace_redacted(manifest: Json, values: Mapping[str, str]) -> list[Redacted]:
-    """Put these values in, in place, and return those that are left. A label serves its numbers.
+    """Replace redacted values in place, and return those that are still redacted.
 
-    Raises UsageError for a name that is not redacted.
+    A name without #N applies to every value of that name. Raises UsageError for an unknown name.
     """
     found, left = redacted_in(manifest), []
     names = {name for each in found for name in (each.label, each.name)}
@@ -76,7 +76,7 @@ def replace_redacted(manifest: Json, values: Mapping[str, str]) -> list[Redacted
         for after, each in zip(rest, remaining, strict=False):
             if (value := values.get(each.name, values.get(each.label))) is None:
                 left.append(each)
-            filled += (REDACTED if value is None else _fitted(value, each, text)) + after
+            filled += (REDACTED if value is None else _escaped_for(value, each, text)) + after
         parent[path[-1]] = filled
     return left
 
@@ -103,7 +103,7 @@ def _parts(path: Path, parent: Any) -> Iterator[Redacted]:
         yield Redacted(str(label), path, before, after)
 
 
-def _fitted(value: str, place: Redacted, text: str) -> str:
+def _escaped_for(value: str, place: Redacted, text: str) -> str:
     """Return the value as it must stand in this string."""
     if place.before and value.startswith(place.before) and value.endswith(place.after):
         value = value.removeprefix(place.before).removesuffix(place.after)

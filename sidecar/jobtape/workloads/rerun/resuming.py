@@ -1,4 +1,8 @@
-"""Has an injected workload restore another run's checkpoint, and keeps its sidecar as it was."""
+"""Makes an injected workload restore another run's checkpoint.
+
+The recorded containers are edited instead of injected again, so that the sidecar keeps its image,
+resources and flags exactly.
+"""
 
 from copy import deepcopy
 

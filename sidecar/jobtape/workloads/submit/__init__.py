@@ -1,1 +1,1 @@
-"""Injects manifests, looks for what would stand in their way, and creates them."""
+"""Injects manifests, checks for problems that would block them, and creates them."""

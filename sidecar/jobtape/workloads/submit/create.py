@@ -1,4 +1,4 @@
-"""Creates what was planned, once nothing is seen to stand in its way."""
+"""Checks the planned objects against the cluster, and creates them."""
 
 import json
 import re
@@ -10,10 +10,10 @@ from jobtape.injection.injected import templates_of
 from jobtape.results import Submission
 from jobtape.workloads.follow.outcome import outcome_of
 from jobtape.workloads.rerun.redacted import redacted_in
-from jobtape.workloads.session import tell, warn
+from jobtape.workloads.session import inform, warn
+from jobtape.workloads.submit.permissions import grant_permissions
 from jobtape.workloads.submit.plan import Planned
 from jobtape.workloads.submit.pod_checks import obstacles_to_pods
-from jobtape.workloads.submit.rights import grant_rights
 from jobtape.workloads.submit.store_checks import obstacles_to_recording
 from jobtape_archive.common.printable import one_line
 from jobtape_archive.errors import JobtapeError, UsageError
@@ -27,20 +27,23 @@ _WARNING = re.compile(r'\d+ \S+ (".*")')
 
 
 class Created(NamedTuple):
-    """A workload as the cluster has it, and as the user is told of it."""
+    """A workload as the API server returned it, with the result that the user sees."""
 
     workload: Json
     result: Submission
 
 
-async def look_first(
+async def preflight(
     cluster: Cluster, planned: list[Planned], *, apply: bool = False, check: bool = True
 ) -> None:
-    """Raise JobtapeError for all that would be refused, or spoil the record. It changes nothing."""
+    """Raise JobtapeError if an object would be rejected, or its pods could not be recorded.
+
+    This changes nothing in the cluster. It sets `present` on each object that already exists.
+    """
     coming = {(x.manifest["kind"], x.manifest["metadata"].get("name")) for x in planned}
     problems: list[str] = []
     for each in planned:
-        # In a namespace that is yet to be made, the API server can try nothing.
+        # A dry run is impossible in a namespace that does not exist yet.
         namespace = Reference("v1", "Namespace", "", each.namespace)
         can_try = ("Namespace", each.namespace) not in coming or await _find(cluster, namespace)
         if each.manifest["metadata"].get("name"):
@@ -57,32 +60,34 @@ async def look_first(
                 "value back."
                 for value in redacted_in(each.manifest)
             ]
-            problems += await obstacles_to_recording(each, partial(_core, cluster, planned, each))
+            problems += await obstacles_to_recording(
+                each, partial(_find_planned_or_existing, cluster, planned, each)
+            )
             if can_try and not each.present:
                 problems += await obstacles_to_pods(cluster, each, coming)
         if can_try and not problems:
-            await _write(cluster, each, dry_run=True, may_lack_others=len(planned) > 1)
+            await _create_or_update(cluster, each, dry_run=True, may_lack_others=len(planned) > 1)
     if problems:
         lines = [*map(one_line, problems), "Nothing was created. To submit anyway, add --no-check."]
         raise JobtapeError("\n".join(lines))
 
 
 async def create(cluster: Cluster, planned: list[Planned], *, apply: bool = False) -> list[Created]:
-    """Create the namespaces, the other objects, the rights, and last the workloads."""
+    """Create the namespaces, the other objects, the RBAC, and last the workloads."""
     others = [each for each in planned if not each.is_workload]
     for each in sorted(others, key=lambda each: each.manifest["kind"] != "Namespace"):
         found, action = await _create_one(cluster, each, apply)
         if action != "exists":
-            tell(f"{Reference.to(found)} was {action}.")
+            inform(f"{Reference.to(found)} was {action}.")
     workloads = [each for each in planned if each.is_workload]
     for each in workloads:
-        await grant_rights(cluster, each)
+        await grant_permissions(cluster, each)
     created: list[Created] = []
     try:
         for each in workloads:
             found, action = await _create_one(cluster, each, apply)
             created.append(Created(found, _result(found, each.namespace, action)))
-            await grant_rights(cluster, each, found)
+            await grant_permissions(cluster, each, found)
     except JobtapeError:
         for _, result in created:
             warn(f"{result} was submitted before this error, and keeps running.")
@@ -92,7 +97,7 @@ async def create(cluster: Cluster, planned: list[Planned], *, apply: bool = Fals
 
 async def _create_one(cluster: Cluster, each: Planned, apply: bool) -> tuple[Json, str]:
     if not each.present:
-        if reply := await _write(cluster, each):
+        if reply := await _create_or_update(cluster, each):
             return reply.body, "created"
         try:
             each.present = await cluster.find(Reference.to(each.manifest)._replace(uid=""))
@@ -102,20 +107,20 @@ async def _create_one(cluster: Cluster, each: Planned, apply: bool) -> tuple[Jso
         raise JobtapeError(
             f"Someone else created and deleted {each} at the same time. Submit it again."
         )
-    if apply and (reply := await _write(cluster, each)):
+    if apply and (reply := await _create_or_update(cluster, each)):
         return reply.body, "updated"
     advice = "Use --apply to update it"
     if each.is_workload and outcome_of(each.present):
         advice = "It has ended: `jobtape rerun` runs it again, and `jobtape stop` frees its name"
-    differs = ", differs from this manifest," if each.has_a_namesake else ""
-    (warn if differs else tell)(f"{each} exists already{differs} and is left as it is. {advice}.")
+    differs = ", differs from this manifest," if each.differs_from_existing else ""
+    (warn if differs else inform)(f"{each} exists already{differs} and is left as it is. {advice}.")
     return each.present, "exists"
 
 
-async def _write(
+async def _create_or_update(
     cluster: Cluster, each: Planned, *, dry_run: bool = False, may_lack_others: bool = False
 ) -> Reply | None:
-    """Create the object, or update the one that is present. None: its name is taken."""
+    """Create the object, or update the existing one. Return None if its name is taken."""
     try:
         if each.present:
             reply = await cluster.apply(each.manifest, each.present, dry_run=dry_run)
@@ -154,13 +159,13 @@ def _refusal(each: Planned, error: KubeError) -> JobtapeError:
 
 
 async def _find(cluster: Cluster, wanted: Reference) -> Json | None:
-    """Look for an object. One may have the right to create a kind, and not to read it."""
+    """Look up an object. Being forbidden counts as not found: a user may create but not read."""
     with suppress(ForbiddenError):
         return await cluster.find(wanted)
     return None
 
 
-async def _core(
+async def _find_planned_or_existing(
     cluster: Cluster, planned: list[Planned], beside: Planned, kind: str, name: str
 ) -> Json | None:
     wanted = Reference("v1", kind, beside.namespace, name)

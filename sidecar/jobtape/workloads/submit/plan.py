@@ -18,7 +18,7 @@ from jobtape.injection.templates import METADATA
 from jobtape.injection.workload import NO_IMAGE, describe
 from jobtape.settings import SidecarConfig
 from jobtape.workloads.rerun.cleaning import as_submitted
-from jobtape.workloads.session import tell
+from jobtape.workloads.session import inform
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
 from jobtape_monitors.kube.changes import Cluster, UnknownKindError
@@ -33,14 +33,14 @@ class Planned:
     """One object to create."""
 
     manifest: Json
-    namespace: str  # of its rights, if it has none itself
+    namespace: str  # for a cluster-scoped object, where its RBAC goes
     grant: Grant = field(default_factory=Grant)
     is_workload: bool = False
     present: Json | None = None  # what the cluster has under its name
 
     @property
-    def has_a_namesake(self) -> bool:
-        """Whether what is present is known to have been submitted as something else."""
+    def differs_from_existing(self) -> bool:
+        """Whether the existing object is known to have been submitted with another spec."""
         ours, theirs = (
             dig(x, "metadata", "annotations", _DIGEST) for x in (self.manifest, self.present)
         )
@@ -58,16 +58,18 @@ async def plan(
     policies: dict[str, Policy | None] = {}
     for path, each in flatten(objects):
         check_shape(each, {"metadata": METADATA}, path)
-        if is_our_rbac(each):  # from `inject`; rights that are shared take its place
+        if is_our_rbac(each):  # added by `inject`; the namespace's shared RBAC replaces it
             continue
-        each, where = await _placed(cluster, each, path, namespace or cluster.kube.namespace)
+        each, where = await _with_namespace(
+            cluster, each, path, namespace or cluster.kube.namespace
+        )
         is_workload = bool(kind_of(each))
         if is_workload and where not in policies:
             policies[where] = await _policy(cluster, where)
         configs = _with_earlier_settings(each, path, config)
         injected, grant = inject_object(each, path, config, notices, policies.get(where), configs)
         if is_workload:
-            injected = _marked(injected, config)
+            injected = _ready_to_create(injected, config)
         planned.append(Planned(injected, where, grant, is_workload=is_workload))
     if not any(each.is_workload for each in planned):
         raise UsageError(
@@ -75,14 +77,14 @@ async def plan(
             "`kind` and `apiVersion`, or create them with kubectl."
         )
     for notice in notices:
-        tell(notice)
+        inform(notice)
     return planned
 
 
 def _with_earlier_settings(
     each: Json, path: Path, config: SidecarConfig
 ) -> dict[Path, SidecarConfig]:
-    """A manifest that has a sidecar keeps those of its settings that are not given anew."""
+    """Return each template's settings. An existing sidecar keeps those not given again."""
     defaults, configs = SidecarConfig(image=NO_IMAGE), {}
     for template in templates_of(each, path):
         earlier = earlier_settings(template).items()
@@ -91,8 +93,8 @@ def _with_earlier_settings(
     return configs
 
 
-def _marked(workload: Json, config: SidecarConfig) -> Json:
-    """Return it fit to be created, and with what tells it from a namesake."""
+def _ready_to_create(workload: Json, config: SidecarConfig) -> Json:
+    """Return the workload without server-set fields, and annotated with a digest of its spec."""
     if dig(workload, "metadata", "uid"):  # as `kubectl get` prints it
         workload = as_submitted(workload)
     annotations = dict(workload["metadata"].get("annotations") or {})
@@ -103,7 +105,9 @@ def _marked(workload: Json, config: SidecarConfig) -> Json:
     return {**workload, "metadata": {**workload["metadata"], "annotations": annotations}}
 
 
-async def _placed(cluster: Cluster, each: Json, path: Path, default: str) -> tuple[Json, str]:
+async def _with_namespace(
+    cluster: Cluster, each: Json, path: Path, default: str
+) -> tuple[Json, str]:
     """Return the object with its namespace filled in, and that namespace."""
     if not (dig(each, "metadata", "name") or dig(each, "metadata", "generateName")):
         raise ManifestError(path, f"this {each['kind']} needs a metadata.name or generateName.")

@@ -15,7 +15,7 @@ from jobtape_archive.model.quantities import parse_quantity
 from jobtape_monitors.kube.changes import Cluster
 from jobtape_monitors.kube.errors import KubeError
 
-# Any other refusal may be only of this pod, which has no owner and is the caller's own.
+# Other refusals are ignored. They may apply only to the test pod, which the user creates directly.
 _REMEDIES = {
     r"violates PodSecurity": "Change its securityContext, or choose another namespace.",
     r"security context constraint": "Change its securityContext, and give --openshift.",
@@ -27,7 +27,7 @@ _REMEDIES = {
     r'serviceaccount "(?!default")|no PriorityClass with name': "Create the missing object first.",
 }
 _OVER_QUOTA = re.compile(r"exceeded quota: .*requested: (\S+), used: \S+, limited: (\S+)")
-_NAMED_BY = {
+_FIELDS_BY_KIND = {
     "ServiceAccount": ("serviceAccountName", "serviceAccount"),
     "PriorityClass": ("priorityClassName",),
 }
@@ -44,22 +44,22 @@ async def obstacles_to_pods(
         pod = _pod_of(template, workload.namespace, coming)
         if not (refusal := await _refusal(cluster, pod)):
             continue
-        words, remedy = refusal
-        if _is_only_full(words):
-            warn(f"{workload}: its pods must wait for room in the quota: {words}.")
+        detail, remedy = refusal
+        if _fits_quota_later(detail):
+            warn(f"{workload}: its pods must wait for room in the quota: {detail}.")
             continue
         if remove_sidecar(Template((((), pod),))) and not await _refusal(cluster, pod):
             remedy = (
                 "The sidecar is the cause. Change it with --resources or --run-as-user, leave out "
                 "--ptrace, or record the job with a collector."
             )
-        found.append(f"{workload}: its pods would be refused: {words}. {remedy}")
+        found.append(f"{workload}: its pods would be refused: {detail}. {remedy}")
     return list(dict.fromkeys(found))
 
 
 def _pod_of(template: Template, namespace: str, coming: Collection[tuple[str, str]]) -> Json:
     spec = unshared(template.spec)
-    for kind, fields in _NAMED_BY.items():
+    for kind, fields in _FIELDS_BY_KIND.items():
         for field in fields:
             if (kind, spec.get(field)) in coming:
                 del spec[field]
@@ -82,20 +82,20 @@ def _pod_of(template: Template, namespace: str, coming: Collection[tuple[str, st
 
 
 async def _refusal(cluster: Cluster, pod: Json) -> tuple[str, str] | None:
-    """Return the server's words and a remedy, if it refuses the pod for what the pod is."""
+    """Return the API server's message and a remedy, if it rejects the pod for a known reason."""
     try:
         await cluster.create(pod, dry_run=True)
     except KubeError as error:
-        words = re.sub(r'^[Pp]ods? "[^"]*" is \w+: ', "", error.detail)
+        detail = re.sub(r'^[Pp]ods? "[^"]*" is \w+: ', "", error.detail)
         for pattern, remedy in _REMEDIES.items():
-            if re.search(pattern, words):
-                return words, remedy
+            if re.search(pattern, detail):
+                return detail, remedy
     return None
 
 
-def _is_only_full(words: str) -> bool:
+def _fits_quota_later(detail: str) -> bool:
     """Tell whether a quota would have room for the pod once others have ended."""
-    if not (found := _OVER_QUOTA.search(words)):
+    if not (found := _OVER_QUOTA.search(detail)):
         return False
     requested, limited = (dict(x.split("=") for x in each.split(",")) for each in found.groups())
     return all(

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from jobtape.injection.injected import flags_of, sidecar_in, templates_of
 from jobtape.injection.templates import Template
-from jobtape.workloads.session import tell
+from jobtape.workloads.session import inform
 from jobtape.workloads.submit.plan import Planned
 from jobtape_archive.model.fields import Json, dig
 from jobtape_monitors.kube.errors import ForbiddenError
@@ -38,15 +38,15 @@ async def obstacles_to_recording(workload: Planned, look_up: LookUp) -> list[str
     found = []
     for template in templates_of(workload.manifest):
         if sidecar := sidecar_in(template):
-            for check in (_of_secret, _of_authority, _of_claim):
+            for check in (_check_secret, _check_ca, _check_claim):
                 try:
                     found.append(await check(template, sidecar, look_up))
                 except ForbiddenError as error:
-                    tell(f"{workload}: a check was skipped: {error.detail}.")
+                    inform(f"{workload}: a check was skipped: {error.detail}.")
     return [f"{workload}: {problem}" for problem in dict.fromkeys(found) if problem]
 
 
-async def _of_secret(template: Template, sidecar: Json, look_up: LookUp) -> str | None:
+async def _check_secret(template: Template, sidecar: Json, look_up: LookUp) -> str | None:
     if not (
         name := next((dig(x, "secretRef", "name") for x in sidecar.get("envFrom") or []), None)
     ):
@@ -67,7 +67,7 @@ async def _of_secret(template: Template, sidecar: Json, look_up: LookUp) -> str 
     if not ways or any(usable.issuperset(way) for way in ways) or _has_fsspec_settings(usable):
         return None
     account = template.spec.get("serviceAccountName") or "default"
-    if account != "default" and usable.isdisjoint(ways[0]):  # which may have a cloud's identity
+    if account != "default" and usable.isdisjoint(ways[0]):  # it may use a cloud identity
         return None
     return (
         f"the Secret {name} lacks {' and '.join(key for key in ways[0] if key not in usable)}, so "
@@ -75,7 +75,7 @@ async def _of_secret(template: Template, sidecar: Json, look_up: LookUp) -> str 
     )
 
 
-async def _of_authority(template: Template, _: Json, look_up: LookUp) -> str | None:
+async def _check_ca(template: Template, _: Json, look_up: LookUp) -> str | None:
     name = dig(_volume(template, "jobtape-ca"), "configMap", "name")
     if name and not dig(await look_up("ConfigMap", name), "data", "ca.crt"):
         return (
@@ -85,7 +85,7 @@ async def _of_authority(template: Template, _: Json, look_up: LookUp) -> str | N
     return None
 
 
-async def _of_claim(template: Template, _: Json, look_up: LookUp) -> str | None:
+async def _check_claim(template: Template, _: Json, look_up: LookUp) -> str | None:
     name = dig(_volume(template, "jobtape-store"), "persistentVolumeClaim", "claimName")
     if name and not await look_up("PersistentVolumeClaim", name):
         return (

@@ -15,8 +15,8 @@ _LONGEST_ANNOTATIONS = 250_000
 def forget_default_grace(workload: Json) -> None:
     """Remove a grace period of 30 s in place, unless the manifest is seen to have given it.
 
-    A built-in kind has it filled in before any webhook is called. Only an apply leaves a trace of
-    what the user wrote.
+    A built-in kind has it filled in before any webhook is called. Only `kubectl apply` leaves a
+    trace of what the user wrote.
     """
     applied = [dig(workload, "metadata", "annotations", _LAST_APPLIED)]
     applied += (

@@ -32,7 +32,7 @@ class Injector:
 
     config: SidecarConfig
     policy_of: Callable[[str], Awaitable[Policy | None]]  # a namespace
-    with_rights: Collection[str] | None = None  # the namespaces whose accounts have them, if known
+    with_rights: Collection[str] | None = None  # the namespaces that have RBAC, if known
 
     async def answer(self, request: Json) -> Json:
         """Return the `response` of an AdmissionReview."""
@@ -67,7 +67,7 @@ class Injector:
             return found
         try:
             injected = await self._inject(bare, namespace, configs, notices)
-        except UsageError as error:  # what an update has left of a sidecar may be only a part
+        except UsageError as error:  # store it with no sidecar, rather than with part of one
             notices.not_injected(describe(found), str(error))
             injected = bare
         return injected if has_sidecar or _has_sidecar(injected) else found

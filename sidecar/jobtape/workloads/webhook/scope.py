@@ -11,8 +11,8 @@ _MIRROR = "kubernetes.io/config.mirror"
 def is_ours_to_admit(request: Json) -> bool:
     """Tell whether this is the object in which a workload's sidecar belongs.
 
-    What a known kind makes has had its turn with that owner, whose annotations it may lack. And a
-    Deployment whose ReplicaSet was changed would make new ones without end.
+    An object that a known kind created is skipped. Its owner was already handled, and may have
+    annotations that it lacks. And changing a ReplicaSet makes its Deployment create more for ever.
     """
     found, owner = request["object"], controller_of(request["object"])
     if request.get("subResource") or str(request.get("namespace")).startswith(_SYSTEM_PREFIXES):

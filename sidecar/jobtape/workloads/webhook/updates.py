@@ -1,8 +1,8 @@
 """Keeps a workload's sidecars through an update, which may have dropped or moved parts of them.
 
 `kubectl apply` replaces a custom resource's lists whole, and a Job refuses any change of its
-template. So a sidecar stays as it was, whatever the chart now says, until what it was fitted to
-changes. It is then made anew, with the settings that it had.
+template. So a sidecar stays as it was, even if the chart's settings change, until the pod fields
+that it depends on change. It is then injected again, with the settings that it had.
 """
 
 import re
@@ -24,7 +24,13 @@ from jobtape.settings import SidecarConfig
 from jobtape.workloads.webhook.applying import forget_default_grace
 from jobtape_archive.model.fields import Json, dig
 
-_FITTED_TO = ("containers", "initContainers", "volumes", "securityContext", "resources")
+_FIELDS_THE_SIDECAR_DEPENDS_ON = (
+    "containers",
+    "initContainers",
+    "volumes",
+    "securityContext",
+    "resources",
+)
 _TAG = re.compile(r"(:[^:/@]+)?(@.*)?\Z")
 
 
@@ -47,12 +53,12 @@ def after_update(sent: Json, old: Json, config: SidecarConfig) -> Update:
     now, then = templates_by_path(bare), templates_by_path(_without_sidecars(old, before))
     changed = {path for path in now if path not in then or now[path].body != then[path].body}
     if kind and kind.rolls:
-        is_anew = bool(changed) or _annotations(new) != _annotations(old)
+        must_reinject = bool(changed) or _annotations(new) != _annotations(old)
     else:
         may_change = (new["apiVersion"], new["kind"]) != ("batch/v1", "Job")
         is_unfit = any(x not in then or _differ(now[x], then[x]) for x in changed)
-        is_anew = may_change and is_unfit and any(map(sidecar_in, before.values()))
-    if is_anew:
+        must_reinject = may_change and is_unfit and any(map(sidecar_in, before.values()))
+    if must_reinject:
         return Update(bare, {path: _config_of(each, config) for path, each in before.items()})
     for template in templates_of(new):
         if (earlier := before.get(template.path)) and sidecar_in(earlier):
@@ -84,7 +90,7 @@ def _without_sidecars(workload: Json, before: dict[Path, Template]) -> Json:
 
 
 def _differ(one: Template, other: Template) -> bool:
-    return any(one.spec.get(key) != other.spec.get(key) for key in _FITTED_TO)
+    return any(one.spec.get(key) != other.spec.get(key) for key in _FIELDS_THE_SIDECAR_DEPENDS_ON)
 
 
 def _annotations(workload: Json) -> dict[tuple[Path, str], str]:
@@ -98,7 +104,7 @@ def _annotations(workload: Json) -> dict[tuple[Path, str], str]:
 
 
 def _config_of(earlier: Template, chart: SidecarConfig) -> SidecarConfig:
-    """Return the settings that a sidecar had, but for those that its annotations gave it."""
+    """Return the settings that a sidecar had, except those that came from annotations."""
     if not (settings := earlier_settings(earlier)):
         return chart
     if _TAG.sub("", settings["image"]) == _TAG.sub("", chart.image):

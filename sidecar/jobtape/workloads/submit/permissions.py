@@ -1,4 +1,4 @@
-"""Gives sidecars their rights, by objects that all the runs of a namespace share.
+"""Grants sidecars their permissions, with RBAC objects that all runs in a namespace share.
 
 A Role is named after its rules and a RoleBinding after its account, so neither is ever changed,
 and two submissions at one time cannot undo each other's work.
@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from jobtape.injection.injected import monitors_resources, templates_of
 from jobtape.injection.rbac import METRICS, binding, role, rules_of
-from jobtape.workloads.session import tell, warn
+from jobtape.workloads.session import inform, warn
 from jobtape.workloads.submit.plan import Planned
 from jobtape_archive.errors import JobtapeError
 from jobtape_archive.model.fields import Json
@@ -25,7 +25,9 @@ async def add_metrics(cluster: Cluster, planned: list[Planned]) -> None:
             each.grant.reads_metrics |= await cluster.kube.may("get", METRICS, each.namespace)
 
 
-async def grant_rights(cluster: Cluster, workload: Planned, created: Json | None = None) -> None:
+async def grant_permissions(
+    cluster: Cluster, workload: Planned, created: Json | None = None
+) -> None:
     """Bind the workload's accounts: before it is created, or else those that its operator makes.
 
     The latter go away with the workload, and so do their bindings.
@@ -39,18 +41,22 @@ async def grant_rights(cluster: Cluster, workload: Planned, created: Json | None
             metadata["name"] += f"-{_short_hash(created['metadata']['uid'])}"
             metadata["ownerReferences"] = [Reference.to(created).as_owner()]
         try:
-            await _ensure(cluster, role({"name": role_name, "namespace": namespace}, rules))
-            if await _ensure(cluster, binding(metadata, role_name, [account])):
-                tell(
+            await _create_if_missing(
+                cluster, role({"name": role_name, "namespace": namespace}, rules)
+            )
+            if await _create_if_missing(cluster, binding(metadata, role_name, [account])):
+                inform(
                     f"The service account {account} can now read "
                     f"{', '.join([*grant.readable, *grant.gettable])} in {namespace}, as the "
                     "sidecar requires. So can any other pod that uses this account."
                 )
         except ForbiddenError as error:
-            await _do_without(cluster, namespace, account, error, may_refuse=not created)
+            await _continue_without_granting(
+                cluster, namespace, account, error, may_fail=not created
+            )
 
 
-async def _ensure(cluster: Cluster, wanted: Json) -> bool:
+async def _create_if_missing(cluster: Cluster, wanted: Json) -> bool:
     """Create the object, and return whether it is new."""
     try:
         await cluster.create(wanted)
@@ -61,20 +67,23 @@ async def _ensure(cluster: Cluster, wanted: Json) -> bool:
     return True
 
 
-async def _do_without(
-    cluster: Cluster, namespace: str, account: str, error: ForbiddenError, *, may_refuse: bool
+async def _continue_without_granting(
+    cluster: Cluster, namespace: str, account: str, error: ForbiddenError, *, may_fail: bool
 ) -> None:
-    """Go on if the account has its rights from elsewhere, as from the chart, or may have."""
-    has_rights = None
+    """Handle a user who may not create RBAC. The account may have permissions from the chart.
+
+    Fail only if it is known to lack them, and warn if that cannot be checked.
+    """
+    has_permissions = None
     with suppress(ForbiddenError):
-        has_rights = await account_may_read_logs(cluster.kube, namespace, account)
+        has_permissions = await account_may_read_logs(cluster.kube, namespace, account)
     cause = f"You are not allowed to grant the sidecar its permissions: {error.detail}."
-    if has_rights is False and may_refuse:
+    if has_permissions is False and may_fail:
         raise JobtapeError(
             f"{cause} Ask an administrator to grant them with the Helm chart, or use a collector "
             "together with --files-only."
         )
-    if not has_rights:
+    if not has_permissions:
         warn(
             f"{cause} Unless the service account {account} already has them, no logs will be "
             "recorded. If it does, give --no-rbac to hide this message."
