@@ -15,7 +15,7 @@ from jobtape.workloads.follow.report import follow as follow_workloads
 from jobtape.workloads.rerun.plan import Rerun
 from jobtape.workloads.session import Session
 from jobtape_archive.store.client import Store, open_store
-from jobtape_reader.query.catalog import find_run
+from jobtape_reader.query.catalog import RunRecord, find_run
 
 File = str | os.PathLike[str]
 
@@ -83,7 +83,7 @@ def rerun(
     context: str | None = None,
 ) -> Submission:
     """Submit a recorded run again under a new name. `values` supplies redacted secrets by name."""
-    found = run._record if isinstance(run, Run) else find_run(_open(store), run)
+    found = _record_of(run, store)
     wanted = Rerun(name=name, resume=resume, values=values or {}, rbac=rbac)
     session = Session(kubeconfig, context)
     created = commands.rerun(found, wanted, session, check=check)
@@ -101,8 +101,12 @@ def rerun_manifest(
     values: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Return the manifest that `rerun` would create, without contacting the cluster."""
-    found = run._record if isinstance(run, Run) else find_run(_open(store), run)
+    found = _record_of(run, store)
     return commands.rerun_manifest(found, Rerun(name=name, resume=resume, values=values or {}))
+
+
+def _record_of(run: str | Run, store: File | None) -> RunRecord:
+    return run._record if isinstance(run, Run) else find_run(_open(store), run)
 
 
 def _open(store: File | None) -> Store:

@@ -1,13 +1,15 @@
 """jobtape restore"""
 
-from jobtape.cli.settings import with_settings
-from jobtape.settings import SidecarConfig
+from typing import Any
+
+from jobtape.cli import options
+from jobtape.cli.settings import recorder_config, with_settings
 
 OPTIONS = {"hidden": True}
 
 
 @with_settings("restore")
-def command(config: SidecarConfig) -> None:
+def command(given: dict[str, Any], config_file: options.ConfigOption = None) -> None:
     """Download this pod's checkpoint. `inject --restore` runs this as an init container.
 
     Example: jobtape restore --store s3://runs --outputs /outputs --restore
@@ -22,6 +24,7 @@ def command(config: SidecarConfig) -> None:
     from jobtape_archive.errors import UsageError
     from jobtape_archive.store.client import open_store
 
+    config = recorder_config("restore", config_file, given)
     # A container's first process ignores a signal for which it has no handler.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(128 + signal.SIGTERM))
     pod = own_pod()

@@ -1,11 +1,12 @@
 """jobtape run"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from jobtape.cli.settings import with_settings
-from jobtape.settings import SETTINGS, SidecarConfig
+from jobtape.cli import options
+from jobtape.cli.settings import recorder_config, with_settings
+from jobtape.settings import SETTINGS
 from jobtape_archive.errors import UsageError
 
 OPTIONS = {"context_settings": {"allow_interspersed_args": False}}
@@ -13,7 +14,7 @@ OPTIONS = {"context_settings": {"allow_interspersed_args": False}}
 
 @with_settings("run")
 def command(
-    config: SidecarConfig,
+    given: dict[str, Any],
     words: Annotated[
         list[str],
         typer.Argument(metavar="-- CMD...", help="The command to run, with its arguments."),
@@ -21,6 +22,7 @@ def command(
     name: Annotated[
         str, typer.Option("--run", metavar="NAME", help="The name to record the run under.")
     ],
+    config_file: options.ConfigOption = None,
 ) -> None:
     """Run a command on this machine and record it, with no cluster.
 
@@ -29,6 +31,7 @@ def command(
 
     Example: jobtape run --run train --outputs out -- python train.py
     """
+    config = recorder_config("run", config_file, given)
     try:
         SETTINGS["run"].parse(name)
     except ValueError:

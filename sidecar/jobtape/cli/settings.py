@@ -3,11 +3,11 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from jobtape.cli.options import ConfigOption
 from jobtape.cli.signature import Command, keyword, with_parameters
 from jobtape.config_file import read_config_file
 from jobtape.settings import (
@@ -23,16 +23,14 @@ from jobtape.settings import (
 
 
 def with_settings(scope: Scope) -> Callable[[Command], Command]:
-    """Replace a typer function's parameter `config: SidecarConfig` by this scope's flags.
+    """Replace a typer function's parameter `given` by the flags of this scope's settings.
 
-    That config has the config file's settings too. A command that has other sources of settings
-    takes `given: dict[str, Any]` instead, and reads that file itself.
+    The function is called with `given`, a dict of the checked values of the flags that were used.
     """
 
     def decorate(command: Command) -> Command:
         own = dict(inspect.signature(command, eval_str=True).parameters)
-        wants_config = "config" in own
-        del own["config" if wants_config else "given"]
+        del own["given"]
 
         @functools.wraps(command)
         def with_flags(**arguments: Any) -> None:
@@ -40,18 +38,23 @@ def with_settings(scope: Scope) -> Callable[[Command], Command]:
             for setting in settings_of(scope):
                 if (value := arguments.pop(f"{setting.name}_setting")) not in (None, []):
                     given[setting.name] = setting.check(value, setting.flag(scope))
-            if wants_config:
-                from_file = read_config_file(arguments.pop("config_file"))
-                command(config=_config(scope, from_file, given), **arguments)
-            else:
-                command(given=given, **arguments)
+            command(given=given, **arguments)
 
-        parameters = [*own.values(), *(_flag(scope, each) for each in settings_of(scope))]
-        if wants_config:
-            parameters.append(keyword("config_file", ConfigOption))
-        return with_parameters(with_flags, parameters)
+        flags = (_flag(scope, each) for each in settings_of(scope))
+        return with_parameters(with_flags, [*own.values(), *flags])
 
     return decorate
+
+
+def recorder_config(scope: Scope, config_file: Path | None, given: dict[str, Any]) -> SidecarConfig:
+    """Return a recorder's settings: its defaults, then the config file's, then those `given`."""
+    defaults = {setting.name: default_in(scope, setting) for setting in settings_of(scope)}
+    from_file = read_config_file(config_file)
+    defaults |= {name: value for name, value in from_file.items() if name in defaults}
+    # A recorder uses no image, but giving one avoids the slow lookup of the default.
+    config = SidecarConfig(**{**defaults, "image": "jobtape", **given})
+    check_together(config)
+    return config
 
 
 def _flag(scope: Scope, setting: Setting) -> inspect.Parameter:
@@ -78,12 +81,3 @@ def _variable(scope: Scope, setting: Setting) -> str | None:
     if (scope, setting.name) == ("sidecar", "monitor_resources"):
         return RESOURCES_VARIABLE
     return VARIABLES.get(setting.name)
-
-
-def _config(scope: Scope, from_file: dict[str, Any], given: dict[str, Any]) -> SidecarConfig:
-    defaults = {setting.name: default_in(scope, setting) for setting in settings_of(scope)}
-    defaults |= {name: value for name, value in from_file.items() if name in defaults}
-    # These commands use no image; naming one saves looking up the default.
-    config = SidecarConfig(**{**defaults, "image": "jobtape", **given})
-    check_together(config)
-    return config

@@ -2,19 +2,18 @@
 
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from jobtape.cli import options
-from jobtape.cli.settings import with_settings
-from jobtape.settings import SidecarConfig
+from jobtape.cli.settings import recorder_config, with_settings
 from jobtape_archive.errors import JobtapeError, UsageError
 
 
 @with_settings("sidecar")
 def command(
-    config: SidecarConfig,
+    given: dict[str, Any],
     pod: Annotated[
         str | None,
         typer.Option(
@@ -27,6 +26,7 @@ def command(
             "The pod's namespace. Default: that of the kubeconfig context.", "JOBTAPE_NAMESPACE"
         ),
     ] = None,
+    config_file: options.ConfigOption = None,
     kubeconfig: options.KubeconfigOption = None,
     context: options.ContextOption = None,
 ) -> None:
@@ -36,6 +36,7 @@ def command(
 
     Example: jobtape sidecar --pod train-x7k2p -n ml --monitor-logs --monitor-spec
     """
+    config = recorder_config("sidecar", config_file, given)
     if not pod:
         raise UsageError("There is no pod to record. Give --pod, or set JOBTAPE_POD.")
     from jobtape.recorders import loop

@@ -5,7 +5,7 @@ from typing import Any
 from jobtape.injection.injected import monitors_resources, sidecar_in
 from jobtape.injection.pod.changes import GRACE_FIELD, changes_in
 from jobtape.injection.pod.store_access import CA_VARIABLES
-from jobtape.injection.pod.volumes import STORE
+from jobtape.injection.pod.volumes import CA_VOLUME, STORE
 from jobtape.injection.templates import Template
 from jobtape.settings import SETTINGS, settings_of
 from jobtape_archive.model.fields import Json, dig
@@ -24,7 +24,8 @@ def earlier_settings(template: Template) -> dict[str, Any]:
     sidecar, changes = sidecar_in(template), changes_in(template)
     if not (sidecar and changes):
         return {}
-    found = _from_flags(sidecar) | _store_settings(template, sidecar)
+    found = _from_flags(sidecar)
+    found |= _store_settings(template, sidecar, found.get("store", STORE))
     found |= {name: dig(changes, "set", field, "to") for name, field in _SET_FIELDS.items()}
     found |= {
         "image": sidecar.get("image"),
@@ -54,9 +55,8 @@ def _from_flags(sidecar: Json) -> dict[str, Any]:
     return found
 
 
-def _store_settings(template: Template, sidecar: Json) -> dict[str, Any]:
-    volumes = {each.get("name"): each for each in template.spec.get("volumes") or []}
-    authority = dig(volumes.get("jobtape-ca"), "configMap", "name")
+def _store_settings(template: Template, sidecar: Json, store: str) -> dict[str, Any]:
+    authority = dig(template.volume(CA_VOLUME), "configMap", "name")
     mounts = sidecar.get("volumeMounts") or []
     added_by_jobtape = (*_OWN_VARIABLES, *(CA_VARIABLES if authority else ()))
     found = {
@@ -72,7 +72,6 @@ def _store_settings(template: Template, sidecar: Json) -> dict[str, Any]:
     }
     for mount in mounts:
         if mount.get("mountPath") == STORE:
-            claim = dig(volumes.get(mount.get("name")), "persistentVolumeClaim", "claimName")
-            folder = _from_flags(sidecar).get("store", STORE).removeprefix(STORE)
-            found["store"] = f"pvc://{claim}{folder}"
+            claim = dig(template.volume(mount.get("name")), "persistentVolumeClaim", "claimName")
+            found["store"] = f"pvc://{claim}{store.removeprefix(STORE)}"
     return found

@@ -37,6 +37,10 @@ class Template:
     trail: tuple[tuple[Path, Json], ...]
     """Each mapping from the workload down to the template, with its path."""
 
+    @classmethod
+    def of_pod(cls, pod: Json) -> "Template":
+        return cls((((), pod),))
+
     @property
     def path(self) -> Path:
         return self.trail[-1][0]
@@ -61,6 +65,10 @@ class Template:
     def containers(self) -> list[Json]:
         """Its containers and init containers."""
         return [*(self.spec.get("containers") or []), *(self.spec.get("initContainers") or [])]
+
+    def volume(self, name: str) -> Json | None:
+        volumes = self.spec.get("volumes") or []
+        return next((each for each in volumes if each.get("name") == name), None)
 
     def error(self, problem: str, *below: str | int) -> ManifestError:
         return ManifestError((*self.path, *below), problem)

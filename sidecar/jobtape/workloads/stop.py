@@ -168,7 +168,7 @@ class _Stopping:
         """
         if chosen is not None:
             return max(chosen, 1)  # 0 would only hide the pod, and leave it running
-        if not has_extended_grace(Template((((), pod),))):
+        if not has_extended_grace(Template.of_pod(pod)):
             return None
         sizes = (
             checkpoint.size

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobtape import SidecarConfig, inject, sidecar_args
-from jobtape.cli.settings import with_settings
+from jobtape.cli.settings import recorder_config, with_settings
 from jobtape.injection.overrides import from_annotations
 from jobtape.injection.pod.containers import arguments
 from jobtape.injection.stream import File, read_settings
@@ -24,8 +24,8 @@ def parser(scope):
 
     @app.command()
     @with_settings(scope)
-    def _command(config: SidecarConfig):
-        seen.append(config)
+    def _command(given: dict):
+        seen.append(recorder_config(scope, None, given))
 
     command = typer.main.get_command(app)
     return lambda args: (command(args, standalone_mode=False), seen.pop())[1]

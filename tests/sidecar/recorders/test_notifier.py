@@ -37,7 +37,7 @@ def failure_of(failed):
 
 @pytest.fixture
 def diagnoser(tmp_path):
-    return Diagnoser(str(tmp_path), load_signatures())
+    return Diagnoser(open_store(str(tmp_path)), load_signatures())
 
 
 def test_a_failure_is_told_with_its_cause():

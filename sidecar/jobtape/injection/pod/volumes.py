@@ -15,6 +15,7 @@ from jobtape_archive.model.samples import SHARED_MEMORY
 TMP = "/var/run/jobtape/tmp"
 _POD = "/var/run/jobtape/pod"
 STORE = "/var/run/jobtape/store"
+CA_VOLUME, STORE_VOLUME = "jobtape-ca", "jobtape-store"
 _TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount"
 _IMAGE_NEEDS = ["/opt/jobtape", "/usr/local/bin", "/usr/local/lib", "/usr/bin", "/usr/lib", "/lib"]
 _IMAGE_NEEDS += ["/etc/ssl", "/var/run/jobtape", "/run/jobtape"]
@@ -55,7 +56,7 @@ class Volumes:
 
     def add_store_ca(self, config_map: str) -> None:
         source = {"name": config_map, "optional": True}  # a missing one must not block the job
-        self._mount(self._add("jobtape-ca", configMap=source), CA_FOLDER)
+        self._mount(self._add(CA_VOLUME, configMap=source), CA_FOLDER)
 
     def add_outputs(self, outputs: list[str]) -> list[str]:
         """Share the outputs' folders with the sidecar, and return their absolute paths."""
@@ -163,7 +164,7 @@ class Volumes:
                 name = volume.get("name")
                 break
         else:
-            name = self._add("jobtape-store", persistentVolumeClaim={"claimName": claim})
+            name = self._add(STORE_VOLUME, persistentVolumeClaim={"claimName": claim})
         self._mount(name, STORE)
         return str(PurePosixPath(STORE, path.strip("/")))
 

@@ -13,7 +13,7 @@ from jobtape_archive.errors import JobtapeError
 from jobtape_archive.model.progress import Stall
 from jobtape_archive.model.runs import run_status
 from jobtape_archive.store.blocking import wait
-from jobtape_archive.store.client import open_store
+from jobtape_archive.store.client import Store
 from jobtape_reader.diagnosis.answer import verdict, why
 from jobtape_reader.diagnosis.result import Why
 from jobtape_reader.diagnosis.signatures.signature import SignatureSet
@@ -30,8 +30,9 @@ _PODS_READ_IN_A_SECOND = 50
 class Diagnoser:
     """Reads the archive as `why` does, in a thread, so that recording goes on meanwhile."""
 
-    def __init__(self, store_url: str, signatures: SignatureSet) -> None:
-        self._store = open_store(store_url)  # its own, since readers run on another event loop
+    def __init__(self, store: Store, signatures: SignatureSet) -> None:
+        """`store` must belong to the readers' event loop, and not to the recorders'."""
+        self._store = store
         self._signatures = signatures
         self._may_wait = True
         self._out_of_time = asyncio.Event()

@@ -47,12 +47,13 @@ async def collect(
 ) -> None:
     """Record the selected pods until SIGTERM, or once."""
     selection, notifier = options.selection, None
+    reader_store = open_store(config.store)  # a second client, as readers have their own event loop
+    diagnoses = Diagnoses(reader_store, options.rules)
     if options.notify:  # it and the metrics are imported only where they are used, to save memory
         from jobtape.recorders.collector.diagnoser import Diagnoser
         from jobtape.recorders.collector.notifier import Notifier
-        from jobtape_reader.diagnosis.signatures.loading import load_signatures
 
-        diagnoser = Diagnoser(config.store, load_signatures(options.rules))
+        diagnoser = Diagnoser(reader_store, diagnoses.signatures)
         notifier = Notifier(
             options.notify,
             selection.node,
@@ -60,7 +61,6 @@ async def collect(
             wanted=options.notify_on,
             base_url=options.base_url,
         )
-    diagnoses = Diagnoses(open_store(config.store), options.rules)  # readers have their own loop
     store = open_store(config.store)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(store.close)

@@ -11,7 +11,7 @@ from jobtape.results import Submission
 from jobtape.workloads.follow.outcome import outcome_of
 from jobtape.workloads.rerun.redacted import redacted_in
 from jobtape.workloads.session import inform, warn
-from jobtape.workloads.submit.permissions import grant_permissions
+from jobtape.workloads.submit.permissions import SidecarPermissions
 from jobtape.workloads.submit.plan import Planned
 from jobtape.workloads.submit.pod_checks import obstacles_to_pods
 from jobtape.workloads.submit.store_checks import obstacles_to_recording
@@ -41,13 +41,14 @@ async def preflight(
     This changes nothing in the cluster. It sets `present` on each object that already exists.
     """
     coming = {(x.manifest["kind"], x.manifest["metadata"].get("name")) for x in planned}
+    core_objects = _CoreObjects(cluster, planned)
     problems: list[str] = []
     for each in planned:
         # A dry run is impossible in a namespace that does not exist yet.
         namespace = Reference("v1", "Namespace", "", each.namespace)
         can_try = ("Namespace", each.namespace) not in coming or await _find(cluster, namespace)
         if each.manifest["metadata"].get("name"):
-            each.present = await _find(cluster, Reference.to(each.manifest)._replace(uid=""))
+            each.present = await _find(cluster, each.reference)
         if dig(each.present, "metadata", "deletionTimestamp"):
             raise JobtapeError(
                 f"{each} is still being deleted. Wait until it is gone, or choose another name."
@@ -61,7 +62,7 @@ async def preflight(
                 for value in redacted_in(each.manifest)
             ]
             problems += await obstacles_to_recording(
-                each, partial(_find_planned_or_existing, cluster, planned, each)
+                each, partial(core_objects.find, each.namespace)
             )
             if can_try and not each.present:
                 problems += await obstacles_to_pods(cluster, each, coming)
@@ -80,14 +81,15 @@ async def create(cluster: Cluster, planned: list[Planned], *, apply: bool = Fals
         if action != "exists":
             inform(f"{Reference.to(found)} was {action}.")
     workloads = [each for each in planned if each.is_workload]
+    permissions = SidecarPermissions(cluster)
     for each in workloads:
-        await grant_permissions(cluster, each)
+        await permissions.grant(each)
     created: list[Created] = []
     try:
         for each in workloads:
             found, action = await _create_one(cluster, each, apply)
             created.append(Created(found, _result(found, each.namespace, action)))
-            await grant_permissions(cluster, each, found)
+            await permissions.grant(each, found)
     except JobtapeError:
         for _, result in created:
             warn(f"{result} was submitted before this error, and keeps running.")
@@ -100,7 +102,7 @@ async def _create_one(cluster: Cluster, each: Planned, apply: bool) -> tuple[Jso
         if reply := await _create_or_update(cluster, each):
             return reply.body, "created"
         try:
-            each.present = await cluster.find(Reference.to(each.manifest)._replace(uid=""))
+            each.present = await cluster.find(each.reference)
         except ForbiddenError:
             each.present = each.manifest
     if not each.present:
@@ -165,12 +167,20 @@ async def _find(cluster: Cluster, wanted: Reference) -> Json | None:
     return None
 
 
-async def _find_planned_or_existing(
-    cluster: Cluster, planned: list[Planned], beside: Planned, kind: str, name: str
-) -> Json | None:
-    wanted = Reference("v1", kind, beside.namespace, name)
-    coming = (x.manifest for x in planned if Reference.to(x.manifest)._replace(uid="") == wanted)
-    return next(coming, None) or await cluster.find(wanted)
+class _CoreObjects:
+    """Looks up Secrets, ConfigMaps and claims: among the planned objects, then in the cluster."""
+
+    def __init__(self, cluster: Cluster, planned: list[Planned]) -> None:
+        self._cluster = cluster
+        self._known: dict[Reference, Json | None] = {
+            each.reference: each.manifest for each in reversed(planned)
+        }
+
+    async def find(self, namespace: str, kind: str, name: str) -> Json | None:
+        wanted = Reference("v1", kind, namespace, name)
+        if wanted not in self._known:
+            self._known[wanted] = await self._cluster.find(wanted)
+        return self._known[wanted]
 
 
 def _result(found: Json, namespace: str, action: str) -> Submission:

@@ -20,51 +20,65 @@ from jobtape_monitors.kube.policies import account_may_read_logs
 
 async def add_metrics(cluster: Cluster, planned: list[Planned]) -> None:
     """Let the sidecars read their pods' CPU and memory too, where the caller may grant that."""
+    allowed: dict[str, bool] = {}  # by namespace
     for each in planned:
         if each.grant.accounts and any(map(monitors_resources, templates_of(each.manifest))):
-            each.grant.reads_metrics |= await cluster.kube.may("get", METRICS, each.namespace)
+            if each.namespace not in allowed:
+                allowed[each.namespace] = await cluster.kube.may("get", METRICS, each.namespace)
+            each.grant.reads_metrics |= allowed[each.namespace]
 
 
-async def grant_permissions(
-    cluster: Cluster, workload: Planned, created: Json | None = None
-) -> None:
-    """Bind the workload's accounts: before it is created, or else those that its operator makes.
+class SidecarPermissions:
+    """Creates the Roles and RoleBindings of one submission, and sends each of them only once."""
 
-    The latter go away with the workload, and so do their bindings.
-    """
-    grant, namespace = workload.grant, workload.namespace
-    rules = rules_of(grant)
-    role_name = f"jobtape-sidecar-{_short_hash(repr(rules))}"
-    for account in sorted(grant.made_accounts if created else grant.accounts - grant.made_accounts):
-        metadata: Json = {"name": f"{role_name}-{account[:200]}", "namespace": namespace}
-        if created:
-            metadata["name"] += f"-{_short_hash(created['metadata']['uid'])}"
-            metadata["ownerReferences"] = [Reference.to(created).as_owner()]
-        try:
-            await _create_if_missing(
-                cluster, role({"name": role_name, "namespace": namespace}, rules)
-            )
-            if await _create_if_missing(cluster, binding(metadata, role_name, [account])):
-                inform(
-                    f"The service account {account} can now read "
-                    f"{', '.join([*grant.readable, *grant.gettable])} in {namespace}, as the "
-                    "sidecar requires. So can any other pod that uses this account."
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._existing: set[Reference] = set()
+
+    async def grant(self, workload: Planned, created: Json | None = None) -> None:
+        """Bind a workload's service accounts. Call this before creating it, and again after.
+
+        The second call, with the `created` object, binds the accounts that its operator makes.
+        Those are deleted with the workload, and so are their bindings.
+        """
+        grant, namespace = workload.grant, workload.namespace
+        rules = rules_of(grant)
+        role_name = f"jobtape-sidecar-{_short_hash(repr(rules))}"
+        accounts = grant.made_accounts if created else grant.accounts - grant.made_accounts
+        for account in sorted(accounts):
+            metadata: Json = {"name": f"{role_name}-{account[:200]}", "namespace": namespace}
+            if created:
+                metadata["name"] += f"-{_short_hash(created['metadata']['uid'])}"
+                metadata["ownerReferences"] = [Reference.to(created).as_owner()]
+            try:
+                await self._create_if_missing(
+                    role({"name": role_name, "namespace": namespace}, rules)
                 )
-        except ForbiddenError as error:
-            await _continue_without_granting(
-                cluster, namespace, account, error, may_fail=not created
-            )
+                if await self._create_if_missing(binding(metadata, role_name, [account])):
+                    inform(
+                        f"The service account {account} can now read "
+                        f"{', '.join([*grant.readable, *grant.gettable])} in {namespace}, as the "
+                        "sidecar requires. So can any other pod that uses this account."
+                    )
+            except ForbiddenError as error:
+                await _continue_without_granting(
+                    self._cluster, namespace, account, error, may_fail=not created
+                )
 
-
-async def _create_if_missing(cluster: Cluster, wanted: Json) -> bool:
-    """Create the object, and return whether it is new."""
-    try:
-        await cluster.create(wanted)
-    except KubeError as error:
-        if error.status != CONFLICT:
-            raise
-        return False
-    return True
+    async def _create_if_missing(self, wanted: Json) -> bool:
+        """Create the object, and return whether it is new."""
+        reference = Reference.to(wanted)
+        if reference in self._existing:
+            return False
+        is_new = True
+        try:
+            await self._cluster.create(wanted)
+        except KubeError as error:
+            if error.status != CONFLICT:
+                raise
+            is_new = False
+        self._existing.add(reference)
+        return is_new
 
 
 async def _continue_without_granting(

@@ -21,7 +21,7 @@ from jobtape.workloads.rerun.cleaning import as_submitted
 from jobtape.workloads.session import inform
 from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
-from jobtape_monitors.kube.changes import Cluster, UnknownKindError
+from jobtape_monitors.kube.changes import Cluster, Reference, UnknownKindError
 from jobtape_monitors.kube.errors import ForbiddenError
 from jobtape_monitors.kube.policies import limit_ranges
 
@@ -37,6 +37,11 @@ class Planned:
     grant: Grant = field(default_factory=Grant)
     is_workload: bool = False
     present: Json | None = None  # what the cluster has under its name
+
+    @property
+    def reference(self) -> Reference:
+        """A reference to whatever object has this kind and name, whichever UID it has."""
+        return Reference.to(self.manifest)._replace(uid="")
 
     @property
     def differs_from_existing(self) -> bool:

@@ -48,7 +48,7 @@ async def obstacles_to_pods(
         if _fits_quota_later(detail):
             warn(f"{workload}: its pods must wait for room in the quota: {detail}.")
             continue
-        if remove_sidecar(Template((((), pod),))) and not await _refusal(cluster, pod):
+        if remove_sidecar(Template.of_pod(pod)) and not await _refusal(cluster, pod):
             remedy = (
                 "The sidecar is the cause. Change it with --resources or --run-as-user, leave out "
                 "--ptrace, or record the job with a collector."

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Awaitable, Callable, Sequence
 
 from jobtape.injection.injected import flags_of, sidecar_in, templates_of
+from jobtape.injection.pod.volumes import CA_VOLUME, STORE_VOLUME
 from jobtape.injection.templates import Template
 from jobtape.workloads.session import inform
 from jobtape.workloads.submit.plan import Planned
@@ -76,7 +77,7 @@ async def _check_secret(template: Template, sidecar: Json, look_up: LookUp) -> s
 
 
 async def _check_ca(template: Template, _: Json, look_up: LookUp) -> str | None:
-    name = dig(_volume(template, "jobtape-ca"), "configMap", "name")
+    name = dig(template.volume(CA_VOLUME), "configMap", "name")
     if name and not dig(await look_up("ConfigMap", name), "data", "ca.crt"):
         return (
             f"its namespace has no ConfigMap {name} with the key ca.crt, so nothing would be "
@@ -86,7 +87,7 @@ async def _check_ca(template: Template, _: Json, look_up: LookUp) -> str | None:
 
 
 async def _check_claim(template: Template, _: Json, look_up: LookUp) -> str | None:
-    name = dig(_volume(template, "jobtape-store"), "persistentVolumeClaim", "claimName")
+    name = dig(template.volume(STORE_VOLUME), "persistentVolumeClaim", "claimName")
     if name and not await look_up("PersistentVolumeClaim", name):
         return (
             f"the store's claim {name} is not in its namespace, so the pods would not start. "
@@ -109,7 +110,3 @@ def _values_in(secret: Json) -> dict[str, bytes]:
 
 def _has_fsspec_settings(names: set[str]) -> bool:
     return any(name.startswith("FSSPEC_") for name in names)
-
-
-def _volume(template: Template, name: str) -> Json | None:
-    return next((x for x in template.spec.get("volumes") or [] if x.get("name") == name), None)
