@@ -56,7 +56,7 @@ def submit(
 
 
 def rerun(run: RunRecord, wanted: Rerun, session: Session, *, check: bool = True) -> Created:
-    """Create the run's workload anew."""
+    """Create the run's workload again, under a new name."""
     objects = recorded_objects(run)
 
     async def work(cluster: Cluster) -> Created:

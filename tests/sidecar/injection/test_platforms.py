@@ -52,12 +52,12 @@ def test_inject_names_each_request_and_limit_that_it_adds_or_leaves_open():
     _, of_none = inject_text(JOB)
     _, of_some = inject_text(JOB + "          resources: {requests: {cpu: 1}}\n")
 
-    assert "leaves requests.cpu, requests.memory, limits.cpu, limits.memory open" in of_none
-    assert "Under 128Mi it is killed" in of_none
+    assert "does not set requests.cpu, requests.memory, limits.cpu, limits.memory," in of_none
+    assert "under 128Mi gets the sidecar killed" in of_none
     for words in (
         "cpu 50m and memory 128Mi more",
         "limited to memory 256Mi",
-        "leaves limits.cpu open",
+        "does not set limits.cpu, so",
     ):
         assert words in of_some
 

@@ -159,7 +159,7 @@ def test_settings_that_cannot_work_in_this_pod_are_refused(settings, message):
 
 
 def test_a_container_of_the_users_that_is_called_jobtape_is_not_replaced():
-    with pytest.raises(UsageError, match="name jobtape is taken"):
+    with pytest.raises(UsageError, match="name jobtape is reserved"):
         inject(pod(main={"name": "jobtape", "command": ["jobtape", "collect"]}), config())
 
 

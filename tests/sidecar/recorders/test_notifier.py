@@ -102,7 +102,8 @@ async def test_without_the_store_a_failure_is_told_from_the_pods_state(
 
     assert (answer.cause, answer.category) == ("oom-killed", "out-of-memory")
     assert caplog.messages == [
-        "ml/train is based on pod statuses only, as its logs could not be read. The store is down."
+        "The notification for ml/train is based on pod statuses only, as its logs could not be "
+        "read. The store is down."
     ]
 
 

@@ -92,7 +92,7 @@ async def test_annotations_override_the_charts_settings_and_notices_become_warni
 
 
 async def test_a_namespace_with_no_rights_is_warned_of():
-    assert "`namespaces` lacks ml" in (await admit(job(), with_rights=["other"]))[1]
+    assert "ml is not in the chart's `namespaces`" in (await admit(job(), with_rights=["other"]))[1]
     assert "`namespaces`" not in (await admit(job(), with_rights=["ml"]))[1]
 
 

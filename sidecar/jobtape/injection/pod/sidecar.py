@@ -147,8 +147,8 @@ def _main_container(template: Template, kind: WorkloadKind, config: SidecarConfi
     names = {container.get("name", "") for container in template.containers}
     if taken := names & OWN_CONTAINERS:
         raise template.error(
-            f"the container name {min(taken)} is reserved for jobtape. Rename that container, or "
-            'annotate the workload with jobtape/skip: "true".'
+            f"the container name {min(taken)} is reserved. Rename that container, or annotate the "
+            'workload with jobtape/skip: "true".'
         )
     by_name = {container["name"]: container for container in listed}
     if config.container and config.container not in by_name:
