@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 PROC = Path("/proc")
 
 NO_ACCESS = (
-    "Give the job's container a runAsUser and a runAsGroup, or inject with --ptrace, which the "
-    "baseline Pod Security level forbids."
+    "Set runAsUser and runAsGroup on the job's container, or inject with --ptrace. The baseline "
+    "Pod Security level forbids --ptrace."
 )
 
 

@@ -25,7 +25,7 @@ def decompress(key: str, data: bytes, kind: type[D]) -> D:
     """Return the document in an object's bytes. Raises DamagedObjectError or NewerFormatError."""
     try:
         if not is_readable(data):
-            raise DamagedObjectError(key, "it is larger than any batch")
+            raise DamagedObjectError(key, f"it would decompress to more than {_LARGEST >> 20} MiB")
         text = zstandard.ZstdDecompressor().decompress(data, max_output_size=_LARGEST)
     except zstandard.ZstdError as error:
         raise DamagedObjectError(key, str(error)) from error

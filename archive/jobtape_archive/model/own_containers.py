@@ -22,7 +22,7 @@ def killed_for_memory(name: str, state: PodState | None) -> str | None:
     return (
         f"The sidecar of pod {name} was killed for lack of memory"
         f"{f' {kills} times' if kills > 1 else ''}{f', at its limit of {limit}' if limit else ''}. "
-        "Give it more, as with --resources memory=256Mi."
+        "Raise its memory limit, for example with --resources memory=256Mi."
     )
 
 

@@ -181,7 +181,9 @@ class FileMonitor(Monitor):
         try:
             await self._mirror.load()
         except DamagedObjectError as error:
-            log.warning("%s The outputs that it lacks are stored again.", error)
+            log.warning(
+                "%s The output files that this manifest no longer lists are uploaded again.", error
+            )
         if self.options.layout.finds_checkpoints:
             await self._checkpoints.load()
         self._loaded = True
@@ -195,8 +197,9 @@ class FileMonitor(Monitor):
     def _flag_problems(self) -> list[str]:
         if (file := self._scanner.checkpoints.unmarkable) and not self._planner.has_seen_any:
             return [
-                f"{file} is not taken for a checkpoint, as only a folder can hold a marker. "
-                "If your checkpoints are single files, leave out --checkpoint-marker."
+                f"{file} is not treated as a checkpoint, because it is a file, and only a folder "
+                "can contain a marker. If your checkpoints are single files, leave out "
+                "--checkpoint-marker."
             ]
         if self._lookalike:
             return [self._lookalike]
@@ -206,8 +209,9 @@ class FileMonitor(Monitor):
             return []
         return [
             f"WARNING: {self._pod.replica} writes checkpoints, but only those of "
-            f"{self.options.writers[0]} are counted and restored. If each replica saves a shard, "
-            "a restore will lack this one: use --checkpoint-writers all."
+            f"{self.options.writers[0]} are counted and restored. If each replica saves its own "
+            "shard, a restored checkpoint will be missing this replica's shard. In that case, use "
+            "--checkpoint-writers all."
         ]
 
     def _report(self, failures: list[StoreError]) -> None:

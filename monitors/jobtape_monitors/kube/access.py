@@ -97,8 +97,8 @@ class Access:
             names = [entry["name"] for entry in config["contexts"]]
             if context not in names:
                 raise UsageError(
-                    f"The kubeconfig has no context {context!r}. "
-                    f"Give --context one of those that it has: {', '.join(names) or 'none'}."
+                    f"The kubeconfig has no context {context!r}. Set --context to one of its "
+                    f"contexts: {', '.join(names) or 'none'}."
                 )
             from jobtape_monitors.kube.context import ContextLoader  # a sidecar needs none of it
 
@@ -109,20 +109,20 @@ class Access:
         if self._kubeconfig is None and os.environ.get("KUBERNETES_SERVICE_HOST"):
             return _from_service_account
         raise UsageError(
-            "No cluster is configured. Give --kubeconfig or KUBECONFIG a file that has a context."
+            "No cluster is configured. Set --kubeconfig or KUBECONFIG to a file that has a context."
         )
 
     def _adopt(self, settings: Settings) -> None:
         old, address = self.settings, urlsplit(settings.host)
         if old.host and (old.host, old.impersonation) != (settings.host, settings.impersonation):
             raise UsageError(
-                "The context's `server` or its user's `as` has changed since jobtape started. "
-                "Start it again to use the new one."
+                "The kubeconfig's `server` or `as` has changed since jobtape started. Restart "
+                "jobtape to use the new value."
             )
         if not settings.authorization.isprintable():
             raise ConfigException("the token has a line break in it")
         if settings.authorization and address.username:
-            raise ConfigException("both the user and the URL in `server` have credentials")
+            raise ConfigException("both the user entry and the URL in `server` have credentials")
         certificates = (
             settings.ssl_ca_cert,
             settings.cert_file,
@@ -140,7 +140,7 @@ def _cause_of(error: Exception) -> str:
     if isinstance(error, ssl.SSLError):
         return "a certificate or its key is not valid PEM, or the two do not belong together"
     if isinstance(error, TimeoutError):
-        return "the credential plugin did not end"
+        return "the credential plugin timed out"
     known = isinstance(error, ConfigException | OSError) and str(error)
     return " ".join(known.split()).rstrip(".") if known else "an entry is malformed"
 
@@ -150,8 +150,8 @@ async def _from_service_account(settings: Settings) -> None:
     token = Path(incluster_config.SERVICE_TOKEN_FILENAME)
     if not token.exists():
         raise UsageError(
-            "This pod has no service account token, so the API server cannot be asked. "
-            "Set automountServiceAccountToken: true."
+            "This pod has no service account token, so jobtape cannot call the API server. Set "
+            "automountServiceAccountToken: true."
         )
     incluster_config.load_incluster_config(cast(Any, settings), try_refresh_token=False)
     settings.namespace = token.with_name("namespace").read_text().strip()

@@ -18,8 +18,8 @@ _PATH_SEGMENT = re.compile(r"(?!\.\.?\Z)[^/%\0-\x1f\ud800-\udfff]+")
 class UnknownKindError(UsageError):
     def __init__(self, api_version: str, kind: str) -> None:
         super().__init__(
-            f"The cluster has no kind {kind} in {api_version}. Check the spelling and the context, "
-            "or install the operator that it belongs to."
+            f"The cluster has no kind {kind} in {api_version}. Check the spelling and the kubectl "
+            "context, or install the operator that provides this kind."
         )
 
 

@@ -76,8 +76,9 @@ class ContextLoader:
             async with asyncio.timeout(UNATTENDED_SECONDS):
                 return await self._library_loader(fields).load_gcp_token()
         raise UsageError(
-            f"Cannot use the kubeconfig's `auth-provider` {name!r}, which kubectl does not have "
-            "either. Replace it with your provider's `exec` plugin, such as kubelogin for Azure."
+            f"Cannot use the kubeconfig's `auth-provider` {name!r}, which kubectl no longer "
+            "supports either. Replace it with your provider's `exec` plugin, such as kubelogin "
+            "for Azure."
         )
 
     def _certificate_fields(self) -> dict[str, Any]:
@@ -98,8 +99,8 @@ def _named(config: dict[str, Any], kind: str, name: object) -> ConfigNode:
         if entry["name"] == name:
             return cast(ConfigNode, entry)
     raise UsageError(
-        f"The kubeconfig has no {kind} with the name {name}, which the context asks for. "
-        "Add it, or choose another --context."
+        f"The kubeconfig has no {kind} with the name {name}, which the context refers to. Add "
+        f"that {kind}, or choose another --context."
     )
 
 

@@ -115,7 +115,7 @@ def parse_entry(node: ConfigNode, kind: type[_Entry]) -> _Entry:
         cause = str(error).replace(" - at `$.", " at `")
         raise UsageError(
             f"Cannot use the {key} {node['name']!r} of the kubeconfig {node.path}: "
-            f"{cause[0].lower()}{cause[1:]}. Mend that entry, or choose another --context."
+            f"{cause[0].lower()}{cause[1:]}. Fix that entry, or choose another --context."
         ) from None
     entry.resolve_paths(os.path.dirname(os.path.abspath(node.path or "")))
     return entry

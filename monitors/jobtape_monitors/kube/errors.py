@@ -33,7 +33,7 @@ class UnauthorizedError(KubeError):
 
     def __init__(self) -> None:
         super().__init__(
-            "The API server does not accept the credentials, even when read again. "
+            "The API server does not accept the credentials, even after jobtape reloaded them. "
             "Renew the token, or log in to the cluster again.",
             401,
         )
@@ -44,7 +44,9 @@ class ForbiddenError(KubeError):
 
     def __init__(self, detail: str) -> None:
         super().__init__(
-            f"A right is missing: {detail}. Grant it with a Role and its binding.", 403, detail
+            f"An RBAC permission is missing: {detail}. Grant it with a Role and a RoleBinding.",
+            403,
+            detail,
         )
 
 

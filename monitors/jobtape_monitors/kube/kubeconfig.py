@@ -74,5 +74,6 @@ def _entries(document: dict[str, Any], section: str, file: Path) -> list[dict[st
 
 def _invalid(file: Path, cause: str) -> UsageError:
     return UsageError(
-        f"Cannot read the kubeconfig {file}: {cause}. Mend it, or name another with --kubeconfig."
+        f"Cannot read the kubeconfig {file}: {cause}. Fix the file, or choose another with "
+        "--kubeconfig."
     )

@@ -49,7 +49,7 @@ class Kubelets:
             return await self._get(url, False, None)
         except (aiohttp.ClientError, OSError, ValueError):
             raise KubeError(
-                f"it does not answer. Let the collector reach the nodes on port {PORT}."
+                f"the kubelet does not answer. Let the collector reach the nodes on port {PORT}."
             ) from None
 
     async def _check_impersonated_right(self) -> None:
@@ -57,7 +57,8 @@ class Kubelets:
         self._is_allowed = self._is_allowed or await self._may("get", "nodes/stats", None)
         if not self._is_allowed:
             raise KubeError(
-                "the user in the kubeconfig's `as` may not ask it. Allow that to get nodes/stats."
+                "the impersonated user (`as` in the kubeconfig) may not read them. Allow that "
+                "user to get nodes/stats."
             )
 
     def _trusted_tls(self) -> ssl.SSLContext | bool:
@@ -72,11 +73,14 @@ class Kubelets:
         ) as reply:
             if reply.status in (401, 403) and credentials is None:
                 raise KubeError(
-                    "the cluster's authority has not signed its certificate, so it was sent no "
-                    "credentials. Have it signed, or give --kubelet-insecure-tls."
+                    "the cluster's CA has not signed the kubelet's certificate, so jobtape sent "
+                    "it no credentials. Have the certificate signed, or pass "
+                    "--kubelet-insecure-tls."
                 )
             if reply.status in (401, 403):
-                raise KubeError("it refuses the collector. Allow that to get nodes/stats.")
+                raise KubeError(
+                    "the kubelet denied the request. Allow the collector to get nodes/stats."
+                )
             reply.raise_for_status()
             summary: Json = orjson.loads(await reply.read())
             return summary

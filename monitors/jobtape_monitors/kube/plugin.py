@@ -84,11 +84,13 @@ class Plugin:
                 async with asyncio.timeout(None if is_interactive else UNATTENDED_SECONDS):
                     await output.ended.wait()
             except TimeoutError:
-                raise self._failed(f"did not end within {UNATTENDED_SECONDS} s") from None
+                raise self._failed(f"did not finish within {UNATTENDED_SECONDS} s") from None
             if len(output.data) > _LARGEST_OUTPUT:
                 raise self._failed(f"printed more than {_LARGEST_OUTPUT >> 20} MiB")
             if code := transport.get_returncode():
-                raise self._failed(f"returned {code}", f"See what it wrote to stderr. {_CHECK}")
+                raise self._failed(
+                    f"exited with code {code}", f"See what it wrote to stderr. {_CHECK}"
+                )
         return output.data
 
     def _is_interactive(self) -> bool:
@@ -114,7 +116,7 @@ class Plugin:
         except FileNotFoundError:
             hint = " ".join(config.install_hint.split())
             hint = "".join(filter(str.isprintable, hint))  # no escape codes for the terminal
-            remedy = hint or "Install it, or mend `command` in the kubeconfig."
+            remedy = hint or "Install it, or fix `command` in the kubeconfig."
             raise self._failed("was not found", remedy) from None
         except OSError as error:
             raise self._failed(f"cannot be started: {error.strerror}") from None
@@ -137,14 +139,16 @@ class Plugin:
             raise self._failed(f"did not print an ExecCredential ({error})") from None
         if reply.api_version != self._config.api_version:
             raise self._failed(
-                f"answered in {reply.api_version!r}, not in {self._config.api_version!r}",
-                "Update the plugin, or mend its `apiVersion` in the kubeconfig.",
+                f"answered with apiVersion {reply.api_version!r}, not {self._config.api_version!r}",
+                "Update the plugin, or fix its `apiVersion` in the kubeconfig.",
             )
         status = reply.status
         if bool(status.client_certificate_data) != bool(status.client_key_data):
-            raise self._failed("gave only one of a client certificate and its key")
+            raise self._failed(
+                "returned a client certificate without its key, or a key without its certificate"
+            )
         if not (status.token or status.client_certificate_data):
-            raise self._failed("gave neither a token nor a client certificate")
+            raise self._failed("returned neither a token nor a client certificate")
         return status
 
     def _failed(self, cause: str, remedy: str = _CHECK) -> UsageError:

@@ -53,7 +53,7 @@ def _checked(proxy: str, source: str, way_around: str) -> str:
     if proxy.lower().startswith("socks"):
         raise UsageError(
             f"Cannot use the SOCKS proxy in {source}: jobtape supports only http:// and https:// "
-            f"proxies. Name one of those, or {way_around}, or run `kubectl proxy` and use a "
+            f"proxies. Use such a proxy, or {way_around}, or run `kubectl proxy` and use a "
             "context whose server is http://127.0.0.1:8001."
         )
     with suppress(ValueError):
@@ -61,6 +61,6 @@ def _checked(proxy: str, source: str, way_around: str) -> str:
         if address.scheme in ("http", "https") and address.host and address.port:
             return proxy
     raise UsageError(
-        f"Cannot use the proxy in {source}: it is not an http:// or https:// URL. "
-        f"Mend it, or {way_around}."
+        f"Cannot use the proxy in {source}: it is not an http:// or https:// URL. Fix the URL, or "
+        f"{way_around}."
     )

@@ -55,7 +55,7 @@ async def watch(kube: "Kube", path: str, params: dict[str, Any]) -> AsyncGenerat
                 raise
             elif str(error) != last_error:
                 last_error = str(error)
-                log.warning("The watch of %s is broken and will be tried again. %s", path, error)
+                log.warning("The watch of %s failed, and jobtape will retry it. %s", path, error)
         if retry_after or clock.monotonic() - began < _SHORT_LIVED_SECONDS:
             await asyncio.sleep(retry_after + _BACKOFF.pause(failures))
             failures += 1

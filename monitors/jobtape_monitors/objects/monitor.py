@@ -38,7 +38,10 @@ class ObjectMonitor(Monitor):
     @property
     def problems(self) -> list[str]:
         dropped = self._pending.dropped
-        lost = f"{dropped} object versions or events were dropped before they could be stored."
+        lost = (
+            f"{dropped} object versions or events were dropped, because too many were waiting to "
+            "be stored. Check that the store is reachable."
+        )
         return [*self._unseen, lost] if dropped else self._unseen
 
     @property
@@ -79,7 +82,10 @@ class ObjectMonitor(Monitor):
             async with asyncio.timeout(_LOOK_SECONDS):
                 self._add(await self._related.fetch_related({"metadata": self._metadata}, since))
         except TimeoutError:
-            self._unseen = ["The API server did not give the pod's events in time."]
+            self._unseen = [
+                f"The API server did not return the pod's events within {_LOOK_SECONDS} s, so "
+                "some may be missing from the record."
+            ]
 
     def _add(self, found: RelatedObjects) -> None:
         now, notes = clock.now(), self._notes.copy()

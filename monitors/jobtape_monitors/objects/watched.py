@@ -77,7 +77,7 @@ class WatchedObjectCache(RelatedObjectCache):
                 log.debug("Cannot watch %s. %s", path, error)
                 pause = _RETRY_REFUSED if isinstance(error, ForbiddenError) else _RETRY
             except Exception:
-                log.exception("The watch of %s failed, and will be tried again.", path)
+                log.exception("The watch of %s failed, and jobtape will retry it.", path)
                 pause = _RETRY_REFUSED
             self._synced.discard((resource, namespace))
             await asyncio.sleep(pause)

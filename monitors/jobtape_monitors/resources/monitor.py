@@ -158,5 +158,6 @@ async def _read_from(source: Source, target: Target, max_age: float) -> list[Rea
         raise
     except Exception as error:  # the next source may work, and so may the next reading
         raise SourceError(
-            f"jobtape failed to read {source.name}: {type(error).__name__}. Please report it."
+            f"jobtape failed to read resource use from the source `{source.name}`: "
+            f"{type(error).__name__}. Please report this as a bug."
         ) from error

@@ -15,7 +15,9 @@ from jobtape_monitors.monitor import Destination, Monitor, Summary
 _MOST_PROCESSES = 256
 _MOST_SECONDS = 60
 _MOST_WAITING, _MOST_LISTED = 3, 100
-_NO_LOCAL_ACCESS = "Run jobtape as root, or on Linux, set the sysctl kernel.yama.ptrace_scope to 0."
+_NO_LOCAL_ACCESS = (
+    "Run jobtape as root. On Linux, you can instead set the sysctl kernel.yama.ptrace_scope to 0."
+)
 
 
 class StackMonitor(Monitor):

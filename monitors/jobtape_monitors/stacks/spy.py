@@ -47,7 +47,11 @@ def inspect(pid: int, container: str, denied: str) -> Process | None:
             dumped = _dump(pid)
         except _RefusedError as error:
             is_denied = "permission" in str(error).lower()
-            found.problem = f"py-spy may not read it. {denied}" if is_denied else str(error)
+            found.problem = (
+                f"py-spy has no permission to read the process. {denied}"
+                if is_denied
+                else str(error)
+            )
             return found
         with processes.as_owner_of(pid):
             dumped.sort(key=lambda thread: not _is_main(thread, pid))
@@ -90,7 +94,7 @@ def _dump(pid: int) -> list[Json]:
                 command, capture_output=True, timeout=_SECONDS, env={}, **identity
             )
         except subprocess.TimeoutExpired:
-            raise _RefusedError(f"py-spy did not end within {_SECONDS} s.") from None
+            raise _RefusedError(f"py-spy did not finish within {_SECONDS} s.") from None
         if done.returncode == 0:
             threads: list[Json] = orjson.loads(done.stdout)
             return threads

@@ -126,7 +126,7 @@ def test_a_marker_with_checkpoints_that_are_files_is_warned_of_at_once(job, capl
     pod.write("step-1.pt", "weights")
     pod.sync()
 
-    assert "step-1.pt is not taken for a checkpoint" in caplog.text
+    assert "step-1.pt is not treated as a checkpoint" in caplog.text
 
 
 def test_a_file_added_after_the_marker_joins_later_as_a_guess(job):

@@ -162,7 +162,7 @@ def test_where_deleting_is_denied_all_else_is_still_stored_and_checked(job):
     pod.finish()
 
     assert job.pull() == {"old": b"1", "new": b"2", "link": "new"}
-    assert "denied the right to delete" in pod.monitor.problems[0]
+    assert " to delete in " in pod.monitor.problems[0]
     assert "checksum" not in " ".join(job.verify())
 
 
@@ -238,7 +238,7 @@ def test_a_huge_file_gets_parts_that_fit_or_is_refused_at_the_start(job, gibibyt
         assert sizes[0] * 10_000 >= 600 * 2**30
     else:
         assert sizes == []
-        assert "past the 625 GiB" in pod.monitor.problems[0]
+        assert "the 625 GiB that jobtape can" in pod.monitor.problems[0]
 
 
 def test_uploads_hold_no_more_than_the_budget(job):

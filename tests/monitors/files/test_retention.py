@@ -120,7 +120,7 @@ def test_the_restored_checkpoint_is_kept_until_the_job_has_passed_it(job, caplog
         second.sync()
     second.finish(failed=None)
     assert job.checkpoints() == ["step-100", "step-20"]
-    assert "step-100 was restored, but the job went on to save earlier steps" in caplog.text
+    assert "step-100 was restored, but the job then saved earlier steps" in caplog.text
 
     third = replacement(job, reads=True)
     save(third, "step-30")

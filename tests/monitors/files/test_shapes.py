@@ -62,7 +62,8 @@ def test_a_save_that_the_pointer_does_not_name_yet_is_not_published(job):
 
     assert job.checkpoints() == ["global_step1"]
     assert job.verify() == [
-        f"{pod.info.name}: global_step2 is not stored: no latest beside it names it"
+        f"{pod.info.name}: global_step2 is not stored: "
+        "no pointer file `latest` in the same folder names it"
     ]
 
 

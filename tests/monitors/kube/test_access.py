@@ -156,7 +156,7 @@ async def test_a_kubeconfig_is_read_however_it_was_saved(tmp_path, saved):
         (GOOD.replace("http://127.0.0.1:1", "[1]"), "expected `str`, got `array` at `server`"),
         (GOOD.replace("- context:\n", "- context: 3\n  x:\n"), "an entry is malformed"),
         (GOOD.replace("http:", "ftp:"), "not a URL"),
-        (GOOD.replace("token:", "exec: {apiVersion: v1, command: 'false'}\n    x:"), "returned 1"),
+        (GOOD.replace("token:", "exec: {apiVersion: v1, command: 'false'}\n    x:"), "with code 1"),
     ],
 )
 async def test_a_broken_kubeconfig_gets_one_message_without_its_token(tmp_path, text, message):

@@ -74,7 +74,7 @@ async def test_a_kubelet_is_asked_only_if_the_impersonated_user_may(tls_api, mon
 
     async with connect(tls_api.kubeconfig(AS_JANE)) as kube:
         kubelets = kube.kubelets(insecure=False)
-        with pytest.raises(KubeError, match="`as` may not ask it"):
+        with pytest.raises(KubeError, match="the impersonated user .* may not read them"):
             await kubelets.summary("127.0.0.1", with_disks=False)
         for _ in range(2):
             await kubelets.summary("127.0.0.1", with_disks=False)
@@ -198,7 +198,10 @@ def config_with(user=None, cluster=None, server="https://127.0.0.1:1", **section
         (config_with({"auth-provider": oidc(1), "exec": FAILING_PLUGIN}), "both `exec` and"),
         (config_with(users=[]), "no user with the name test"),
         (config_with(users=[{"name": "test", "user": {"token": SECRET}}] * 2), "2 entries"),
-        (config_with(server=f"https://jane:{SECRET}@127.0.0.1:1"), "both the user and the URL"),
+        (
+            config_with(server=f"https://jane:{SECRET}@127.0.0.1:1"),
+            "both the user entry and the URL",
+        ),
         (config_with(cluster={"insecure-skip-tls-verify": "false"}), "expected `bool`"),
         (
             config_with(cluster={"insecure-skip-tls-verify": True, "certificate-authority": "a"}),

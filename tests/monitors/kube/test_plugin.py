@@ -232,7 +232,7 @@ async def test_a_plugin_that_still_runs_ends_with_the_client(api):
 async def test_a_plugin_that_hangs_unattended_is_given_up(api, monkeypatch):
     monkeypatch.setattr(plugin, "UNATTENDED_SECONDS", 0.1)
 
-    with pytest.raises(UsageError, match="bin/login did not end"):
+    with pytest.raises(UsageError, match="bin/login did not finish"):
         async with connect(with_plugin(api, "exec sleep 60", interactiveMode="Never")):
             pass
 
@@ -248,13 +248,13 @@ async def test_a_plugin_that_hangs_unattended_is_given_up(api, monkeypatch):
         ),
         ("", {"command": "./kubeconfig"}, "cannot be started: Permission denied"),
         ("", {"interactiveMode": "Sometimes"}, "'Sometimes' at `exec.interactiveMode`"),
-        (f"echo {SECRET}; exit 3", {}, "returned 3"),
+        (f"echo {SECRET}; exit 3", {}, "exited with code 3"),
         (f"echo {SECRET}", {}, "did not print an ExecCredential"),
         (f"exec yes {SECRET}", {}, "printed more than 1 MiB"),
         (prints(token=SECRET, expirationTimestamp="soon"), {}, "expirationTimestamp"),
-        (prints("v0", token=SECRET), {}, "answered in 'v0'"),
+        (prints("v0", token=SECRET), {}, "answered with apiVersion 'v0'"),
         (prints(token=""), {}, "neither a token nor a client certificate"),
-        (prints(clientKeyData=SECRET), {}, "only one of a client certificate and its key"),
+        (prints(clientKeyData=SECRET), {}, "or a key without its certificate"),
     ],
 )
 async def test_a_plugin_that_fails_gets_one_message_without_its_output(

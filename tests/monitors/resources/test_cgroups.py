@@ -79,5 +79,5 @@ def test_a_privileged_container_is_found_in_its_view_of_the_whole_node(node):
 
 async def test_a_group_that_has_gone_gives_no_reading_and_a_wrong_folder_is_named(node):
     assert await NodeCgroups(node).read(TARGET, 0) == []
-    with pytest.raises(SourceError, match="holds no control groups"):
+    with pytest.raises(SourceError, match="contains no cgroups"):
         await NodeCgroups(node / "elsewhere").read(TARGET, 0)

@@ -87,7 +87,9 @@ async def load_parts(
         try:
             manifest = await load(store, found[1], PartManifest)
             if not _is_intact(manifest):
-                raise DamagedObjectError(found[1], "its list of files has been changed")
+                raise DamagedObjectError(
+                    found[1], "its list of files does not match its checksum or its file count"
+                )
             lists = manifest.files, manifest.pointers, manifest.older
             parts.append(Part(found[0], manifest.summary, *lists))
         except MissingObjectError:

@@ -63,7 +63,7 @@ async def read_base(store: Store, key: str, add: Callable[[FileEntry], None]) ->
         for entry in entries:
             add(entry)
         await asyncio.sleep(0)  # a large base takes seconds, in which logs must be read
-    raise DamagedObjectError(key, "it is cut short")
+    raise DamagedObjectError(key, "it is truncated")
 
 
 async def _lines(store: Store, key: str) -> AsyncIterator[bytes]:

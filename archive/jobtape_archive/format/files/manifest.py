@@ -136,7 +136,7 @@ class Manifest:
         if not name:
             return
         if "/" in name or not name.startswith("outputs-"):
-            raise DamagedObjectError(self.key, "its base is not a manifest")
+            raise DamagedObjectError(self.key, "its `base` is not the name of a manifest file")
         deleted = await read_base(self._store, f"{self._folder}/{name}", self.files.put)
         self.deleted = dict.fromkeys(deleted)
 

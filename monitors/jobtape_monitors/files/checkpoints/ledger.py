@@ -36,9 +36,9 @@ class Ledger:
         if not (last and given and given.saved and last.order > given.saved):
             return None
         return (
-            f"WARNING: {given.name} was restored, but the job went on to save earlier steps, so it "
-            f"has probably started over. {given.name} is kept. Have the job resume from its "
-            "output folder, and see docs/checkpoints.md for what each trainer needs."
+            f"WARNING: {given.name} was restored, but the job then saved earlier steps, so it has "
+            f"probably started over. jobtape keeps {given.name}. Make the job resume from its "
+            "output folder; docs/checkpoints.md says what each trainer needs."
             if is_further(given.name, last.name)
             else None
         )

@@ -41,9 +41,10 @@ class Lookalikes:
             left_out = (path for paths in examples for path in paths if _is_near(path, sets))
             if example := next(left_out, None):
                 return (
-                    f"WARNING: {example} looks like the work of {name}, but these flags do not "
-                    f"store it as part of a checkpoint, so the job would not resume. "
-                    f"Use --trainer {name} --restore, with no other flag that finds checkpoints."
+                    f"WARNING: {example} looks like a checkpoint file of {name}, but the current "
+                    "flags do not store it as part of a checkpoint, so the job would not resume. "
+                    f"Use --trainer {name} --restore, and remove any other flag that selects "
+                    "checkpoints."
                 )
         return None
 

@@ -63,7 +63,9 @@ def readiness_of(
     if evidence.inherited:  # its writer may have been killed, so its quiet proves nothing
         evidence, ending = evidence._replace(quiet=0), "failed"
     if is_marked_incomplete(found, layout):
-        return _unfinished(found, f"it holds {layout.incomplete}")
+        return _unfinished(
+            found, f"it contains {layout.incomplete}, so the trainer has not finished saving it"
+        )
     if layout.markers:
         verdict = _with_markers(evidence, rules, ending, has_marked)
     elif layout.pointer:
@@ -120,7 +122,7 @@ def _with_markers(
     # A trainer may begin a save with the file that its older releases ended one with.
     is_only_begun = len(found.files) == 1 and marker != f"{found.name}/{layout.markers[0]}"
     if marker and evidence.marker == "cut":
-        return _unfinished(found, f"its {marker.rpartition('/')[2]} is cut short")
+        return _unfinished(found, f"its marker {marker.rpartition('/')[2]} is only partly written")
     if marker and not (is_only_begun and len(layout.markers) > 1):
         return _by_marker(evidence, layout, marker, found.files[marker], ending)
     if has_marked_pieces(found, layout):  # nothing tells whether another piece is to come
@@ -134,7 +136,9 @@ def _with_a_pointer(
     evidence: Evidence, rules: Rules, ending: Ending, has_marked: bool
 ) -> Basis | NotStored:
     found, pointer = evidence.found, evidence.found.declared_pointer
-    not_named = _unfinished(found, f"no {rules.layout.pointer} beside it names it")
+    not_named = _unfinished(
+        found, f"no pointer file `{rules.layout.pointer}` in the same folder names it"
+    )
     is_shard = rules.one_of_many and not has_marked
     if pointer and pointer.is_exact:
         verdict = _by_marker(evidence, rules.layout, pointer.path, pointer.status, ending)

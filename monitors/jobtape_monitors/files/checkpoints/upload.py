@@ -44,7 +44,7 @@ class CheckpointUpload:
         found, in_thread = self.found, self._uploader.in_thread
         if any(to_name(path).count("/") > _DEEPEST for path in found.folders):
             raise UnstorableError(
-                f"it is over {_DEEPEST} folders deep. Leave the deep part out with --exclude"
+                f"it is over {_DEEPEST} folders deep. Use --exclude to leave out the deep folders"
             )
         age = clock.timestamp() - found.mtime_ns / 1e9
         await asyncio.sleep(_CLOCK_TICK - max(age, 0))
@@ -86,7 +86,9 @@ class CheckpointUpload:
                 reader.confirm()
             except OSError as error:
                 problem = unreadable(path, self._scan.local(path), error)
-                raise UnstorableError(f"of {path}, {problem.detail}") from error
+                raise UnstorableError(
+                    f"its file {path} cannot be uploaded, because {problem.detail}"
+                ) from error
         now = self._rescan()
         if not self.found.listing() <= now.listing() or now.folders != self.found.folders:
             raise ChangedError
@@ -114,8 +116,8 @@ class CheckpointUpload:
                     raise ChangedError from error
                 if target is None:
                     raise UnstorableError(
-                        f"its {path} is a link to somewhere outside the outputs. "
-                        "Add that place to --outputs, or the link to --exclude"
+                        f"it contains {path}, which is a link to somewhere outside the outputs. "
+                        "Add the link's target to --outputs, or add the link to --exclude"
                     )
                 entries.append(FileEntry(path=path, link=target, mtime_ns=file.mtime_ns))
         return entries

@@ -131,7 +131,10 @@ class PieceKeeper:
             digest.update(chunk)
             yield chunk
         if digest.hexdigest() != entry.joined.sha256:
-            raise StoreError(f"The pieces of {spans[0].key} are damaged, and cannot be joined.")
+            raise StoreError(
+                f"The stored pieces of {spans[0].key} are damaged, so jobtape cannot join them "
+                "into one object. Copy the file from the job's volume if it is still there."
+            )
 
     def _copies_in_pieces(self, path: str) -> Iterator[tuple[FileEntry, bool]]:
         manifest = self._ledger.manifest

@@ -184,9 +184,9 @@ class Mirror:
         notes = {folder.path: folder for folder in scan.unreadable}
         if count := changes.beyond_limit:
             detail = (
-                f"the outputs have more files than are kept for one pod, which is at most "
-                f"{self._options.most_files:,}. The number left out is {count:,}. Pack them into "
-                "archives, or leave some out with --exclude"
+                "the outputs have more files than jobtape stores for one pod, which is at most "
+                f"{self._options.most_files:,}. The number left out is {count:,}. Pack the files "
+                "into tar or zip archives, or leave some out with --exclude"
             )
             path = changes.first_beyond_limit
             notes[path] = NotStored(path=path, reason="too-many", detail=detail)

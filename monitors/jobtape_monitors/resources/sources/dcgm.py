@@ -94,7 +94,7 @@ class DcgmExporter(Source):
         except (aiohttp.ClientError, OSError, ValueError):
             raise SourceError(
                 f"{_LOST}: dcgm-exporter does not answer with its metrics. Check that the "
-                "collector may reach it, or give --dcgm-url."
+                "collector can reach dcgm-exporter, or set --dcgm-url."
             ) from None
         self._found[node] = url
         return gpus
@@ -109,13 +109,11 @@ class DcgmExporter(Source):
             except KubeError:
                 raise SourceError(
                     f"{_LOST}: to find dcgm-exporter, the collector must be able to list the pods "
-                    "of all namespaces. Allow that, or give --dcgm-url."
+                    "of all namespaces. Grant that permission, or set --dcgm-url."
                 ) from None
             for address in filter(None, (dig(pod, "status", "podIP") for pod in pods)):
                 return f"http://{_as_host(address)}:9400/metrics"
-        raise SourceError(
-            f"{_LOST}: the node has no dcgm-exporter. Install it, or give --dcgm-url."
-        )
+        raise SourceError(f"{_LOST}: the node has no dcgm-exporter. Install it, or set --dcgm-url.")
 
 
 def parse(text: str) -> dict[str, Gpu]:

@@ -20,8 +20,9 @@ class JobCgroups(Source):
     async def read(self, target: Target, max_age: float) -> list[Reading]:
         if os.getpid() == 1:
             raise SourceError(
-                "Exact CPU and memory, and stacks, are not recorded: the pod's containers do not "
-                "share their processes. Set shareProcessNamespace: true, as `inject` does."
+                "Exact CPU and memory use are not recorded, and neither are stacks: the pod's "
+                "containers do not share a process namespace. Set shareProcessNamespace: true, as "
+                "`inject --inspect` does."
             )
         readings, is_denied = [], False
         for container in target.containers:
@@ -33,8 +34,8 @@ class JobCgroups(Source):
                 self._found.pop(container.name, None)
         if is_denied and not readings and not self._found:
             raise SourceError(
-                "Exact CPU and memory are not recorded: the sidecar may not look into the job's "
-                f"processes. {processes.NO_ACCESS}"
+                "Exact CPU and memory use are not recorded: the sidecar has no permission to "
+                f"inspect the job's processes. {processes.NO_ACCESS}"
             )
         return readings
 

@@ -50,11 +50,13 @@ class MetricsApi(Source):
             if f'{name}" not found' in str(error):  # it has yet to see the pod twice
                 return {}
             remedy = "Install metrics-server" + ("." if self._for_many else ", or use --inspect.")
-            raise SourceError(f"{_LOST}: the cluster does not have it. {remedy}") from None
+            raise SourceError(f"{_LOST}: the cluster does not serve that API. {remedy}") from None
         except ForbiddenError:
             remedy = "Inject with --grant-metrics or --inspect."
             if self._for_many:
                 remedy = "Allow the collector to list pods.metrics.k8s.io."
-            raise SourceError(f"{_LOST}: the right to read it is missing. {remedy}") from None
+            raise SourceError(
+                f"{_LOST}: jobtape has no RBAC permission to read that API. {remedy}"
+            ) from None
         except KubeError:
-            raise SourceError(f"{_LOST}: it does not answer. Check metrics-server.") from None
+            raise SourceError(f"{_LOST}: that API does not answer. Check metrics-server.") from None

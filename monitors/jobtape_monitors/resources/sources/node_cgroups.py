@@ -35,7 +35,7 @@ class NodeCgroups(Source):
     async def _find(self, container_id: str) -> cgroups.Cgroup | None:
         if not cgroups.is_hierarchy(self._root):
             raise SourceError(
-                f"Throttling and exact peaks are not recorded: {self._root} holds no control "
-                "groups. Give --cgroup-dir a mount of the node's /sys/fs/cgroup."
+                f"CPU throttling and exact peaks are not recorded: {self._root} contains no "
+                "cgroups. Mount the node's /sys/fs/cgroup, and set --cgroup-dir to that mount."
             )
         return await asyncio.to_thread(cgroups.find_cgroup, self._root, container_id)

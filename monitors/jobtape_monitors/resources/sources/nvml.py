@@ -73,7 +73,10 @@ class Nvml(Source):
         try:
             import pynvml
         except ImportError:
-            self._error = SourceError(f"{_LOST}: it needs the extra `nvml`. Install that.")
+            self._error = SourceError(
+                f"{_LOST}: jobtape was installed without its `nvml` extra. Run pip install "
+                "'jobtape[nvml]'."
+            )
             raise self._error from None
         try:
             pynvml.nvmlInit()
