@@ -1,5 +1,7 @@
 """Documents that are stored as one zstd frame of JSON."""
 
+import threading
+
 import zstandard
 
 from jobtape_archive.format.documents import D, decode, encode
@@ -10,6 +12,20 @@ from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 SUFFIX = ".json.zst"
 
 _LARGEST = 64 * 2**20
+
+
+class _ThreadState(threading.local):
+    def __init__(self) -> None:
+        # Making one costs as much as using it on a small object, and threads cannot share one.
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_of_this_thread = _ThreadState()
+
+
+def decompress_frame(frame: bytes, largest: int = 0) -> bytes:
+    """Decompress one zstd frame. `largest` limits a frame that does not state its own size."""
+    return _of_this_thread.decompressor.decompress(frame, largest)
 
 
 def compress(document: Document) -> bytes:
@@ -26,7 +42,7 @@ def decompress(key: str, data: bytes, kind: type[D]) -> D:
     try:
         if not is_readable(data):
             raise DamagedObjectError(key, f"it would decompress to more than {_LARGEST >> 20} MiB")
-        text = zstandard.ZstdDecompressor().decompress(data, max_output_size=_LARGEST)
+        text = decompress_frame(data, _LARGEST)
     except zstandard.ZstdError as error:
         raise DamagedObjectError(key, str(error)) from error
     return decode(key, text, kind)

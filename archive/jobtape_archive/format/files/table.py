@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import msgspec
 import zstandard
 
+from jobtape_archive.format.compressed import decompress_frame
 from jobtape_archive.format.files.entry import FileEntry
 
 _BUCKETS = 8192
@@ -27,7 +28,7 @@ class Snapshot:
 
     def texts(self) -> Iterator[bytes]:
         """Yield a few entries at a time, as JSON objects with commas between them."""
-        return map(zstandard.ZstdDecompressor().decompress, self.buckets)
+        return map(decompress_frame, self.buckets)
 
 
 class EntryTable:
@@ -44,7 +45,6 @@ class EntryTable:
         self._open_number = -1
         self._open_has_changed = False
         self._compress = zstandard.ZstdCompressor(level=1).compress
-        self._decompress = zstandard.ZstdDecompressor().decompress
 
     def __len__(self) -> int:
         return self._count
@@ -82,7 +82,7 @@ class EntryTable:
         if number != self._open_number:
             self._close()
             packed = self._buckets.get(number)
-            entries = _decode(b"[%b]" % self._decompress(packed)) if packed else []
+            entries = _decode(b"[%b]" % decompress_frame(packed)) if packed else []
             self._open, self._open_number = {entry.path: entry for entry in entries}, number
         return self._open
 
