@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.fields import Json, dig, raw_container_statuses
 from jobtape_archive.model.pods import OWN_CONTAINERS
 
 if TYPE_CHECKING:
@@ -22,13 +22,9 @@ NO_ACCESS = (
 
 def running_containers(pod: Json) -> dict[str, str]:
     """Return the runtime's ID of each container that runs, by name, but for jobtape's own."""
-    lists = (
-        dig(pod, "status", key) or [] for key in ("initContainerStatuses", "containerStatuses")
-    )
     return {
         status["name"]: status["containerID"].rpartition("/")[2]
-        for statuses in lists
-        for status in statuses
+        for status in raw_container_statuses(pod)
         if dig(status, "state", "running") is not None
         and status.get("containerID")
         and status["name"] not in OWN_CONTAINERS

@@ -29,6 +29,17 @@ def without_bookkeeping(found: Json) -> Json:
     return {**found, "metadata": metadata}
 
 
+def container_specs(pod: Json) -> list[Json]:
+    """Return the specs of a pod's init containers, and then those of its other containers."""
+    return [*(dig(pod, "spec", "initContainers") or []), *(dig(pod, "spec", "containers") or [])]
+
+
+def raw_container_statuses(pod: Json) -> list[Json]:
+    """Return the unparsed statuses of a pod's containers, in the order of `container_specs`."""
+    keys = ("initContainerStatuses", "containerStatuses")
+    return [status for key in keys for status in dig(pod, "status", key) or []]
+
+
 def controller_of(owned: Json) -> Json | None:
     references = dig(owned, "metadata", "ownerReferences") or []
     return next((reference for reference in references if reference.get("controller")), None)

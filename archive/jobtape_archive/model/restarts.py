@@ -1,7 +1,7 @@
 """Whether the kubelet will start a container again, and so whether a pod's job has ended."""
 
 from jobtape_archive.model.container_statuses import container_statuses
-from jobtape_archive.model.fields import Json, dig
+from jobtape_archive.model.fields import Json, container_specs, dig
 from jobtape_archive.model.pods import SIDECAR
 
 
@@ -12,7 +12,7 @@ def is_final(pod: Json) -> bool:
 
 def job_has_ended(pod: Json, containers: list[Json] | None = None) -> bool:
     """Tell whether the job's containers, or only these, have exited and will not start again."""
-    if dig(pod, "status", "phase") in ("Succeeded", "Failed"):
+    if is_final(pod):
         return True
     statuses = container_statuses(pod)
     codes = {name: status.exit_code for name, status in statuses.items()}
@@ -46,8 +46,8 @@ def deciding_containers(pod: Json) -> list[Json]:
 
 def may_restart(pod: Json, name: str) -> bool:
     """Tell whether any exit, of this container or of another, can make it start again."""
-    own = next((each for each in _containers(pod) if each["name"] == name), {})
-    actions = {rule.get("action") for each in _containers(pod) for rule in _rules(each)}
+    own = next((each for each in container_specs(pod) if each["name"] == name), {})
+    actions = {rule.get("action") for each in container_specs(pod) for rule in _rules(each)}
     return _policy(pod, own) != "Never" or bool(_rules(own)) or "RestartAllContainers" in actions
 
 
@@ -64,7 +64,7 @@ def _is_restarting_everything(pod: Json, codes: dict[str, int | None]) -> bool:
         (c.get("type"), c.get("status")) for c in conditions
     ):
         return True
-    actions = (_action(each, codes.get(each["name"])) for each in _containers(pod))
+    actions = (_action(each, codes.get(each["name"])) for each in container_specs(pod))
     return "RestartAllContainers" in actions
 
 
@@ -83,7 +83,3 @@ def _policy(pod: Json, container: Json) -> str:
 
 def _rules(container: Json) -> list[Json]:
     return container.get("restartPolicyRules") or []
-
-
-def _containers(pod: Json) -> list[Json]:
-    return [*(dig(pod, "spec", "initContainers") or []), *(dig(pod, "spec", "containers") or [])]

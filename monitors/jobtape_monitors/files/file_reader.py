@@ -7,8 +7,8 @@ import stat
 import zlib
 from collections.abc import Iterator
 
-from jobtape_archive.format.files.manifest import FileEntry
-from jobtape_monitors.files.file_status import Stat
+from jobtape_archive.format.files.entry import FileEntry
+from jobtape_monitors.files.file_status import NOT_FOUND, Stat
 
 _CHUNK = 2**20
 
@@ -65,9 +65,7 @@ class FileReader:
             try:  # the job may have put a link or a pipe in its place
                 descriptor = os.open(self._local, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
             except OSError as error:
-                if os.path.islink(self._local) or isinstance(
-                    error, FileNotFoundError | NotADirectoryError
-                ):
+                if os.path.islink(self._local) or isinstance(error, NOT_FOUND):
                     raise ChangedError from error
                 raise
             found = os.fstat(descriptor)

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from jobtape_archive.common import clock
 from jobtape_archive.errors import UsageError
-from jobtape_monitors.kube.errors import KubeError
+from jobtape_monitors.kube.errors import CHECK_KUBECTL, KubeError
 from jobtape_monitors.kube.kubeconfig import kubeconfig_files, merge_kubeconfigs
 from jobtape_monitors.kube.library import ConfigException, incluster_config
 from jobtape_monitors.kube.settings import Headers, Settings, tls_context
@@ -49,8 +49,7 @@ class Access:
             raise
         except Exception as error:  # the loaders fail in every way on a file of the wrong shape
             raise UsageError(
-                f"Cannot use the cluster's configuration: {_cause_of(error)}. "
-                "Check that `kubectl get pods` works with the same kubeconfig and context."
+                f"Cannot use the cluster's configuration: {_cause_of(error)}. {CHECK_KUBECTL}"
             ) from None
         finally:
             self._loaded_at, self._loaded_timestamp = clock.monotonic(), clock.timestamp()

@@ -7,7 +7,7 @@ from jobtape_archive.errors import UsageError
 from jobtape_archive.model.fields import Json, dig
 from jobtape_monitors.kube.client import Kube, Reply, Request
 from jobtape_monitors.kube.errors import KubeError, NotFoundError
-from jobtape_monitors.kube.paths import api_path, checked_name
+from jobtape_monitors.kube.paths import api_path, checked_name, top_level_resources
 
 CONFLICT = 409
 _MANAGER = "jobtape"
@@ -143,9 +143,9 @@ class Cluster:
                 listed = await self.kube.get(api_path(api_version))
             except NotFoundError:
                 listed = {}
-            self._resources[api_version] = listed.get("resources") or []
+            self._resources[api_version] = top_level_resources(listed)
         for resource in self._resources.get(api_version, []):
-            if resource["kind"] == kind and "/" not in resource["name"]:
+            if resource["kind"] == kind:
                 return resource
         raise UnknownKindError(api_version, kind)
 

@@ -6,6 +6,8 @@ import orjson
 
 from jobtape_archive.errors import JobtapeError
 
+CHECK_KUBECTL = "Check that `kubectl get pods` works with the same kubeconfig and context."
+
 _LONGEST_RETRY_AFTER = 60
 
 

@@ -3,6 +3,7 @@
 import re
 
 from jobtape_archive.errors import UsageError
+from jobtape_archive.model.fields import Json
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 
@@ -20,6 +21,11 @@ def checked_name(name: str, kind: str) -> str:
 def api_path(api_version: str) -> str:
     """Return the path under which an API version is served. The caller checks the version."""
     return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
+def top_level_resources(discovery: Json) -> list[Json]:
+    """Return the resources in the reply to `api_path`, without subresources such as pods/log."""
+    return [each for each in discovery.get("resources") or [] if "/" not in each["name"]]
 
 
 def pods_path(namespace: str | None) -> str:

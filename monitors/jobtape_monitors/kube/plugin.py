@@ -19,12 +19,12 @@ import msgspec
 from jobtape_archive.common import clock
 from jobtape_archive.errors import UsageError
 from jobtape_monitors.kube.entries import Cluster, Exec
+from jobtape_monitors.kube.errors import CHECK_KUBECTL
 
 UNATTENDED_SECONDS = 120  # how long a plugin may take where no one can answer it
 
 _LARGEST_OUTPUT = 2**20
 _EXTENSION = "client.authentication.k8s.io/exec"
-_CHECK = "Check that `kubectl get pods` works with the same kubeconfig and context."
 
 
 class Credentials(msgspec.Struct, rename="camel"):
@@ -89,7 +89,7 @@ class Plugin:
                 raise self._failed(f"printed more than {_LARGEST_OUTPUT >> 20} MiB")
             if code := transport.get_returncode():
                 raise self._failed(
-                    f"exited with code {code}", f"See what it wrote to stderr. {_CHECK}"
+                    f"exited with code {code}", f"See what it wrote to stderr. {CHECK_KUBECTL}"
                 )
         return output.data
 
@@ -151,7 +151,7 @@ class Plugin:
             raise self._failed("returned neither a token nor a client certificate")
         return status
 
-    def _failed(self, cause: str, remedy: str = _CHECK) -> UsageError:
+    def _failed(self, cause: str, remedy: str = CHECK_KUBECTL) -> UsageError:
         return UsageError(f"The credential plugin {self._config.command} {cause}. {remedy}")
 
 

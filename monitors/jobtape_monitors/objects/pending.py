@@ -10,7 +10,7 @@ from jobtape_archive.common.backoff import jittered
 from jobtape_archive.format.objects.batches import Batch, ObjectRole, Version
 from jobtape_archive.model.container_statuses import container_statuses
 from jobtape_archive.model.events import StoredEvent, conditions_of
-from jobtape_archive.model.fields import Json, dig, without_bookkeeping
+from jobtape_archive.model.fields import Json, dig, raw_container_statuses, without_bookkeeping
 from jobtape_archive.model.redaction import Redactor
 
 _MOST_BYTES = 2 * 2**20
@@ -147,10 +147,7 @@ class PendingObjects:
 def _reasons_in(pod: Json) -> int:
     """Return a hash of a pod that leaves out the messages and the times of its status."""
     conditions = [[c.get(key) for key in ("type", "status", "reason")] for c in conditions_of(pod)]
-    lists = (
-        dig(pod, "status", key) or [] for key in ("initContainerStatuses", "containerStatuses")
-    )
-    waiting = [dig(each, "state", "waiting", "reason") for statuses in lists for each in statuses]
+    waiting = [dig(each, "state", "waiting", "reason") for each in raw_container_statuses(pod)]
     metadata = [dig(pod, "metadata", key) for key in ("labels", "annotations", "deletionTimestamp")]
     return hash(orjson.dumps([pod.get("spec"), metadata, conditions, waiting]))
 

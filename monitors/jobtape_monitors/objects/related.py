@@ -11,7 +11,7 @@ from jobtape_archive.common import clock
 from jobtape_archive.model.events import StoredEvent, stored_event
 from jobtape_archive.model.fields import Json, controller_of, dig, without_bookkeeping
 from jobtape_monitors.kube.errors import ForbiddenError, KubeError, NotFoundError
-from jobtape_monitors.kube.paths import api_path
+from jobtape_monitors.kube.paths import api_path, top_level_resources
 
 if TYPE_CHECKING:
     from jobtape_monitors.kube.client import Kube
@@ -120,9 +120,8 @@ class RelatedObjectCache:
         root = api_path(api)
 
         async def ask_for_plurals() -> dict[str, str]:
-            resources = (await self._kube.get(root)).get("resources") or []
-            whole = [each for each in resources if each["namespaced"] and "/" not in each["name"]]
-            return {each["kind"]: each["name"] for each in whole}
+            resources = top_level_resources(await self._kube.get(root))
+            return {each["kind"]: each["name"] for each in resources if each["namespaced"]}
 
         async def ask() -> bytes:
             return orjson.dumps(without_bookkeeping(await self._kube.get(path)))

@@ -1,7 +1,7 @@
 """What a pod's spec says of how its progress is to be judged. Pure functions."""
 
 from jobtape_archive.model.containers import is_helpers_name
-from jobtape_archive.model.fields import Json, controller_of, dig
+from jobtape_archive.model.fields import Json, container_specs, controller_of, dig
 from jobtape_archive.model.pods import OWN_CONTAINERS, SIDECAR
 
 _FLAG = "--stall-after="
@@ -26,10 +26,7 @@ def is_service(pod: Json, gpus: int) -> bool:
 
 
 def sidecar_of(pod: Json) -> Json | None:
-    specs = (
-        each for key in ("initContainers", "containers") for each in pod["spec"].get(key) or []
-    )
-    return next((each for each in specs if each["name"] == SIDECAR), None)
+    return next((each for each in container_specs(pod) if each["name"] == SIDECAR), None)
 
 
 def own_stall_after(pod: Json) -> str | None:

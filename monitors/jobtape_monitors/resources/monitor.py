@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 
 from jobtape_archive.common import clock
 from jobtape_archive.common.tasks import ChangeSignal, start, stop
@@ -80,13 +81,13 @@ class ResourceMonitor(Monitor):
         if self._target.containers and not exited:  # as in `collect --once`
             await self._changes.until(lambda: not self._unread, _FIRST_READING_SECONDS)
         await self._stop_reading()
-        for source in (source for group in self._sources.groups for source in group):
+        for source in chain.from_iterable(self._sources.groups):
             with suppress(SourceError):
                 self._add(await source.read_after_exit(self._target))
 
     async def close(self) -> None:
         await self._stop_reading()
-        for source in (source for group in self._sources.groups for source in group):
+        for source in chain.from_iterable(self._sources.groups):
             source.forget(self._target)
 
     async def _stop_reading(self) -> None:

@@ -5,7 +5,7 @@ replica can be lost before it has uploaded, so a part must show that it was fini
 lay on its disk together with the others.
 """
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from jobtape_archive.format.checkpoints.naming import counters
 from jobtape_archive.format.files.summary import PartSummary
@@ -37,7 +37,7 @@ def is_finished(part: PartSummary, marked: PartSummary, marks_its_own: bool) -> 
 def is_after_marker(part: PartSummary, marked: PartSummary) -> bool:
     """Tell whether a shard was written after the marker, so that the marker proves nothing."""
     is_later = part.modified > marked.modified + _CLOCK_SKEW
-    is_later_steadily = _steady_modified(part) > _steady_modified(marked) + _CLOCK_SKEW
+    is_later_steadily = part.steady_modified > marked.steady_modified + _CLOCK_SKEW
     return part.basis in ("shard", "exit") and is_later and is_later_steadily
 
 
@@ -64,15 +64,9 @@ def _is_of_an_earlier_pod(part: PartSummary, other: PartSummary) -> bool:
         return True
     if not (part.began and other.began) or part.final:
         return False
-    return part.began <= _steady_modified(part) < other.began <= other.modified
+    return part.began <= part.steady_modified < other.began <= other.modified
 
 
 def _was_seen_after(part: PartSummary, other: PartSummary, slack: timedelta = _CLOCK_SKEW) -> bool:
     """A clock that steps may have been wrong before or after, so it must hold either way."""
-    steady_seen = part.seen - timedelta(seconds=part.seen_shift)
-    return part.seen + slack >= other.modified and steady_seen + slack >= _steady_modified(other)
-
-
-def _steady_modified(part: PartSummary) -> datetime:
-    """Return when it was written, by a clock that has not stepped since its pod began."""
-    return part.modified - timedelta(seconds=part.modified_shift)
+    return part.seen + slack >= other.modified and part.steady_seen + slack >= other.steady_modified

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jobtape_archive.common.names import is_foreign
 from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.format.documents import encode, load
-from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.entry import FileEntry
 from jobtape_archive.format.files.paths import checkpoint_key, checkpoints_folder, manifests_folder
 from jobtape_archive.format.files.summary import PartSummary
 from jobtape_archive.model.document import Document

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from jobtape_archive.format.documents import encode, load
-from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.entry import FileEntry
 from jobtape_archive.format.files.paths import manifests_folder
 from jobtape_archive.format.files.summary import RestoreSummary
 from jobtape_archive.model.document import Document

@@ -8,7 +8,7 @@ from jobtape_archive.common.names import natural_key
 from jobtape_archive.format.checkpoints import pairing
 from jobtape_archive.format.checkpoints.naming import MOST_LINES, line_of
 from jobtape_archive.format.checkpoints.parts import Part
-from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.entry import FileEntry
 from jobtape_archive.format.files.summary import PartSummary
 
 

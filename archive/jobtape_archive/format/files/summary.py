@@ -1,6 +1,6 @@
 """What a writer's file says of the pod's outputs."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 import msgspec
@@ -64,6 +64,16 @@ class PartSummary(msgspec.Struct, kw_only=True, omit_defaults=True):
     def order(self) -> datetime:
         """A time that rises with each save of a replica, whatever its clock does."""
         return self.saved or self.modified
+
+    @property
+    def steady_modified(self) -> datetime:
+        """`modified`, as it would be if the clock had not been stepped since the pod began."""
+        return self.modified - timedelta(seconds=self.modified_shift)
+
+    @property
+    def steady_seen(self) -> datetime:
+        """`seen`, corrected in the same way."""
+        return self.seen - timedelta(seconds=self.seen_shift)
 
 
 class RestoreSummary(msgspec.Struct, kw_only=True, omit_defaults=True):

@@ -7,7 +7,7 @@ from datetime import datetime
 from jobtape_archive.format.checkpoints.naming import is_further, line_of
 from jobtape_archive.format.checkpoints.parts import Part
 from jobtape_archive.format.checkpoints.restored import Restored
-from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.entry import FileEntry
 from jobtape_archive.format.files.summary import PartSummary
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.checkpoints.readiness import Totals, unchanged

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from jobtape_archive.format.checkpoints import parts
 from jobtape_archive.format.checkpoints.parts import Part
-from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.entry import FileEntry
 from jobtape_archive.format.files.paths import checkpoint_key, to_path
 from jobtape_archive.format.files.summary import NotStored, PartSummary, changing
 from jobtape_archive.store.errors import DamagedObjectError, StoreError, UnreachableError
@@ -141,9 +141,8 @@ class CheckpointPublisher:
 
 def _is_due(was: PartSummary, now: PartSummary, is_last: bool) -> bool:
     """Each wait doubles the last, since the other replicas usually follow within moments."""
-    modified = was.modified - timedelta(seconds=was.modified_shift)
-    watched = was.seen - timedelta(seconds=was.seen_shift) - modified
-    age = now.seen - timedelta(seconds=now.seen_shift) - modified
+    watched = was.steady_seen - was.steady_modified
+    age = now.steady_seen - was.steady_modified
     is_needed = was.basis != "doubtful" and watched <= _LONGEST_WAIT_FOR_OTHERS
     return is_needed and (is_last or age > 2 * watched)
 

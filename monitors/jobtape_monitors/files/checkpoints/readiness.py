@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from jobtape_archive.format.checkpoints.naming import counters
-from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.entry import FileEntry
 from jobtape_archive.format.files.summary import Basis, NotStored, changing
 from jobtape_archive.model.trainers import Layout
 from jobtape_monitors.files.checkpoints.contents import State

@@ -11,7 +11,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from jobtape_archive.common import clock
-from jobtape_archive.format.files.manifest import FileEntry
+from jobtape_archive.format.files.entry import FileEntry
 from jobtape_archive.format.files.paths import to_name
 from jobtape_monitors.files.checkpoints.file_set import FileSet
 from jobtape_monitors.files.file_reader import ChangedError, FileReader

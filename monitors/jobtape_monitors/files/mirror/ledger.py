@@ -131,9 +131,8 @@ class MirrorLedger:
         async with self._saving:
             if not self.unsaved:
                 return
-            await self._pace.wait_for_turn(
-                [self.manifest.key]
-            )  # it takes along what comes meanwhile
+            # Changes that are made during this wait go into the same write.
+            await self._pace.wait_for_turn([self.manifest.key])
             self._saved_at, self.unsaved = clock.monotonic(), False
             try:
                 await self.manifest.save(self._options.manifest_changes)
