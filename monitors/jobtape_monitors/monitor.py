@@ -37,13 +37,16 @@ class Summary:
 
 
 class Observer:
-    """Hears the signs of life that a pod's monitors come across. This one ignores them."""
+    """Receives the signs of progress that a pod's monitors see. This base class ignores them."""
 
     def printed(self, container: str, time: float | None, text: bytes) -> None:
-        """Take the last lines of one second of a container's log. With no time, more of a line."""
+        """Receive the last lines of one second of a container's log.
+
+        `time` is None if the text continues a line that began earlier.
+        """
 
     def used_cpu(self, container: str, cores: float) -> None:
-        """Take a container's latest use of CPU."""
+        """Receive a container's latest CPU use."""
 
 
 class Monitor(Protocol):
@@ -82,15 +85,15 @@ class Monitor(Protocol):
 
     @property
     def longest_heartbeat(self) -> float:
-        """The seconds for which other recorders can do with an old copy of its summary."""
+        """The most seconds between heartbeats, so that other recorders see a fresh summary."""
         return math.inf
 
     def summarize(self, summary: Summary) -> None:
-        """Add what has reached the store."""
+        """Fill in this monitor's part of the summary, with what has reached the store."""
         return
 
     def update(self, pod: Json) -> None:
-        """Take a version of the pod."""
+        """Receive a new version of the pod."""
         return
 
     def gone(self) -> None:
@@ -98,9 +101,10 @@ class Monitor(Protocol):
         return
 
     async def flush(self, *, final: bool = False, timeout: float | None = None) -> None:
-        """Store what is at hand. Raises StoreError, and then keeps it for the next try.
+        """Store what is buffered. Raises StoreError, and then keeps the data for the next try.
 
-        `final` holds nothing back. `timeout` bounds a wait for the API server.
+        With `final`, data that is not yet due is stored too. `timeout` bounds a wait for the API
+        server.
         """
         return
 
@@ -109,7 +113,10 @@ class Monitor(Protocol):
         return
 
     async def drain(self, *, exited: bool = False) -> None:
-        """Read what is left, and stop. `exited`: the job has, whatever the pod's status says."""
+        """Read what is left, and stop.
+
+        `exited` says that the job has exited, whatever the status shows.
+        """
         return
 
     def resume(self) -> None:
@@ -121,7 +128,7 @@ class Monitor(Protocol):
         return
 
     async def close(self) -> None:
-        """Stop its tasks, and let go of what it holds."""
+        """Stop the monitor's tasks, and release its resources."""
         return
 
 

@@ -21,7 +21,7 @@ NO_ACCESS = (
 
 
 def running_containers(pod: Json) -> dict[str, str]:
-    """Return the runtime's ID of each container that runs, by name, but for jobtape's own."""
+    """Return the runtime's ID of each running container, by name, except for jobtape's own."""
     return {
         status["name"]: status["containerID"].rpartition("/")[2]
         for status in raw_container_statuses(pod)
@@ -60,7 +60,7 @@ def owner_of(pid: int) -> tuple[int, int]:
 def as_owner_of(pid: int) -> Iterator[None]:
     """Have this thread open files as a process's owner, if we are root.
 
-    Root without SYS_PTRACE may not look into another user's process, but it may be that user.
+    Root without SYS_PTRACE may not inspect another user's process, but it may switch to that user.
     """
     if os.geteuid() or (owner := owner_of(pid)) == (0, os.getegid()):
         yield

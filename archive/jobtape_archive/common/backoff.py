@@ -14,10 +14,10 @@ class Backoff(NamedTuple):
     first: float
     longest: float
     factor: float = 2
-    jitter: bool = False  # shortens each pause by up to half, so that many pods do not keep step
+    jitter: bool = False  # shortens each pause by up to half, so that pods do not retry together
 
     def pause(self, failures: int) -> float:
-        """Return the pause after so many failures in a row. After none there is none."""
+        """Return the pause after this many failures in a row, which is 0 after no failure."""
         if failures < 1:
             return 0
         seconds = min(self.first * self.factor ** min(failures - 1, 32), self.longest)

@@ -1,4 +1,4 @@
-"""Sorts names as people would, finds the one that a typo meant, and knows foreign files."""
+"""Sorts names naturally, suggests names for a typo, and recognizes other programs' files."""
 
 import re
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ def natural_key(name: str) -> list[str | int]:
 
 
 def matches_glob(name: str, pattern: str) -> bool:
-    """Tell whether a name fits a glob. It fits itself, even if it has a glob's characters."""
+    """Tell whether a name matches a glob. A name always matches itself, even with [ or * in it."""
     return name == pattern or fnmatchcase(name, pattern)
 
 
@@ -38,13 +38,13 @@ def close_names(wanted: str, names: Iterable[str], cutoff: float = _CLOSE_ENOUGH
 
 
 def nearest(wanted: str, names: Iterable[str]) -> str:
-    """Return the name most like `wanted`, however little that is. There must be one."""
+    """Return the name most like `wanted`, however poor the match. `names` must not be empty."""
     return close_names(wanted, names, cutoff=0)[0]
 
 
 def is_foreign(path: str) -> bool:
     """Tell whether another program left this file or folder in the store, as macOS leaves ._NAME.
 
-    Do not ask it of a job's outputs, which may have any name.
+    Do not call it on a job's outputs, which may have any name.
     """
     return bool(_FOREIGN.search(path))

@@ -1,4 +1,4 @@
-"""Makes a job's text safe to show: nothing in it may drive the reader's terminal."""
+"""Removes terminal control sequences from a job's text, so that it is safe to print."""
 
 import os
 import re
@@ -25,7 +25,7 @@ def printable(text: str | bytes, *, colours: bool = False) -> str:
     if isinstance(text, bytes):
         text = text.decode(errors="replace")
     if text.isprintable():
-        return text  # most text is, and a page or a table has thousands of pieces
+        return text  # the fast path: most text is printable, and a table has thousands of cells
     text = _SURROGATES.sub("\ufffd", text)
     if "\r" in text:
         text = "\n".join(map(_last_drawn, text.split("\n")))

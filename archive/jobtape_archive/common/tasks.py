@@ -26,8 +26,8 @@ log = logging.getLogger("jobtape.record.loop")
 
 AT_ONCE = 16
 
-# Task.cancelling() cannot stand in for this set: it also counts a task's own asyncio.timeout
-# that has just fired, after which the task goes on.
+# The tasks that `stop` has cancelled. Task.cancelling() cannot replace this set: it also
+# counts a task's own asyncio.timeout that has just fired, after which the task goes on.
 _told_to_stop: WeakSet[asyncio.Task[Any]] = WeakSet()
 
 
@@ -49,7 +49,7 @@ async def stop(*tasks: asyncio.Task[Any]) -> None:
 
 @asynccontextmanager
 async def background_tasks(*works: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
-    """Run these for as long as the block does."""
+    """Run these coroutines as tasks until the `async with` block ends."""
     tasks = [start(work) for work in works]
     try:
         yield
@@ -58,7 +58,7 @@ async def background_tasks(*works: Coroutine[Any, Any, object]) -> AsyncIterator
 
 
 async def first_of(*works: Coroutine[Any, Any, T]) -> T:
-    """Return the result of the one that ends first, and stop the others."""
+    """Run the coroutines, return the result of the first to end, and cancel the others."""
     tasks = [asyncio.create_task(work) for work in works]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -95,7 +95,7 @@ async def in_parallel(
 
 
 class ChangeSignal:
-    """Lets tasks wait for any condition on a state whose owner announces each change."""
+    """Lets tasks wait for a condition on some state, whose owner announces each change."""
 
     def __init__(self) -> None:
         self._next = asyncio.Event()
@@ -115,7 +115,7 @@ class ChangeSignal:
 
 
 def in_threads(work: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
-    """Return what `map` would, with the calls made side by side. For work that blocks."""
+    """Return what `map` would, but make the calls in parallel threads. Use it for blocking work."""
     with ThreadPoolExecutor(AT_ONCE) as pool:
         return list(pool.map(work, *arguments))
 
@@ -129,7 +129,7 @@ def in_shared_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
 
 def one_ahead(items: Iterator[T]) -> Iterator[T]:
-    """Yield the items, each made in another thread while the one before it is in use."""
+    """Yield the items, and prefetch each next one in another thread."""
     threads = _threads(os.getpid())
     coming = threads.submit(next, items, None)
     while (item := coming.result()) is not None:

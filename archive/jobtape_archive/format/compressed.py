@@ -38,7 +38,7 @@ def is_readable(data: bytes) -> bool:
 
 
 def decompress(key: str, data: bytes, kind: type[D]) -> D:
-    """Return the document in an object's bytes. Raises DamagedObjectError or NewerFormatError."""
+    """Decompress and decode a document. Raises DamagedObjectError or NewerFormatError."""
     try:
         if not is_readable(data):
             raise DamagedObjectError(key, f"it would decompress to more than {_LARGEST >> 20} MiB")
@@ -49,7 +49,7 @@ def decompress(key: str, data: bytes, kind: type[D]) -> D:
 
 
 async def load_compressed(store: Store, key: str, kind: type[D]) -> D | DamagedObjectError:
-    """Read a document that should be there. Damage is returned, so that the rest can be read."""
+    """Read a document that must exist. Damage is returned, not raised, so a caller can go on."""
     try:
         return decompress(key, await store.get(key), kind)
     except MissingObjectError as error:

@@ -12,7 +12,8 @@ from jobtape_archive.store.errors import DamagedObjectError, NewerFormatError
 
 D = TypeVar("D", bound=Document)
 
-# The limits are far wider than what a recorder writes. Within them, no reader's sum overflows.
+# The limits are far wider than what a recorder writes. They keep a damaged value from overflowing a
+# reader's arithmetic.
 _YEARS = range(1000, 9000)
 _ANY_NUMBER = (-(2**63), 2**63 - 1)
 _LIMITS = {
@@ -20,9 +21,10 @@ _LIMITS = {
     **dict.fromkeys(("instance", "restarts", "batch_count"), (0, 1e6)),
     "gpus": (0, 2**40),
 }
-_STAMP_FIELDS = ("since", "until")
+_TIMESTAMP_FIELDS = ("since", "until")
 _NEED_NO_CHECK = frozenset((type(None), bool, str))
-# These are too long to walk through. They hold no datetime, or their types have the checks.
+# These lists are too long to check item by item. They hold no datetime, or msgspec checks them
+# through their types.
 _LONG_LISTS = ("files", "unsettled", "runs", "segments")
 
 
@@ -53,7 +55,7 @@ async def load(store: Store, key: str, kind: type[D]) -> D:
 def _check_value(field: str, value: object) -> None:
     """Raise ValueError for a time or a number, at any depth, that readers cannot compute with."""
     if isinstance(value, str):
-        if field in _STAMP_FIELDS and value and datetime.fromisoformat(value).tzinfo != UTC:
+        if field in _TIMESTAMP_FIELDS and value and datetime.fromisoformat(value).tzinfo != UTC:
             raise ValueError(f"`{field}` is not in UTC")
     elif isinstance(value, (int, float)):
         least, most = _LIMITS.get(field, _ANY_NUMBER)
@@ -66,8 +68,8 @@ def _check_value(field: str, value: object) -> None:
             )
     elif isinstance(value, msgspec.Struct):
         for name, item in zip(value.__struct_fields__, astuple(value), strict=True):
-            # Most need no check, and a week's samples or a wide run's pods have very many.
-            if type(item) not in _NEED_NO_CHECK or name in _STAMP_FIELDS:
+            # Skipping these saves time on a week's samples, or on a run with many pods.
+            if type(item) not in _NEED_NO_CHECK or name in _TIMESTAMP_FIELDS:
                 _check_value(name, item)
     elif isinstance(value, (list, tuple)) and field not in _LONG_LISTS:
         for item in value:

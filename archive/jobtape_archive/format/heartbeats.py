@@ -1,4 +1,4 @@
-"""One heartbeat for all the pods of a namespace that wait to start, under one collector."""
+"""A heartbeat that a collector shares among all of a namespace's pods that wait to start."""
 
 from datetime import datetime, timedelta
 
@@ -25,7 +25,7 @@ class SharedHeartbeat:
         self._due: dict[str, float] = {}  # by namespace
 
     async def beat(self, namespace: str) -> None:
-        """Write it, unless that was done of late. Each pod calls this at each of its flushes."""
+        """Write the heartbeat if it is due. Each waiting pod calls this at each of its flushes."""
         if clock.monotonic() >= self._due.get(namespace, 0):
             self._due[namespace] = clock.monotonic() + 0.9 * self._interval
             await self._store.put(_key(namespace, self.id), encode(_Beat(heartbeat=clock.now())))

@@ -1,4 +1,4 @@
-"""The count of what was packed, of logs and of samples."""
+"""The result of packing logs or samples."""
 
 from dataclasses import dataclass, field
 
@@ -8,5 +8,5 @@ from jobtape_archive.store.errors import DamagedObjectError
 @dataclass
 class Packing:
     packs: int = 0
-    objects: int = 0  # that gave way to them
-    damaged: list[DamagedObjectError] = field(default_factory=list)  # and left as they are
+    objects: int = 0  # how many objects the packs replaced
+    damaged: list[DamagedObjectError] = field(default_factory=list)  # these stay unpacked

@@ -10,7 +10,7 @@ from jobtape_archive.model.progress import Stall
 
 
 class StallNotice(Document, kw_only=True):
-    """stall.json: a run's latest stall, for the recorders of ranks that never print."""
+    """stall.json: a run's latest stall. It informs the recorders of ranks that never print."""
 
     submission: str
     stall: Stall
@@ -36,7 +36,7 @@ class Process(msgspec.Struct, kw_only=True, omit_defaults=True):
     rank: int | None = None
     local_rank: int | None = None
     threads: list[Thread] = []  # the main one first
-    problem: str = ""  # why it has none, with the remedy
+    problem: str = ""  # why it has no stacks, with the remedy
 
 
 class Stacks(Document, kw_only=True):

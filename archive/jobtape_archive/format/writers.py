@@ -33,11 +33,12 @@ class Writer(Document, kw_only=True):
     version: str
     pod: PodInfo
     heartbeat: datetime
-    interval: float  # until the next heartbeat
-    flush_interval: float | None = None  # between segments; None if that is `interval` too
+    interval: float  # seconds until the next heartbeat
+    flush_interval: float | None = None  # seconds between log segments; None if equal to `interval`
     shared_heartbeat: Annotated[str, Meta(pattern=r"^\w[\w-]{0,99}\Z")] | None = None
     closed: bool = False
-    labels: dict[str, str] | None = None  # of the pod and its owners; None if it does not say
+    # Of the pod and its owners; None if they were not recorded.
+    labels: dict[str, str] | None = None
     state: PodState | None = None
     logs_monitored: bool = True
     logs: list[LogSummary] = []
@@ -45,11 +46,11 @@ class Writer(Document, kw_only=True):
     outputs: OutputsSummary | None = None
     samples: SamplesSummary | None = None
     progress: Progress | None = None
-    stacks: list[datetime] | None = None  # when it took some; None if it cannot
+    stacks: list[datetime] | None = None  # when it took stacks; None if it cannot take any
     problems: list[str] = []
 
     def alive(self, now: datetime) -> bool:
-        """Tell whether the recorder is still at work, as far as its heartbeat shows."""
+        """Tell whether the recorder is still running, judging by its heartbeat."""
         timeout = timedelta(seconds=_MISSED_BEATS * self.interval + _SLACK_SECONDS)
         return not self.closed and now - self.heartbeat < timeout
 

@@ -26,7 +26,7 @@ Cause = Literal[
 ]
 
 _DRAIN = "EvictionByEvictionAPI"
-# Reasons for which a pod is ended from outside, the most telling first.
+# Reasons for which a pod is ended from outside, the most specific first.
 _DISRUPTIONS: dict[str, Cause] = {
     "Evicted": "evicted",
     "Preempting": "preempted",
@@ -63,8 +63,10 @@ _OBSTACLES: dict[str, Cause] = {
     "Rejected": "unschedulable",
 }
 FAILURE_REASONS = frozenset({*_DISRUPTIONS, *_OBSTACLES})
-_CRASH_LOOP = timedelta(seconds=30)  # a restart this close to a deletion had not recovered
-_SHORT_LIFE = timedelta(minutes=10)  # after which the kubelet forgets its back-off
+# A container that restarted this soon before a deletion had not recovered.
+_TIME_TO_RECOVER = timedelta(seconds=30)
+# After running this long, a container's restart back-off is reset.
+_SHORT_LIFE = timedelta(minutes=10)
 _STILL_FAILING = timedelta(seconds=25)  # the kubelet tries a mount again at about 16 s and 32 s
 
 
@@ -83,11 +85,11 @@ def diagnose(state: PodState) -> Diagnosis:
     if state.status == "succeeded":
         return Diagnosis("none")
     if not state.containers:
-        return _of_process(state)
+        return _diagnose_process(state)
     failure, disruption = _first_failure(state), _disruption(state)
     if not failure:
         return _obstacle(state) or disruption or _without_a_fault(state)
-    # A container that failed for good did so before whatever became of its pod.
+    # A container that failed permanently is the cause, whatever happened to its pod later.
     return disruption if disruption and not _was_final(failure, disruption) else failure
 
 
@@ -98,12 +100,13 @@ def obstacle_to_start(state: PodState) -> Diagnosis | None:
     diagnosis = diagnose(state)
     note = diagnosis.note
     if note and note.source == "Pod" and note.reason in _OBSTACLES and state.changes:
-        # No event says that a mount works after all, and a large image may then take minutes.
+        # No event reports that a mount has begun to work, and pulling a large image may then take
+        # minutes. So count the failure only if it keeps recurring.
         return diagnosis if note.time - state.changes[-1].time >= _STILL_FAILING else None
     is_waiting = state.status != "running" and diagnosis.cause != "none"
     jobs = (container for container in state.containers if container.role != "helper")
-    is_held = any(x.blocked or (is_crash_looping(x) and not x.running_since) for x in jobs)
-    return diagnosis if is_waiting or is_held else None
+    is_blocked = any(x.blocked or (is_crash_looping(x) and not x.running_since) for x in jobs)
+    return diagnosis if is_waiting or is_blocked else None
 
 
 def is_crash_looping(container: ContainerState) -> bool:
@@ -115,7 +118,8 @@ def is_crash_looping(container: ContainerState) -> bool:
     )
 
 
-def _of_process(state: PodState) -> Diagnosis:
+def _diagnose_process(state: PodState) -> Diagnosis:
+    """Diagnose a local process, which has no containers."""
     if state.status == "failed":
         note = note_of(state, "StartError")
         cause: Cause = "start-error" if note else "error" if state.exit_code else "unknown"
@@ -130,7 +134,8 @@ def _first_failure(state: PodState) -> Diagnosis | None:
     others = [c for c in state.containers if c.role != "helper"]
     containers = others if state.started else others + helpers
     failures = [failure for each in containers if (failure := _last_failure(state, each))]
-    # The clock has whole seconds. Within one, a kill for memory comes before what it upset.
+    # Timestamps have whole seconds. Within one second, put an OOM kill before the failures that it
+    # may have caused.
     return min(
         failures,
         key=lambda f: (f.time.timestamp() if f.time else 0, f.cause != "oom-killed"),
@@ -148,7 +153,7 @@ def _last_failure(state: PodState, container: ContainerState) -> Diagnosis | Non
         state.deleted
         and restarted
         and container.restarts > exit.instance
-        and state.deleted - restarted > _CRASH_LOOP
+        and state.deleted - restarted > _TIME_TO_RECOVER
     )
     if had_recovered and not note_of(state, "BackoffLimitExceeded"):
         return None
@@ -162,14 +167,15 @@ def _last_failure(state: PodState, container: ContainerState) -> Diagnosis | Non
         return None
     elif exit.reason in ("StartError", "ContainerCannotRun") or container.name == RESTORE:
         cause = "start-error"
-    else:  # "Unknown" is the runtime's word for a process that it lost, as in a reboot
+    else:  # the runtime reports "Unknown" for a process that it lost, as in a reboot
         cause = "unknown" if exit.reason == "Unknown" else "error"
     return Diagnosis(cause, exit.finished, container, exit, note)
 
 
 def _disruption(state: PodState) -> Diagnosis | None:
+    """Return the outside event that ended the pod, such as an eviction, if there was one."""
     notes = [
-        replace(note, reason=_DRAIN) if _tells_of_a_drain(state, note) else note
+        replace(note, reason=_DRAIN) if _is_drain_event(state, note) else note
         for note in state.notes
     ]
     for reason, cause in _DISRUPTIONS.items():
@@ -185,8 +191,11 @@ def _disruption(state: PodState) -> Diagnosis | None:
     return None
 
 
-def _tells_of_a_drain(state: PodState, note: Note) -> bool:
-    """Tell a drain's event, such as Karpenter's, from the kubelet's of the same reason."""
+def _is_drain_event(state: PodState, note: Note) -> bool:
+    """Tell whether an event comes from a node drain, such as Karpenter's.
+
+    The kubelet uses the same reason, Evicted, for its own evictions.
+    """
     if note.source != "Pod":
         return False
     if note.reason == "Evicted":
@@ -195,8 +204,10 @@ def _tells_of_a_drain(state: PodState, note: Note) -> bool:
 
 
 def _was_final(failure: Diagnosis, disruption: Diagnosis) -> bool:
+    """Tell whether the container had failed permanently before the disruption."""
     note = disruption.note
-    # The kubelet ends only pods that still run, and with no deletion to date the exit by.
+    # The kubelet ends only pods that still run. It sets no deletion timestamp, so the exits that it
+    # causes look like the container's own failures.
     if note and note.source in ("status", "Pod") and note.reason in _BY_THE_KUBELET:
         return False
     return failure.cause != "unknown" and not (failure.container and failure.container.restarts)
@@ -216,6 +227,7 @@ def _obstacle(state: PodState) -> Diagnosis | None:
 
 
 def _without_a_fault(state: PodState) -> Diagnosis:
+    """Diagnose a pod with no failed container, no obstacle and no disruption."""
     container, exit = _first_job_container(state)
     if state.deleted and state.status != "failed" and not node_is_silent(state):
         by_a_controller = "Suspended", "StoppedByKueue", "BackoffLimitExceeded", "SuccessfulDelete"
@@ -232,9 +244,9 @@ def _without_a_fault(state: PodState) -> Diagnosis:
 
 
 def _first_job_container(state: PodState) -> tuple[ContainerState | None, Exit | None]:
-    """Return the container that was at work when the pod was ended, and its exit if known."""
+    """Return the container that was running when the pod was ended, and its exit if known."""
     started = [c for c in state.containers if c.role != "helper" and (c.running_since or c.exits)]
-    at_work = [c for c in started if c.running_since or c.exits[-1].interrupted or c.exits[-1].code]
-    container = next(iter(at_work or reversed(started)), None)
+    active = [c for c in started if c.running_since or c.exits[-1].interrupted or c.exits[-1].code]
+    container = next(iter(active or reversed(started)), None)
     ended = container and container.exits and not container.running_since
     return container, container.exits[-1] if container and ended else None

@@ -31,7 +31,7 @@ class InstanceStatus(NamedTuple):
 
 
 class ContainerStatus(NamedTuple):
-    """What a pod says of one container. With only a name, it says nothing yet."""
+    """One container's parsed status. With only a name, it stands for a status not yet reported."""
 
     name: str
     restarts: int = 0

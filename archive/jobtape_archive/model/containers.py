@@ -1,4 +1,4 @@
-"""What each container of a pod has been through, kept across versions of the pod."""
+"""Tracks each container's exits and restarts across versions of a pod."""
 
 import re
 from collections.abc import Callable
@@ -31,7 +31,7 @@ def container_states(
 ) -> list[ContainerState]:
     """Return each container's state after this version of the pod.
 
-    `clean` makes a message fit to be stored.
+    `clean` redacts and shortens a message before it is stored.
     """
     statuses = container_statuses(pod)
     earlier = {container.name: container for container in previous.containers}
@@ -45,7 +45,8 @@ def container_states(
             exits |= {exit.instance: exit for exit in before.exits}
             running_since = status.current.started if status.current and status.is_running else None
             has_run = running_since or not exits.keys() <= {x.instance for x in before.exits}
-            # The kubelet counts a restart for a running container that it lost, though none came.
+            # The kubelet counts a restart when it loses a running container, although the container
+            # did not restart.
             is_lost = before.running_since and not has_run
             # Deleting a pod wipes the reason for which it waited, so that is carried over.
             blocked = _blocked(status, before.blocked, now, clean)
@@ -94,9 +95,9 @@ def _exits(
         if code is None or instance.was_lost:
             continue
         interrupted = False
-        if deleted and finished:  # both in whole seconds, so a tie needs more to go on
-            tie_was_lost = code in KILLED or (outlived_deletion and code == 0)
-            interrupted = finished > deleted or (finished == deleted and tie_was_lost)
+        if deleted and finished:  # both have whole seconds, so on a tie the exit code decides
+            deletion_came_first = code in KILLED or (outlived_deletion and code == 0)
+            interrupted = finished > deleted or (finished == deleted and deletion_came_first)
         exits.append(
             Exit(
                 instance=instance.number,

@@ -31,9 +31,11 @@ _HARMLESS_VALUE = re.compile(
 
 _QUOTED = r"""\\"[^"\n]{0,4096}?\\"|"(?:[^"\\\n]|\\.){0,4096}"|'[^'\n]{0,4096}'"""
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{2,100})"
-_WORDS_END = r"""[^\s"';&|]"""  # what ends a shell's command stays, so that a script can run again
+# A value stops before a shell separator, so that a redacted script can still run.
+_WORDS_END = r"""[^\s"';&|]"""
 _ERRORS_KEY = r"(?:[\w.]{0,90}NoSuchKey|full_key)"  # in the errors of S3 and of OmegaConf
-# What leads up to a value, if `name` is a credential's; and the value, unless it is quoted.
+# Each pair matches the text before a value, and then the value if it is not quoted. It applies only
+# if `name` is a credential's name.
 _NAMED = [
     (re.compile(lead), re.compile(f"{_QUOTED}|{value}"))
     for lead, value in (
@@ -86,7 +88,7 @@ def is_harmless(value: str) -> bool:
 
 
 def credentials_in(text: str) -> list[Span]:
-    """Yield where each credential in the text starts and ends. They may overlap."""
+    """Return where each credential in the text starts and ends. The spans may overlap."""
     spans = [match.span("value") for pattern in _SHAPED for match in pattern.finditer(text)]
     for lead, value in _NAMED:
         done = 0

@@ -10,7 +10,7 @@ from jobtape_archive.model.fields import LONGEST_MESSAGE, Json, dig, time_of
 from jobtape_archive.model.notes import OWNER_SUCCEEDED, WORKLOAD_SUCCEEDED
 from jobtape_archive.model.pods import Note, PodInfo
 
-KUEUE_PREEMPTION = "Preempted to accommodate"  # its one phrase, under many reasons
+KUEUE_PREEMPTION = "Preempted to accommodate"  # Kueue uses this phrase with many different reasons
 _POD_REASONS = frozenset({*FAILURE_REASONS, "NodeNotReady", "Killing", "Disrupted"})
 _OWNER_REASONS = {
     "DeadlineExceeded": "DeadlineExceeded",
@@ -93,7 +93,8 @@ def notes_from_events(pod: PodInfo, events: Iterable[StoredEvent]) -> list[Note]
 def notes_from_owner(pod: PodInfo, owner: Json, now: datetime) -> list[Note]:
     """Return what an owner's status says of the pod's end.
 
-    A Job gives its verdict in a condition before it deletes its pods, and in an event only after.
+    A Job reports its outcome in a condition before it deletes its pods, but in an event only
+    afterwards.
     """
     notes = []
     if has_succeeded(owner):

@@ -5,17 +5,18 @@ from typing import Any
 
 Json = dict[str, Any]
 
-LONGEST_MESSAGE = 1000  # in a state, which is rewritten at each heartbeat
+LONGEST_MESSAGE = 1000  # of a message in a pod's state, which is rewritten at each heartbeat
 
 
 def dig(found: Any, *path: str) -> Any:
+    """Return the value at this path of keys, or None if any step is missing or not a mapping."""
     for key in path:
         found = found.get(key) if isinstance(found, dict) else None
     return found
 
 
 def time_of(text: str | None) -> datetime | None:
-    """Parse a time. Bad text gives None, as does 1970: the start of what never started."""
+    """Parse a timestamp. Return None for bad text, and for 1970, which means "never started"."""
     try:
         time = datetime.fromisoformat(text or "").astimezone(UTC)
     except (ValueError, TypeError, OverflowError):  # a custom resource can hold anything

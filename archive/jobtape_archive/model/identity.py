@@ -1,4 +1,4 @@
-"""A pod's run, replica and submission: a function of the pod alone, so every recorder agrees."""
+"""Derives a pod's run, replica and submission from the pod alone, so all recorders agree."""
 
 import math
 import re
@@ -17,7 +17,7 @@ _STATEFUL_POD = "statefulset.kubernetes.io/pod-name"
 
 
 def identify(pod: Json, now: datetime) -> PodInfo:
-    """Return who a pod is. The downward API's name, UID, labels and annotations are enough."""
+    """Return a pod's identity. The downward API's name, UID, labels and annotations are enough."""
     metadata, labels = pod["metadata"], _labels(pod)
     operator = operators.operator_of(labels)
     workload = _workload_name(pod, operator, labels)
@@ -46,7 +46,7 @@ def replica_name(pod: Json, operators_labels: Labels | None = None) -> str:
 
 
 def is_of_a_ray_job(pod: Json) -> bool:
-    """Tell whether a pod's submission is its owner's owner, which the pod itself does not name.
+    """Tell whether a pod belongs to a RayJob, which is its owner's owner and is not named in it.
 
     A RayJob makes a new cluster and a new submitter each time that it is retried or resumed.
     """
@@ -95,7 +95,7 @@ def _submission(pod: Json, operator: Operator, labels: Labels) -> str:
         if owner.get("kind") == "SparkApplication":
             return str(owner["uid"])
     controller = controller_of(pod) or {}
-    # Where one submission has several controllers, only one of them may stand for it.
+    # Where one submission has several controllers, only one controller's UID may identify it.
     is_one_of_several = (
         operator is operators.JOB_SET
         or (operator is operators.KUBEFLOW and controller.get("kind") == "Job")

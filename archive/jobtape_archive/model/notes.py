@@ -6,9 +6,10 @@ from datetime import timedelta
 from jobtape_archive.model.containers import KILLED
 from jobtape_archive.model.pods import ContainerState, Exit, Note, PodState
 
-# Reasons of our own: the workload is done, or an owner between it and the pod is.
+# jobtape's own reasons: the workload has succeeded, or an owner between it and the pod has.
 WORKLOAD_SUCCEEDED, OWNER_SUCCEEDED = "WorkloadSucceeded", "OwnerSucceeded"
-# `jobtape stop` left its mark on the pod; a sidecar saw the job run until it had to be killed.
+# jobtape's own reasons: `jobtape stop` annotated the pod, or a sidecar saw the job still running at
+# the end of the grace period.
 STOP_REQUESTED, OUTLASTED_GRACE = "StopRequested", "OutlastedGracePeriod"
 STOP_ANNOTATION = "record.jobtape/stopped"
 
@@ -17,14 +18,14 @@ _EVENT_LAG = timedelta(seconds=1)
 
 
 def latest_notes(notes: Iterable[Note]) -> list[Note]:
-    """Return the latest of each set of notes that say the same. Kills differ by container."""
+    """Keep the latest note of each source and reason, and of each container's Killing event."""
     ordered = sorted(notes, key=lambda note: note.time)
     latest = {(n.source, n.reason, n.message if n.reason == "Killing" else ""): n for n in ordered}
     return list(latest.values())
 
 
 def note_of(state: PodState, *reasons: str) -> Note | None:
-    """Return the note with the first of these reasons that there is one for."""
+    """Return a note with one of these reasons, preferring the reasons that come first."""
     return next((n for reason in reasons for n in state.notes if n.reason == reason), None)
 
 
@@ -49,7 +50,7 @@ def probe_kill(state: PodState, container: ContainerState, exit: Exit | None) ->
         is_this_one = since <= note.time and (note.time <= until or was_killed)
         if is_this_one and note.message.startswith(f"Container {container.name} failed "):
             return note
-    # Of a container that it will not restart, the kubelet says only that it is stopping it.
+    # For a container that it will not restart, the kubelet reports only "Stopping container".
     was_stopped = stop is not None and since <= stop <= until
     unhealthy = note_of(state, "Unhealthy")
     if unhealthy and since <= unhealthy.time <= until and (was_stopped or was_killed):

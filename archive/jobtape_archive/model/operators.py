@@ -1,4 +1,4 @@
-"""The labels that operators put on their pods. The injector writes by this table too."""
+"""The labels that operators put on their pods. The injector uses this table too."""
 
 from typing import NamedTuple
 

@@ -9,12 +9,12 @@ def sidecar_exits(state: PodState | None) -> list[Exit]:
 
 
 def sidecar_trouble(name: str, state: PodState | None) -> str | None:
-    """Return the words for a sidecar that was killed or gave up, if this one was or did."""
+    """Return a message if the pod's sidecar was OOM-killed or exited with an error message."""
     return killed_for_memory(name, state) or last_words(name, state)
 
 
 def killed_for_memory(name: str, state: PodState | None) -> str | None:
-    """Return the words for a sidecar that ran out of memory, with the remedy."""
+    """Return a message with the remedy if the pod's sidecar was OOM-killed."""
     kills = sum(exit.reason == "OOMKilled" for exit in sidecar_exits(state))
     if not (state and kills):
         return None
@@ -27,7 +27,7 @@ def killed_for_memory(name: str, state: PodState | None) -> str | None:
 
 
 def last_words(name: str, state: PodState | None) -> str | None:
-    """Return what a sidecar that has exited said it could not do."""
+    """Return a message that quotes the sidecar's termination message, if it left one."""
     exits = sidecar_exits(state)
     message = " ".join(exits[-1].message.split()) if exits else ""
     return f"The sidecar of pod {name} said: {message}" if message else None

@@ -1,4 +1,4 @@
-"""Who a pod is, and how it is doing."""
+"""A pod's identity and its state, as they are stored."""
 
 from datetime import datetime
 from typing import Literal
@@ -63,7 +63,8 @@ class Note(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
     time: datetime
     reason: str
     message: str = ""
-    source: str = "status"  # the pod's status; else the kind of object that it was said of
+    # "status" for the pod's status, or else the kind of object that it is about.
+    source: str = "status"
 
 
 class Exit(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):

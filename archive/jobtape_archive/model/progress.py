@@ -10,8 +10,8 @@ import msgspec
 Phase = Literal["announced", "resting"]
 
 
-class _Patience(NamedTuple):
-    """For how long a run may be silent, in seconds; see docs/stalls.md."""
+class _SilenceLimits(NamedTuple):
+    """How long a run may be silent before it has stalled, in seconds; see docs/stalls.md."""
 
     in_a_loop: float
     times_the_longest_pause: float
@@ -22,11 +22,12 @@ class _Patience(NamedTuple):
         return max(seconds, self.times_the_longest_pause * pod.longest_pause)
 
 
-_WHEN_IDLE = _Patience(240, 4, 900, 1800)
-# Also where the use of CPU is not known. Ranks that wait for a peer may spin, so this is not much.
-_WHEN_BUSY = _Patience(275, 4.5, 1800, 7200)
+_WHEN_IDLE = _SilenceLimits(240, 4, 900, 1800)
+# These also apply when CPU use is unknown. They are not much longer, because a rank that hangs on a
+# peer may busy-wait.
+_WHEN_BUSY = _SilenceLimits(275, 4.5, 1800, 7200)
 
-_TOGETHER = 60  # seconds within which the pods of a run reach the same point
+_IN_STEP_SECONDS = 60  # seconds within which the pods of a run reach the same point
 
 
 class Stall(msgspec.Struct, kw_only=True, frozen=True):
@@ -36,7 +37,8 @@ class Stall(msgspec.Struct, kw_only=True, frozen=True):
     noticed: datetime
     limit: float  # the seconds of silence that were allowed
     ended: datetime | None = None  # the first progress after it; readers add the job's end
-    resumed: bool = False  # the job went on. Until that is sure, `ended` may be its last words
+    # The job went on. Until that is certain, `ended` may be its final error output.
+    resumed: bool = False
 
 
 class Progress(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
@@ -46,9 +48,9 @@ class Progress(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
     has_printed: bool = False
     has_loop: bool = False  # it has printed the same kind of line time after time
     longest_pause: float = 0
-    phase: Phase | None = None  # what its last lines say of the silence that follows
-    is_idle: bool = False  # it is known to have used next to no CPU of late
-    is_blind: bool = False  # its log cannot be read just now
+    phase: Phase | None = None  # what its last lines suggest about the silence that follows
+    is_idle: bool = False  # its recent CPU use is known, and close to zero
+    is_blind: bool = False  # its log cannot be read just now, or stall detection is off
     stalls: list[Stall] = []  # the latest ones, oldest first
 
 
@@ -74,13 +76,14 @@ def _limit_by_rhythm(pods: Sequence[Progress], since: datetime) -> float:
     def quiet_before(pod: Progress) -> float:
         return (since - pod.last).total_seconds()
 
-    patience = _WHEN_IDLE if all(pod.is_idle for pod in pods) else _WHEN_BUSY
-    latest = [pod for pod in pods if quiet_before(pod) <= _TOGETHER]
+    allowed = _WHEN_IDLE if all(pod.is_idle for pod in pods) else _WHEN_BUSY
+    latest = [pod for pod in pods if quiet_before(pod) <= _IN_STEP_SECONDS]
     phases = {pod.phase for pod in latest}
     if "resting" in phases or not any(pod.has_printed for pod in latest):
         return math.inf
-    paces = [(pod, patience.with_pauses(patience.in_a_loop, pod)) for pod in pods if pod.has_loop]
-    # A loop that had fallen silent long before the others did says nothing of their pace.
+    paces = [(pod, allowed.with_pauses(allowed.in_a_loop, pod)) for pod in pods if pod.has_loop]
+    # Ignore a pod whose loop fell silent long before the others did. It says nothing about their
+    # pace.
     limits = [limit for pod, limit in paces if quiet_before(pod) <= limit]
-    limit = min(limits or [patience.with_pauses(patience.before_any_loop, pod) for pod in latest])
-    return max(limit, patience.in_a_first_slow_phase) if "announced" in phases else limit
+    limit = min(limits or [allowed.with_pauses(allowed.before_any_loop, pod) for pod in latest])
+    return max(limit, allowed.in_a_first_slow_phase) if "announced" in phases else limit

@@ -13,11 +13,11 @@ from jobtape_archive.model.credentials import (
 )
 from jobtape_archive.model.fields import Json
 
-_SHORTEST_ECHO = 4
-_SHORTEST_ECHO_WITHIN_A_WORD = 8
+_SHORTEST_REMEMBERED = 4
+_SHORTEST_WITHIN_A_WORD = 8
 _MOST_REMEMBERED = 1000
 _DEEPEST = 60
-# These name things, Secrets among them, and a reader needs them as they are.
+# These fields hold names, including the names of Secrets. Readers need them unredacted.
 _NAMING_FIELD = re.compile(
     r"name|namespace|generateName|uid|kind|apiVersion|image|imageID|containerID|reason|type|phase"
     r"|status|resourceVersion|fieldPath|(node|secret|claim|serviceAccount)Name|\w+(Time(stamp)?|At)"
@@ -28,7 +28,7 @@ _FLAG = re.compile(r"--?[\w.-]+")
 
 
 class Redactor:
-    """Remembers each value that it took out, and takes it out of all later text as well."""
+    """Redacts credentials. It remembers each one, and also redacts it from all later text."""
 
     def __init__(self, *known: Json) -> None:
         self._secrets: set[str] = set()
@@ -46,7 +46,7 @@ class Redactor:
         return self._cut(text, credentials_in(text))
 
     def repeats(self, text: str) -> str:
-        """Take out only the values that were taken out before. For our own words about them."""
+        """Redact only the values that were redacted before. Use it on jobtape's own messages."""
         return self._cut(text, [])
 
     def _cut(self, text: str, spans: list[Span]) -> str:
@@ -55,14 +55,14 @@ class Redactor:
         for secret in self._secrets:
             if secret in text:
                 pattern = re.escape(secret)
-                if len(secret) < _SHORTEST_ECHO_WITHIN_A_WORD:
+                if len(secret) < _SHORTEST_WITHIN_A_WORD:
                     pattern = rf"(?<!\w){pattern}(?!\w)"
                 spans += [match.span() for match in re.finditer(pattern, text)]
         return _without(text, spans)
 
     def _remember(self, secret: str) -> None:
         has_room = len(self._secrets) < _MOST_REMEMBERED
-        if has_room and len(secret.strip()) >= _SHORTEST_ECHO and secret not in REDACTED:
+        if has_room and len(secret.strip()) >= _SHORTEST_REMEMBERED and secret not in REDACTED:
             self._secrets |= {secret.strip(), json.dumps(secret)[1:-1]}
 
     def _walk(self, value: Any, name: str = "", depth: int = 0) -> Any:
@@ -94,7 +94,7 @@ class Redactor:
         return self._walk(value, name, depth)
 
     def _arguments(self, arguments: list[str]) -> list[str]:
-        """Takes out what only the arguments before it show to be a credential."""
+        """Redact the arguments that the flags before them show to be credentials."""
         cut = []
         for index, argument in enumerate(arguments):
             flag, equals, value = argument.partition("=")

@@ -1,4 +1,4 @@
-"""What part a replica plays in its job, and which pods stand for it in turn.
+"""The role of each replica in its job, and which pods have held each replica.
 
 A replica is one place in a job, such as worker-3. One pod holds it at a time. A pod that takes
 over from one that did not succeed is a retry.
@@ -20,13 +20,16 @@ EVERY_REPLICA = ("all", "each")
 """The values of --checkpoint-writers that name no replica. With `each`, all write a marker."""
 
 _INDEX = re.compile(r"-\d+$")
-_CLOCKS_DIFFER = 1  # seconds, between the node that dates an exit and the API server
+_CLOCKS_DIFFER = 1  # seconds of skew between the node's clock and the API server's
 
 
 class Role(IntEnum):
-    """The part that a replica plays. Of those in a job, the lowest runs rank 0."""
+    """A replica's role.
 
-    LEADER = 0  # the job is done when it is
+    Of the roles present in a job, the one with the lowest value runs rank 0.
+    """
+
+    LEADER = 0  # the job ends when this replica does
     HEAD = 1  # comes before the workers, but its end is not the job's
     WORKER = 2
     SERVER = 3  # holds state for the workers, and does not end by itself

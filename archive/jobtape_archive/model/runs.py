@@ -1,4 +1,4 @@
-"""How a run's pods fall into attempts, and what the pods of one attempt add up to."""
+"""Groups a run's pods into attempts, and derives an attempt's status from its pods."""
 
 from collections.abc import Iterable
 

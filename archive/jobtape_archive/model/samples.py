@@ -97,7 +97,8 @@ def thinned(samples: Iterable[Sample], most: int) -> list[Sample]:
     kept = []
     for series in by_subject(samples).values():
         span = (series[-1].time - series[0].time).total_seconds()
-        # With widths that are powers of two, samples that were merged before never straddle two.
+        # With widths that are powers of two, a sample that was merged before never straddles two
+        # slots.
         width = 2 ** math.ceil(math.log2(max(span / most, 1)))
         slots = [(sample.time.timestamp() // width, sample) for sample in series]
         for _, together in groupby(slots, key=lambda pair: pair[0]):

@@ -26,7 +26,7 @@ from jobtape_archive.model.restarts import deciding_containers, job_has_ended
 
 _CHANGES_KEPT = 50
 _WAITING = ("suspended", "scheduled", "unschedulable", "building")
-_TELLING_CONDITIONS = {
+_NOTED_CONDITIONS = {
     ("DisruptionTarget", "True"),
     ("TerminationTarget", "True"),  # Kueue's
     ("PodScheduled", "False"),
@@ -48,7 +48,7 @@ def advance(
     elif state.status not in ("succeeded", "failed"):
         state.status = _interrupted_status(state)
     if (before.status, state.status) == ("failed", "stopped"):
-        state.status = "failed"  # to delete a failed pod is only to tidy up
+        state.status = "failed"  # deleting a failed pod is only clean-up
     diagnosis = diagnose(state)
     if state.status in ENDED or state.gone:
         exits = [c.exits[-1] for c in state.containers if c.exits and c.role != "helper"]
@@ -69,7 +69,10 @@ def advance(
 
 
 def unwatched_status(state: PodState | None) -> Status:
-    """Return a pod's status once no recorder is left. A sidecar cannot live to see its end."""
+    """Return a pod's status once no recorder is left.
+
+    A sidecar exits before its pod does, so it never sees the pod's final status.
+    """
     if state is None:
         return "unknown"
     if state.status in ENDED or state.gone:
@@ -122,16 +125,17 @@ def _notes(
     said = [
         (_reason(condition), condition.get("message"), condition.get("lastTransitionTime"))
         for kind, condition in by_type.items()
-        if (kind, condition.get("status")) in _TELLING_CONDITIONS
+        if (kind, condition.get("status")) in _NOTED_CONDITIONS
     ]
     reason, message = dig(pod, "status", "reason"), dig(pod, "status", "message")
     if reason not in FAILURE_REASONS and (message or "").startswith("Pod was rejected"):
-        reason = "Rejected"  # by the kubelet, which has many words for it
+        reason = "Rejected"  # by the kubelet, which uses many different reasons for this
     said.append((reason, message, None))
     if stopped := dig(pod, "metadata", "annotations", STOP_ANNOTATION):
         said.append((STOP_REQUESTED, None, stopped))
     ready = by_type.get("Ready", {})
-    # The kubelet gives a reason. The node controller, which speaks for a silent node, gives none.
+    # The kubelet always gives a reason. The node controller, which updates the pods of an
+    # unresponsive node, gives none.
     if ready.get("status") == "False" and not ready.get("reason"):
         said.append(("NodeNotReady", "Node is not ready", ready.get("lastTransitionTime")))
     first_seen = {note.reason: note.time for note in before.notes}
@@ -184,7 +188,7 @@ def _outcome(pod: Json, state: PodState) -> Status:
 
 
 def _interrupted_status(state: PodState) -> Status:
-    """Return the status of a pod that was taken away before it had ended by itself."""
+    """Return the status of a pod that was deleted or evicted before it ended by itself."""
     diagnosis = diagnose(replace(state, status="stopped"))
     if diagnosis.cause == "deleted" and note_of(state, "Suspended"):
         return "suspended"

@@ -10,14 +10,15 @@ from typing import NamedTuple
 class Layout(NamedTuple):
     """Which of the outputs are checkpoints, and how to tell that one is finished."""
 
-    names: Sequence[str] = ()  # globs; one that begins with ! takes names out again
-    contains: Sequence[str] = ()  # globs, one of which a file of each checkpoint matches
+    names: Sequence[str] = ()  # globs; one that begins with ! excludes names
+    contains: Sequence[str] = ()  # globs; each checkpoint has a file that matches one of them
     markers: Sequence[str] = ()  # the first of these that a checkpoint holds is its marker
     marker_has_content: bool = False  # so an empty one is still being written
     pointer: str | None = None  # a file beside the checkpoints that names the last finished one
     incomplete: str | None = None  # a file that a checkpoint holds only during its save
-    afterwards: Sequence[str] = ()  # what may follow the marker or pointer; a resume needs none
-    exclude: Sequence[str] = ()  # what a save writes on its way
+    # Files that may be written after the marker or pointer; resuming needs none of them.
+    afterwards: Sequence[str] = ()
+    exclude: Sequence[str] = ()  # temporary files that a save writes
     preferred: Sequence[str] = ()  # in a folder with one of these, the others are ordinary files
     zip_is_proof: bool = False  # a file that is a whole zip archive is finished
 
@@ -31,7 +32,7 @@ class Trainer(NamedTuple):
 
     layout: Layout
     is_sharded: bool  # every node writes a part of each save
-    signature: Sequence[str]  # files that it needs to resume; the first one gives it away
+    signature: Sequence[str]  # files that it needs to resume; the first one identifies the trainer
 
 
 # Where one runs inside another, as DeepSpeed does in Transformers, the outer one comes first.
@@ -61,7 +62,8 @@ TRAINERS = {
             names=["*.ckpt"],
             # ckpt_path="last" looks only at these, so any other would not resume the job.
             preferred=["last*.ckpt", "on_exception*.ckpt", "hpc_ckpt_*.ckpt"],
-            zip_is_proof=True,  # it makes the archive in memory, so no error can close a cut one
+            # Lightning builds the archive in memory, so a failed save never leaves a valid one.
+            zip_is_proof=True,
         ),
         is_sharded=False,
         signature=["[le]*.ckpt"],  # last.ckpt, epoch=1-step=2.ckpt

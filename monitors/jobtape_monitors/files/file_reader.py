@@ -77,7 +77,7 @@ class FileReader:
 
     @property
     def is_slow(self) -> bool:
-        """Whether a call may keep its thread for long."""
+        """Whether the file is so large that a read may occupy its thread for long."""
         return self._scanned.size > 8 * _CHUNK
 
     def close(self) -> None:

@@ -24,7 +24,7 @@ class Stat(NamedTuple):
 
     @property
     def stamp(self) -> int:
-        """A number that changes with any write, and with a chmod."""
+        """A hash of the size, mtime and ctime. It changes with any write, and with a chmod."""
         return hash(self[:3])
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Set
 from itertools import chain, filterfalse, islice
 
 _NAMES_AT_ONCE = 1000
-_PLAIN = 10  # so many thousands are not worth compressing
+_PLAIN = 10  # this many groups of names are kept uncompressed
 
 
 class FolderNames:
-    """Can be iterated again and again."""
+    """The names in one folder. Unlike os.scandir, it can be iterated many times."""
 
     def __init__(self, joined: list[str | bytes], left_out: Set[str] = frozenset()) -> None:
         self._joined, self._left_out = joined, left_out

@@ -23,7 +23,7 @@ from jobtape_monitors.monitor import Monitor, Summary
 
 log = logging.getLogger("jobtape_monitors.outputs.monitor")
 
-_LISTED = 20  # paths and checkpoints, in a summary
+_LISTED = 20  # the most paths, and the most checkpoints, that a summary lists
 _LAST_TRIES = 5
 _LAST_TRIES_SECONDS = 10
 
@@ -47,7 +47,7 @@ class FileMonitor(Monitor):
         self._one_pass = asyncio.Lock()
         self._copying: asyncio.Task[None] | None = None
         self._publishing: asyncio.Task[None] | None = None
-        self._failures: list[StoreError] = []  # in the last pass
+        self._failures: list[StoreError] = []  # those of the most recent pass
         self._logged: set[str] = set()
         self._lookalike: str | None = None  # a warning that the flags do not fit the trainer
 
@@ -163,14 +163,14 @@ class FileMonitor(Monitor):
 
     async def _copy_again(self) -> None:
         """Make a pass of the mirror alone, so that a large checkpoint does not hold it up."""
-        await self._mirror.look("running")
+        await self._mirror.scan_and_plan("running")
         await self._mirror.apply()
 
     async def _scan_and_plan(self, ending: Ending, failures: list[StoreError]) -> Scan | None:
         """Scan the disk even if the store is down, so that what is not stored can be named."""
         if not self._loaded:
             await _catching_into(failures, self._load())
-        scan = await self._mirror.look(ending)
+        scan = await self._mirror.scan_and_plan(ending)
         self._lookalike = self._scanner.checkpoints.lookalikes.warning(scan.sets)
         if self._loaded and not (self._checkpoints.stopping and ending == "running"):
             return scan

@@ -9,11 +9,11 @@ from jobtape_archive.model.trainers import Layout
 
 
 class OutputOptions(NamedTuple):
-    """What the user's flags ask for, and then the limits that no flag sets."""
+    """The user's flags, followed by limits that no flag sets."""
 
     paths: Sequence[str]
     writers: Sequence[str]  # the replicas whose parts make a checkpoint whole
-    each_marks: bool = False  # every one of them writes a marker of its own
+    each_marks: bool = False  # every writer writes a marker of its own
     exclude: Sequence[str] = ()
     shared: bool = False
     layout: Layout = Layout()
@@ -25,7 +25,7 @@ class OutputOptions(NamedTuple):
     process_started: float = clock.timestamp()
     backoff: Backoff = Backoff(0.5, 30)  # between the tries of a part, and of the last pass
     memory_budget: int = 40 * 2**20  # bytes that all uploads together may hold
-    partial_rate: int = 2**20  # bytes a second, for a growing file that must be sent whole again
+    partial_rate: int = 2**20  # bytes a second, for resending a growing file in full
     reread_rate: int = 128 * 2**20  # bytes a second, to see that a file was only appended to
     most_files: int = 500_000  # in the mirror
     batch_size: int = 1000  # of the changed files that are planned at a time

@@ -32,8 +32,8 @@ class Scan:
     def local(self, path: str) -> str:
         return local_path(self.roots, to_name(path))
 
-    def look_again_at(self, paths: Iterable[str]) -> list[tuple[str, Stat]]:
-        """Return how these stand now, but for those that are gone, or have become folders."""
+    def stat_again(self, paths: Iterable[str]) -> list[tuple[str, Stat]]:
+        """Stat these paths again. Leave out those that are gone, or have become folders."""
         found = []
         for path in paths:
             with suppress(OSError):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from jobtape_archive.store.backends.base import TEMPORARY_SUFFIX
 
-_DELETED_ON_NFS = ".nfs" + "[0-9a-f]" * 8 + "*"  # how a file shows that is deleted while open
+# The name that NFS gives to a file that is deleted while open.
+_DELETED_ON_NFS = ".nfs" + "[0-9a-f]" * 8 + "*"
 ALWAYS_EXCLUDED = (".git", f"*{TEMPORARY_SUFFIX}", _DELETED_ON_NFS)
 
 
@@ -47,7 +48,7 @@ class Roots:
 
 
 def local_path(roots: list[Root], name: str) -> str:
-    """Return where a name lies on disk. One from other --outputs goes in the first folder."""
+    """Return the local path of an archive name. A name under no root goes in the first root."""
     for root in roots:
         if root.name and (inner := _relative_to(name, root.name)) is not None:
             return os.path.join(root.local, inner) if inner else os.path.realpath(root.local)

@@ -1,4 +1,4 @@
-"""When a file or a checkpoint can be taken for finished. No I/O."""
+"""Tracks how long a file or a checkpoint has been unchanged, to tell if it is finished. No I/O."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 from jobtape_archive.common import clock
 
 Ending = Literal["running", "succeeded", "failed", "unknown"]
-"""How the job stands. It is `unknown` when the job has ended and its exit code was not seen."""
+"""The job's state. It is `unknown` when the job has ended and its exit code was not seen."""
 
-LONG_SETTLE_SECONDS = 30.0  # for what looks as if it had been cut short
+LONG_SETTLE_SECONDS = 30.0  # the wait for a file that looks truncated
 _JITTER_SECONDS = 0.1  # between the readings of two clocks
 
 
@@ -18,7 +18,7 @@ class Observation(NamedTuple):
     stamp: int
     size: int
     unchanged_since: float  # by the monotonic clock
-    grew: bool  # from the stamp before
+    grew: bool  # it is larger than at the previous stamp
     is_first: bool  # no stamp was seen before
 
 
@@ -37,7 +37,7 @@ class ChangeTracker:
         return self._seen[path]
 
     def quiet_seconds(self, path: str, stamp: int, size: int, mtime_ns: int, now: float) -> float:
-        """Return the time since it changed, by its mtime or by our own looks, whichever is more."""
+        """Return the seconds since a file changed, by its mtime or, if longer, by our scans."""
         if (age := now - self._stepped_forward() - mtime_ns / 1e9) >= LONG_SETTLE_SECONDS:
             return age
         return max(age, clock.monotonic() - self.observe(path, stamp, size).unchanged_since)

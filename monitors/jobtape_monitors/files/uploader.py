@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 _LARGE_FILES_AT_ONCE = 4
 _PARTS_AT_ONCE = 4
-_SMALL_SHARE = 10  # small files have this fraction of the memory to themselves
+_SMALL_SHARE = 10  # small files have one tenth of the memory to themselves
 
 
 class _MemoryBudget:
@@ -59,7 +59,10 @@ class Uploader:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     async def in_scan_thread(self, scan: Callable[[], T]) -> T:
-        """Scans take turns in one thread, since each thread keeps the memory that it has used."""
+        """Run a scan.
+
+        All scans use one thread, since each thread keeps the memory that it has used.
+        """
         return await asyncio.get_running_loop().run_in_executor(self._scan_thread, scan)
 
     async def read(self, reader: FileReader, work: Callable[[], T]) -> T:

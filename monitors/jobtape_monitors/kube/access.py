@@ -34,7 +34,7 @@ class Access:
 
     @property
     def headers(self) -> Headers:
-        """The headers that say who makes a request."""
+        """The headers that authenticate a request."""
         value = self.settings.authorization
         return ([("Authorization", value)] if value else []) + self.settings.impersonation
 
@@ -55,9 +55,9 @@ class Access:
             self._loaded_at, self._loaded_timestamp = clock.monotonic(), clock.timestamp()
 
     async def keep_fresh(self) -> None:
-        """Now and then read a token file again, and run a plugin whose credentials have expired.
+        """Reread the token file about once a minute, and rerun a plugin whose credentials expired.
 
-        If that fails, the old credentials serve for as long as they can.
+        If that fails, the old credentials stay in use.
         """
         expiry = self.settings.expires_at
         has_just_expired = expiry and self._loaded_timestamp < expiry <= clock.timestamp()
@@ -75,7 +75,10 @@ class Access:
             await asyncio.wait([self._reloading])
 
     async def _reload(self, *, afresh: bool) -> UsageError | None:
-        """Load once for all who ask meanwhile. A request's timeout does not cut a login short."""
+        """Reload the credentials once for all concurrent callers.
+
+        The reload is shielded, so that one request's timeout does not cancel an interactive login.
+        """
         if self._reloading is None or self._reloading.done():
             if afresh:
                 self._loader = None
@@ -145,7 +148,10 @@ def _cause_of(error: Exception) -> str:
 
 
 async def _from_service_account(settings: Settings) -> None:
-    """Load a pod's own credentials. HTTPS_PROXY is meant for the store there, so it is unused."""
+    """Load a pod's own credentials.
+
+    HTTPS_PROXY is ignored, since in a pod it is meant for the store.
+    """
     token = Path(incluster_config.SERVICE_TOKEN_FILENAME)
     if not token.exists():
         raise UsageError(

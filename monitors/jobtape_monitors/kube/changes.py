@@ -24,7 +24,7 @@ class UnknownKindError(UsageError):
 
 
 class Reference(NamedTuple):
-    """Names an object. With a `uid`, it stands for that one alone, and for no later namesake."""
+    """Names an object. With a `uid`, it does not match a later object of the same name."""
 
     api_version: str
     kind: str
@@ -96,7 +96,8 @@ class Cluster:
 
     async def patch_metadata(self, of: Reference, fields: Json) -> None:
         """Merge fields into an object's metadata, unless it has gone."""
-        patch = {"metadata": {**fields, "uid": of.uid}}  # which the server takes as a condition
+        # The server treats the UID as a precondition.
+        patch = {"metadata": {**fields, "uid": of.uid}}
         request = Request("PATCH", await self._path(of), {}, patch, "application/merge-patch+json")
         await self._unless_gone(request)
 
@@ -121,7 +122,10 @@ class Cluster:
                 raise
 
     async def _own_what_was_created(self, path: str, present: Json) -> None:
-        """An apply removes only fields that an earlier apply set, so call our creation one."""
+        """Relabel the managed fields of our `create` as those of an apply.
+
+        Server-side apply removes only the fields that an earlier apply set.
+        """
         entries = present["metadata"].get("managedFields") or []
         ours = [index for index, each in enumerate(entries) if each.get("manager") == _MANAGER]
         if [entries[index].get("operation") for index in ours] == ["Update"]:

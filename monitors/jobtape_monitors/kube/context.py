@@ -1,7 +1,7 @@
 """Turns one context of a kubeconfig into settings, as kubectl would.
 
-The library loads the certificates. It would choose among a user's credentials in another order
-than kubectl, and so as another user, which is why that choice is made here.
+kubernetes_asyncio loads the certificates. It would choose among a user's credentials in another
+order than kubectl, and so might authenticate as another user. So that choice is made here.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ from jobtape_monitors.kube.plugin import UNATTENDED_SECONDS, Plugin
 from jobtape_monitors.kube.proxies import is_loopback, proxy_for
 from jobtape_monitors.kube.settings import Headers, Settings
 
-_HEADER_NAME_MARKS = "!#$&'*+^`|"  # those that a header's name may have, and `quote` would escape
+_HEADER_NAME_MARKS = "!#$&'*+^`|"  # legal in a header's name, so `quote` must not escape them
 
 
 class ContextLoader:

@@ -1,4 +1,4 @@
-"""The fields of a kubeconfig's clusters and users, and the mixes of them that kubectl refuses."""
+"""A kubeconfig's cluster and user entries. Combinations that kubectl refuses are refused too."""
 
 import os
 from typing import Any, Literal, TypeVar

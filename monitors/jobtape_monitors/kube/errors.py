@@ -14,7 +14,7 @@ _LONGEST_RETRY_AFTER = 60
 class KubeError(JobtapeError):
     """A request failed. `status` is the HTTP status, or None if no reply came.
 
-    `detail` is the API server's own words. `retry_after` is the seconds that it asked us to wait
+    `detail` is the API server's own message. `retry_after` is the seconds that it asked us to wait
     before the next try, or 0.
     """
 
@@ -60,7 +60,7 @@ class NotFoundError(KubeError):
 
 
 def pause_asked_by(error: Exception | None) -> float:
-    """Return the seconds that the server asked us to wait. Other errors ask for none."""
+    """Return an error's Retry-After in seconds, or 0 if it has none."""
     return error.retry_after if isinstance(error, KubeError) else 0
 
 

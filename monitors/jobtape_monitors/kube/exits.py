@@ -1,7 +1,7 @@
-"""Learns that a container has exited while its pod's status cannot say so.
+"""Detects that a container has exited while its pod's status cannot show it.
 
-The kubelet reports no status between the start and the end of a pod's termination. But it ends a
-follow of a log when the runtime says that the container has exited, and ends a new one at once.
+The kubelet reports no status between the start and the end of a pod's termination. But once a
+container has exited, the kubelet closes its log streams, and closes each new one at once.
 """
 
 import asyncio
@@ -17,7 +17,10 @@ _CONFIRMATIONS = 3  # one stream can end for many reasons
 
 
 async def until_exited(kube: Kube, pod_path: str, container: str) -> None:
-    """Return once the container has surely exited. With no right to read logs, it never does."""
+    """Return once the container has certainly exited.
+
+    Without permission to read logs, it never does.
+    """
     confirmed = 0
     while confirmed < _CONFIRMATIONS:
         began, retry_after = clock.monotonic(), 0.0

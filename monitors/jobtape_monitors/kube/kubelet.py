@@ -1,4 +1,4 @@
-"""Asks kubelets for their stats directly, since the API server's proxy takes too wide a right."""
+"""Fetches stats from kubelets directly, since nodes/proxy is too broad a permission."""
 
 import ssl
 from collections.abc import Awaitable, Callable
@@ -18,7 +18,7 @@ _TIMEOUT = aiohttp.ClientTimeout(total=10, connect=3)
 
 
 class Kubelets:
-    """Sends the credentials only to a kubelet that proves who it is, unless `insecure`."""
+    """Sends credentials only to a kubelet with a trusted certificate, unless `insecure` is set."""
 
     def __init__(
         self,
@@ -32,28 +32,31 @@ class Kubelets:
         self._insecure_tls = tls_context(access.settings, verify=False) if insecure else None
         self._insecure_copy_of = access.tls
         self._is_allowed = not access.settings.impersonation
-        self._unproved: set[str] = set()
+        self._untrusted: set[str] = set()
 
     async def summary(self, address: str, *, with_disks: bool) -> Json:
-        """Return a node's /stats/summary. Raises KubeError, whose words name no node."""
+        """Return a node's /stats/summary. Raises KubeError, whose message names no node."""
         query = {} if with_disks else {"only_cpu_and_memory": "true"}
         url = URL.build(scheme="https", host=address, port=PORT, path="/stats/summary", query=query)
         await self._access.keep_fresh()
-        await self._check_impersonated_right()
+        await self._check_impersonated_user()
         try:
-            if address not in self._unproved and (tls := self._trusted_tls()):
+            if address not in self._untrusted and (tls := self._trusted_tls()):
                 try:
                     return await self._get(url, tls, self._access.headers)
                 except aiohttp.ClientConnectorCertificateError:
-                    self._unproved.add(address)
+                    self._untrusted.add(address)
             return await self._get(url, False, None)
         except (aiohttp.ClientError, OSError, ValueError):
             raise KubeError(
                 f"the kubelet does not answer. Let the collector reach the nodes on port {PORT}."
             ) from None
 
-    async def _check_impersonated_right(self) -> None:
-        """Ask the API server, since a kubelet ignores impersonation and judges the real user."""
+    async def _check_impersonated_user(self) -> None:
+        """Check the impersonated user's permission with the API server.
+
+        Kubelets ignore impersonation.
+        """
         self._is_allowed = self._is_allowed or await self._may("get", "nodes/stats", None)
         if not self._is_allowed:
             raise KubeError(

@@ -1,4 +1,4 @@
-"""Paths and selectors, in which a user's value stays one value."""
+"""Builds API paths, and validates the names in them so that none can change the path."""
 
 import re
 

@@ -21,7 +21,7 @@ from jobtape_archive.errors import UsageError
 from jobtape_monitors.kube.entries import Cluster, Exec
 from jobtape_monitors.kube.errors import CHECK_KUBECTL
 
-UNATTENDED_SECONDS = 120  # how long a plugin may take where no one can answer it
+UNATTENDED_SECONDS = 120  # how long a plugin may take when there is no terminal
 
 _LARGEST_OUTPUT = 2**20
 _EXTENSION = "client.authentication.k8s.io/exec"

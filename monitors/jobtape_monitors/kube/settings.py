@@ -1,4 +1,4 @@
-"""Where requests go, and as whom."""
+"""The API server's address, TLS settings and credentials."""
 
 import ssl
 from dataclasses import dataclass, field
@@ -10,7 +10,10 @@ Headers = list[tuple[str, str]]  # a name may come more than once
 
 @dataclass
 class Settings:
-    """The library's loaders take this for their `Configuration`, and fill in the first part."""
+    """Stands in for kubernetes_asyncio's `Configuration`.
+
+    Its loaders fill in the first six fields.
+    """
 
     host: str = ""
     api_key: dict[str, str] = field(default_factory=dict, repr=False)

@@ -36,7 +36,8 @@ async def watch(kube: "Kube", path: str, params: dict[str, Any]) -> AsyncGenerat
     """Yield each object as ADDED, then MODIFIED and DELETED; and SYNCED after each list.
 
     An object that vanished while no watch was open is DELETED with only its name, namespace and
-    UID. Until the first list is in, every failure is raised. After that only a refusal is.
+    UID. Until the first list has arrived, every error is raised. After that, transient errors and
+    401s are retried.
     """
     state = _WatchState(kube, path, params)
     failures, last_error = 0, ""

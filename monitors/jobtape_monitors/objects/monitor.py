@@ -15,12 +15,12 @@ from jobtape_monitors.objects.pending import PendingObjects
 from jobtape_monitors.objects.related import RelatedObjectCache, RelatedObjects
 
 _QUICK_SECONDS = 1
-_LOOK_SECONDS = 15
+_FETCH_SECONDS = 15
 _EVENTS_LAG = 2  # seconds by which an event may trail the change that it is about
 
 
 class ObjectMonitor(Monitor):
-    """Stores each version of a pod, and at each flush looks at what surrounds it."""
+    """Stores each version of a pod. At each flush it also fetches services, owners and events."""
 
     def __init__(self, related: RelatedObjectCache, destination: Destination) -> None:
         self._related = related
@@ -32,7 +32,7 @@ class ObjectMonitor(Monitor):
         self._changed = 0.0
         self._seq = 0
         self._stored: list[BatchRange] = []
-        self._unseen: list[str] = []
+        self._fetch_problems: list[str] = []
         self._flushing = asyncio.Lock()
 
     @property
@@ -42,7 +42,7 @@ class ObjectMonitor(Monitor):
             f"{dropped} object versions or events were dropped, because too many were waiting to "
             "be stored. Check that the store is reachable."
         )
-        return [*self._unseen, lost] if dropped else self._unseen
+        return [*self._fetch_problems, lost] if dropped else self._fetch_problems
 
     @property
     def notes(self) -> list[Note]:
@@ -60,30 +60,36 @@ class ObjectMonitor(Monitor):
             self._changed = clock.monotonic()
 
     async def flush(self, *, final: bool = False, timeout: float | None = None) -> None:
-        """Store what is new. `final` looks afresh and holds nothing back. Raises StoreError."""
+        """Store what is new.
+
+        `final` bypasses the cache, and stores everything. Raises StoreError.
+        """
         async with asyncio.timeout(timeout), self._flushing:
-            look = asyncio.create_task(self._look(final), name=f"objects of {self._pod.name}")
+            fetch = asyncio.create_task(
+                self._fetch_related(final), name=f"objects of {self._pod.name}"
+            )
             try:
-                # A slow API server must not cost what is at hand: there may be only seconds left.
-                done, _ = await asyncio.wait([look], timeout=_QUICK_SECONDS)
+                # Store what is buffered without waiting for a slow API server: there may be only
+                # seconds left.
+                done, _ = await asyncio.wait([fetch], timeout=_QUICK_SECONDS)
                 if not done:
                     await self._put(final)
-                await look
+                await fetch
             finally:
-                await stop(look)
+                await stop(fetch)
             await self._put(final)
 
-    async def _look(self, final: bool) -> None:
+    async def _fetch_related(self, final: bool) -> None:
         if self._metadata is None:
             return
         now = clock.monotonic()
         since = now if final else min(now, self._changed + _EVENTS_LAG)
         try:
-            async with asyncio.timeout(_LOOK_SECONDS):
+            async with asyncio.timeout(_FETCH_SECONDS):
                 self._add(await self._related.fetch_related({"metadata": self._metadata}, since))
         except TimeoutError:
-            self._unseen = [
-                f"The API server did not return the pod's events within {_LOOK_SECONDS} s, so "
+            self._fetch_problems = [
+                f"The API server did not return the pod's events within {_FETCH_SECONDS} s, so "
                 "some may be missing from the record."
             ]
 
@@ -91,14 +97,14 @@ class ObjectMonitor(Monitor):
         now, notes = clock.now(), self._notes.copy()
         for service in found.services:
             self._pending.add_object("service", service, now)
-        for owner in reversed(found.owners):  # the nearest has the last word
+        for owner in reversed(found.owners):  # the nearest owner's labels win
             self._owner_labels |= dig(owner, "metadata", "labels") or {}
         for owner in found.owners:
             if redacted := self._pending.add_object("owner", owner, now):
                 notes += notes_from_owner(self._pod, redacted, now)
         notes += notes_from_events(self._pod, self._pending.add_events(found.events, now))
         self._notes = latest_notes(notes)
-        self._unseen = list(dict.fromkeys(found.problems))
+        self._fetch_problems = list(dict.fromkeys(found.problems))
 
     async def _put(self, everything: bool) -> None:
         if batch := self._pending.batch(clock.now(), everything):

@@ -1,4 +1,4 @@
-"""Decides what is news about a pod, and holds it, redacted, until it is stored. No I/O."""
+"""Buffers a pod's redacted object versions and events, and decides when to store them. No I/O."""
 
 from datetime import datetime, timedelta
 
@@ -23,26 +23,28 @@ _SECONDS_FOR_A_WAITING_POD = 3 * 3600
 class PendingObjects:
     """The object versions and events of one pod that wait for the next batch.
 
-    News is due at once. A minor change waits, and the longer the older the record is, so a week
-    has only a few more batches than an hour. Until the pod starts, only a new reason is news: a
-    queue may hold thousands of pods, whose messages keep changing.
+    An important change is due at once. A minor change waits, for longer as the record gets older,
+    so a week has only a few more batches than an hour. Until the pod starts, only a new reason for
+    waiting is important: a queue may hold thousands of pods, whose messages keep changing.
     """
 
     def __init__(self) -> None:
         self.dropped = 0
         self._redactor = Redactor()
         self._versions: list[Version] = []
-        self._minor: dict[str, Version] = {}  # by UID: a status that moved, which can wait
+        # By UID: a version with only minor changes, which can wait.
+        self._minor: dict[str, Version] = {}
         self._events: dict[str, StoredEvent] = {}
         self._known: dict[str, tuple[str | None, int]] = {}  # by UID: version and _change_hash
         self._counts: dict[str, tuple[int, int]] = {}  # by UID: as seen, and as stored
         self._due: datetime | None = None
         self._began: datetime | None = None
-        self._reasons_to_wait: set[object] | None = None  # those seen; None once it has started
-        self._wait_while_waiting = timedelta(seconds=jittered(_SECONDS_FOR_A_WAITING_POD))
+        # The reasons seen so far; None once the pod has started.
+        self._reasons_to_wait: set[object] | None = None
+        self._delay_before_start = timedelta(seconds=jittered(_SECONDS_FOR_A_WAITING_POD))
 
     def add_object(self, role: ObjectRole, found: Json, now: datetime) -> Json | None:
-        """Take a version of an object. Returns it, redacted, if it is new."""
+        """Add a version of an object. Return it, redacted, if it is new."""
         uid, version = found["metadata"]["uid"], found["metadata"].get("resourceVersion")
         known_version, known_hash = self._known.get(uid, (None, None))
         if version and version == known_version:
@@ -53,21 +55,21 @@ class PendingObjects:
         entry = Version(role=role, seen=now, object=msgspec.Raw(orjson.dumps(redacted)))
         is_news = change_hash != known_hash
         if role == "pod":
-            self._follow_its_start(redacted, now)
+            self._track_start(redacted, now)
             if self._reasons_to_wait is not None:
                 is_news = self._is_new_reason(_reasons_in(redacted)) and is_news
         if is_news:
             self._minor.pop(uid, None)
             self._versions.append(entry)
-            self._be_due(now)
+            self._make_due_by(now)
             self._trim()
         elif version:
             self._minor[uid] = entry
-            self._be_due(self._later(now))
+            self._make_due_by(self._later(now))
         return redacted
 
     def add_events(self, events: list[StoredEvent], now: datetime) -> list[StoredEvent]:
-        """Take events. Returns those that are new or have been repeated, redacted."""
+        """Add events. Return those that are new or have been repeated, redacted."""
         news = []
         for event in events:
             seen, stored = self._counts.pop(event.uid, (0, 0))
@@ -77,7 +79,9 @@ class PendingObjects:
                 news.append(replace(event, message=message))
                 self._events[event.uid] = news[-1]
                 is_news = self._is_new_reason((event.about, event.reason))
-                self._be_due(now if is_news and event.count >= 2 * stored else self._later(now))
+                self._make_due_by(
+                    now if is_news and event.count >= 2 * stored else self._later(now)
+                )
         while len(self._counts) > len(events) + _MOST_EVENTS:  # the cluster has forgotten these
             del self._counts[next(iter(self._counts))]
         return news
@@ -108,7 +112,12 @@ class PendingObjects:
             del self._events[next(iter(self._events))]
             self.dropped += 1
 
-    def _follow_its_start(self, pod: Json, now: datetime) -> None:
+    def _track_start(self, pod: Json, now: datetime) -> None:
+        """Track whether the pod still waits to start.
+
+        Unlike `is_waiting`, this needs no PodState, and still counts a pending pod that is being
+        deleted.
+        """
         has_run = any(
             x.has_log for each in container_statuses(pod).values() for x in each.instances
         )
@@ -127,14 +136,14 @@ class PendingObjects:
 
     def _later(self, now: datetime) -> datetime:
         if self._reasons_to_wait is not None:
-            return now + self._wait_while_waiting
+            return now + self._delay_before_start
         return now + max(_MINOR_CHANGES_WAIT, now - (self._began or now))
 
-    def _be_due(self, time: datetime) -> None:
+    def _make_due_by(self, time: datetime) -> None:
         self._due = min(time, self._due or time)
 
     def _trim(self) -> None:
-        """Drop the oldest versions of the role that has most, but never one's only version."""
+        """Drop old versions of the role that has the most, but keep each role's first and last."""
         while sum(len(version.object) for version in self._versions) > _MOST_BYTES:
             roles = [version.role for version in self._versions]
             role = max(roles, key=roles.count)

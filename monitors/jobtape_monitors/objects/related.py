@@ -1,4 +1,4 @@
-"""Finds a pod's services, owners and events by asking the API server, as seldom as will do."""
+"""Fetches a pod's services, owners and events from the API server, and caches the replies."""
 
 import asyncio
 import re
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# For how many seconds an answer serves while the pod does not change.
+# For how many seconds a cached reply is used while the pod does not change.
 _EVENTS_AGE = 120
 _OBJECTS_AGE = 600
-_HIGHEST_OWNER = 4
+_MOST_OWNERS = 4
 _NEVER_READ = frozenset({"Secret", "ConfigMap"})
 # Anyone who can make a pod can write any text into its owner reference.
 _API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+")
@@ -41,7 +41,7 @@ class Service(NamedTuple):
 
 
 class RelatedObjects(NamedTuple):
-    """What surrounds one pod, and what of that could not be had."""
+    """A pod's services, owners and events, and a problem for each failed request."""
 
     services: list[Json]
     owners: list[Json]
@@ -49,7 +49,7 @@ class RelatedObjects(NamedTuple):
     problems: list[str]
 
 
-class _Answer(NamedTuple):
+class _CachedReply(NamedTuple):
     asked: float
     value: Any
 
@@ -59,13 +59,13 @@ class RelatedObjectCache:
 
     def __init__(self, kube: "Kube") -> None:
         self._kube = kube
-        self._answers: dict[str, _Answer] = {}  # the oldest first
-        self._asking: dict[str, asyncio.Lock] = {}
+        self._replies: dict[str, _CachedReply] = {}  # the oldest first
+        self._locks: dict[str, asyncio.Lock] = {}
 
     async def fetch_related(self, pod: Json, since: float | None) -> RelatedObjects:
         """Fetch a pod's services, owners and events. What is refused becomes a problem.
 
-        `since` rules out answers from before that monotonic time.
+        Replies that were cached before the monotonic time `since` are not used.
         """
         found = RelatedObjects([], [], [], [])
         namespace, uids = pod["metadata"]["namespace"], [pod["metadata"]["uid"]]
@@ -82,8 +82,9 @@ class RelatedObjectCache:
             if service.selector and service.selector.items() <= labels:
                 found.services.append(orjson.loads(service.json))
         owned = [pod]
-        while owned and len(uids) <= _HIGHEST_OWNER and (reference := controller_of(owned[0])):
-            uids.append(reference["uid"])  # its events need no right to read it
+        while owned and len(uids) <= _MOST_OWNERS and (reference := controller_of(owned[0])):
+            # Its events can be read without permission to read the owner.
+            uids.append(reference["uid"])
             owned = await tried("owners", self.owner(namespace, reference, since))
             found.owners.extend(owned)
         for uid in uids + [service["metadata"]["uid"] for service in found.services]:
@@ -97,7 +98,7 @@ class RelatedObjectCache:
             pages = self._kube.pages(path)
             return [Service.of(item) async for page in pages for item in page["items"]]
 
-        return await self._answer(path, ask, since, _OBJECTS_AGE)
+        return await self._cached(path, ask, since, _OBJECTS_AGE)
 
     async def _events(self, namespace: str, uid: str, since: float | None) -> list[StoredEvent]:
         path = f"/api/v1/namespaces/{namespace}/events"
@@ -108,12 +109,12 @@ class RelatedObjectCache:
                 stored_event(item, clock.now()) async for page in pages for item in page["items"]
             ]
 
-        return await self._answer(f"{path}?{uid}", ask, since, _EVENTS_AGE)
+        return await self._cached(f"{path}?{uid}", ask, since, _EVENTS_AGE)
 
     async def owner(
         self, namespace: str, reference: Json, since: float | None = None
     ) -> list[Json]:
-        """Return the owner in a list, which is empty if it is gone or rights do not allow."""
+        """Return a list with the owner in it, or an empty list if it is gone or may not be read."""
         api, kind, name = reference["apiVersion"], reference["kind"], reference["name"]
         if kind in _NEVER_READ or not (_API_VERSION.fullmatch(api) and _OWNER_NAME.fullmatch(name)):
             return []
@@ -127,31 +128,34 @@ class RelatedObjectCache:
             return orjson.dumps(without_bookkeeping(await self._kube.get(path)))
 
         try:
-            plurals = await self._answer(root, ask_for_plurals, None, _OBJECTS_AGE)
+            plurals = await self._cached(root, ask_for_plurals, None, _OBJECTS_AGE)
             if kind not in plurals:
                 return []
             path = f"{root}/namespaces/{namespace}/{plurals[kind]}/{name}"
             key = f"{path}?{reference['uid']}"
-            owner = orjson.loads(await self._answer(key, ask, since, _OBJECTS_AGE))
+            owner = orjson.loads(await self._cached(key, ask, since, _OBJECTS_AGE))
         except (ForbiddenError, NotFoundError):
             return []
         return [owner] if owner["metadata"]["uid"] == reference["uid"] else []
 
-    async def _answer(
+    async def _cached(
         self, key: str, ask: Callable[[], Awaitable[T]], since: float | None, age: float
     ) -> T:
-        """Ask, unless an answer that is new enough is at hand. A refusal is an answer too."""
-        async with self._asking.setdefault(key, asyncio.Lock()):
-            now, answer = clock.monotonic(), self._answers.get(key)
+        """Return a cached reply if it is new enough, or else call `ask`.
+
+        A 403 or 404 is cached too.
+        """
+        async with self._locks.setdefault(key, asyncio.Lock()):
+            now, answer = clock.monotonic(), self._replies.get(key)
             if answer and isinstance(answer.value, ForbiddenError):
                 since = None
             if not answer or answer.asked < max(now - age, since or now - age):
                 try:
-                    answer = _Answer(now, await ask())
+                    answer = _CachedReply(now, await ask())
                 except (ForbiddenError, NotFoundError) as refusal:
-                    answer = _Answer(now, refusal)
-                self._answers.pop(key, None)
-                self._answers[key] = answer
+                    answer = _CachedReply(now, refusal)
+                self._replies.pop(key, None)
+                self._replies[key] = answer
         self._forget(before=now - _OBJECTS_AGE)
         if isinstance(answer.value, KubeError):
             raise answer.value.with_traceback(None)
@@ -159,6 +163,6 @@ class RelatedObjectCache:
         return value
 
     def _forget(self, before: float) -> None:
-        while self._answers and self._answers[key := next(iter(self._answers))].asked < before:
-            del self._answers[key]
-            self._asking.pop(key, None)
+        while self._replies and self._replies[key := next(iter(self._replies))].asked < before:
+            del self._replies[key]
+            self._locks.pop(key, None)

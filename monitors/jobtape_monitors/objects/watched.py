@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_KEEP_DELETED_EVENTS = 600  # seconds, in which each pod's flush finds them
+_KEEP_DELETED_EVENTS = 600  # seconds, long enough for each pod's flush to see them
 _RETRY, _RETRY_REFUSED = 2, 60
 
 
 class WatchedObjectCache(RelatedObjectCache):
-    """Watches the namespaces, of which None is all. While a watch is not up, it asks instead."""
+    """Watches these namespaces, where None means all. While a watch is down, it makes requests."""
 
     def __init__(self, kube: "Kube", namespaces: Iterable[str | None]) -> None:
         super().__init__(kube)
@@ -73,7 +73,8 @@ class WatchedObjectCache(RelatedObjectCache):
                             self._synced.add((resource, namespace))
                         else:
                             note(change, item)
-            except KubeError as error:  # if asking fails too, each pod's record says so
+            # If the fallback requests fail too, each pod's record says so.
+            except KubeError as error:
                 log.debug("Cannot watch %s. %s", path, error)
                 pause = _RETRY_REFUSED if isinstance(error, ForbiddenError) else _RETRY
             except Exception:

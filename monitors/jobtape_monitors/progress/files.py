@@ -32,7 +32,7 @@ def latest_change(outputs: Sequence[str], store_folders: Iterable[str]) -> float
 
 
 def _identity(path: str | int) -> object:
-    """Return what is equal for one folder, by whichever mount it is reached."""
+    """Return a path's device and inode, which are equal through any mount."""
     with suppress(OSError):
         status = os.stat(path)
         return status.st_dev, status.st_ino

@@ -21,19 +21,19 @@ from jobtape_monitors.progress.rhythm import Rhythm
 _IDLE_CORES = 0.05
 _IDLE_SECONDS = 60
 _STALLS_KEPT = 20
-_HEARTBEATS_IN_A_STALL = 4  # or a pod that prints would look overdue to the others
+_HEARTBEATS_IN_A_STALL = 4  # with fewer, a pod that prints would look silent to other recorders
 _CLOCKS_DIFFER = 1  # second
-# The last words of a job that times out must not end its stall.
-_OUTLIVES_ITS_STEP, _LONGER_THAN_TEARDOWN, _MOMENTS_OF_GOING_ON = 10, 120, 3
+# The final error output of a job that times out must not count as the end of its stall.
+_SECONDS_BACK_IN_LOOP, _LONGER_THAN_TEARDOWN, _MOMENTS_TO_RESUME = 10, 120, 3
 _LONGEST_WAIT_FOR_FILES = 10  # seconds; the file server may be what hangs
-_SHORTEST_REST, _LONGEST_REST, _REST_AFTER_A_LOOK = 5, 60, 50  # the last is a multiple
+_SHORTEST_PAUSE, _LONGEST_PAUSE, _PAUSE_PER_WALK_SECOND = 5, 60, 50
 
 
 class ProgressMonitor(Monitor, Observer):
-    """Follows a pod's output, files and CPU use. Whether its run has stalled is not its to judge.
+    """Tracks a pod's output, files and CPU use. The recorder's StallWatch decides on stalls.
 
-    `stall_after` is seconds, None for the run's own rhythm, or infinite for never. `parse` gives
-    that for a pod's own setting.
+    `stall_after` is seconds, None to learn it from the run's rhythm, or infinite for never.
+    `parse` turns a pod's own setting into such a value.
     """
 
     def __init__(
@@ -57,9 +57,9 @@ class ProgressMonitor(Monitor, Observer):
         self._stalls: list[Stall] = []
         self._moments_at_stall, self._pause_at_stall = 0, 0.0
         self._problem = ""
-        self._looking: asyncio.Task[None] | None = None
+        self._walking: asyncio.Task[None] | None = None
         self._busy_at, self._measured_at = clock.monotonic(), -math.inf
-        self._newest_file, self._looked_at, self._next_look = 0.0, 0.0, 0.0
+        self._newest_file, self._walked_at, self._next_walk = 0.0, 0.0, 0.0
 
     @property
     def progress(self) -> Progress:
@@ -77,7 +77,7 @@ class ProgressMonitor(Monitor, Observer):
 
     @property
     def stall(self) -> Stall | None:
-        """The stall that the job has not surely resumed from."""
+        """The latest stall, unless the job is known to have resumed from it."""
         return next((stall for stall in self._stalls[-1:] if not stall.resumed), None)
 
     @property
@@ -88,9 +88,9 @@ class ProgressMonitor(Monitor, Observer):
             return None
         began = stall.ended.timestamp()
         is_back_in_its_loop = rhythm.last_in_loop >= began - _CLOCKS_DIFFER and (
-            clock.timestamp() - began >= min(_OUTLIVES_ITS_STEP, stall.limit / 2)
+            clock.timestamp() - began >= min(_SECONDS_BACK_IN_LOOP, stall.limit / 2)
         )
-        keeps_going = rhythm.moments - self._moments_at_stall >= _MOMENTS_OF_GOING_ON and (
+        keeps_going = rhythm.moments - self._moments_at_stall >= _MOMENTS_TO_RESUME and (
             rhythm.last - began >= min(_LONGER_THAN_TEARDOWN, stall.limit / 2)
         )
         return stall.ended if is_back_in_its_loop or keeps_going else None
@@ -110,7 +110,7 @@ class ProgressMonitor(Monitor, Observer):
         self._containers = pods.working_containers(pod)
         self._is_service = pods.is_service(pod, self._info.gpus)
         self.has_sidecar = pods.sidecar_of(pod) is not None
-        self._take_setting(pods.own_stall_after(pod))
+        self._apply_setting(pods.own_stall_after(pod))
         running = [
             status.current.started
             for name, status in container_statuses(pod).items()
@@ -125,7 +125,7 @@ class ProgressMonitor(Monitor, Observer):
         self._containers, self.is_at_work = containers, True
         if started.timestamp() > self._started:
             self._started = started.timestamp()
-            if self.stall:  # it died of that pause, which is thus no part of its rhythm
+            if self.stall:  # the job restarted after that pause, so it is not a normal one
                 self._rhythm.pause_in_loop = self._pause_at_stall
             self._rhythm.begin(self._started)
             self._note_the_end_of_silence()
@@ -134,7 +134,7 @@ class ProgressMonitor(Monitor, Observer):
         self.is_at_work = False
 
     def go_on_from(self, earlier: Progress) -> None:
-        """Take what an earlier recorder had learned, from lines that may since be gone."""
+        """Load what an earlier recorder learned, since the log lines that showed it may be gone."""
         rhythm = self._rhythm
         if earlier.has_loop:
             rhythm.pause_in_loop = max(rhythm.pause_in_loop, earlier.longest_pause)
@@ -160,16 +160,19 @@ class ProgressMonitor(Monitor, Observer):
                 self._busy_at = self._measured_at
 
     async def look_at_files(self, *, now: bool = False) -> None:
-        """Count a change of the outputs as progress. Only a silent job's are worth the walk."""
+        """Count a change of the outputs as progress.
+
+        The folders are walked only for a silent job.
+        """
         time = clock.timestamp()
-        is_due = now or (time - self._rhythm.last > _SHORTEST_REST and time > self._next_look)
-        if self._outputs and is_due and (not self._looking or self._looking.done()):
-            self._looking = start(self._walk_the_outputs())
-            await asyncio.wait([self._looking], timeout=_LONGEST_WAIT_FOR_FILES)
+        is_due = now or (time - self._rhythm.last > _SHORTEST_PAUSE and time > self._next_walk)
+        if self._outputs and is_due and (not self._walking or self._walking.done()):
+            self._walking = start(self._walk_the_outputs())
+            await asyncio.wait([self._walking], timeout=_LONGEST_WAIT_FOR_FILES)
 
     async def close(self) -> None:
-        if self._looking:
-            await stop(self._looking)
+        if self._walking:
+            await stop(self._walking)
 
     async def _walk_the_outputs(self) -> None:
         began = clock.timestamp()
@@ -177,11 +180,11 @@ class ProgressMonitor(Monitor, Observer):
         folders = self._store.local_folders(self._info.namespace)
         newest = await asyncio.to_thread(latest_change, self._outputs, folders)
         if newest != self._newest_file:  # a file server's clock may differ from ours
-            self._rhythm.progressed(min(max(newest, self._looked_at), clock.timestamp()))
+            self._rhythm.progressed(min(max(newest, self._walked_at), clock.timestamp()))
             self._note_the_end_of_silence()
-        rest = min(max(silence / 4, _SHORTEST_REST), _LONGEST_REST)
-        self._next_look = began + max(rest, _REST_AFTER_A_LOOK * (clock.timestamp() - began))
-        self._newest_file, self._looked_at = newest, began
+        rest = min(max(silence / 4, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        self._next_walk = began + max(rest, _PAUSE_PER_WALK_SECOND * (clock.timestamp() - began))
+        self._newest_file, self._walked_at = newest, began
 
     def begin_stall(self, stall: Stall) -> None:
         self._stalls = [*self._stalls, stall][-_STALLS_KEPT:]
@@ -198,8 +201,9 @@ class ProgressMonitor(Monitor, Observer):
         if stall and not stall.ended and last > stall.since.timestamp() + _CLOCKS_DIFFER:
             self._stalls = [*self._stalls[:-1], replace(stall, ended=_time(last))]
 
-    def _take_setting(self, text: str | None) -> None:
-        # A collector's time is for all its pods, and would make a stall of each quiet night.
+    def _apply_setting(self, text: str | None) -> None:
+        # A service ignores the collector's --stall-after, which would report each quiet night as a
+        # stall.
         self.stall_after, self._problem = None if self._is_service else self._default, ""
         try:
             if text:

@@ -14,7 +14,7 @@ def working_containers(pod: Json) -> set[str]:
 
 
 def is_service(pod: Json, gpus: int) -> bool:
-    """Tell whether a pod is silent whenever nobody calls it."""
+    """Tell whether a pod is a service, which is silent whenever it gets no requests."""
     kind = dig(controller_of(pod), "kind")
     if kind in ("ReplicaSet", "DaemonSet") or (kind == "StatefulSet" and not gpus):
         return True

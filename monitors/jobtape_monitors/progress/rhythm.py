@@ -43,17 +43,17 @@ class _Shape:
 
 
 class Rhythm:
-    """Times are seconds since 1970.
+    """Learns a job's usual pauses from its output. Times are seconds since 1970.
 
-    Pauses are kept apart by what the job had said. So neither a slow start nor an evaluation that
-    was announced makes for patience with a silence between two steps.
+    Pauses are tracked separately for each phase that the job announces. So a slow start or a long
+    evaluation does not raise the limit for a silence between two training steps.
     """
 
     def __init__(self) -> None:
-        self.last = 0.0  # of its latest progress
-        self.last_in_loop = 0.0  # of its latest line of a kind that it has often printed
-        self.moments = 0  # the seconds in which it has made progress
-        self.pause_in_loop = 0.0  # the longest
+        self.last = 0.0  # the time of its latest progress
+        self.last_in_loop = 0.0  # the time of its latest line of a kind that it has often printed
+        self.moments = 0  # how many distinct seconds had progress
+        self.pause_in_loop = 0.0  # the longest pause in its main loop
         self.has_printed = False
         self.has_proved_loop = False
         self._began = 0.0
@@ -61,7 +61,8 @@ class Rhythm:
         self._highest_count = 0
         self._last_line = b""
         self._likely_loop: _Shape | None = None  # it may yet turn out to be an installer's chatter
-        self._lines_left = 0  # of other kinds, until it has
+        # How many lines of other kinds may come before the likely loop is dropped.
+        self._lines_left = 0
         self._announced: dict[int, _Shape] = {}  # the phase that it is in
         self._announced_at, self._announced_moment = 0.0, 0
 
@@ -71,7 +72,7 @@ class Rhythm:
 
     @property
     def longest_pause(self) -> float:
-        """The longest that it has paused at the point where it now is."""
+        """The longest pause that the job has made in its current phase."""
         pauses = [self.pause_in_loop, *(shape.pause_after for shape in self._announced.values())]
         if not self.has_proved_loop:
             shapes = [self._likely_loop] if self._likely_loop else self._shapes.values()
@@ -86,13 +87,13 @@ class Rhythm:
         return "announced" if any(x.count == 1 for x in self._announced.values()) else None
 
     def begin(self, time: float) -> None:
-        """Take the job's start, or its restart. It may be silent for long before its loop."""
+        """Record the job's start or restart. It may be silent for long before its loop begins."""
         self._began, self.last = time, max(self.last, time)
         self.has_printed, self.has_proved_loop, self._likely_loop = False, False, None
         self._shapes, self._announced, self._highest_count, self._last_line = {}, {}, 0, b""
 
     def progressed(self, time: float) -> None:
-        """Take any progress, such as a change of a file, and learn from the pause before it."""
+        """Record any progress, such as a change of a file, and learn from the pause before it."""
         self.moments += int(time) > int(self.last)
         pause, self.last = time - self.last, max(self.last, time)
         if pause < 1 or not self.has_printed:
@@ -106,7 +107,7 @@ class Rhythm:
             self.pause_in_loop = max(self.pause_in_loop, pause)
 
     def printed(self, time: float, text: bytes) -> None:
-        """Take the last lines of one second."""
+        """Record the last lines that the job printed in one second."""
         lines = list(filter(bytes.strip, text.splitlines()[-_LINES_OF_A_MOMENT:]))
         only_waits = lines and all(map(_WAITING_FOR_A_PEER.search, lines))
         if time < self._began or (only_waits and self.has_printed):
@@ -137,7 +138,8 @@ class Rhythm:
             self._look_for_a_loop(line, shape, is_slow=bool(slow))
 
     def _look_for_a_loop(self, line: bytes, shape: _Shape, *, is_slow: bool) -> None:
-        # The bar of a download, or of a checkpoint that is being loaded, has no steps of the job.
+        # The progress bar of a download, or of a checkpoint that is being loaded, does not count
+        # training steps.
         counts_steps = _STEP.search(line) and not (is_slow and b"%|" in line)
         recurs = shape.count >= _OTHER_LINES_OF_A_LOOP
         has_lasted = recurs and not is_slow and shape.second - shape.first_second >= _PROVED_LOOP

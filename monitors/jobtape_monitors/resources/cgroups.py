@@ -61,7 +61,7 @@ def is_hierarchy(root: Path) -> bool:
 
 
 def own_cgroup(root: Path, container_id: str) -> Cgroup | None:
-    """Return a container's group in its own view. A privileged one sees the whole node's."""
+    """Return a container's cgroup, given its own mount. A privileged one sees the whole node's."""
     is_whole_node = _is_v2(root) and not (root / "memory.current").exists()
     return find_cgroup(root, container_id) if is_whole_node else Cgroup(root, "", _is_v2(root))
 

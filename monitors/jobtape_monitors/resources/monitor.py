@@ -18,10 +18,10 @@ from jobtape_monitors.resources.target import Target, target_of
 
 log = logging.getLogger("jobtape.record.resources")
 
-_READINGS_OF_A_YOUNG_ONE = 5  # in as long as it has run
+_READINGS_PER_AGE = 5  # a young container is read at intervals of its age divided by this
 _READINGS_BEFORE_THE_LIMIT = 5
 _FIRST_READING_SECONDS = 4
-_MOST_SAID = 100
+_MOST_LOGGED = 100
 
 
 class Sources:
@@ -29,11 +29,11 @@ class Sources:
 
     def __init__(self, *groups: Sequence[Source]) -> None:
         self.groups = [group for group in groups if group]
-        self._said: set[str] = set()
+        self._logged: set[str] = set()
 
-    def say_once(self, message: str) -> None:
-        if message not in self._said and len(self._said) < _MOST_SAID:
-            self._said.add(message)
+    def log_once(self, message: str) -> None:
+        if message not in self._logged and len(self._logged) < _MOST_LOGGED:
+            self._logged.add(message)
             log.info("%s", message)
 
 
@@ -103,7 +103,10 @@ class ResourceMonitor(Monitor):
             source = await self._read(group)
 
     async def _pause(self, seconds: float) -> None:
-        """Wait, but not past the start of a container, and for as long as none runs."""
+        """Sleep for `seconds`, or until a container starts.
+
+        Then wait until some container is running.
+        """
         known = {container.id for container in self._target.containers}
         await self._changes.until(
             lambda: any(container.id not in known for container in self._target.containers), seconds
@@ -118,7 +121,7 @@ class ResourceMonitor(Monitor):
                 readings = await _read_from(source, self._target, 0.8 * self._interval_of(source))
             except SourceError as error:
                 self._missing[source] = str(error)
-                self._sources.say_once(str(error))
+                self._sources.log_once(str(error))
                 continue
             self._missing.pop(source, None)
             if readings:
@@ -131,7 +134,7 @@ class ResourceMonitor(Monitor):
         now = clock.now()
         ages = [(now - x.started).total_seconds() for x in self._target.containers if x.started]
         own = [x for x in self._series.values() if x.latest and x.latest.source == source.name]
-        wanted = [source.interval, *(age / _READINGS_OF_A_YOUNG_ONE for age in ages)]
+        wanted = [source.interval, *(age / _READINGS_PER_AGE for age in ages)]
         wanted += (series.seconds_to_limit / _READINGS_BEFORE_THE_LIMIT for series in own)
         return max(min(wanted), source.shortest_interval)
 

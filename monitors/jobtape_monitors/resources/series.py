@@ -10,7 +10,7 @@ from jobtape_monitors.resources.source import Counters, Reading
 
 _CONTAINER_SECONDS, _GPU_SECONDS, _VOLUME_SECONDS = 10, 30, 60  # that one sample covers
 _SHORTEST_CPU_WINDOW = 1  # second; over less, the kernel's ticks would make up peaks
-_YOUNG = 60  # seconds in which a container's first reading may stand for all its life
+_YOUNG = 60  # up to this age in seconds, a container's first CPU reading is averaged from its start
 _FALLING, _SHARP_DROP = 0.97, 0.7  # shares of the memory that are kept
 _LONGEST_TEARDOWN = 5  # seconds
 _LARGEST = 2**62
@@ -26,12 +26,13 @@ class Series:
         self._started = started
         self._cpu_from: tuple[datetime, Counters] | None = None
         self._kernels_peak = 0
-        self._falling: list[Sample] = []  # held back until a later reading shows it alive
+        # Held back until a later reading shows that the container is alive.
+        self._falling: list[Sample] = []
 
     def add(self, reading: Reading) -> list[Sample]:
         """Take a reading, and return the samples that it finishes."""
         sample, before = reading.sample, self.latest
-        if (before and sample.time <= before.time) or not _is_sound(sample):
+        if (before and sample.time <= before.time) or not _is_valid(sample):
             return []
         sample = self._with_peak(self._with_cpu(sample, reading.counters), reading.counters)
         if before:
@@ -93,7 +94,7 @@ class Series:
         return replace(sample, cpu_cores=cores, cpu_peak_cores=cores, cpu_throttled=throttled)
 
     def _with_peak(self, sample: Sample, counters: Counters) -> Sample:
-        """Add a peak that came and went between two readings, less what may have been cache."""
+        """Add a peak that the kernel saw between two readings, minus the page cache."""
         if (counters.memory_peak or 0) <= self._kernels_peak:
             return sample
         self._kernels_peak = counters.memory_peak or 0
@@ -115,7 +116,7 @@ def _seconds_to_limit(before: Sample, sample: Sample) -> float:
     return (limit - used) / growth * sample.seconds if limit and growth > 0 else math.inf
 
 
-def _is_sound(sample: Sample) -> bool:
-    """Refuse the NaN, or the huge number, by which some sources say that they do not know."""
+def _is_valid(sample: Sample) -> bool:
+    """Tell whether a sample is valid. Some sources report NaN or a huge number for "unknown"."""
     numbers = (value for value in astuple(sample) if isinstance(value, int | float))
     return all(0 <= number < _LARGEST for number in numbers)

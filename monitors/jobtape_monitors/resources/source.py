@@ -23,24 +23,24 @@ class SourceError(JobtapeError):
 
 
 class Counters(NamedTuple):
-    """What has only grown since a container started."""
+    """Cumulative counters since a container started."""
 
     cpu_seconds: float | None = None
     periods: int | None = None  # of the scheduler
     throttled_periods: int = 0
-    memory_peak: int | None = None  # with the cache of files
+    memory_peak: int | None = None  # including the page cache
     memory_cache: int = 0  # which is not a counter, but belongs with that peak
 
 
 class Reading(NamedTuple):
-    """One look at one subject. What the counters show is not yet in the sample."""
+    """One reading of a container, a volume or a GPU. Rates from the counters are not yet in it."""
 
     sample: Sample
     counters: Counters = Counters()
 
 
 class Source(Protocol):
-    """Reads one kind of use. A recorder has one of each for all its pods."""
+    """Reads one kind of resource use. A recorder shares one instance among all its pods."""
 
     name: str
     interval: float  # seconds between readings
@@ -54,7 +54,7 @@ class Source(Protocol):
         return []
 
     def forget(self, target: Target) -> None:
-        """Let go of what was kept for a pod."""
+        """Release what was cached for a pod."""
         return
 
 
@@ -75,7 +75,7 @@ def sample_of(
 
 
 class SharedReplies(Generic[T]):
-    """Lets many pods share one request, and one refusal, for each node or namespace."""
+    """Lets many pods share one request, or one error, for each node or namespace."""
 
     def __init__(self) -> None:
         self._replies: dict[str, tuple[float, T]] = {}
@@ -83,7 +83,10 @@ class SharedReplies(Generic[T]):
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def get(self, key: str, max_age: float, ask: Callable[[], Awaitable[T]]) -> T:
-        """Return a reply that is new enough. Raises SourceError for a while after `ask` has."""
+        """Return a reply that is new enough.
+
+        If `ask` raises SourceError, that is cached for a while.
+        """
         async with self._locks[key]:
             now = clock.monotonic()
             if key in self._refusals and now < self._refusals[key][0]:
@@ -101,7 +104,7 @@ class SharedReplies(Generic[T]):
             return self._replies[key][1]
 
     def _forget_before(self, time: float) -> None:
-        """Drop what is of nodes that have gone."""
+        """Drop old entries, such as those of nodes that have gone."""
         self._replies = {key: kept for key, kept in self._replies.items() if kept[0] > time}
         self._refusals = {key: kept for key, kept in self._refusals.items() if kept[0] > time}
         for key in self._locks.keys() - self._replies.keys() - self._refusals.keys():

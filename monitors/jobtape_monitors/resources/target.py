@@ -42,7 +42,8 @@ class Target(NamedTuple):
     volumes: tuple[Volume, ...] = ()
     node: str | None = None
     node_address: str | None = None
-    is_sidecars_shm: bool = False  # no volume is mounted there, so all containers have the same
+    # No volume is mounted at /dev/shm, so the sidecar shares the job's.
+    is_sidecars_shm: bool = False
     storage_limit: int | None = None  # of its ephemeral storage
     has_failed: bool = False
 

@@ -103,7 +103,7 @@ class Recording:
 @pytest.fixture(params=RECORDED)
 def recording(request, tmp_path, monkeypatch):
     # There are hundreds of cuts, and nothing writes during a sync.
-    monkeypatch.setattr(copier, "_SECOND_LOOK_SECONDS", 0)
+    monkeypatch.setattr(copier, "_RECHECK_SECONDS", 0)
     monkeypatch.setattr(upload, "_CLOCK_TICK", 0)
     monkeypatch.setattr(os, "fsync", lambda _: None)
     return Recording(request.param, tmp_path / "undisturbed")

@@ -300,7 +300,7 @@ def test_a_file_that_grew_during_its_long_upload_catches_up_in_the_same_pass(job
     async def grow_slowly(operation, _):
         if operation == "add":
             append(file, b"more")
-            while not pod.monitor._mirror._passed_over:
+            while not pod.monitor._mirror._skipped_a_busy_file:
                 await asyncio.sleep(0.01)
 
     pod.start(watched(job.url, grow_slowly))

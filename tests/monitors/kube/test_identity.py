@@ -74,7 +74,7 @@ async def test_a_kubelet_is_asked_only_if_the_impersonated_user_may(tls_api, mon
 
     async with connect(tls_api.kubeconfig(AS_JANE)) as kube:
         kubelets = kube.kubelets(insecure=False)
-        with pytest.raises(KubeError, match="the impersonated user .* may not read them"):
+        with pytest.raises(KubeError, match=r"the impersonated user .* may not read them"):
             await kubelets.summary("127.0.0.1", with_disks=False)
         for _ in range(2):
             await kubelets.summary("127.0.0.1", with_disks=False)

@@ -1,22 +1,27 @@
-"""What the names of checkpoints tell: which files make one save, and which save is further on."""
+"""Parses checkpoint names: which files belong to one save, and which save is the later one."""
 
 import re
 
 MOST_LINES = 8
-"""How many lines of saves are kept and restored. More would be folders with random names."""
+"""How many lines of saves (see `line_of`) are kept and restored.
+
+A job that seems to have more is most likely saving into folders with random names.
+"""
 
 _NUMBER = re.compile(r"[0-9]{1,30}")
-# Which piece of a save it is: 00001-of-00004, rank3, tp0.
+# Shard numbers, such as 00001-of-00004, rank3 and tp0.
 _SHARD = re.compile(r"\d+[-_]of[-_]\d+|(?<![a-z])(?:rank|shard|worker|node|gpu|[tpdm]p)[-_=]?\d+")
 _ROLE = re.compile(
     r"(?<![a-z])(?:model|weights|params|net|opt|optim|optimizer|sched|scheduler|lr|scaler|ema|rng"
     r"|state|states|dict|meta|metadata|trainer|training|loader|dataloader|config)(?![a-z])"
 )
 _EXTENSIONS = re.compile(r"(?:\.[a-z_][\w-]*)+$")
-# Numbers that count nothing if another does: the loss in 100-0.31, the model in resnet50-100.
+# Numbers that are not the step if another number is present: the loss in 100-0.31, and the model's
+# size in resnet50-100.
 _SCORE = re.compile(r"(?<!\d)\d{1,3}\.\d+(?:e-?\d+)?")
 _MODEL = re.compile(r"(?<![a-z])(?!step|iter|epoch|round|stage|fold)[a-z]{3,}\d+(?=.*[-_=]\d)")
-_COPY = re.compile(r"-v\d+(?=\.|$)")  # Lightning's way round a name that is taken
+# The suffix that Lightning adds to a name that is already taken.
+_COPY = re.compile(r"-v\d+(?=\.|$)")
 _BEST = re.compile(r"(?<![a-z])best(?![a-z])")
 
 
@@ -39,7 +44,10 @@ def names_a_role(name: str) -> bool:
 
 
 def common_name(names: list[str]) -> str:
-    """Return what to call sibling files: their stem if that tells the save, or else the first."""
+    """Return one name for sibling files: their shared stem if it identifies the save.
+
+    Otherwise return the first name in sorted order.
+    """
     first = min(names)
     stems = (first[: end.start()] for end in re.finditer(r"[-_.]|$", first))
     shared = [s for s in stems if all(re.match(rf"{re.escape(s)}([-_.]|$)", n) for n in names)]
@@ -54,7 +62,7 @@ def counters(path: str) -> tuple[int, ...]:
 
 
 def series(path: str) -> str:
-    """Return what the names of one trainer's saves have in common."""
+    """Return the path with its numbers zeroed, which is equal for the saves of one trainer."""
     return re.sub(r"[0-9]+", "0", _COPY.sub("", path))
 
 
@@ -64,7 +72,7 @@ def is_further(path: str, other: str) -> bool:
 
 
 def line_of(path: str) -> str:
-    """Return what the saves share that take each other's place.
+    """Return the key of a save's line: the group of saves that replace each other.
 
     An actor's saves do not replace a critic's, nor does a copy of the best replace the last. But
     those of version_1 do replace those of version_0.
@@ -75,5 +83,5 @@ def line_of(path: str) -> str:
 
 
 def is_a_best(path: str) -> bool:
-    """Tell whether a save is called the best so far, which jobs do not resume from."""
+    """Tell whether a save's name marks it as the best so far. Jobs do not resume from those."""
     return bool(_BEST.search(path.lower()))

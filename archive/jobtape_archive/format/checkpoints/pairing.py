@@ -1,8 +1,8 @@
-"""Whether one replica's part can be trusted to belong to the same save as another's. No I/O.
+"""Decides whether two replicas' parts of a checkpoint belong to the same save. No I/O.
 
-Recorders do not talk to each other, so all of it rests on times. A name can be saved twice, and a
-replica can be lost before it has uploaded, so a part must show that it was finished, and that it
-lay on its disk together with the others.
+Recorders do not talk to each other, so the rules compare timestamps. A name can be saved twice,
+and a replica can be lost before it has uploaded. So a part must show that it was finished, and
+that it was on its disk at the same time as the other parts were on theirs.
 """
 
 from datetime import timedelta
@@ -27,7 +27,8 @@ def is_finished(part: PartSummary, marked: PartSummary, marks_its_own: bool) -> 
         return False
     if part.basis == "exit" or part.followed:
         return True
-    if marked.basis == "settled" and marked.followed:  # nobody saw when its save ended
+    # No recorder saw when the marked part's save ended.
+    if marked.basis == "settled" and marked.followed:
         return False
     if is_after_marker(part, marked):
         return part.seen >= part.modified + _QUIET
@@ -42,14 +43,14 @@ def is_after_marker(part: PartSummary, marked: PartSummary) -> bool:
 
 
 def is_same_save(part: PartSummary, anchor: PartSummary, *, name_is_reused: bool) -> bool:
-    """Tell whether nothing speaks against two parts of one name being of one save."""
+    """Tell whether two parts of one name may belong to the same save."""
     if not (part.saved and anchor.saved):
-        return True  # their recorders did not keep what this needs
+        return True  # an older recorder stored them without the timestamps that this needs
     pairs = (part, anchor), (anchor, part)
     if any(_is_of_an_earlier_pod(*pair) for pair in pairs):
         return False
     if not stands_alone(anchor):
-        return True  # it cannot be whole anyway
+        return True  # without a marker, the checkpoint cannot be whole anyway
     may_be_reused = name_is_reused or part.rewrites or anchor.rewrites or not counters(part.name)
     if is_after_marker(part, anchor):
         return not may_be_reused and (anchor.final or _was_seen_after(anchor, part))
@@ -59,7 +60,10 @@ def is_same_save(part: PartSummary, anchor: PartSummary, *, name_is_reused: bool
 
 
 def _is_of_an_earlier_pod(part: PartSummary, other: PartSummary) -> bool:
-    """A job that resumes saves the same steps again, but not with the same bytes."""
+    """Tell whether `part` is from before a restart that `other` came after.
+
+    A job that resumes saves the same steps again, but not with the same bytes.
+    """
     if part.generation in other.after:
         return True
     if not (part.began and other.began) or part.final:
@@ -68,5 +72,9 @@ def _is_of_an_earlier_pod(part: PartSummary, other: PartSummary) -> bool:
 
 
 def _was_seen_after(part: PartSummary, other: PartSummary, slack: timedelta = _CLOCK_SKEW) -> bool:
-    """A clock that steps may have been wrong before or after, so it must hold either way."""
+    """Tell whether `part` was seen unchanged after `other` was written.
+
+    A clock that was stepped may have been wrong before the step or after it, so this must hold for
+    both the raw and the corrected times.
+    """
     return part.seen + slack >= other.modified and part.steady_seen + slack >= other.steady_modified

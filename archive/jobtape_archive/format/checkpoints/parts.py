@@ -32,7 +32,7 @@ class PartManifest(Document, kw_only=True):
 class Part(NamedTuple):
     """What one replica stored of one checkpoint."""
 
-    pod: str  # its pod's folder
+    pod: str  # the folder of the pod that stored it
     summary: PartSummary
     files: list[FileEntry]  # empty where only a writer's summary was read
     pointers: Sequence[FileEntry] = ()  # files beside it, through which the trainer finds it
@@ -47,7 +47,10 @@ class Part(NamedTuple):
 
 
 def generation_of(saved: datetime, listing: Iterable[tuple[str, int, int]]) -> str:
-    """Name a save by its paths, sizes and times, so that a second try adds to the first."""
+    """Return a save's ID.
+
+    It depends only on the files, so a retried upload reuses the same keys.
+    """
     digest = hashlib.sha256(repr(sorted(listing)).encode()).hexdigest()
     return f"{generation_time(saved)}-{digest[:8]}"
 

@@ -1,4 +1,4 @@
-"""The note that --restore leaves for the pod's sidecar, and for readers."""
+"""restored.json, in which --restore tells the pod's sidecar and readers what it restored."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -15,21 +15,23 @@ from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 class Restored(Document, kw_only=True):
     """What --restore put in place in a pod."""
 
-    name: str  # empty if nothing was whole
-    source: str  # the run
+    name: str  # empty if there was no whole checkpoint
+    source: str  # the run that it came from
     files: list[FileEntry]
     foreign: list[str]  # the paths that other replicas wrote
-    pointers: list[str] = []  # the paths among `files` that lie beside it
+    pointers: list[str] = []  # the paths among `files` that are pointers
     group: str = ""
     pods: list[str] = []  # the folders that hold its parts
     generations: list[str] = []  # of those parts
     saved: datetime | None = None  # its place in the order of saving
     older: list[str] = []  # the versions on this disk that were saved before it
-    unfinished: dict[str, list[str]] = {}  # by id, the generations of what was not whole
+    # By checkpoint ID, the generations of parts that belong to no whole checkpoint.
+    unfinished: dict[str, list[str]] = {}
     summary: RestoreSummary | None = None
     accessed_ns: int = 0  # the access time of its largest file, before the job began
-    others: list["Restored"] = []  # what was restored with it, as the newest of another line
-    was_read: bool = False  # that time has moved since
+    # The newest checkpoints of other lines, which were restored with it.
+    others: list["Restored"] = []
+    was_read: bool = False  # that access time has changed since
 
     @property
     def all(self) -> list["Restored"]:
@@ -51,7 +53,7 @@ def restored_key(pod: str) -> str:
 
 
 async def load_restored(store: Store, pod: str) -> Restored | None:
-    """Return a pod's note, or None if it has none that can be read."""
+    """Return a pod's restored.json, or None if it is missing or damaged."""
     with suppress(MissingObjectError, DamagedObjectError):
         return await load(store, restored_key(pod), Restored)
     return None

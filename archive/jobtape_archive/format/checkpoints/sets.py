@@ -18,8 +18,8 @@ class Checkpoint:
 
     name: str
     parts: list[Part]  # at most one for each replica
-    lacks: list[str]  # in words; empty if it is whole
-    guess: bool  # no marker vouches for all of it
+    lacks: list[str]  # descriptions of what is missing; empty if it is whole
+    guess: bool  # no marker proves that all of it was finished
 
     @property
     def whole(self) -> bool:
@@ -40,13 +40,16 @@ class Checkpoint:
         return sum(part.summary.size for part in self.parts)
 
     def files(self, replica: str | None = None) -> list[tuple[Part, FileEntry]]:
-        """Return the files of all its parts. Of one path, this replica's copy, else the later."""
+        """Return the files of all its parts.
+
+        Where several parts have the same path, this replica's copy wins, or else the newest.
+        """
         entries = [(part, entry) for part in self.parts for entry in part.files]
         entries.sort(key=lambda found: (found[0].summary.replica == replica, found[1].mtime_ns))
         return list({entry.path: (part, entry) for part, entry in entries}.values())
 
     def pointers(self) -> list[tuple[Part, FileEntry]]:
-        """Return the files beside it that lead the trainer to it."""
+        """Return the pointer files, through which the trainer finds this checkpoint."""
         entries = ((part, entry) for part in reversed(self.parts) for entry in part.pointers)
         return list({entry.path: (part, entry) for part, entry in entries}.values())
 
@@ -78,7 +81,7 @@ def newest_whole(checkpoints: list[Checkpoint]) -> Checkpoint | None:
 
 
 def lines_among(checkpoints: list[Checkpoint]) -> list[list[Checkpoint]]:
-    """Group those that take each other's place, with the line of the newest first."""
+    """Group checkpoints by `line_of`. The line that has the newest checkpoint comes first."""
     lines: dict[str, list[Checkpoint]] = {}
     for checkpoint in reversed(checkpoints):
         lines.setdefault(line_of(checkpoint.name), []).append(checkpoint)
@@ -86,7 +89,10 @@ def lines_among(checkpoints: list[Checkpoint]) -> list[list[Checkpoint]]:
 
 
 def _group_by_save(replicas: list[list[Part]]) -> Iterable[list[Part]]:
-    """Group the parts that are each other's nearest in time, as a name can be saved many times."""
+    """Group the parts of one name into saves, by pairing those that are nearest in time.
+
+    This is needed because a job can save under the same name many times.
+    """
     free = {id(part) for versions in replicas for part in versions}
     is_reused = any(len({p.pod for p in versions}) < len(versions) for versions in replicas)
 

@@ -1,6 +1,7 @@
-"""Writes and reads a manifest's base, which can be too large to hold in memory.
+"""Writes and reads a manifest's base: its full list of entries, which may not fit in memory.
 
-It is one JSON object. The first line has all but the entries, and each further line a few of them.
+The base is one JSON object. Its first line has every field except the entries, and each further
+line has a few entries.
 """
 
 import asyncio
@@ -47,7 +48,8 @@ async def read_base(store: Store, key: str, add: Callable[[FileEntry], None]) ->
     """Call `add` with each entry, and return the deleted paths. Raises MissingObjectError."""
     lines = _lines(store, key)
     first = await anext(lines, b"")
-    if not first.endswith(_OPENING):  # an earlier release wrote it, or another tool
+    # An earlier release or another tool wrote it, without the line breaks.
+    if not first.endswith(_OPENING):
         base = decode(key, b"".join([first, *[line async for line in lines]]), _Base)
         for entry in base.files:
             add(entry)
@@ -62,7 +64,7 @@ async def read_base(store: Store, key: str, add: Callable[[FileEntry], None]) ->
             raise DamagedObjectError(key, str(error)) from error
         for entry in entries:
             add(entry)
-        await asyncio.sleep(0)  # a large base takes seconds, in which logs must be read
+        await asyncio.sleep(0)  # let the log readers run, since a large base takes seconds
     raise DamagedObjectError(key, "it is truncated")
 
 

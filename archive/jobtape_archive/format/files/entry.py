@@ -10,12 +10,12 @@ Relation = Literal["extends", "follows", "rivals"]
 
 
 class Grown(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True, gc=False):
-    """What a file has become since its object was stored. The new bytes are in pieces."""
+    """The size and checksum of a file that grew after its upload. The new bytes are in pieces."""
 
     size: int
     sha256: str
-    pieces: tuple[int, ...]  # where each begins in the file
-    sealed: int = 0  # this many of the first are never merged again
+    pieces: tuple[int, ...]  # the offset in the file at which each piece begins
+    sealed: int = 0  # how many of the first pieces are never merged again
 
 
 class FileEntry(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True, gc=False):

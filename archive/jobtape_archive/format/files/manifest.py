@@ -14,13 +14,13 @@ from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 
 MOST_DELETED = 10_000
-_CHANGES_SHARE = 40  # a large base may have a change for this many entries
+_CHANGES_SHARE = 40  # a large manifest gets a new base after one change for this many entries
 _FEW_CHANGES = 64
 _LEAST_REPEATED_BYTES = 4 * 2**20
 
 
 class _Stored(Document, kw_only=True):
-    count: int | None = None  # of all entries, so that the loss of one shows
+    count: int | None = None  # the total of entries, which reveals a lost one
     base: str | None = None
     removed: list[str] = []
     files: list[FileEntry]
@@ -38,7 +38,8 @@ class Manifest:
         self.unsettled: dict[str, FileEntry] = {}
         self.pending: set[str] = set()
         self.skipped: dict[str, NotStored] = {}
-        self.deleted: dict[str, None] = {}  # by the job, the latest last; some may be back
+        # The paths that the job deleted, the latest last; some may exist again.
+        self.deleted: dict[str, None] = {}
         self.exists = False
         self._store = store
         self._folder = manifests_folder(pod)
@@ -49,7 +50,10 @@ class Manifest:
         self._old_bases: list[str] = []
 
     async def load(self) -> None:
-        """Read it from the store, if it is there. After DamagedObjectError it has what was left."""
+        """Read the manifest, if there is one.
+
+        After DamagedObjectError it holds the readable part.
+        """
         for last_try in (False, True):  # a live recorder may replace the base meanwhile
             try:
                 stored = await load(self._store, self.key, _Stored)
@@ -82,7 +86,7 @@ class Manifest:
             self._since_base[path] = None
 
     def note_deleted(self, path: str) -> None:
-        """Record that the job deleted a path. The oldest of too many is forgotten."""
+        """Record that the job deleted a path. Past MOST_DELETED, the oldest are forgotten."""
         self.deleted[path] = None
         self._since_base.setdefault(path, None)
         if len(self.deleted) > MOST_DELETED:
@@ -90,7 +94,10 @@ class Manifest:
                 del self.deleted[oldest]
 
     async def save(self, most_changes: int) -> None:
-        """Store it, with a new base past `most_changes`. Saves must not overlap; edits may."""
+        """Store the manifest, and write a new base if it has more than `most_changes` changes.
+
+        Two saves must not overlap, but the manifest may be edited during a save.
+        """
         if self._needs_new_base(most_changes):
             await self._rebase()
         changes = sorted(self._since_base.items())

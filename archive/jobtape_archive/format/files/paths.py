@@ -28,7 +28,7 @@ def to_name(path: str) -> str:
 
 
 def below(folder: str, path: str) -> str:
-    """Return a path as it is written once it lies in a folder, which may be empty."""
+    """Return the manifest path of `path` inside `folder`. An empty folder changes nothing."""
     return to_path(f"{folder}/{to_name(path)}") if folder else path
 
 
@@ -66,9 +66,9 @@ def checkpoints_folder(pod: str) -> str:
 
 
 def checkpoint_key(pod: str, name: str, generation: str, path: str) -> str:
-    if _odd(path):
+    if _is_unfit_for_a_key(path):
         return f"{checkpoints_folder(pod)}/_/{generation}/{_digest(path)}"
-    is_inside = path.startswith(f"{name}/")  # else it lies beside NAME, or is NAME
+    is_inside = path.startswith(f"{name}/")  # otherwise it is a sibling of `name`, or `name` itself
     inner = path[len(name) + 1 :] if is_inside else path[name.rfind("/") + 1 :]
     return f"{checkpoints_folder(pod)}/{name}/{generation}/{inner}"
 
@@ -78,10 +78,10 @@ def manifests_folder(pod: str) -> str:
 
 
 def _key_in(folder: str, path: str) -> str:
-    return f"{folder}-odd/{_digest(path)}" if _odd(path) else f"{folder}/{path}"
+    return f"{folder}-odd/{_digest(path)}" if _is_unfit_for_a_key(path) else f"{folder}/{path}"
 
 
-def _odd(path: str) -> bool:
+def _is_unfit_for_a_key(path: str) -> bool:
     return len(path.encode()) > _LONGEST or bool(_UNSAFE.search(path))
 
 

@@ -34,6 +34,6 @@ async def read_spans(
         offset, size = max(start - span.start, 0), span.end - span.start
         async with aclosing(store.chunks(span.key, offset, size)) as chunks:
             async for chunk in chunks:
-                # A merge or a join may since have made the object longer, with the same start.
+                # A later merge or join may have made the object longer. Its start is unchanged.
                 yield chunk[: size - offset]
                 offset = min(offset + len(chunk), size)

@@ -1,11 +1,12 @@
-"""What a writer's file says of the pod's outputs."""
+"""The summary of a pod's outputs that goes in the writer's file."""
 
 from datetime import datetime, timedelta
 from typing import Literal
 
 import msgspec
 
-# Why a replica took its part to be finished; docs/format-checkpoints.md explains each.
+# The evidence on which a replica considered its part finished. docs/format-checkpoints.md explains
+# each value.
 Basis = Literal["marker", "exit", "shard", "settled", "doubtful"]
 
 
@@ -46,13 +47,14 @@ class PartSummary(msgspec.Struct, kw_only=True, omit_defaults=True):
     size: int
     count: int
     group: str = ""  # what sibling files share, where their names differ between replicas
-    saved: datetime | None = None  # `modified`, moved to follow every earlier save
+    # `modified`, moved forward if needed to come after every earlier save.
+    saved: datetime | None = None
     began: datetime | None = None  # when its pod was created
     after: list[str] = []  # generations of this name that were stored before its job began
     rewrites: bool = False  # its pod had an earlier save of this name
-    final: bool = False  # it was unchanged when the job ended well
+    final: bool = False  # it was still unchanged when the job succeeded
     followed: bool = False  # it was unchanged when the replica had begun its next save
-    modified_shift: float = 0  # the seconds by which the pod's clock had stepped by then
+    modified_shift: float = 0  # the seconds by which the pod's clock had been stepped at `modified`
     seen_shift: float = 0
 
     @property
@@ -80,10 +82,11 @@ class RestoreSummary(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The checkpoint that a pod started from."""
 
     name: str
-    source: str  # the run
+    source: str  # the run that it came from
     time: datetime
     modified: datetime  # of the checkpoint
-    lost_seconds: float | None = None  # how long the pod before this one had run on after it
+    # How long the previous pod kept running after this checkpoint.
+    lost_seconds: float | None = None
 
 
 class OutputsSummary(msgspec.Struct, kw_only=True):

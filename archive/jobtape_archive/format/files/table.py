@@ -32,15 +32,15 @@ class Snapshot:
 
 
 class EntryTable:
-    """Entries by path. They lie in buckets, and only the last one used is not compressed."""
+    """Maps paths to entries. Entries are kept in buckets, all compressed but the last one used."""
 
     def __init__(self) -> None:
         self.size = 0  # of the files
         self.memory = 0  # the bytes that the compressed buckets take
         self._count = 0
         self._buckets: dict[int, bytes] = {}
-        # Those of each bucket's paths, so that a new path is looked up without opening one.
-        self._codes: dict[int, array[int]] = defaultdict(lambda: array("I"))
+        # The path hashes in each bucket, so that looking up a new path decompresses nothing.
+        self._hashes: dict[int, array[int]] = defaultdict(lambda: array("I"))
         self._open: dict[str, FileEntry] = {}
         self._open_number = -1
         self._open_has_changed = False
@@ -50,21 +50,25 @@ class EntryTable:
         return self._count
 
     def get(self, path: str) -> FileEntry | None:
-        code = _code(path)
-        return self._bucket(code).get(path) if code in self._codes[code % _BUCKETS] else None
+        path_hash = _path_hash(path)
+        return (
+            self._bucket(path_hash).get(path)
+            if path_hash in self._hashes[path_hash % _BUCKETS]
+            else None
+        )
 
     def put(self, entry: FileEntry) -> None:
         self.pop(entry.path)
-        code = _code(entry.path)
-        self._bucket(code)[entry.path] = entry
-        self._codes[code % _BUCKETS].append(code)
+        path_hash = _path_hash(entry.path)
+        self._bucket(path_hash)[entry.path] = entry
+        self._hashes[path_hash % _BUCKETS].append(path_hash)
         self._changed(entry, 1)
 
     def pop(self, path: str) -> FileEntry | None:
         if entry := self.get(path):
-            code = _code(path)
+            path_hash = _path_hash(path)
             del self._open[path]
-            self._codes[code % _BUCKETS].remove(code)
+            self._hashes[path_hash % _BUCKETS].remove(path_hash)
             self._changed(entry, -1)
         return entry
 
@@ -77,8 +81,8 @@ class EntryTable:
         self._count += sign
         self.size += sign * entry.joined.size
 
-    def _bucket(self, code: int) -> dict[str, FileEntry]:
-        number = code % _BUCKETS
+    def _bucket(self, path_hash: int) -> dict[str, FileEntry]:
+        number = path_hash % _BUCKETS
         if number != self._open_number:
             self._close()
             packed = self._buckets.get(number)
@@ -93,11 +97,12 @@ class EntryTable:
         self.memory -= len(self._buckets.pop(self._open_number, b""))
         if self._open:
             packed = self._compress(msgspec.json.encode(list(self._open.values()))[1:-1])
-            # A copy, since zstandard's result keeps the room for its worst case.
+            # Copy it, since zstandard's result keeps a buffer of the worst-case size.
             self._buckets[self._open_number] = bytes(memoryview(packed))
             self.memory += len(packed)
 
 
-def _code(path: str) -> int:
-    # The same in every process, so that a base, written bucket by bucket, loads quickly.
+def _path_hash(path: str) -> int:
+    # Unlike hash(), this is equal in every process. So a base, which is written bucket by bucket,
+    # also loads bucket by bucket.
     return zlib.crc32(path.encode())

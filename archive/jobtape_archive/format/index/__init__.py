@@ -1,1 +1,1 @@
-"""What spares readers the reading of every run. All of it can be rebuilt from the runs."""
+"""The index, which saves readers from reading every run. It can be rebuilt from the runs."""

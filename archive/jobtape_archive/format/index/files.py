@@ -1,7 +1,7 @@
 """Loads and saves the index of one namespace, with no lock.
 
-An index file never changes. An indexer writes new ones that hold all it found in the old ones, and
-then deletes those. Readers take all the files there are, and of each run the newest reading.
+An index file never changes. An indexer writes new files that hold all it found in the old ones,
+and then deletes the old ones. Readers load every file, and keep the newest entry for each run.
 """
 
 import logging
@@ -40,7 +40,7 @@ class Index:
     namespace: str
     runs: dict[str, IndexedRun] = field(default_factory=dict)
     marks: list[Mark] = field(default_factory=list)
-    written: datetime | None = None  # None if there is none
+    written: datetime | None = None  # None if the namespace has no index
     keys: list[str] = field(default_factory=list)  # of the files that a save replaces
 
     def add(self, runs: Iterable[IndexedRun]) -> None:
@@ -49,12 +49,12 @@ class Index:
                 self.runs[run.name] = run
 
     def unmarked(self) -> dict[str, IndexedRun]:
-        """Return the runs to which no writer has come since they were read."""
+        """Return the runs that have no mark, so that no new writer has started on them."""
         marked = {mark.run for mark in self.marks}
         return {name: run for name, run in self.runs.items() if name not in marked}
 
     def trusted(self) -> dict[str, IndexedRun]:
-        """Return the runs that a reader need not read."""
+        """Return the runs whose entries are up to date, so that a reader need not read the runs."""
         return {name: run for name, run in self.unmarked().items() if run.is_settled}
 
 
@@ -62,7 +62,8 @@ async def load_index(store: Store, namespace: str) -> Index:
     """Return the index, without any file of it that cannot be read."""
     folder = _folder(namespace)
     for _ in range(_TRIES):
-        # Marks are listed first: one that has gone gave way to a file that is then listed.
+        # List the marks first. An indexer deletes a mark only after it has written a new index
+        # file, which the next listing then finds.
         index = Index(namespace, marks=await load_marks(store, namespace))
         keys = (key for key, _ in await store.walk(folder) if key.endswith(SUFFIX))
         keys = (key for key in keys if not is_foreign(key[len(folder) :]))
@@ -81,7 +82,7 @@ async def save_index(
     has_gone: Callable[[IndexedRun], bool] = lambda _: False,
     written: datetime | None = None,
 ) -> None:
-    """Store these readings with those that the index has now. `written` is now by default."""
+    """Merge these entries into the stored index. `written` defaults to the current time."""
     index = await load_index(store, namespace)
     index.add(changes)
     now = clock.now()

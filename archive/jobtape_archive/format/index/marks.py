@@ -1,7 +1,7 @@
 """Marks, by which a recorder says that the index is out of date for its pod.
 
-A recorder leaves one after its first writer's file. An indexer deletes only the marks that it had
-listed before it read their runs. So either it has seen that file, or the mark stays.
+A recorder leaves a mark after it has first written its writer's file. An indexer deletes only the
+marks that it listed before it read their runs. So it has seen that file, or else the mark stays.
 """
 
 from typing import NamedTuple
@@ -17,12 +17,12 @@ class Mark(NamedTuple):
 
 
 def index_folder(namespace: str) -> str:
-    """No run can have this name, as it begins with a dot."""
+    """Return the index's folder. Its name begins with a dot, so no run can have it."""
     return f"{namespace}/.index"
 
 
 async def leave_mark(store: Store, pod: PodInfo, writer: str) -> None:
-    """Leave a mark if there is an index. An indexer makes one before it reads any run."""
+    """Leave a mark if the namespace has an index. An indexer creates one before it reads a run."""
     if (await store.page(index_folder(pod.namespace), limit=1)) != ([], None):
         name = pod.folder.rpartition("/")[2]
         await store.put(f"{_folder(pod.namespace)}/{pod.run}/{name}/{writer}", b"")

@@ -1,4 +1,4 @@
-"""A large run's roster: one copy of the files of its ended pods, and the answers of `why`."""
+"""A large run's roster: one object with its ended pods' writers' files and `why` answers."""
 
 import asyncio
 from collections.abc import Container
@@ -13,11 +13,11 @@ from jobtape_archive.model.pods import PodInfo
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError, NewerFormatError
 
-FEWEST_PODS = 16  # a smaller run takes under 50 requests without one
+FEWEST_PODS = 16  # a smaller run takes under 50 requests to read without a roster
 
 
 class RosterPod(msgspec.Struct, kw_only=True):
-    folder: str  # its name
+    folder: str  # only the folder's name, not its path
     info: PodInfo
     writers: list[Writer]
 
@@ -38,7 +38,10 @@ def _folder(namespace: str) -> str:
 
 
 def roster_key(namespace: str, run: str) -> str:
-    """It is not in the run's folder, where it would outlast the `prune` of an older release."""
+    """Return the key of a run's roster.
+
+    It is outside the run's folder, because an older release's `prune` would leave it behind there.
+    """
     return f"{_folder(namespace)}/{run}/roster{SUFFIX}"
 
 
@@ -49,7 +52,7 @@ async def delete_other_rosters(store: Store, namespace: str, runs: Container[str
 
 
 async def load_roster(store: Store, namespace: str, run: str) -> Roster:
-    """Return an empty one if there is none that can be read, since the pods have all the same."""
+    """Return a run's roster, or an empty one if it is unreadable. The pods hold the same data."""
     key = roster_key(namespace, run)
     try:
         return await asyncio.to_thread(decompress, key, await store.get(key), Roster)

@@ -24,7 +24,7 @@ class ShortDiagnosis(msgspec.Struct, kw_only=True, frozen=True):
     retry: bool | None = None
     replica: str | None = None
     node: str | None = None  # of the pod that is to blame
-    engine: str | None = None  # the version of what made it
+    engine: str | None = None  # the version of the diagnosis code that made it
 
 
 class AttemptRow(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
@@ -36,7 +36,7 @@ class AttemptRow(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
     created: _Time
     started: _Time | None = None
     finished: _Time | None = None
-    ended: _Time | None = None  # also for one that was lost; None while it goes on
+    ended: _Time | None = None  # also set for an attempt that was lost; None while it runs
     duration_seconds: _Amount | None = None
     replicas: int = 1
     gpus: int = 0
@@ -46,19 +46,20 @@ class AttemptRow(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
     checkpoint_is_guess: bool | None = None
     stalled_since: _Time | None = None
     is_blocked: bool = False  # a pod cannot start
-    silent_since: _Time | None = None  # of one that is running
+    silent_since: _Time | None = None  # only for an attempt that is running
     silent_seconds: _Amount | None = None  # until its recorders last reported
     labels: dict[str, str] | None = None  # None if they have not been read
     nodes: list[str] = []
     gpu_hours: _Amount = 0
-    unsaved_gpu_hours: _Amount = 0  # those since its last checkpoint
+    unsaved_gpu_hours: _Amount = 0  # the GPU-hours since its last checkpoint
     diagnosis: ShortDiagnosis | None = None
 
 
 class IndexedRun(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
     name: str
-    read: _Time  # when the reading of the run began
+    read: _Time  # when the indexer began to read the run
     attempts: list[AttemptRow]
-    is_settled: bool = False  # only a new writer can change it; else readers read the run itself
-    has_open_pods: bool = False  # no recorder saw them end or go
+    # Only a new writer can change it. If False, readers read the run itself.
+    is_settled: bool = False
+    has_open_pods: bool = False  # some pods were never seen to end or to be deleted
     is_packed: bool = False

@@ -16,7 +16,7 @@ from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import DamagedObjectError
 
 ObjectRole = Literal["pod", "service", "owner"]
-BatchRange = tuple[int, int]  # the first and the last of some numbers in a row
+BatchRange = tuple[int, int]  # the first and the last of some consecutive batch numbers
 
 _BATCH_NAME = re.compile(rf"/([^/]+)/[0-9]{{8,}}{re.escape(SUFFIX)}")
 _READ_AHEAD = 16
@@ -57,7 +57,7 @@ def writer_of_batch(pod_folder: str, key: str) -> str | None:
 
 
 def with_batch(stored: list[BatchRange], seq: int) -> list[BatchRange]:
-    """Add a number to a writer's stored batches. One whose write failed leaves a hole."""
+    """Return the ranges of stored batches with `seq` added. A failed write leaves a hole."""
     if stored and stored[-1][1] == seq - 1:
         return [*stored[:-1], (stored[-1][0], seq)]
     return [*stored[-_MOST_RANGES + 1 :], (seq, seq)]

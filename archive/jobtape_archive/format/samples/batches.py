@@ -34,14 +34,17 @@ def overview_key(pod_folder: str, writer: str) -> str:
 
 
 class SampleWriter:
-    """Takes one writer's samples of one pod. Until their batch is due, its file carries them."""
+    """Stores one writer's samples of one pod.
+
+    Until a batch is due, the writer's file holds them.
+    """
 
     def __init__(self, store: Store, pod_folder: str, writer: str) -> None:
         self._store, self._folder, self._writer = store, pod_folder, writer
         self._waiting: list[Sample] = []
         self._totals: dict[Subject, Sample] = {}
         self._xids: list[Sample] = []
-        self._overview = compress(SampleBatch())  # a collector keeps thousands of them
+        self._overview = compress(SampleBatch())  # kept compressed, since a collector has thousands
         self._count = 0
         self._due = clock.monotonic() + _BATCH_SECONDS
 

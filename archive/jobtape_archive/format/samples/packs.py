@@ -52,7 +52,7 @@ class _Hour:
     async def pack(self, present: set[str], done: Packing) -> None:
         if not (loose := present.intersection(self.keys.values())):
             return
-        is_packed = self.pack_key in present  # by a packer that was then killed
+        is_packed = self.pack_key in present  # a packer was killed before it deleted the batches
         loaded = await self.read(self.seqs) if is_packed or len(loose) == len(self.keys) else []
         batches = [batch for batch in loaded if isinstance(batch, SampleBatch)]
         done.damaged += (batch for batch in loaded if isinstance(batch, DamagedObjectError))

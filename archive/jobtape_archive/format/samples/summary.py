@@ -1,4 +1,4 @@
-"""What a writer's file says of its samples."""
+"""The summary of resource samples that goes in the writer's file."""
 
 import msgspec
 
@@ -11,5 +11,5 @@ class SamplesSummary(msgspec.Struct, kw_only=True, omit_defaults=True):
     batch_count: int = 0
     recent: list[Sample] = []  # those that are in no batch yet
     totals: list[Sample] = []  # each series, merged into one sample
-    xids: list[Sample] = []  # the latest that have one
+    xids: list[Sample] = []  # the latest samples that have a GPU Xid error
     missing: list[str] = []  # the sources that it could not use, each with its remedy

@@ -1,4 +1,4 @@
-"""Looks at the two ends of a file to tell whether it was cut. It blocks.
+"""Reads both ends of a file to tell whether it is truncated. Its functions block.
 
 Most trainers' files are zip archives, and some markers are JSON that is written in place.
 """
@@ -22,7 +22,7 @@ _JSON_END = re.compile(rb"(?:^|\S[ \t]*|\n)\}\s*\Z")
 
 
 def zip_state(found: FileSet, local: Callable[[str], str]) -> State:
-    """Return `cut` if one of its files is a zip with no end, and `whole` if all are whole zips."""
+    """Return `cut` if any of its files is a truncated zip, and `whole` if all are complete zips."""
     states = {
         file_state(local(path))
         if path.endswith(_MAY_BE_A_ZIP) and stat.S_ISREG(file.mode)
@@ -33,7 +33,7 @@ def zip_state(found: FileSet, local: Callable[[str], str]) -> State:
 
 
 def file_state(local: str) -> State:
-    """Judge a zip archive, or a JSON object in a .json file. Of any other, nothing is known."""
+    """Tell whether a zip archive or a .json object is complete. Any other file is `unknown`."""
     flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
     with suppress(OSError), open(os.open(local, flags), "rb") as file:
         start = file.read(len(_ZIP_START))

@@ -16,7 +16,7 @@ class Pointer(NamedTuple):
     status: Stat
     content: str  # its text or its target, changed where needed to name this checkpoint
     is_exact: bool  # on disk too, it names this checkpoint
-    is_declared: bool  # the flags name it; else it only looks like a pointer
+    is_declared: bool  # the flags name it. If False, it only looks like a pointer
 
 
 @dataclass(eq=False)
@@ -25,7 +25,8 @@ class FileSet:
 
     name: str
     members: list[str]  # the paths of its topmost folders and files
-    group: str = ""  # what its siblings share, on any replica; empty if it can have none
+    # The key that its sibling files share on every replica; empty if it cannot have siblings.
+    group: str = ""
     files: dict[str, Stat] = field(default_factory=dict)  # links too
     folders: dict[str, Stat] = field(default_factory=dict)
     unreadable: list[NotStored] = field(default_factory=list)
@@ -33,7 +34,7 @@ class FileSet:
 
     @property
     def id(self) -> str:
-        """What tells it from other checkpoints. Its name can change as siblings appear."""
+        """The checkpoint's stable ID. Its name can change as sibling files appear."""
         return self.group or self.name
 
     @property

@@ -58,7 +58,7 @@ class CheckpointFinder:
         return claimed
 
     def claim_root(self, root: Root, sets: list[FileSet]) -> bool:
-        """Do the same for an --outputs path that names one file."""
+        """Do what `claim` does, for an --outputs path that names one file."""
         folder, name = os.path.split(root.local)
         return bool(self.claim(folder, root.name.removesuffix(name), FolderNames([name]), sets))
 
@@ -106,7 +106,8 @@ class CheckpointFinder:
                 if stat.S_ISDIR(mode) and (not layout.contains or self._holds_a_save(path)):
                     entries[name] = Stat.of(status)
                 elif stat.S_ISREG(mode) and self._marks_folders:
-                    # Else step-5.log would pass for the newest checkpoint.
+                    # Only a folder can hold a marker. Otherwise step-5.log would pass for the
+                    # newest checkpoint.
                     self.unmarkable = to_path(prefix + name)
                 elif stat.S_ISREG(mode):
                     entries[name] = Stat.of(status)

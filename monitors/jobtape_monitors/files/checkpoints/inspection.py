@@ -1,4 +1,4 @@
-"""Adds to the evidence what a checkpoint's files themselves show. It blocks."""
+"""Reads a checkpoint's files for evidence that it is finished. Its functions block."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ from jobtape_monitors.files.checkpoints.readiness import Evidence, marker_of
 
 
 def inspect(evidence: Evidence, layout: Layout, local: Callable[[str], str]) -> Evidence:
-    """Read its marker if it has one, which vouches for the rest, or else its zip archives."""
+    """Return the evidence with the state of the marker, or without one, of the zip files."""
     if marker := marker_of(evidence.found, layout):
         return evidence._replace(marker=file_state(local(marker)))
     return evidence._replace(zips=zip_state(evidence.found, local))

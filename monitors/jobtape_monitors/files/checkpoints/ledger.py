@@ -30,7 +30,7 @@ class Ledger:
 
     @property
     def started_over(self) -> str | None:
-        """A warning, if the job's last save is of an earlier step than it was given."""
+        """A warning, if the job's latest save is of an earlier step than the restored one."""
         last = self.newest
         given = self._restored_in(last.name) if last else None
         if not (last and given and given.saved and last.order > given.saved):
@@ -75,7 +75,7 @@ class Ledger:
         return {entry.path: entry for entry in restored.files} if restored else {}
 
     def own_files(self, found: FileSet) -> FileSet:
-        """Leave out what was restored of other replicas, which a later save leaves stale."""
+        """Leave out other replicas' restored files, which a new save leaves stale."""
         if not self._foreign:
             return found
         theirs = self._foreign.get
@@ -84,12 +84,15 @@ class Ledger:
         return replace(found, files=files, pointers=pointers)
 
     def has_stored(self, found: FileSet) -> bool:
-        """Tell whether all its files are stored, as also while the trainer is deleting it."""
+        """Tell whether all the checkpoint's files are stored.
+
+        This stays true while it is being deleted.
+        """
         files = self.files(found)
         return all(unchanged(file, files.get(path)) for path, file in found.files.items())
 
     def stored_as(self, found: FileSet) -> datetime | None:
-        """Return its place in the order of saving, if it is stored, or was and has grown."""
+        """Return a checkpoint's place in the save order, if its stored files are unchanged."""
         files = self.files(found)
         same = {unchanged(file, files[path]) for path, file in found.files.items() if path in files}
         if same != {True}:

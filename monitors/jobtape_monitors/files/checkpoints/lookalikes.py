@@ -28,7 +28,7 @@ class Lookalikes:
                     examples.append(prefix + name)
 
     def warning(self, sets: list[FileSet]) -> str | None:
-        """Return a warning if these checkpoints would not resume the trainer that is at work."""
+        """Return a warning if the detected trainer could not resume from these checkpoints."""
         held = [p for found in sets for p in (*found.files, *(q.path for q in found.pointers))]
         for name, trainer in TRAINERS.items():
             examples = [self._examples.get((name, glob), []) for glob in trainer.signature]

@@ -1,8 +1,8 @@
 """Puts the checkpoints on disk in the order of their saving. No I/O.
 
-A file's time is not enough: clocks step, and a job moves between nodes whose clocks differ. So each
-save gets a place when it is first seen, which is its time unless that would put it before an
-earlier save. Places are stored with the parts, and so outlast a sidecar and a pod.
+A file's mtime is not enough: clocks are stepped, and a job moves between nodes whose clocks differ.
+So each save gets a place when it is first seen. The place is its mtime, unless that would put it
+before an earlier save. Places are stored with the parts, so they outlast a sidecar and a pod.
 """
 
 from collections.abc import Callable, Iterable
@@ -29,19 +29,20 @@ class SaveOrder:
     """Remembers the place of each checkpoint on disk."""
 
     def __init__(self, times: SteadyClock, process_started: float) -> None:
-        self.knows_this_disk = False  # a part, or the restore, has listed what is older here
+        # A stored part, or the restore, has listed the older saves on this disk.
+        self.knows_this_disk = False
         self.found_at_first: set[str] = set()  # the versions in the first scan
         self._times, self._process_started_ns = times, process_started * 1e9
         self._newest = _Place(datetime.min.replace(tzinfo=UTC), "")
         self._places: dict[str, _Place] = {}  # by id
         self._stored: dict[str, datetime] = {}  # by version
         self._saved_before: dict[str, datetime] = {}  # by version: a place that it comes before
-        self._last_look_ns: int | None = None
+        self._last_scan_ns: int | None = None
 
     def learn(self, name: str, version: str, order: datetime, older: Iterable[str]) -> None:
         """Take note of a save that was stored or restored."""
         self._stored[version] = order
-        self._places = {}  # they were given without knowing of it
+        self._places = {}  # the existing places were assigned without this save
         self._newest = max(self._newest, _Place(order, name), key=lambda place: place.order)
         for each in older:
             self._saved_before[each] = min(order, self._saved_before.get(each, order))
@@ -53,7 +54,7 @@ class SaveOrder:
         self, sets: list[FileSet], stored_as: Callable[[FileSet], datetime | None]
     ) -> list[FileSet]:
         """Give each new save its place, and return them all, the oldest first."""
-        if self._last_look_ns is None:
+        if self._last_scan_ns is None:
             self.found_at_first = {found.version for found in sets}
         before, self._places = self._places, {}
         copied = {place.content: place.order for place in before.values()}
@@ -69,7 +70,7 @@ class SaveOrder:
                 new.append(found)
         for found in self._sorted(new):
             self._place(found, self._new_order(found))
-        self._last_look_ns = self._now_ns()
+        self._last_scan_ns = self._now_ns()
         return sorted(sets, key=lambda found: (self.of(found), natural_key(found.name)))
 
     def _place(self, found: FileSet, order: datetime) -> None:
@@ -83,7 +84,7 @@ class SaveOrder:
             return min(found.modified, later - _NEXT)
         if found.modified > newest.order:
             return found.modified
-        # Its time says that it is old, but the clock that gave the newest its place may be ahead.
+        # Its mtime says that it is old, but the clock that dated the newest save may be ahead.
         written = self._times.steady(self._times.last_write(found))
         is_of_this_job = self._process_started_ns <= written <= self._now_ns() + SLACK_NS
         has_appeared = found.version not in self.found_at_first and not is_further(
@@ -107,7 +108,7 @@ class SaveOrder:
             found.id: max(times.steady(file.ctime_ns) for file in found.files.values())
             for found in new
         }
-        now, since = self._now_ns(), self._last_look_ns
+        now, since = self._now_ns(), self._last_scan_ns
         is_plausible = all(
             (since or changed[key]) - SLACK_NS <= time <= now + SLACK_NS
             for key, time in written.items()

@@ -35,14 +35,14 @@ class Save(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """What one scan asks for."""
+    """The work that one scan has found."""
 
     ready: list[Save]  # the newest first
     stored: list[Save]  # whose manifests may need renewing
 
 
 class Planner:
-    """Weighs each checkpoint of a scan against the earlier scans and the ledger."""
+    """Compares each checkpoint of a scan with the earlier scans and with the ledger."""
 
     def __init__(self, pod: PodInfo, options: OutputOptions, ledger: Ledger) -> None:
         self.is_writer = pod.replica in options.writers
@@ -53,14 +53,16 @@ class Planner:
             leads=pod.replica == options.writers[0],
         )
         self.not_stored: dict[str, NotStored] = {}  # by name
-        self.limits: dict[str, datetime] = {}  # by line: what is older would be deleted again
+        # By line: retention would delete an older save at once.
+        self.limits: dict[str, datetime] = {}
         self.has_seen_any = False
-        self.overdue: set[str] = set()  # long quiet, and still not ready: is the marker wrong?
+        # Long unchanged but still not ready, so the marker flag may be wrong.
+        self.overdue: set[str] = set()
         self._pod, self._options, self._ledger = pod, options, ledger
         self._changes, self._times = ChangeTracker(), SteadyClock()
         self._order = SaveOrder(self._times, options.process_started)
         self._created = min(pod.created.timestamp(), clock.timestamp())  # this node may be behind
-        self._earlier_shift = 0.0  # of the clock, before this sidecar was restarted
+        self._earlier_shift = 0.0  # how far the clock was stepped before this sidecar restarted
 
     def learn(self, part: Part) -> None:
         """Take note of a part that this replica has stored, in this pod or an earlier one."""
@@ -88,7 +90,7 @@ class Planner:
         ledger.keep_only(ids)
         self._changes.keep_only(ids)
         own = [ledger.own_files(found) for found in scan.sets if not found.unreadable]
-        self._times.look(scan.sets)
+        self._times.update(scan.sets)
         sets = self._order.arrange([each for each in own if each.files], ledger.stored_as)
         not_stored = {s.name: s.unreadable[0] for s in scan.sets if s.unreadable}
         plan, overdue = Plan([], []), set()
@@ -103,7 +105,8 @@ class Planner:
                     partial(inspect, evidence, self.rules.layout, scan.local)
                 )
             verdict = readiness_of(evidence, self.rules, ending, ledger.has_marked)
-            if is_stored and part:  # only a pointer or the job's end can add to what was known
+            # Only a pointer or the job's end can improve a stored part's basis.
+            if is_stored and part:
                 is_better = verdict in ("marker", "exit") and part.summary.basis != "doubtful"
                 verdict = verdict if is_better else part.summary.basis
             if not isinstance(verdict, NotStored):
@@ -179,7 +182,10 @@ class Planner:
         )
 
     def _is_inherited(self, found: FileSet) -> bool:
-        """Tell whether an earlier job wrote it. A copy keeps an mtime; fsGroup renews a ctime."""
+        """Tell whether an earlier job wrote this checkpoint.
+
+        Both times are checked, because a copy keeps an mtime, and fsGroup renews a ctime.
+        """
         if found.version not in self._order.found_at_first:
             return False
         created, started = self._created, self._options.process_started
@@ -189,7 +195,10 @@ class Planner:
         return self._written(found) < began and touched + _CLOCK_SLACK < max(created, started)
 
     def _is_left_by_another_pod(self, found: FileSet) -> bool:
-        """Among several writers, such a one may be a restored copy, with others' shards in it."""
+        """Tell whether an earlier pod left this checkpoint, in a job with several writers.
+
+        It may be a restored copy that contains other replicas' shards, so it must not be published.
+        """
         is_older = self._written(found) - self._earlier_shift < self._created
         restored = self._ledger.restored
         was_there = restored is not None and found.version in restored.older

@@ -45,7 +45,7 @@ def add_pointers(
             is_wanted = is_declared or may_be_a_pointer(name, status)
             content = _read(f"{local}/{name}", status) if is_wanted else ""
         except OSError:
-            continue  # the mirror names a file that cannot be read
+            continue  # the mirror reports unreadable files
         if not (mention := _newest_mention(content, sets)):
             continue
         for found in sets:
@@ -63,12 +63,15 @@ def _read(local: str, status: Stat) -> str:
         return ""
     with open(os.open(local, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         content = file.read(_LARGEST)
-        # Read in the middle of a rewrite, its text would be given the time of the one before.
+        # If it was rewritten during the read, the new text would be paired with the old mtime.
         return os.fsdecode(content) if Stat.of(os.fstat(file.fileno())) == status else ""
 
 
 def _newest_mention(content: str, sets: list[FileSet]) -> _Mention | None:
-    """Of a list, TensorFlow gives the newest first. Any other is taken to be appended to."""
+    """Return the mention of the newest checkpoint in a pointer's text.
+
+    TensorFlow lists the newest first. In any other list, the highest step wins.
+    """
     mentions = _mentions(content, sets)
     if content.startswith("model_checkpoint_path:"):
         return min(mentions, key=lambda each: (each.start, -each.end), default=None)

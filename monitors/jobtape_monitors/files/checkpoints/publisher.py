@@ -37,7 +37,10 @@ class CheckpointPublisher:
         self._has_orphans = True  # the store may hold files that no manifest names
 
     async def publish(self, scan: Scan, save: Save) -> NotStored | None:
-        """Store one, or return why it changed or was refused. Raises UnreachableError."""
+        """Upload and publish a save.
+
+        Return None, or why it was not stored. Raises UnreachableError.
+        """
         found, generation = save.found, save.summary.generation
         upload = self._uploads.setdefault(generation, self._new_upload(scan, found))
         earlier = self._ledger.files(found)
@@ -67,10 +70,10 @@ class CheckpointPublisher:
         return None
 
     async def renew(self, save: Save, *, is_last: bool) -> bool:
-        """Add to a stored part what has become known since, and return whether there was any.
+        """Update a stored part's manifest with new evidence, and return whether there was any.
 
-        That is a pointer that came late. Among several writers it is also that the part is still
-        unchanged, which is what shows that it belongs with the others.
+        The evidence may be a pointer that was written late. With several writers, it may also be
+        that the part is still unchanged, which shows that it belongs with the other parts.
         """
         was, now = self._ledger.latest[save.found.id], save.summary
         if was.summary.generation not in self._ledger.summaries or now.count != was.summary.count:
@@ -96,7 +99,7 @@ class CheckpointPublisher:
         if self._has_orphans or self._uploads:
             self._uploads.clear()
             self._has_orphans = True
-            # By the store's word: a manifest can arrive although its request seemed to fail.
+            # Ask the store, because a manifest can arrive although its request seemed to fail.
             damaged: list[DamagedObjectError] = []
             stored = await parts.load_parts(self._store, [self._pod], damaged)
             published = {part.summary.generation for part in stored}
@@ -105,7 +108,10 @@ class CheckpointPublisher:
             self._has_orphans = False
 
     def _older_versions(self, save: Save) -> list[str]:
-        """List what a restarted sidecar must not take for newer. Only the newest part needs to."""
+        """List the saves on disk that are older than this one, for a restarted sidecar to know.
+
+        Only the newest part needs the list.
+        """
         newest = self._ledger.newest
         if newest and newest.order > save.summary.order:
             return []
@@ -121,7 +127,7 @@ class CheckpointPublisher:
         for pointer in found.pointers:
             if any(entry.path == pointer.path for entry in part.pointers):
                 continue
-            # One that we changed must not look older than the save that it now names.
+            # A pointer that we rewrote must not look older than the save that it now names.
             mtime_ns = pointer.status.mtime_ns if pointer.is_exact else found.mtime_ns
             if stat.S_ISLNK(pointer.status.mode):
                 entry = FileEntry(
@@ -140,7 +146,10 @@ class CheckpointPublisher:
 
 
 def _is_due(was: PartSummary, now: PartSummary, is_last: bool) -> bool:
-    """Each wait doubles the last, since the other replicas usually follow within moments."""
+    """Tell whether to publish again that a part is still unchanged.
+
+    Each wait doubles the last, since the other replicas usually follow within moments.
+    """
     watched = was.steady_seen - was.steady_modified
     age = now.steady_seen - was.steady_modified
     is_needed = was.basis != "doubtful" and watched <= _LONGEST_WAIT_FOR_OTHERS

@@ -1,4 +1,4 @@
-"""Whether a checkpoint on disk may be published, and on what basis. No I/O."""
+"""Decides whether a checkpoint on disk may be published, and on what evidence. No I/O."""
 
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
@@ -35,11 +35,11 @@ class Evidence(NamedTuple):
     found: FileSet
     quiet: float = 0  # seconds since it last changed
     earlier: Mapping[str, FileEntry] = MappingProxyType({})  # what it held when stored or restored
-    expected: Totals | None = None  # of the checkpoint before it
+    expected: Totals | None = None  # the totals of the checkpoint before it
     followed: bool = False  # the job went on to write another
-    overtaken_by: Totals | None = None  # of a later one that the pointer names
+    overtaken_by: Totals | None = None  # the totals of a later checkpoint that the pointer names
     inherited: bool = False  # an earlier job left it on the volume
-    is_ahead: bool = False  # its time has yet to come, so later changes have earlier times
+    is_ahead: bool = False  # its mtime is in the future, so later changes get earlier mtimes
     zips: State = "unknown"
     marker: State = "unknown"
     markers_had_content: bool = False  # in earlier saves
@@ -52,7 +52,7 @@ class Rules(NamedTuple):
     layout: Layout
     settle: float
     one_of_many: bool  # the marker may be on another replica
-    leads: bool  # it is the first writer, which usually has the marker
+    leads: bool  # this replica is the first writer, which usually has the marker
 
 
 def readiness_of(
@@ -60,7 +60,7 @@ def readiness_of(
 ) -> Basis | NotStored:
     """Return the basis on which a checkpoint may be published now, or why it may not."""
     found, layout = evidence.found, rules.layout
-    if evidence.inherited:  # its writer may have been killed, so its quiet proves nothing
+    if evidence.inherited:  # its writer may have been killed, so being unchanged proves nothing
         evidence, ending = evidence._replace(quiet=0), "failed"
     if is_marked_incomplete(found, layout):
         return _unfinished(
@@ -177,8 +177,8 @@ def _by_marker(
     rewriting = False
     if was := earlier.get(marker):
         changed = {p for p in needed.keys() & earlier if not unchanged(needed[p], earlier[p])}
-        vouched_for = {path for path in changed if earlier[path].mtime_ns <= was.mtime_ns}
-        rewriting = bool(changed if unchanged(mark, was) else late & vouched_for)
+        covered_by_marker = {path for path in changed if earlier[path].mtime_ns <= was.mtime_ns}
+        rewriting = bool(changed if unchanged(mark, was) else late & covered_by_marker)
     is_empty = not mark.size and (layout.marker_has_content or evidence.markers_had_content)
     if not (late or rewriting or is_empty or _may_be_deleted(evidence, layout, mark)):
         return "marker"
@@ -210,7 +210,7 @@ def _may_follow(path: str, found: FileSet, layout: Layout) -> bool:
 
 
 def _may_be_deleted(evidence: Evidence, layout: Layout, mark: Stat) -> bool:
-    """Tell whether a folder has lost a file since the marker, and that file may have mattered."""
+    """Tell whether the trainer may be deleting the checkpoint: a file has gone since the marker."""
     found, expected = evidence.found, evidence.expected
     if evidence.is_ahead and expected and len(found.files) < expected.files:
         return True
@@ -249,7 +249,8 @@ def _is_half_rewritten(evidence: Evidence, ending: Ending) -> bool:
     came_last = [path for path, entry in earlier.items() if entry.mtime_ns == ended]
     if any(unchanged(files[path], earlier[path]) for path in came_last):
         return True
-    # Files that are written side by side end in any order, so this counts only after a cut.
+    # Files that are written in parallel finish in any order, so this counts only once the job has
+    # ended.
     times = {path: evidence.steady(file.mtime_ns) for path, file in files.items()}
     return ending != "running" and max(map(times.__getitem__, came_last)) < max(times.values())
 

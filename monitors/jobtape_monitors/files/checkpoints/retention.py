@@ -27,7 +27,7 @@ class Retention:
         self._restores: dict[str, Restored | None] = {}  # by pod
 
     def limits_of(self, replica: str) -> dict[str, datetime]:
-        """Return, by line, the place before which a replica's part would be deleted again."""
+        """Return, by line, the place in the order before which this replica's parts are deleted."""
         return {line: _limit(kept, replica) for line, kept in self._oldest_kept.items()}
 
     async def apply(self, withdrawn: Callable[[parts.Part], None]) -> None:
@@ -40,7 +40,9 @@ class Retention:
         needed = _generations([checkpoint for line in lines for checkpoint in line])
         if surplus := [each for each in whole if needed.isdisjoint(_generations([each]))]:
             restores = await self._load_restores(pods, stored)
-            needed |= _generations([each for each in surplus if _is_owed(each, whole, restores)])
+            needed |= _generations(
+                [each for each in surplus if _may_be_needed_to_resume(each, whole, restores)]
+            )
         old = [p for p in stored if p.summary.generation not in needed and self._is_old(p.summary)]
         for part in old:
             await parts.withdraw(self._store, part)
@@ -78,13 +80,18 @@ class Retention:
 
 
 def _limit(kept: Checkpoint, replica: str | None = None) -> datetime:
-    """A slow replica's part of a newer checkpoint is later than its own part of this one."""
+    """Return the place of a replica's part of the oldest kept checkpoint, or the earliest place.
+
+    The limit is per replica, because each replica's saves are ordered by its own clock.
+    """
     orders = {part.summary.replica: part.summary.order for part in kept.parts}
     return orders.get(replica or "", min(orders.values()))
 
 
-def _is_owed(checkpoint: Checkpoint, whole: list[Checkpoint], restores: list[Restored]) -> bool:
-    """Tell whether a pod was restored from it, and the job may not have resumed from it."""
+def _may_be_needed_to_resume(
+    checkpoint: Checkpoint, whole: list[Checkpoint], restores: list[Restored]
+) -> bool:
+    """Tell whether a pod restored this checkpoint, and its job may not have resumed from it."""
     own = _generations([checkpoint])
     uses = [note for note in restores if not own.isdisjoint(note.generations)]
     if not uses:

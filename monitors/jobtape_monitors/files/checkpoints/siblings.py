@@ -24,7 +24,7 @@ class Siblings(NamedTuple):
 
 
 def saves_among(entries: Mapping[str, Stat], layout: Layout) -> Iterator[Siblings]:
-    """Yield each save. A folder that a marker or a pointer vouches for stands alone."""
+    """Yield each save. A folder that has a marker or a pointer is a save by itself."""
     by_key: dict[str, list[str]] = {}
     for name in sorted(entries):
         by_key.setdefault(save_key(name), []).append(name)
@@ -43,7 +43,7 @@ def saves_among(entries: Mapping[str, Stat], layout: Layout) -> Iterator[Sibling
 
 
 def _join_those_written_together(by_key: dict[str, list[str]], entries: Mapping[str, Stat]) -> None:
-    """Join files whose names leave it open: actor.pt and critic.pt, or ckpt_5_0 and ckpt_5_1."""
+    """Group files by write time where names do not tell: actor.pt and critic.pt, or ckpt_5_0/_1."""
     families: dict[str, list[str]] = {}
     for key, names in by_key.items():
         if any(S_ISDIR(entries[name].mode) for name in names):
@@ -61,7 +61,7 @@ def _join_those_written_together(by_key: dict[str, list[str]], entries: Mapping[
 
 
 def _follow_each_other(files: list[Stat]) -> bool:
-    """Tell whether each file can have been begun as the one before it was ended."""
+    """Tell whether the mtimes allow that the files were written one right after another."""
     in_order = sorted(files, key=lambda file: file.mtime_ns)
     return all(
         (b.mtime_ns - a.mtime_ns) / 1e9 <= _LONGEST_GAP_SECONDS + b.size / _SLOWEST_WRITE

@@ -1,4 +1,4 @@
-"""Undoes steps of the clock in files' times, so that they still tell what was written first."""
+"""Corrects file times for clock steps, so that they still show what was written first."""
 
 from collections.abc import Iterable, Iterator
 
@@ -15,12 +15,12 @@ class SteadyClock:
     def __init__(self) -> None:
         self.shift_ns = 0  # the sum of all steps so far
         self._shift_when_written: dict[int, int] = {}  # by file time, for those before a step
-        self._last_look = _read_clocks()
+        self._last_clocks = _read_clocks()
 
-    def look(self, sets: Iterable[FileSet]) -> None:
+    def update(self, sets: Iterable[FileSet]) -> None:
         """Take the latest scan. If the clock has stepped, note which times are from before."""
-        (was, was_monotonic), (now, monotonic) = self._last_look, _read_clocks()
-        self._last_look, elapsed = (now, monotonic), monotonic - was_monotonic
+        (was, was_monotonic), (now, monotonic) = self._last_clocks, _read_clocks()
+        self._last_clocks, elapsed = (now, monotonic), monotonic - was_monotonic
         if abs(step := now - was - elapsed) < _SMALLEST_STEP_NS:
             return
         since_the_step = range(now - elapsed - _SMALLEST_STEP_NS, now + _SMALLEST_STEP_NS)
@@ -40,7 +40,7 @@ class SteadyClock:
         return time_ns - self.shift_at(time_ns)
 
     def is_ahead(self, time_ns: int) -> bool:
-        """Tell whether a time has yet to come, as after a step that we did not see."""
+        """Tell whether a time is in the future, as it is after a clock step that we did not see."""
         return self.steady(time_ns) > clock.timestamp_ns() - self.shift_ns + SLACK_NS
 
     def last_write(self, found: FileSet) -> int:

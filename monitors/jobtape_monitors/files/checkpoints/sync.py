@@ -18,7 +18,7 @@ from jobtape_monitors.files.scan import Scan, Scanner
 from jobtape_monitors.files.settling import Ending
 from jobtape_monitors.files.uploader import Uploader
 
-_FRESH_SECONDS = 1  # after an upload that took longer, a newer checkpoint may be there
+_FRESH_SECONDS = 1  # after an upload that took longer, scan again for a newer checkpoint
 
 
 class CheckpointSync:
@@ -127,15 +127,18 @@ class CheckpointSync:
         self.planner.limits = retention.limits_of(self._pod.replica)
         newest = self.ledger.newest
         is_whole = newest is None or newest.generation in retention.whole_generations
-        # While other replicas' parts are due, look again, each time after twice as long.
+        # While other replicas' parts are missing, check again, and double the wait each time.
         self._retention_due = None if is_whole else now + (now - self._published_at)
 
 
 def _was_read(restored: Restored, scan: Scan) -> bool:
-    """Tell whether the job has read it. A volume that keeps no access times always says no."""
+    """Tell whether the job has read the restored checkpoint.
+
+    Without atimes, this is always False.
+    """
     with suppress(OSError):
         if entry := restored.largest_file:
             found = os.stat(scan.local(entry.path))
-            # Once it is rewritten, we read it ourselves.
+            # Once the file is rewritten, our own upload changes its atime.
             return found.st_mtime_ns == entry.mtime_ns and found.st_atime_ns > restored.accessed_ns
     return False

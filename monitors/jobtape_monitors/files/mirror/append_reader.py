@@ -12,10 +12,10 @@ class RewrittenError(ChangedError):
 
 
 class AppendReader(FileReader):
-    """Gives the bytes from `start` on, which is at most the stored copy's size.
+    """Reads the bytes from `start` on. `start` is at most the stored copy's size.
 
-    A writer may change any byte while it appends, so the whole file is read again before the last
-    bytes are given. `known` spares it the slow SHA-256 of the start.
+    The job may change any byte while it appends, so the whole file is read again before the last
+    bytes are returned. `known` holds earlier checksums, which save a slow SHA-256 of the start.
     """
 
     def __init__(
@@ -28,7 +28,10 @@ class AppendReader(FileReader):
         self._given_crc = 0
 
     def check_start(self, *, thoroughly: bool) -> None:
-        """Call this first. Raises RewrittenError; unless `thoroughly`, only `read` may do so."""
+        """Check that the file begins with its stored copy. Call this first. Raises RewrittenError.
+
+        Unless `thoroughly` is set, a file with known checksums is not checked until `read`.
+        """
         if self._known:
             self.checksums = self._known.copy()
             if thoroughly and self._crc_of(0, self._stored.size) != self.checksums.crc:
@@ -50,7 +53,7 @@ class AppendReader(FileReader):
         return data
 
     def confirm(self) -> None:
-        """Raise ChangedError, unless the file is now the stored bytes and then the given ones."""
+        """Raise ChangedError, unless the file holds the stored bytes plus those just read."""
         if not self._start:
             whole = given = self._given_crc
         else:

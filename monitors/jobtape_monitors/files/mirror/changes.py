@@ -14,7 +14,10 @@ _MOST_BACKLOG_BYTES = 12 * 2**20
 
 
 class Changes:
-    """The changed files. The latest are at hand, and the paths of the rest are compressed."""
+    """The changed files.
+
+    The newest are kept in `recent`, and the paths of the rest are compressed.
+    """
 
     def __init__(self, known: Stamps, room: int, batch_size: int) -> None:
         self.recent: Batch = []
@@ -28,7 +31,7 @@ class Changes:
         self._backlog_bytes = 0
 
     def add(self, path: str, found: Stat) -> None:
-        """Take a file that may have changed."""
+        """Add a file from the scan, unless its stamp shows that it is unchanged."""
         if self.unseen.remove_if(path, found.stamp):
             return
         if not self.unseen.remove(path):
@@ -48,15 +51,15 @@ class Changes:
         return batch
 
     def drop_backlog(self) -> None:
-        """Free its memory for the next scan. It still counts."""
+        """Free the backlog's memory for the next scan. `backlog_count` keeps its value."""
         self._backlog.clear()
 
     def gone(
         self, entries: Iterable[FileEntry], others: Iterable[str], hidden: tuple[str, ...]
     ) -> set[str]:
-        """Return a batch of the paths that the scan did not see, but for those below `hidden`.
+        """Return a batch of the paths that the scan did not see, except for those under `hidden`.
 
-        Unless it is cut short, what stays in `unseen` is of paths that nothing refers to.
+        Unless `is_cut_short` is set afterwards, the stamps left in `unseen` belong to no entry.
         """
         found: set[str] = set()
         for path in chain(others, (entry.path for entry in entries)):

@@ -23,9 +23,9 @@ from jobtape_monitors.files.mirror.stamps import NEEDS_WORK
 from jobtape_monitors.files.scan import Scanner
 from jobtape_monitors.files.uploader import Uploader
 
-_TINY = 4096  # a file that costs no more to send whole than the request for a piece would
-_SECOND_LOOK_SECONDS = 1
-_BULK_WRITE = 32 * 2**20  # a file that gains this much by the second look will soon be finished
+_TINY = 4096  # a file this small costs no more to send whole than as a piece
+_RECHECK_SECONDS = 1
+_BULK_WRITE = 32 * 2**20  # a file that gains this much by the recheck will soon be finished
 
 
 class Copier:
@@ -40,7 +40,10 @@ class Copier:
         self._store = uploader.store
 
     async def copy(self, local: str, copy: Copy, *, is_last_pass: bool) -> None:
-        """Raises ChangedError, OSError or StoreError, and then the earlier copy stays."""
+        """Store one file.
+
+        Raises ChangedError, OSError or StoreError, and then the earlier copy stays.
+        """
         if not stat.S_ISREG(copy.found.mode):
             await self._copy_other(local, copy)
             return
@@ -63,7 +66,7 @@ class Copier:
         await self.pieces.drop(stored, unsettled=False)
 
     async def _append(self, local: str, copy: Copy, stored: FileEntry, as_one: bool) -> FileEntry:
-        """Send what the stored copy lacks; `as_one`, with the rest. Raises RewrittenError."""
+        """Upload the new end of a file, or with `as_one`, all of it. Raises RewrittenError."""
         unsettled = copy.path in self._ledger.manifest.unsettled
         if stored.stamp == copy.found.stamp:  # it has only settled since
             entry = replace(stored, state=copy.state)
@@ -104,11 +107,11 @@ class Copier:
     async def _send_whole(self, local: str, copy: Copy) -> FileEntry:
         if not copy.may_send_whole:
             raise ChangedError
-        if copy.is_first_look:
-            await self._look_again(local, copy.found)
+        if copy.is_newly_seen:
+            await self._recheck(local, copy.found)
         manifest, path, beside = self._ledger.manifest, copy.path, copy.beside_whole
         stored, rival = manifest.files.get(path), manifest.unsettled.get(path)
-        # A whole copy gives way only to one that is whole too, or that has been seen to grow.
+        # A `whole` copy is replaced only by another whole one, or by a file that was seen to grow.
         may_grow = beside or bool(rival) or not stored or stored.state != "whole"
         earlier = stored.joined if stored and beside else None
         began = clock.monotonic()
@@ -133,9 +136,9 @@ class Copier:
                 self._ledger.mark_certain(path)
         return entry
 
-    async def _look_again(self, local: str, found: Stat) -> None:
+    async def _recheck(self, local: str, found: Stat) -> None:
         """Raise ChangedError for a file that is being written in bulk, or in place."""
-        await asyncio.sleep(_SECOND_LOOK_SECONDS)
+        await asyncio.sleep(_RECHECK_SECONDS)
         now = Stat.of(await self._uploader.in_thread(partial(os.lstat, local)))
         if now != found and not 0 < now.size - found.size < _BULK_WRITE:
             raise ChangedError

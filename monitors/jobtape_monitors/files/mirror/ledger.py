@@ -43,11 +43,11 @@ class MirrorLedger:
 
     @property
     def must_wait_to_save(self) -> bool:
-        """Whether the store would hold up a save, as it has just had one."""
+        """Whether a save now would have to wait for the store's limit on writes to one key."""
         return self._pace.seconds_until_turn(self.manifest.key) > 0
 
     async def load(self) -> None:
-        """Go on from the stored manifest. After DamagedObjectError, from what is left of it."""
+        """Load the stored manifest. After DamagedObjectError, its readable part is loaded."""
         try:
             await self.manifest.load()
         finally:
@@ -58,7 +58,7 @@ class MirrorLedger:
         return self.manifest.unsettled.get(path) or self.manifest.files.get(path)
 
     def record(self, entry: FileEntry, *, unsettled: bool) -> None:
-        """Take a copy that is now in the store."""
+        """Record a copy that is now in the store."""
         manifest, path = self.manifest, entry.path
         if unsettled:
             manifest.unsettled[path] = entry
@@ -78,7 +78,7 @@ class MirrorLedger:
         self.mark_certain(path)
 
     def mark_certain(self, path: str) -> None:
-        """Take note that both of a path's objects, or their absence, are as the manifest says."""
+        """Record that a path's stored objects are known to match the manifest."""
         self.uncertain.discard(path)
         self._resolve(path)
 

@@ -9,7 +9,7 @@ it, so that N appends leave about the square root of 8 N pieces at most.
 from jobtape_archive.format.files.entry import FileEntry
 
 _FEWEST_TO_MERGE = 64
-_LARGEST_MERGE = 64 * 2**20  # a longer upload would leave the file behind
+_LARGEST_MERGE = 64 * 2**20  # a longer upload would fall behind the growing file
 
 
 def next_pieces(stored: FileEntry) -> tuple[tuple[int, ...], int]:

@@ -25,7 +25,7 @@ _IDLE_SECONDS = 15 * 60
 
 
 class PieceKeeper:
-    """Looks after one pod's pieces."""
+    """Uploads, joins and deletes the pieces of one pod's growing files."""
 
     def __init__(self, pod: str, uploader: Uploader, ledger: MirrorLedger) -> None:
         self.may_have_strays = False  # pieces that no entry names
@@ -74,7 +74,10 @@ class PieceKeeper:
                 raise
 
     async def sweep(self) -> None:
-        """Delete what a fault or a killed recorder left. No copy may be under way or unsaved."""
+        """Delete the pieces that no entry names, which an error or a killed recorder left behind.
+
+        Call it only when no copy is under way and the manifest is saved.
+        """
         if self.may_have_strays:
             needed = {
                 span.key
@@ -103,7 +106,10 @@ class PieceKeeper:
         return idle
 
     async def join(self, path: str, local: str) -> None:
-        """Make each copy of a file one object: from the disk if that still has its bytes."""
+        """Join a file's pieces into one object.
+
+        Read from the disk if it still has the same bytes.
+        """
         for entry, unsettled in list(self._copies_in_pieces(path)):
             key = mirror_key(self._pod, path, unsettled=unsettled)
             async with self._ledger.changing_object(path):

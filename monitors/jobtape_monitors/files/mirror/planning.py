@@ -16,20 +16,20 @@ LARGE = 8 * 2**20
 
 
 class Copy(NamedTuple):
-    """One file's turn in a pass."""
+    """The plan for storing one file in one pass."""
 
     path: str
     found: Stat
     state: State
     may_append: bool = False  # if the stored copy proves to be its start
     may_send_whole: bool = True
-    beside_whole: bool = False  # an earlier copy stays while this one is in doubt
+    beside_whole: bool = False  # keep the earlier whole copy too, while this one may be unfinished
     trusted: bool = False  # doubtful, but more likely finished than truncated
-    is_first_look: bool = False  # it is not yet known whether it grows
+    is_newly_seen: bool = False  # it is not yet known whether it grows
 
 
-class _Pace:
-    """Spaces out work on a file, so that on average it handles at most so many bytes a second."""
+class _RateLimit:
+    """Rate-limits the work on each file, to an average of `rate` bytes a second."""
 
     def __init__(self, rate: int) -> None:
         self._rate = rate
@@ -42,23 +42,23 @@ class _Pace:
         began, last_size = self._last.get(path, (0, 0))
         return clock.monotonic() - began >= min(size, last_size) / self._rate
 
-    def forget_the_past(self) -> None:
+    def forget_expired(self) -> None:
         self._last = {p: last for p, last in self._last.items() if not self.allows(p, last[1])}
 
 
 class Planner:
-    """Knows how long each file has been quiet, and how lately it was read or sent."""
+    """Plans each changed file, from how long it has been unchanged and when it was last sent."""
 
     def __init__(self, ledger: MirrorLedger, options: OutputOptions) -> None:
         self.tracker = ChangeTracker()
-        self.rereading = _Pace(options.reread_rate)
-        self.resending = _Pace(options.partial_rate)
+        self.rereading = _RateLimit(options.reread_rate)
+        self.resending = _RateLimit(options.partial_rate)
         self._ledger, self._options = ledger, options
 
     def keep_only(self, paths: Iterable[str]) -> None:
         self.tracker.keep_only(paths)
-        self.rereading.forget_the_past()
-        self.resending.forget_the_past()
+        self.rereading.forget_expired()
+        self.resending.forget_expired()
 
     def plan(self, path: str, found: Stat, ending: Ending) -> Copy | None:
         """Decide how to store a changed file, or return None to leave it for a later pass."""
@@ -81,12 +81,12 @@ class Planner:
         seen = self.tracker.observe(path, found.stamp, found.size)
         appends = appends and latest is not None and found.size > latest.joined.size
         # A large file takes long to send, so it does not wait a pass to show that it grows.
-        first_look = seen.is_first and not latest and found.size > LARGE
+        newly_seen = seen.is_first and not latest and found.size > LARGE
         is_new = not latest or latest.stamp != found.stamp
-        sends = (seen.grew or first_look) and is_new and self.resending.allows(path, found.size)
+        sends = (seen.grew or newly_seen) and is_new and self.resending.allows(path, found.size)
         if not (appends or sends):
             return None
-        return Copy(path, found, "partial", appends, sends, bool(whole), is_first_look=first_look)
+        return Copy(path, found, "partial", appends, sends, bool(whole), is_newly_seen=newly_seen)
 
     def _quiet_seconds(self, path: str, found: Stat) -> float:
         now = clock.timestamp()

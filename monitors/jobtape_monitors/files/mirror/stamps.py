@@ -1,4 +1,4 @@
-"""Remembers a stamp for each of very many paths, at about 20 bytes each."""
+"""Remembers `Stat.stamp` for each of very many paths, at about 20 bytes each."""
 
 from array import array
 
@@ -35,7 +35,10 @@ class Stamps:
         return self._remove(hash(path))
 
     def remove_if(self, path: str, stamp: int) -> bool:
-        """Forget a path if it has this stamp, and tell whether it had. A scan's hot loop."""
+        """Forget a path if it has this stamp, and return whether it did.
+
+        This is a scan's hot loop.
+        """
         key = hash(path)
         try:
             bucket = self._buckets[key & _BUCKET_MASK]

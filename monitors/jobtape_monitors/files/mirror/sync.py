@@ -17,12 +17,12 @@ from jobtape_monitors.files.scan import Scan, Scanner
 from jobtape_monitors.files.settling import Ending
 from jobtape_monitors.files.uploader import Uploader
 
-_BATCHES_AT_ONCE = 4  # planned, or watched as they change
-_REST_AFTER_A_SCAN = 8  # times as long as it took
+_BATCHES_AT_ONCE = 4  # the most batches that are planned, or watched as they change
+_PAUSE_AFTER_A_SCAN = 8  # the pause after a scan, as a multiple of the time that it took
 
 
 class Mirror:
-    """Copies the files that are not checkpoints. Each pass is a `look`, then an `apply`."""
+    """Copies the files outside checkpoints. Each pass is `scan_and_plan`, then `apply`."""
 
     def __init__(self, pod: str, scanner: Scanner, uploader: Uploader) -> None:
         self._scanner, self._uploader, self._options = scanner, uploader, uploader.options
@@ -37,11 +37,11 @@ class Mirror:
         self._notes: set[str] = set()  # the paths in `skipped` that the last scan put there
         self._scan = Scan(clock.now(), [])
         self._watched: set[str] = set()  # they may be growing, so they do not wait for a scan
-        self._passed_over = False  # a file, as it was still being sent
-        self._next_scan = self._next_glance = 0.0
+        self._skipped_a_busy_file = False  # a file was skipped because it was still being uploaded
+        self._next_scan = self._next_recheck = 0.0
 
     async def load(self) -> None:
-        """Go on from what an earlier recorder of this pod stored."""
+        """Load what an earlier recorder of this pod stored."""
         try:
             await self._ledger.load()
         finally:
@@ -58,8 +58,8 @@ class Mirror:
         changes = self._changes
         return changes.backlog_count + max(changes.beyond_limit - 1, 0) + self._transfers.unlisted
 
-    async def look(self, ending: Ending) -> Scan:
-        """Scan the outputs, and plan what to store. It asks nothing of the store."""
+    async def scan_and_plan(self, ending: Ending) -> Scan:
+        """Scan the outputs, and plan what to store. This makes no request to the store."""
         ledger, transfers, began = self._ledger, self._transfers, clock.monotonic()
         self._changes.drop_backlog()
         changes = Changes(ledger.stamps, ledger.room, self._options.batch_size)
@@ -70,13 +70,13 @@ class Mirror:
         self._note_what_the_scan_left_out(changes, scan)
         self._planner.keep_only([*transfers.changing, *transfers.waiting, *dict(changes.recent)])
         self._scan, self._changes, self._ending, self._planned = scan, changes, ending, []
-        self._watched, self._passed_over = set(), False
+        self._watched, self._skipped_a_busy_file = set(), False
         transfers.begin_again(scan, is_last_pass=ending != "running")
         self._plan(changes.recent)
         changes.recent = []
-        rest = max(self._options.interval, (clock.monotonic() - began) * _REST_AFTER_A_SCAN)
+        rest = max(self._options.interval, (clock.monotonic() - began) * _PAUSE_AFTER_A_SCAN)
         self._next_scan = clock.monotonic() + rest
-        self._next_glance = clock.monotonic() + self._options.interval
+        self._next_recheck = clock.monotonic() + self._options.interval
         return scan
 
     async def apply(self) -> None:
@@ -91,7 +91,7 @@ class Mirror:
                 failure = await self._work()
                 if failure or not self._changes.is_cut_short or transfers.done == done_before:
                     break
-                await self.look(self._ending)
+                await self.scan_and_plan(self._ending)
             if self._ending != "running":
                 transfers.start_joins(list(self._ledger.in_pieces))
                 failure = await self._work() or failure
@@ -112,23 +112,26 @@ class Mirror:
             if not transfers.tasks:
                 return failure
             is_running = self._ending == "running"
-            timeout = max(self._next_glance - clock.monotonic(), 0) if is_running else None
+            timeout = max(self._next_recheck - clock.monotonic(), 0) if is_running else None
             if error := await transfers.wait(timeout):
                 failure, has_failed = error, True
-            if is_running and transfers.tasks and clock.monotonic() >= self._next_glance:
+            if is_running and transfers.tasks and clock.monotonic() >= self._next_recheck:
                 is_due = clock.monotonic() >= self._next_scan
-                await (self.look("running") if is_due else self._glance())
+                await (self.scan_and_plan("running") if is_due else self._recheck_growing())
                 has_failed = False
-            elif is_running and self._passed_over and not (transfers.tasks or has_failed):
-                await self._glance()  # so that it catches up at once
+            elif is_running and self._skipped_a_busy_file and not (transfers.tasks or has_failed):
+                await self._recheck_growing()  # so that it catches up at once
 
-    async def _glance(self) -> None:
+    async def _recheck_growing(self) -> None:
         """Plan for the files that may be growing, which costs far less than a scan."""
         self._watched |= self._ledger.in_pieces
         self._watched -= self._transfers.gone
-        look = partial(self._scan.look_again_at, list(self._watched))
-        found = await self._uploader.in_thread(look)
-        self._passed_over, self._next_glance = False, clock.monotonic() + self._options.interval
+        stat_again = partial(self._scan.stat_again, list(self._watched))
+        found = await self._uploader.in_thread(stat_again)
+        self._skipped_a_busy_file, self._next_recheck = (
+            False,
+            clock.monotonic() + self._options.interval,
+        )
         self._plan(found)
 
     async def _start_more(self) -> None:
@@ -140,7 +143,7 @@ class Mirror:
                 return
             if not (batch := self._changes.next_batch()):
                 break
-            self._plan(await self._uploader.in_thread(partial(self._scan.look_again_at, batch)))
+            self._plan(await self._uploader.in_thread(partial(self._scan.stat_again, batch)))
         transfers.start_deletions()
         transfers.start_joins(self._copier.pieces.take_idle())
 
@@ -153,7 +156,7 @@ class Mirror:
             if path in transfers.busy:
                 if found.size > LARGE or path in self._ledger.in_pieces:
                     self._watched.add(path)
-                    self._passed_over = True
+                    self._skipped_a_busy_file = True
                 continue
             transfers.changing.discard(path)
             copy = self._planner.plan(path, found, self._ending)

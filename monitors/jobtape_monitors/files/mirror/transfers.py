@@ -22,7 +22,7 @@ _Task = asyncio.Task[None]
 
 
 class _Lane(NamedTuple):
-    """Copies that take turns. Those of other lanes do not wait for them."""
+    """A class of copies that share a concurrency limit. Other lanes do not wait for them."""
 
     is_large: bool
     grows: bool
@@ -34,15 +34,16 @@ class _Lane(NamedTuple):
 
 
 class Transfers:
-    """The tasks under way, and the paths that they have, or could not store."""
+    """The running transfer tasks, and the state of the paths that are not stored yet."""
 
     def __init__(self, ledger: MirrorLedger, copier: Copier) -> None:
         self.tasks: set[_Task] = set()
-        self.busy: dict[str, _Task | None] = {}  # a task has them, and no other may
+        # The paths that a task is working on, which no other task may touch.
+        self.busy: dict[str, _Task | None] = {}
         self.waiting: set[str] = set()  # planned, and not yet stored
         self.changing: set[str] = set()
         self.gone: set[str] = set()
-        self.unlisted = 0  # not stored, and in none of these
+        self.unlisted = 0  # how many files are not stored, and are in none of these sets
         self.done = 0
         self._ledger, self._copier = ledger, copier
         self._local: Callable[[str], str] = str
@@ -51,7 +52,7 @@ class Transfers:
         self._deleting: _Task | None = None
 
     def begin_again(self, scan: Scan, *, is_last_pass: bool) -> None:
-        """Forget what an earlier scan left undone, since this one has found it anew."""
+        """Start over with a new scan, which has found again whatever the last one left undone."""
         self._local, self._is_last_pass = scan.local, is_last_pass
         self.waiting.intersection_update(self.busy)
         self.changing, self.unlisted, self._may_delete = set(), 0, True
@@ -109,7 +110,7 @@ class Transfers:
             saves_now = lane.is_large and not self._ledger.must_wait_to_save
             await (self._ledger.save() if saves_now else self._ledger.save_if_due())
 
-        # One save announces them all. What is only appended to needs none.
+        # List them all as pending with one save. A copy that only adds a piece need not be listed.
         paths = {c.path for c in copies if not (c.may_append and self._is_in_pieces(c))}
         async with self._ledger.announced(paths):
             await in_parallel(self._delete, _conflicting(self.gone, paths))
@@ -136,7 +137,8 @@ class Transfers:
             problem = NotStored(path=path, reason="refused", detail=str(error))
         except OSError as error:
             problem = unreadable(path, local, error)
-            if isinstance(error, PermissionError):  # a chmod or chown changes the stamp
+            # No retry is needed until a chmod or chown changes the stamp.
+            if isinstance(error, PermissionError):
                 ledger.stamps.set(path, copy.found.stamp)
         if problem and not ledger.skip(problem):
             ledger.stamps.set(path, NEEDS_WORK)
@@ -149,7 +151,7 @@ class Transfers:
             await asyncio.wait(copies)
         if any(task.cancelled() or task.exception() for task in copies):
             return
-        await self._ledger.save()  # the store may allow no deleting
+        await self._ledger.save()  # save first, in case the store refuses deletes
         async with self._ledger.announced(paths & self.gone):
             await in_parallel(self._delete, paths)
 
@@ -190,6 +192,9 @@ class Transfers:
 
 
 def _conflicting(gone: set[str], new: set[str]) -> list[str]:
-    """Return the files where a folder now is, and the reverse. Some stores cannot hold both."""
+    """Return the deleted files that are now folders, and the reverse.
+
+    Some stores cannot hold both.
+    """
     new_folders = {folder for path in new for folder in parents(path)} if gone else set()
     return [path for path in gone if path in new_folders or not new.isdisjoint(parents(path))]

@@ -23,7 +23,7 @@ _PREFIX = "DCGM_FI_DEV_"
 _USED = ("GPU_UTIL", "FB_USED", "FB_FREE", "XID_ERRORS")
 _LONGEST_REPLY = 8 * 2**20
 _TIMEOUT = aiohttp.ClientTimeout(total=5)
-_EXPORTERS_LAG, _LOOK_AGAIN = 35, 5  # seconds; it asks the driver every 30
+_EXPORTERS_LAG, _POLL_SECONDS = 35, 5  # seconds; it asks the driver every 30
 
 
 @dataclass
@@ -53,8 +53,8 @@ class DcgmExporter(Source):
         if not (target.info.gpus and target.node):
             return []
         gpus = await self._replies.get(target.node, max_age, partial(self._scrape, target))
-        # The exporter shows a GPU's last Xid for ever, so only a change is news. It stops naming
-        # a pod that has ended, and may learn of the Xid that ended it only after that.
+        # The exporter shows a GPU's last Xid for ever, so only a change is a new error. It stops
+        # naming a pod that has ended, and may report the Xid that ended the pod only after that.
         last_xids, readings = self._last_xids.setdefault(target.info.uid, {}), []
         for uuid, gpu in gpus.items():
             is_ours = (target.info.namespace, target.info.name) in gpu.pods
@@ -70,9 +70,9 @@ class DcgmExporter(Source):
 
     async def read_after_exit(self, target: Target) -> list[Reading]:
         if target.has_failed and not target.containers and self._last_xids.get(target.info.uid):
-            for _ in range(_EXPORTERS_LAG // _LOOK_AGAIN):
-                await asyncio.sleep(_LOOK_AGAIN)
-                if readings := await self.read(target, _LOOK_AGAIN / 2):
+            for _ in range(_EXPORTERS_LAG // _POLL_SECONDS):
+                await asyncio.sleep(_POLL_SECONDS)
+                if readings := await self.read(target, _POLL_SECONDS / 2):
                     return readings
         return []
 

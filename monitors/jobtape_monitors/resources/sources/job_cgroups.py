@@ -10,7 +10,7 @@ from jobtape_monitors.resources.target import Container, Target
 
 
 class JobCgroups(Source):
-    """Looks through /proc/PID/root of each container's first process."""
+    """Reads each container's cgroup through /proc/PID/root of its first process."""
 
     name, interval, shortest_interval = cgroups.NAME, 2, 0.25
 
@@ -29,7 +29,8 @@ class JobCgroups(Source):
             try:
                 readings += self._read(container)
             except PermissionError:
-                is_denied = True  # which another user's container, such as a proxy, may well be
+                # Expected for a container that runs as another user, such as a proxy.
+                is_denied = True
             except OSError:  # it has ended, and its status is on the way
                 self._found.pop(container.name, None)
         if is_denied and not readings and not self._found:

@@ -54,7 +54,7 @@ class KubeletUse(Source):
             if container.name not in stats:
                 continue
             time, memory, anonymous, cpu = stats[container.name]
-            # An answer that is older than the container is of an earlier one of that name.
+            # A reading from before the container started belongs to its previous instance.
             if time and memory and time >= (container.started or time):
                 sample = sample_of(container, _NAME, time, memory, anonymous)
                 readings.append(Reading(sample, Counters(None if cpu is None else cpu / 1e9)))

@@ -15,7 +15,7 @@ _LOST = "CPU and memory are not recorded from metrics.k8s.io"
 
 
 class MetricsApi(Source):
-    """Asks for one pod, or `for_many`, for all of a namespace at once."""
+    """Requests one pod's metrics, or with `for_many`, those of a whole namespace at once."""
 
     name, interval, shortest_interval = "metrics.k8s.io", 15, 15
 
@@ -33,7 +33,7 @@ class MetricsApi(Source):
             cpu, memory = (
                 parse_quantity(dig(usages, container.name, x)) for x in ("cpu", "memory")
             )
-            # An answer that is older than the container is of an earlier one of that name.
+            # A reading from before the container started belongs to its previous instance.
             if time and memory and time >= (container.started or time):
                 cores = None if cpu is None else round(float(cpu), 4)
                 sample = sample_of(container, self.name, time, int(memory))
@@ -47,7 +47,8 @@ class MetricsApi(Source):
                 return {pod["metadata"]["name"]: pod for pod in await self._kube.list(path)}
             return {name: await self._kube.get(f"{path}/{name}")}
         except NotFoundError as error:
-            if f'{name}" not found' in str(error):  # it has yet to see the pod twice
+            # Metrics-server has not yet scraped the pod twice.
+            if f'{name}" not found' in str(error):
                 return {}
             remedy = "Install metrics-server" + ("." if self._for_many else ", or use --inspect.")
             raise SourceError(f"{_LOST}: the cluster does not serve that API. {remedy}") from None

@@ -1,4 +1,4 @@
-"""How full the file systems are that a recorder can see for itself."""
+"""Disk use of the file systems that the recorder can reach directly."""
 
 import asyncio
 import shutil
@@ -31,7 +31,7 @@ def disk_reading(source: str, path: str, used: int, free: int) -> Reading:
 
 
 class Mounts(Source):
-    """Looks at these local folders, or with none, at the volumes that a sidecar shares."""
+    """Reads the disk use of these local folders, or by default, of the pod's volumes."""
 
     name, interval, shortest_interval = _NAME, 10, 2
 

@@ -11,18 +11,19 @@ from jobtape_monitors.resources.source import Counters, Reading, Source, sample_
 from jobtape_monitors.resources.target import Container, Target
 
 _INTERVAL = 2.0
-_REST_AFTER_A_READING = 100  # times as long as it took, which grows with the job's memory
+# The interval is this many times the cost of a reading, which grows with the job's memory.
+_PAUSE_AFTER_A_READING = 100
 
 
 class ProcessTree(Source):
-    """A container's `id` is the command's process ID here."""
+    """Sums the use of a local command's processes. A container's `id` is the command's PID here."""
 
     name, interval, shortest_interval = "processes", _INTERVAL, 0.25
 
     async def read(self, target: Target, max_age: float) -> list[Reading]:
         began = clock.monotonic()
         readings = [await asyncio.to_thread(self._read, each) for each in target.containers]
-        self.interval = max(_INTERVAL, _REST_AFTER_A_READING * (clock.monotonic() - began))
+        self.interval = max(_INTERVAL, _PAUSE_AFTER_A_READING * (clock.monotonic() - began))
         return [reading for reading in readings if reading.sample.memory_bytes]
 
     def _read(self, container: Container) -> Reading:
