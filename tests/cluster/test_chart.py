@@ -44,7 +44,7 @@ def test_the_chart_records_a_job_under_its_own_account(namespace, minio, shape):
             for right in (("get", "secrets"), ("delete", "pods"), ("get", "nodes/proxy")):
                 assert namespace.kubectl("auth", "can-i", *right, account, check=False) == b"no\n"
 
-    assert b"right is missing" not in said
+    assert b"permission is missing" not in said
     assert record.statuses() == {name: "succeeded"}
     pods = json.loads(record.ask("spec", name).stdout)["pods"]
     assert [bool(each["events"]) for each in pods.values()] == [True, True]

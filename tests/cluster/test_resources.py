@@ -111,7 +111,7 @@ def test_a_sidecar_with_no_source_says_so_once_and_shows_no_zero(namespace, mini
     said = namespace.kubectl("logs", "job/train", "-c", "jobtape").decode()
     result = record.ask("top", "train", "-o", "json")
     [row] = json.loads(result.stdout)
-    assert (said.count("the cluster does not have it"), "Everything is stored" in said) == (1, True)
+    assert (said.count("does not serve that API"), "Everything is stored" in said) == (1, True)
     assert (row["source"], row["memory_peak_bytes"], row["cpu_peak_cores"]) == (None, None, None)
     assert {volume["path"] for volume in row["volumes"]} == {"/", "/dev/shm"}
     assert result.stderr.count(b"Install metrics-server") == 1

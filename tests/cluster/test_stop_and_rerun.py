@@ -42,7 +42,7 @@ def test_a_newer_namesake_is_left_alone_and_finalizers_are_cleared_only_when_ask
     eventually(lambda: "up" in user.record.log("train@2"), pause=1)
 
     old = user.run("stop", "train@1")
-    assert "is a newer one, and is left alone" in old.stderr
+    assert "has a newer Job/train, which was left alone" in old.stderr
     assert "deletionTimestamp" not in namespace.get("job", "train")["metadata"]
 
     held = user.run("stop", "train", check=False)

@@ -102,7 +102,7 @@ def test_a_job_fails_is_resumed_and_is_stopped(user, tmp_path):
     user.ask("pull", live, tmp_path, "--checkpoint=latest")
     assert (tmp_path / "step-40/weights").read_text() == "after 4"
     assert "stopped on request" in user.record.json("why", live)["summary"]
-    assert "had gone already" in user.run("stop", live).stdout
+    assert "was already gone" in user.run("stop", live).stdout
     assert user.rbac() == rbac
 
 
@@ -257,7 +257,7 @@ def test_what_would_spoil_the_record_or_block_the_pod_is_found_before_anything_i
     assert ("exceeded quota" in ours, "The sidecar is the cause" in ours) == (True, True)
 
     namespace.apply(limit_range(max={"memory": "64Mi"}))
-    assert "leaves the sidecar 64Mi of memory, and it needs 128Mi" in refusal()
+    assert "leaves the sidecar 64Mi of memory, but it needs 128Mi" in refusal()
 
 
 @pytest.mark.takes(seconds=25)
@@ -322,5 +322,5 @@ def test_it_acts_with_the_callers_own_rights(user, tmp_path):
     rbac, allowed = user.rbac(), submit()
 
     assert (allowed.returncode, allowed.stdout) == (0, f"{namespace.name}/train\n")
-    assert "You may not give the sidecar its rights" in allowed.stderr
+    assert "You are not allowed to grant the sidecar its permissions" in allowed.stderr
     assert (user.rbac(), submit().returncode) == (rbac, 0)

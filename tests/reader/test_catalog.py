@@ -163,4 +163,4 @@ def test_a_name_that_is_suggested_cannot_drive_the_terminal(cli, store):
     RecordedPod(store, "p\x1b[2J", run="other").save()
 
     assert "Did you mean ml/train?" in cli("logs", "train", code=2).err
-    assert "There is: p." in cli("logs", "other", "--pod", "x", code=2).err
+    assert "names are: p." in cli("logs", "other", "--pod", "x", code=2).err

@@ -105,5 +105,5 @@ def test_a_line_that_is_still_being_written_has_no_bookmark_yet(store):
 
 @pytest.mark.parametrize("text", ["", "x", "2026-01-01T12:00:00.000000000Z_5_" + "9" * 29 + "Z"])
 def test_a_bookmark_that_is_none_is_refused(text):
-    with pytest.raises(UsageError, match="names no line"):
+    with pytest.raises(UsageError, match="is not a valid position"):
         Bookmark.parse(text)

@@ -56,7 +56,7 @@ def test_filters(cli, two_workers, flags, kept):
     ("flags", "message"),
     [
         ("--pod trian-1", "Did you mean train-1"),
-        ("--replica zzz", "There is: worker-0, worker-1."),
+        ("--replica zzz", "names are: worker-0, worker-1."),
         ("-c mian", "No recorded container matches 'mian'. Did you mean main?"),
         ("--grep (", "is not a regular expression"),
         ("--since soon", "'soon' is not a time"),
@@ -188,7 +188,7 @@ def test_a_run_with_no_logs_says_so(cli, store):
     assert cli("logs", "train") == (
         0,
         b"",
-        "No log of ml/train was recorded. `jobtape why` may tell why.",
+        "No log of ml/train was recorded. `jobtape why` may show the reason.",
     )
 
 

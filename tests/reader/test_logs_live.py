@@ -112,7 +112,7 @@ def test_following_ends_and_says_so_when_nothing_records_the_run(store, cli):
     outcome = cli("logs", "train", "-f", "-o", "raw")
 
     assert outcome.out == b"a\n"
-    assert "Nothing records ml/train any more" in outcome.err
+    assert "No recorder is recording ml/train" in outcome.err
 
 
 def test_following_waits_for_a_store_that_is_down(store, monkeypatch, caplog):

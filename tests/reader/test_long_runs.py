@@ -239,7 +239,7 @@ def test_the_loss_of_a_logs_first_segments_is_named(store, cli):
     long_pod(store, 0.01)
     min(Path(store.url).glob("**/logs/**/*.zst")).unlink()
 
-    assert "the one before it is missing" in cli("logs", "train", code=1).err
+    assert "the segment before it is missing" in cli("logs", "train", code=1).err
 
 
 def test_a_damaged_pack_is_named_and_the_other_hours_are_read(store, cli):

@@ -185,8 +185,8 @@ class Store:
     def _path(self, key: str) -> str:
         if not key and self.per_namespace:
             raise UsageError(
-                f"The store {self.url} differs for each namespace, so they cannot be listed. "
-                "Name one, as NAMESPACE/NAME or with -n."
+                f"The store {self.url} has a different location for each namespace, so jobtape "
+                "cannot list the namespaces. Name one, as NAMESPACE/NAME or with -n."
             )
         if key.startswith("/") or "\0" in key or not {".", ".."}.isdisjoint(key.split("/")):
             raise UsageError(f"{key!r} is not a path in the store. Check the names in it.")

@@ -35,8 +35,9 @@ class TooLargeError(StoreError):
 
     def __init__(self, size: int, limit: int) -> None:
         super().__init__(
-            f"A file of {size / 2**30:,.0f} GiB is past the {limit / 2**30:,.0f} GiB that jobtape "
-            "can send to this store in bounded memory. Split it, or --exclude it."
+            f"A file of {size / 2**30:,.0f} GiB is larger than the {limit / 2**30:,.0f} GiB that "
+            "jobtape can upload to this store within its memory limit. Split the file, or "
+            "--exclude it."
         )
 
 
@@ -44,7 +45,7 @@ class DamagedObjectError(JobtapeError):
     """An object cannot be decoded, or one that it names is gone."""
 
     def __init__(self, key: str, cause: str) -> None:
-        super().__init__(f"{key} is damaged ({cause}). Put it back from a backup if you have one.")
+        super().__init__(f"{key} is damaged ({cause}). Restore it from a backup if you have one.")
 
 
 class NewerFormatError(JobtapeError):
@@ -76,23 +77,25 @@ def translate(url: str, backend: Backend, verb: str, key: str, error: Exception)
         )
     if fault is Fault.BUSY:
         return UnreachableError(
-            f"The store {url} is busy, and asks for fewer requests. jobtape tries again. If this "
-            "lasts, raise --sync-interval, or the store's quota."
+            f"The store {url} is busy, and is throttling requests. jobtape will retry. If this "
+            "continues, raise --sync-interval or the store's request quota."
         )
     messages = {
         Fault.NO_BUCKET: f"The bucket of the store {url} does not exist. "
         "Create it, or correct --store.",
         Fault.NO_CREDENTIALS: f"The store {url} got no valid credentials ({cause}). "
         + backend.credentials_hint,
-        Fault.DENIED: f"The store denied the right to {verb} in {url}/{namespace} ({cause}). "
+        Fault.DENIED: f"The store denied permission to {verb} in {url}/{namespace} ({cause}). "
         + backend.rights_hint,
         Fault.FULL: f"The store {url} is full ({cause}). "
         "Make it larger, or free space with `jobtape prune` or --keep-checkpoints.",
-        Fault.NO_RENAME: f"The store {url} cannot rename a file into place ({cause}), so no write "
-        "there can be made safe. If it is a mounted bucket, as by Mountpoint for S3, give --store "
-        "the bucket's own URL, such as s3://BUCKET/PREFIX.",
+        Fault.NO_RENAME: (
+            f"The store {url} cannot rename a file into place ({cause}), so jobtape cannot write "
+            "there safely. If the store is a mounted bucket, as with Mountpoint for S3, set "
+            "--store to the bucket's own URL, such as s3://BUCKET/PREFIX."
+        ),
     }
-    other = f"The store {url} could not {verb} {key} ({cause}). `jobtape check` may tell more."
+    other = f"The store {url} could not {verb} {key} ({cause}). Run `jobtape check` to test it."
     return (DeniedError if fault is Fault.DENIED else StoreError)(messages.get(fault, other))
 
 
@@ -120,9 +123,9 @@ def _rejected_certificate(error: BaseException | None) -> ssl.SSLCertVerificatio
 
 def _untrusted(url: str, rejection: ssl.SSLCertVerificationError) -> StoreError:
     remedy = (
-        "If a private CA signed it, give `inject` or `submit` --store-ca CONFIGMAP, or the chart "
-        "storeCa. Outside a pod, set SSL_CERT_FILE, AWS_CA_BUNDLE and REQUESTS_CA_BUNDLE to the "
-        "CA's file."
+        "If a private CA signed it, pass --store-ca CONFIGMAP to `inject` or `submit`, or set "
+        "storeCa in the chart. Outside a pod, set SSL_CERT_FILE, AWS_CA_BUNDLE and "
+        "REQUESTS_CA_BUNDLE to the CA's file."
     )
     if rejection.verify_code in _NOT_THE_AUTHORITYS_FAULT:
         remedy = "Check the store's address and this machine's clock, or renew the certificate."

@@ -47,18 +47,23 @@ def without_secrets(text: str) -> str:
 def locate(url: str) -> Location:
     """Parse a store's URL. Raises UsageError for one that cannot work."""
     if not url.strip():
-        raise UsageError("The store is empty. Give --store a folder or a URL such as s3://BUCKET.")
+        raise UsageError(
+            "The store's URL is empty. Set --store to a folder or a URL such as s3://BUCKET."
+        )
     check_spelling(url)
     if unknown := re.search(r"\{(?!namespace\})\w+\}", url):
-        raise UsageError(f"The store holds {unknown[0]}, but only {NAMESPACE} is filled in.")
+        raise UsageError(
+            f"The store's URL contains {unknown[0]}, but jobtape replaces only {NAMESPACE}."
+        )
     scheme, is_url, rest = url.partition("://")
     scheme = scheme.lower()
     if not is_url or scheme in ("file", "local"):
         return _folder(rest if is_url else url)
     if scheme == "pvc":
         raise UsageError(
-            f"{without_secrets(url)} is a volume, which only a pod can reach. Run jobtape in a pod "
-            "that mounts the claim, or copy it out with `kubectl cp`, and give --store that folder."
+            f"{without_secrets(url)} is a volume, which only a pod can reach. Run jobtape in a "
+            "pod that mounts the claim, or copy the volume's files with `kubectl cp`. Then set "
+            "--store to that folder."
         )
     if scheme in ("http", "https"):
         raise UsageError(

@@ -42,5 +42,5 @@ def print_logs(
         stream.writelines(formatted(without_damage(items, damaged) for items in logs))
         stream.flush()
     if not reader.labels:
-        log.info("No log of %s was recorded. `jobtape why` may tell why.", run.full_name)
+        log.info("No log of %s was recorded. `jobtape why` may show the reason.", run.full_name)
     raise_if_damaged(version.damaged + damaged)

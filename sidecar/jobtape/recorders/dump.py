@@ -93,7 +93,11 @@ class _Dumper:
         try:
             pods = await self._kube.list(pods_path(namespace), labelSelector=selector)
         except KubeError as error:
-            raise UsageError(f"{error} Check -l.") if error.status == 400 else error from None
+            raise (
+                UsageError(f"{error} Check the selector given with -l.")
+                if error.status == 400
+                else error
+            ) from None
         await self._let_go(self._recorders.keys() - {pod["metadata"]["uid"] for pod in pods})
         if not pods:
             matching = f" that matches {selector!r}" if selector else ""

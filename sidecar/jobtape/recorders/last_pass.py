@@ -99,7 +99,7 @@ async def close_and_report(
     recorder: PodRecorder,
     pod_unavailable: bool,
     seconds: float,
-    why_cut_short: str = "The grace period ran out; make it longer.",
+    why_cut_short: str = "The grace period ran out. Make it longer with --grace-period.",
 ) -> Outcome:
     """Close the record if the last pass could not, and say what is missing from it."""
     give_up_at = clock.monotonic() + min(seconds, _LAST_WRITE_SECONDS)

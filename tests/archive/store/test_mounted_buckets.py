@@ -13,7 +13,7 @@ from jobtape_archive.store.client import open_store
 from jobtape_archive.store.errors import StoreError
 from tests.support.outputs import PART_SIZE, Job, tree
 
-USE_THE_URL = "give --store the bucket's own URL, such as s3://BUCKET/PREFIX"
+USE_THE_URL = "set --store to the bucket's own URL, such as s3://BUCKET/PREFIX"
 
 
 def refuse(number):

@@ -97,9 +97,9 @@ async def test_rights_to_one_namespace_are_enough_and_a_denied_write_names_them(
     await store.delete_many([f"{mine}/run/large", f"{mine}/run/other"])
     with pytest.raises(MissingObjectError):
         await store.get(f"{mine}/run/large")
-    with pytest.raises(StoreError, match=r"right to write in s3://runs/other .*s3:PutObject"):
+    with pytest.raises(StoreError, match=r"permission to write in s3://runs/other .*s3:PutObject"):
         await store.put("other/a", b"1")
-    with pytest.raises(StoreError, match=r"right to delete in s3://runs/other "):
+    with pytest.raises(StoreError, match=r"permission to delete in s3://runs/other "):
         await store.delete_many(["other/a", "other/b"])
 
 
@@ -311,7 +311,7 @@ def test_the_part_size_keeps_a_file_within_ten_thousand_parts(size):
 
 
 def test_a_file_past_the_limit_is_refused_with_the_limit():
-    with pytest.raises(TooLargeError, match="700 GiB is past the 625 GiB"):
+    with pytest.raises(TooLargeError, match="700 GiB is larger than the 625 GiB"):
         part_size(700 * 2**30, 10_000, PART_SIZE)
 
 

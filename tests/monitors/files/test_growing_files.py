@@ -179,7 +179,7 @@ def test_a_restarted_recorder_goes_on_from_the_pieces(job):
 @pytest.mark.parametrize("damage", [os.unlink, lambda piece: overwrite(piece, 0)])
 def test_after_a_kill_the_pieces_are_checked(job, damage):
     pod, _ = in_pieces(job)
-    assert job.verify() == [f"{pod.info.name}: its outputs are still being recorded"]
+    assert job.verify() == [f"{pod.info.name}: the pod's outputs are still being recorded"]
 
     damage(sorted((job.scratch / "store").rglob("pieces/events/*"))[1])
     assert "events" in job.verify()[0]

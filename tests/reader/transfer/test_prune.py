@@ -72,7 +72,7 @@ def test_a_prune_that_was_cut_off_can_be_run_again(job, cli):
         if operation == "delete" and key.endswith("outputs.json"):
             raise PermissionError
 
-    with pytest.raises(Exception, match="denied the right to delete"):
+    with pytest.raises(Exception, match="denied permission to delete"):
         wait(delete_run(watched(job.url, cut), old, now))
     cli("prune", "--older-than", "30d", "--yes")
     assert runs(job) == []

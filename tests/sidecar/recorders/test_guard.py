@@ -56,7 +56,7 @@ def test_with_no_credentials_a_native_sidecar_stores_the_files_at_sigterm(in_pod
 def test_a_native_sidecar_that_cannot_work_waits_for_sigterm(in_pod, flag):
     env = in_pod | {"JOBTAPE_SIDECAR": "native"}
     with background("sidecar", flag, env=env, stderr=subprocess.PIPE) as process:
-        read_until(process, b"The job is left to run")
+        read_until(process, b"The job keeps running")
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.5)
         process.terminate()

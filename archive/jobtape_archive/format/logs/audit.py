@@ -59,8 +59,14 @@ class _ChainAudit:
         if header.seq != stored.seq:
             damage.append(f"{stored.name} holds segment {header.seq}.")
         elif before and before[0].seq == stored.seq - 1 and before[1] != header.previous:
-            damage.append(f"{before[0].name} was altered: the next segment names another.")
+            damage.append(
+                f"{before[0].name} was altered: its checksum differs from the one that the next "
+                "segment recorded."
+            )
         if summary and stored.seq == summary.segments - 1 and sha256 != summary.last_sha256:
-            damage.append(f"{stored.name} was altered: its writer's file names another.")
+            damage.append(
+                f"{stored.name} was altered: its checksum differs from the one that its writer "
+                "recorded."
+            )
         self._audit.links.add(header.links)
         self._before = stored, sha256

@@ -29,7 +29,7 @@ class MissingSegmentsError(DamagedObjectError):
     """The segments before this object are not in the store."""
 
     def __init__(self, key: str) -> None:
-        super().__init__(key, "the one before it is missing")
+        super().__init__(key, "the segment before it is missing")
 
 
 class TailSize(NamedTuple):
@@ -97,7 +97,7 @@ class ChainReader:
         elif isinstance(fetched, DamagedObjectError):
             yield fetched
         else:
-            yield DamagedObjectError(key, "it has gone from the store")
+            yield DamagedObjectError(key, "it is no longer in the store")
 
     def _is_early(self, part: Timed) -> bool:
         return self._since is not None and part.latest < self._since

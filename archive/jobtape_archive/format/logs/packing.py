@@ -94,7 +94,7 @@ async def _pack_of(store: Store, segments: list[LogObject]) -> bytes:
     async def fetch(segment: LogObject) -> bytes:
         blob = await store.get(segment.key)
         if check_segment(segment.key, blob)[0].seq != segment.first or len(blob) != segment.size:
-            raise DamagedObjectError(segment.key, "it is not the segment that its name says")
+            raise DamagedObjectError(segment.key, "its contents do not match its name")
         return blob
 
     pack = BytesIO()  # a join would hold all the bytes twice

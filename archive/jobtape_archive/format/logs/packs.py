@@ -47,7 +47,7 @@ def places_in(stored: LogObject, head: bytes) -> Iterator[Place]:
         return
     table, start = leading_document(stored.key, head, PackTable)
     if (table.first, table.first + len(table.segments) - 1) != (stored.first, stored.last):
-        raise DamagedObjectError(stored.key, "it holds other segments than its name says")
+        raise DamagedObjectError(stored.key, "the segments in it do not match its name")
     for seq, (size, earliest, latest) in enumerate(table.segments, table.first):
         yield Place(seq, start, start + size, earliest, latest)
         start += size

@@ -53,7 +53,9 @@ class Bookmark(NamedTuple):
             bookmark = cls(Position(found[1], int(found[2])), found[3])
             if bookmark.time or not bookmark.stamp:
                 return bookmark
-        raise UsageError(f"{text[:100]!r} names no line of a log. Copy the whole link again.")
+        raise UsageError(
+            f"{text[:100]!r} is not a valid position in a log. Copy the whole link again."
+        )
 
 
 LOG_END = Bookmark(END, "")

@@ -2,7 +2,6 @@
 
 import hashlib
 import struct
-import threading
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import msgspec
 import zstandard
 
 from jobtape_archive.common import clock
+from jobtape_archive.format.compressed import decompress_frame
 from jobtape_archive.format.documents import D, decode, encode
 from jobtape_archive.format.logs import stamps
 from jobtape_archive.format.logs.links import Link, LinkSet, LogSummary, Position
@@ -58,15 +58,6 @@ class Sealed(NamedTuple):
     key: str
     header: Header
     sha256: str
-
-
-class _ThreadState(threading.local):
-    def __init__(self) -> None:
-        # Making one costs as much as using it on a segment, and threads cannot share one.
-        self.decompressor = zstandard.ZstdDecompressor()
-
-
-_of_this_thread = _ThreadState()
 
 
 class Chain:
@@ -138,7 +129,7 @@ def leading_document(key: str, blob: bytes, kind: type[D]) -> tuple[D, int]:
     lead = _SKIPPABLE_FRAME.size
     magic, length = _SKIPPABLE_FRAME.unpack_from(blob.ljust(lead))
     if magic != _MAGIC or len(blob) < lead + length:
-        raise DamagedObjectError(key, "its header is missing or cut")
+        raise DamagedObjectError(key, "its header is missing or truncated")
     return decode(key, blob[lead : lead + length], kind), lead + length
 
 
@@ -147,7 +138,7 @@ def check_segment(key: str, blob: bytes) -> tuple[Header, bytes]:
     header, end = leading_document(key, blob, Header)
     frame = blob[end:]
     if _sha256(frame) != header.sha256:
-        raise DamagedObjectError(key, "it was cut or altered: its checksum does not hold")
+        raise DamagedObjectError(key, "it was truncated or altered: its checksum does not match")
     return header, frame
 
 
@@ -157,7 +148,7 @@ def open_segment(key: str, blob: bytes) -> Segment:
     try:
         if not header.size == zstandard.frame_content_size(frame) <= _LARGEST:
             raise DamagedObjectError(key, "its size is not what its header says")
-        return Segment(header, _of_this_thread.decompressor.decompress(frame), _sha256(blob))
+        return Segment(header, decompress_frame(frame), _sha256(blob))
     except zstandard.ZstdError as error:
         raise DamagedObjectError(key, str(error)) from error
 

@@ -196,7 +196,9 @@ class _Resumable(base.Multipart):
         reply = await self._send(offset, body)
         has_all = reply.headers.get("Range", "").endswith(f"-{offset + len(body) - 1}")
         if reply.status == _INCOMPLETE and not has_all:
-            raise ConnectionError("only some of a part arrived")  # sending it again is allowed
+            raise ConnectionError(
+                "the store received an incomplete part of the upload"
+            )  # sending it again is allowed
 
     async def commit(self, index: int, offset: int, body: Body) -> None:
         if (await self._send(offset, body)).status == _INCOMPLETE:  # the last byte publishes it

@@ -275,7 +275,7 @@ class FollowSource(PollSource):
             elif follow.overdue_since is None:
                 follow.overdue_since = asked
             elif asked - follow.overdue_since > READ_SECONDS:
-                raise NodeError("A request to follow the log gives none of its lines.")
+                raise NodeError("The request that follows the log has stopped delivering lines.")
 
     async def _read(self, seconds: float) -> int:
         follow = self._follows[0]
@@ -315,7 +315,7 @@ class FollowSource(PollSource):
         if (due or unconfirmed >= _MAX_UNCONFIRMED) and await self._probe_for_rotation() is None:
             self._probe_until = now + _ROTATION_DUE_SECONDS
         if self._log.unconfirmed >= 2 * _MAX_UNCONFIRMED:
-            raise NodeError("The log was rotated while the follow lagged far behind.")
+            raise NodeError("The log was rotated while jobtape was far behind in reading it.")
 
     async def _probe_for_rotation(self) -> str | None:
         """Confirm what was read, or follow the next file. Returns the current one."""
@@ -325,7 +325,7 @@ class FollowSource(PollSource):
             self._on("rotate")
             follow.adjacent = timestamp() - newest.current_at < SHORTEST_FILE_SECONDS
             if await follow.stream.first_stamp() in (None, newest.stream.file):
-                raise NodeError("The node's replies do not agree on which file is current.")
+                raise NodeError("The kubelet's replies disagree about which log file is current.")
             await self._api.check_instance(newest.stream.file)
         return current
 

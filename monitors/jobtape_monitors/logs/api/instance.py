@@ -17,12 +17,14 @@ _STATUS_LAG_SECONDS = 0.2  # the kubelet serves a new instance just before the p
 
 class ReplacedError(JobtapeError):
     def __init__(self) -> None:
-        super().__init__("The container was restarted while its log was being asked for.")
+        super().__init__("The container restarted while jobtape was requesting its log.")
 
 
 class OutOfReachError(JobtapeError):
     def __init__(self) -> None:
-        super().__init__("The API serves only the last two instances of a container.")
+        super().__init__(
+            "Kubernetes serves only the logs of a container's current and previous instances."
+        )
 
 
 class InstanceApi:

@@ -75,8 +75,8 @@ class FileSource:
                     return True
         except OSError as error:
             raise NodeError(
-                f"Cannot read {error.filename or self._current}: {error.strerror}. "
-                "The node's log files belong to root."
+                f"Cannot read {error.filename or self._current}: {error.strerror}. The node's log "
+                "files belong to root, so run the collector as root."
             ) from error
         if len(self._queue) == 1:
             return False
@@ -127,8 +127,8 @@ class FileSource:
         if newest is None:
             if not files:
                 raise NodeError(
-                    f"The node has no file {self._current}. If it never had, mount the node's "
-                    "/var/log/pods at --log-dir, and record only that node's pods."
+                    f"The node has no file {self._current}. If the file never existed, mount the "
+                    "node's /var/log/pods at --log-dir, and record only that node's pods."
                 )
             return files, PROVED if files[0].path == self._current else None
         for index, file in enumerate(files):

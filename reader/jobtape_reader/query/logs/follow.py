@@ -33,7 +33,11 @@ def versions(
         run = _reload(run, name, pause)
     yield run, True
     if run.status not in ENDED and is_over(run):
-        log.warning("Nothing records %s any more. Its status is %s.", run.full_name, run.status)
+        log.warning(
+            "No recorder is recording %s any more, so no more lines will come. Its status is %s.",
+            run.full_name,
+            run.status,
+        )
 
 
 def _reload(run: RunRecord, name: str, pause: float) -> RunRecord:

@@ -53,7 +53,11 @@ def describe(hole: Link) -> str:
     cause = ": ".join(filter(None, (hole.reason, hole.detail)))
     since = "the start" if hole.start == START else hole.since or "an unknown time"
     until = "the end" if hole.end == END else hole.until or "an unknown time"
-    meaning = "lines may be missing" if hole.kind == "gap" else "a line could have slipped by"
+    meaning = (
+        "lines may be missing"
+        if hole.kind == "gap"
+        else "no loss is known, but a line could be missing"
+    )
     return f"{hole.kind}{f' ({cause})' if cause else ''}: {meaning} from {since} to {until}"
 
 

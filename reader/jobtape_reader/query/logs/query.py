@@ -101,8 +101,8 @@ def make_query(
         pattern = re.compile(grep) if grep else None
     except (re.error, OverflowError, RecursionError) as error:
         raise UsageError(
-            f"{grep!r:.80} is not a regular expression: {error}. "
-            "Put a backslash before a character that should stand for itself."
+            f"{grep!r:.80} is not a regular expression: {error}. To match a special character "
+            "literally, put a backslash before it."
         ) from None
     return Query(
         pods=pods,
@@ -142,7 +142,9 @@ def require(kind: str, patterns: Sequence[str], names: Iterable[str]) -> None:
                 advice = f"Did you mean {' or '.join(close)}?"
             else:
                 more = ", ..." if len(known) > _NAMES_SHOWN else ""
-                advice = f"There is: {', '.join(known[:_NAMES_SHOWN]) or 'none'}{more}."
+                advice = (
+                    f"The recorded names are: {', '.join(known[:_NAMES_SHOWN]) or 'none'}{more}."
+                )
             raise UsageError(f"No recorded {kind} matches {pattern!r}. {one_line(advice)}")
 
 

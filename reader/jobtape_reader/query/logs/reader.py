@@ -56,7 +56,7 @@ class RunLogReader:
         except UsageError as error:
             if last:
                 raise
-            _logger.warning("%s Waiting in case it comes.", error)
+            _logger.warning("%s Waiting in case a match appears later.", error)
 
     def _may_grow(self, pod: PodRecord) -> bool:
         """Tell whether to look for new segments, which a writer also stores between heartbeats."""

@@ -58,8 +58,8 @@ class Pattern:
         except re2.error as error:
             cause = error.args[0].decode(errors="replace").replace("(?m)", "")
             raise UsageError(
-                f"That is not a regular expression of RE2: {cause}. Put a backslash before a "
-                "character that should stand for itself, or search for plain text."
+                f"That is not a regular expression in RE2 syntax: {cause}. To match a special "
+                "character literally, put a backslash before it, or search for plain text."
             ) from None
         self._has_anchor = is_regex and "^" in text
 

@@ -41,7 +41,7 @@ def guarded(program: Callable[[], object]) -> None:
             raise
         if not isinstance(error, SystemExit):
             sys.excepthook(type(error), error, error.__traceback__)
-        message = "The sidecar failed, so the record is not whole. The job is left to run."
+        message = "The sidecar failed, so the record is incomplete. The job keeps running."
         print(f"jobtape: {message}", file=sys.stderr)
         cause = error.__context__ if isinstance(error, SystemExit) else error
         leave_message(f"{message}\n{cause or ''}")
