@@ -18,7 +18,9 @@ from tests.support.recorded import Recorded
 
 NEEDS = "image"
 IDLE_SECONDS = 40
-REPEATS = 3
+REPEATS = 7
+MOST_MIB = 70
+MOST_SECONDS_ADDED = 2.5
 
 
 def measure():
@@ -84,7 +86,7 @@ def memory(jobs, lines):
     assert jobs.record.log(name).split() == [str(n + 1) for n in range(lines + 1)]
     work = f"Sidecar's peak memory, {lines:,} lines and three files"
     figures = (f"{peak:.0f} MiB", f"stern {theirs:.0f} MiB", f"{peak / theirs:.1f}")
-    return Row(work, *figures, "100 MiB", peak <= 100)
+    return Row(work, *figures, f"{MOST_MIB} MiB", peak <= MOST_MIB)
 
 
 def last_pass(jobs, name):
@@ -127,4 +129,5 @@ def time_added(jobs):
     for form, taken in seconds.items():
         ours = statistics.median(taken)
         figures = (f"{ours - plain:+.1f} s", f"{plain:.1f} s without it", f"{ours / plain:.1f}")
-        yield Row(f"Time that a {form} sidecar adds to a Job that exits at once", *figures)
+        target = f"{MOST_SECONDS_ADDED} s", ours - plain <= MOST_SECONDS_ADDED
+        yield Row(f"Time that a {form} sidecar adds to a Job that exits at once", *figures, *target)

@@ -20,6 +20,8 @@ _OUTAGE_SECONDS = 45
 _WRONG_STORE_SECONDS = 8  # one that has never worked is not likely to start now
 _TRIES_OF_A_REFUSED_UPLOAD = 2
 _LAST_WRITE_SECONDS = 3
+_QUICK_PASS_SECONDS = 2  # most last passes are done by then
+_AMPLE_SECONDS = 10  # a recorder with less time left may be killed, so it writes at every chance
 
 
 class Outcome(NamedTuple):
@@ -44,6 +46,8 @@ async def run_last_pass(
     that are left.
     """
     expect_the_end(recorder.destination.store, seconds)
+    if seconds > _AMPLE_SECONDS:
+        recorder.file.expect_to_close_within(_QUICK_PASS_SECONDS)
     await recorder.drain(min(_DRAIN_SECONDS, seconds / 3), exited=exited)
     flush = partial(recorder.flush, final=True, timeout=min(_API_SECONDS, seconds / 4))
     if recorder.uploaders:

@@ -1,6 +1,7 @@
 """Writes a writer's file: one recorder's heartbeat and summary for one pod."""
 
 import asyncio
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -19,6 +20,7 @@ from jobtape_archive.format.samples.summary import SamplesSummary
 from jobtape_archive.format.writers import Writer
 from jobtape_archive.model.pods import PodInfo, PodState
 from jobtape_archive.model.progress import Progress
+from jobtape_archive.store.backends.base import WriteLimit
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import MissingObjectError, StoreError
 
@@ -36,6 +38,7 @@ class WriterFile:
         self._logs_monitored = logs_monitored
         self._has_pod_file = self._has_left_mark = False
         self._last: Writer | None = None
+        self._closes_by = -math.inf
 
     async def write(
         self,
@@ -58,6 +61,8 @@ class WriterFile:
         """
         if not closed and not self._store.pace.has_time_for(2, self.key):
             return  # the store's rate limit leaves time only for the closing write
+        if not closed and self._last and clock.monotonic() < self._closes_by:
+            return
         writer = Writer(
             id=self.id,
             kind=self._kind,
@@ -86,6 +91,11 @@ class WriterFile:
             self.awaits_turn_to_close = False
         await self._store.put(self.key, data)
         await self._mark_index_stale(writer)
+
+    def expect_to_close_within(self, seconds: float) -> None:
+        """Leave out the heartbeats of that time, if the closing write would have to wait for one."""
+        if self._store.pace.limit is not WriteLimit.NONE:
+            self._closes_by = clock.monotonic() + seconds
 
     async def close_as_it_was(self) -> None:
         """Mark the file closed, but keep its heartbeat, as nothing has been read since then."""

@@ -14,6 +14,7 @@ from jobtape_archive.common.tasks import in_parallel
 CONNECT_SECONDS = 5
 CONNECTIONS = 64
 TEMPORARY_SUFFIX = ".jobtape-tmp"
+_SENT_AT_ONCE = 64 * 1024
 _SLICE = 256 * 1024
 _BUFFERED = _SLICE  # a socket takes this much even for a server that does not read
 
@@ -82,6 +83,11 @@ class Body:
 
     def __len__(self) -> int:
         return len(self.data)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a socket takes all of it at once, before any reply can come."""
+        return len(self.data) <= _SENT_AT_ONCE
 
     async def __aiter__(self) -> AsyncIterator[memoryview]:
         view = memoryview(self.data)

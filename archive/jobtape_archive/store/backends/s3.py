@@ -8,16 +8,17 @@ from urllib.parse import urlsplit
 
 import aiohttp
 import fsspec.config
+from aiobotocore.session import AioSession
 from botocore import exceptions
 from botocore.utils import parse_timestamp
 from s3fs import S3FileSystem
 
 from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import Body, Fault, Listing, Objects, bucket_and_key
+from jobtape_archive.store.backends.s3_models import ModelFiles
 from jobtape_archive.store.backends.s3_redirects import HttpSession, guard_redirects
 
 _NOT_IMPLEMENTED = 501
-_SENT_AT_ONCE = 64 * 1024  # a socket takes a body of this size before any reply can come
 _WRITE_LIMITS = {  # by the end of the endpoint's name; a look-alike elsewhere may have one
     ".amazonaws.com": base.WriteLimit.NONE,
     ".r2.cloudflarestorage.com": base.WriteLimit.CERTAIN,
@@ -76,13 +77,15 @@ class S3Backend(base.Backend):
         }
         settings["s3"] = {**settings.get("s3", {}), "payload_signing_enabled": False}
         self._fs = S3FileSystem(asynchronous=True, skip_instance_cache=True, config_kwargs=settings)
+        self._fs.session = self._fs.session or AioSession(**self._fs.kwargs)
+        self._fs.session.get_component("data_loader").file_loader = ModelFiles()
 
     async def call(self, method: str, path: str, **arguments: Any) -> Any:
         bucket, key = bucket_and_key(path)
         return await self._request(method, Bucket=bucket, Key=key, **arguments)
 
     async def put(self, path: str, body: Body) -> None:
-        if len(body) > _SENT_AT_ONCE and bucket_and_key(path)[0] not in self._located:
+        if not body.is_small and bucket_and_key(path)[0] not in self._located:
             # The wrong region hangs up on a body, and its answer is then lost.
             with suppress(exceptions.ClientError):
                 await self._exists(path)

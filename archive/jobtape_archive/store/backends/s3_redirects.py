@@ -9,6 +9,8 @@ from typing import Any
 import aiohttp
 from aiobotocore.httpsession import AIOHTTPSession
 
+from jobtape_archive.store.backends.base import Body
+
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
@@ -27,6 +29,8 @@ class _Requests:
 
     async def request(self, method: str, **options: Any) -> aiohttp.ClientResponse:
         is_read = method == "GET"
+        if isinstance(body := options.get("data"), Body) and body.is_small:
+            options["data"] = body.data  # so that it goes in one packet with the headers
         if not (is_read and self._owner.is_gateway):
             reply = await self._session.request(method, allow_redirects=False, **options)
             if not (is_read and _leads_elsewhere(reply)):
