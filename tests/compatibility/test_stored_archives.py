@@ -6,15 +6,25 @@ The log of `chatty` was rotated while no recorder ran. format-1.json holds what 
 format-2 is from a real cluster too. `train` failed, was packed and indexed, and was then submitted
 again, which left a mark. `wide` has a roster, and `waiting` a shared heartbeat. `hour` is a local
 process with packs of logs and of samples; its working folder was renamed to /data afterwards.
+
+format-2-more has the kinds of object that those two lack. On a real cluster, rank 1 of `hung`
+stalled under --inspect. The two replicas of `sharded` each saved a part of two checkpoints, and
+`resumed` restored the second. `agent` is a dump. `killed` is a local process whose recorder was
+killed while four files grew, two of which had been rewritten. It has 2,001 links, which gave its
+manifest a base.
 """
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from jobtape import Archive
+from jobtape_archive.format.checkpoints.restored import load_restored
+from jobtape_archive.store.blocking import wait
+from jobtape_archive.store.client import open_store
 from tests.support.processes import jobtape_in_process
 from tests.support.runs import Requests
 
@@ -23,6 +33,8 @@ SAID = json.loads(STORE.with_suffix(".json").read_text())
 PROSE = {"summary", "evidence", "remedy", "message", "engine"}  # these may change
 STORE_2 = STORE.with_name("format-2")
 SAID_2 = json.loads(STORE_2.with_suffix(".json").read_text())
+MORE = STORE.with_name("format-2-more")
+SAID_MORE = json.loads(MORE.with_suffix(".json").read_text())
 
 
 def narrowed(value, pinned):
@@ -117,3 +129,66 @@ def test_the_index_and_a_roster_still_spare_the_reading_of_pods(monkeypatch):
 
     assert [pod.replica for pod in wide.pods] == [f"main-{index}" for index in range(16)]
     assert not any("/wide/pods/" in key for key in requests.keys)
+
+
+@pytest.mark.parametrize("command", SAID_MORE)
+def test_each_command_still_prints_the_same_json_of_stalls_restores_and_dumps(command):
+    assert narrowed(said(command, MORE), SAID_MORE[command]) == SAID_MORE[command]
+
+
+def files_in(folder):
+    """The text of each file that is not a link."""
+    paths = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+    return {str(path.relative_to(folder)): path.read_text() for path in paths}
+
+
+def numbered(word, last):
+    return "".join(f"{word} {number}\n" for number in range(1, last + 1))
+
+
+def test_pieces_unsettled_copies_odd_names_and_a_manifests_base_come_back(tmp_path):
+    Archive(MORE).run("killed").pull(tmp_path)
+
+    grown = numbered("warm-up", 500) + numbered("step", 14)
+    assert files_in(tmp_path) == {
+        **dict.fromkeys(("loss.csv", "loss."), grown),
+        **dict.fromkeys(("rewritten.csv.unsettled", "rewritten..unsettled"), grown),
+        **dict.fromkeys(("rewritten.csv", "rewritten."), numbered("old", 2000)),
+        "kept.txt": "kept\n",
+        "name.": "odd\n",
+        os.fsdecode(b"caf\xe9"): "latin\n",
+        "run.sh": "#!/bin/sh\n",
+        "model-5.pt": "weights\n",
+        "optim-5.pt": "moments\n",
+    }
+    assert [os.readlink(link) for link in tmp_path.glob("links/*")] == ["../kept.txt"] * 2001
+    assert os.access(tmp_path / "run.sh", os.X_OK)
+
+
+def test_sibling_files_come_back_as_one_checkpoint(tmp_path):
+    Archive(MORE).run("killed").pull(tmp_path, checkpoint="latest")
+
+    assert files_in(tmp_path) == {"model-5.pt": "weights\n", "optim-5.pt": "moments\n"}
+
+
+@pytest.mark.parametrize(("checkpoint", "step"), [("latest", 2), ("step-1", 1)])
+def test_the_parts_of_two_replicas_come_back_with_their_pointer(checkpoint, step, tmp_path):
+    Archive(MORE).run("sharded").pull(tmp_path, checkpoint=checkpoint)
+
+    assert files_in(tmp_path) == {
+        "latest": f"step-{step}\n",
+        f"step-{step}/shard-0": f"shard 0 of step {step}\n",
+        f"step-{step}/shard-1": f"shard 1 of step {step}\n",
+        f"step-{step}/notes.": "odd\n",
+    }
+    assert os.readlink(tmp_path / f"step-{step}/first") == "shard-0"
+    assert (tmp_path / f"step-{step}/empty").is_dir()
+
+
+def test_the_note_of_a_restore_comes_back():
+    [pod] = (str(path.relative_to(MORE)) for path in MORE.glob("pinned/resumed/pods/*"))
+
+    restored = wait(load_restored(open_store(str(MORE)), pod))
+
+    assert (restored.name, restored.source) == ("step-2", "pinned/sharded")
+    assert (restored.pointers, len(restored.generations)) == (["latest"], 2)
