@@ -1,5 +1,6 @@
-"""A wheel and a git URL each install into an empty environment, and do the main job there."""
+"""A wheel and a git URL each install outside the checkout, and record, diagnose and serve a run."""
 
+import json
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ from tests.support.manifests import JOB
 from tests.support.processes import serving
 
 SOURCES = ("pyproject.toml", "README.md", "LICENSE", "archive", "monitors", "reader", "sidecar")
+NO_TORCH = "ModuleNotFoundError: No module named 'torch'"
 
 
 def call(*command, cwd, **options):
@@ -45,7 +47,7 @@ def git_url(folder):
 
 
 @pytest.mark.parametrize("package", [wheel, git_url])
-def test_an_install_with_no_extras_injects_records_reports_and_serves(package, tmp_path):
+def test_an_install_with_no_extras_injects_records_diagnoses_and_serves(package, tmp_path):
     uv, jobtape = program("uv"), tmp_path / "env/bin/jobtape"
     call(uv, "venv", "-q", "--python", sys.executable, "env", cwd=tmp_path)
     call(uv, "pip", "install", "-q", "--python", "env", package(tmp_path), cwd=tmp_path)
@@ -61,8 +63,13 @@ def test_an_install_with_no_extras_injects_records_reports_and_serves(package, t
     assert "hello" in ask("report", "train", "-o", "-")
     ask("pull", "train", "pulled")
     assert (tmp_path / "pulled/answer").read_text() == "42\n"
+    with pytest.raises(subprocess.CalledProcessError):
+        ask("run", "--run=broken", "--", "env/bin/python", "-c", "import torch")
+    answer = json.loads(ask("why", "broken", "-o", "json"))
+    assert (answer["category"], answer["key_line"]) == ("missing-dependency", NO_TORCH)
     with serving([jobtape, "serve", "--port=0"], cwd=tmp_path) as url:
         page = urlopen(f"{url}_local/train/logs").read().decode()
         assets = [urlopen(urljoin(url, x)).read() for x in re.findall(r'"(/-/assets/.*?)"', page)]
         assert ("<span>hello</span>" in page, list(map(bool, assets))) == (True, [True, True])
         assert b'"match":"hello"' in urlopen(f"{url}_local/train/logs/search?q=HELLO").read()
+        assert b"missing-dependency" in urlopen(f"{url}_local/broken").read()
