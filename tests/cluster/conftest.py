@@ -1,3 +1,5 @@
+import fcntl
+
 import pytest
 
 from tests.support.cluster import Namespace
@@ -35,3 +37,11 @@ def namespace():
 def user(namespace, minio, tmp_path_factory):
     yield User(namespace, minio, tmp_path_factory.mktemp("home"))
     namespace.show_pods()
+
+
+@pytest.fixture
+def sole_webhook(tmp_path_factory):
+    """Wait until no other test has a webhook, since each one sees every labelled namespace."""
+    with (tmp_path_factory.getbasetemp().parent / "webhook.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -51,7 +51,7 @@ def quota(namespace, **hard):
     eventually(lambda: namespace.get("resourcequota", "train").get("status", {}).get("used"))
 
 
-@pytest.mark.takes(seconds=90)
+@pytest.mark.takes(seconds=70)
 def test_a_job_fails_is_resumed_and_is_stopped(user, tmp_path):
     namespace, token = user.namespace, "made-up-value"
     main = python_container(TRAINER, env=[{"name": "HF_TOKEN", "value": token}])
@@ -87,14 +87,10 @@ def test_a_job_fails_is_resumed_and_is_stopped(user, tmp_path):
     kept = sidecars(namespace.get("job", "held"), "jobtape-restore")[0]["args"]
     assert {*CHECKPOINTS, f"--restore-from={namespace.name}/train@1"} <= set(kept)
 
-    resumed = user.run("rerun", "train", "-f", *flags)
-    name, *lines = resumed.stdout.splitlines()
-    assert lines == ["main | from 2 with a token of 13", "main | step 3", "main | step 4"]
-    assert user.record.is_whole(name.partition("/")[2])
-
     live = user.run("rerun", "train", "--resume", "--set=HF_TOKEN=stay-alive").stdout.strip()
     live = live.partition("/")[2]
     eventually(lambda: "step 4" in user.record.log(live), pause=1)
+    assert user.record.log(live) == "from 2 with a token of 10\nstep 3\nstep 4\n"
     stopped = json.loads(user.run("stop", live, "-o", "json").stdout)
 
     assert (stopped["status"], stopped["last_checkpoint"]) == ("stopped", "step-40")

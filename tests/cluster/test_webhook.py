@@ -48,6 +48,7 @@ def admitted(namespace, manifest):
 
 
 @pytest.mark.takes(seconds=150)
+@pytest.mark.usefixtures("sole_webhook")
 def test_one_install_and_one_label(user, tmp_path):
     namespace = user.namespace
     values = {"image": IMAGE, "store": user.minio.url, "storeSecret": user.secret}
