@@ -63,8 +63,9 @@ reference: .venv/ready
 	$(BIN)/python tools/reference.py >docs/reference.md
 
 lock: $(UV)
-	$(UV) pip compile $(LOCK) -o requirements/image.txt
-	$(UV) pip compile $(LOCK) --group dev -c requirements/image.txt -o requirements/dev.txt
+	$(UV) pip compile $(LOCK) -c requirements/image-limits.txt -o requirements/image.txt
+	sed '/^typer==/,/[^\\]$$/d' requirements/image.txt | \
+		$(UV) pip compile $(LOCK) --group dev -c - -o requirements/dev.txt
 LOCK := -q pyproject.toml --all-extras --universal --python-version 3.11 --generate-hashes \
 	--no-annotate --custom-compile-command "make lock"
 
