@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench import process
 from bench.table import Row
-from tests.support.cluster import IMAGE, Namespace, job
+from tests.support.cluster import IMAGE, Namespace, container, job
 from tests.support.minio import Minio
 from tests.support.processes import eventually, jobtape
 from tests.support.recorded import Recorded
@@ -114,18 +114,27 @@ def idle(jobs):
     return Row("Sidecar's idle CPU", *figures, "0.5%", ours <= 0.5)
 
 
+def with_idle_sidecar(name, script, _form):
+    """The kubelet's own cost: a native sidecar that starts and stops at once."""
+    sidecar = container("trap exit TERM; sleep 600 & wait", name="idle", restartPolicy="Always")
+    return job(name, script, {"initContainers": [sidecar]})
+
+
 def time_added(jobs):
     """From the submission of a Job that exits at once, until it is complete."""
-    seconds = {None: [], "native": [], "classic": []}
+    script = "echo hello; mkdir -p /out; echo 1 >/out/file"
+    seconds = {None: [], "native": [], "classic": [], "idle": []}
     for repeat in range(REPEATS):
         for form, taken in seconds.items():
             name = f"{form or 'plain'}{repeat}"
-            manifest = jobs.manifest(name, "echo hello; mkdir -p /out; echo 1 >/out/file", form)
+            manifest = (with_idle_sidecar if form == "idle" else jobs.manifest)(name, script, form)
             began = time.monotonic()
             jobs.namespace.apply(manifest)
             jobs.wait(name)
             taken.append(time.monotonic() - began)
     plain = statistics.median(seconds.pop(None))
+    added = f"{statistics.median(seconds.pop('idle')) - plain:+.1f} s"
+    yield Row("Time that a native sidecar which does nothing adds to that Job", "", added)
     for form, taken in seconds.items():
         ours = statistics.median(taken)
         figures = (f"{ours - plain:+.1f} s", f"{plain:.1f} s without it", f"{ours / plain:.1f}")

@@ -100,7 +100,9 @@ class MirrorLedger:
             self.unsaved = True
 
     @asynccontextmanager
-    async def announced(self, paths: Collection[str]) -> AsyncIterator[None]:
+    async def announced(
+        self, paths: Collection[str], *, save_first: bool = True
+    ) -> AsyncIterator[None]:
         """List paths as pending for the block, and after it for as long as they are uncertain."""
         pending = self.manifest.pending
         new = [path for path in paths if path not in pending]
@@ -108,7 +110,8 @@ class MirrorLedger:
             if new:
                 pending.update(new)
                 self.unsaved = True
-                await self.save()
+                if save_first:
+                    await self.save()
             yield
         finally:
             self.unsaved |= not pending.isdisjoint(new)

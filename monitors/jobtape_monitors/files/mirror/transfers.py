@@ -18,6 +18,7 @@ from jobtape_monitors.files.mirror.stamps import NEEDS_WORK
 from jobtape_monitors.files.scan import Scan
 
 _LARGE_AT_ONCE = 4
+_HANDFUL_BYTES = 2**20
 _Task = asyncio.Task[None]
 
 
@@ -112,13 +113,25 @@ class Transfers:
 
         # List them all as pending with one save. A copy that only adds a piece need not be listed.
         paths = {c.path for c in copies if not (c.may_append and self._is_in_pieces(c))}
-        async with self._ledger.announced(paths):
+        async with self._ledger.announced(paths, save_first=not self._is_last_handful(copies)):
             await in_parallel(self._delete, _conflicting(self.gone, paths))
             if after:
                 await asyncio.wait(after)
             await in_parallel(in_turn, copies, lane.width)
         if lane.grows or lane.appends or len(self.tasks) > 1:
             await self._ledger.save()
+
+    def _is_last_handful(self, copies: list[Copy]) -> bool:
+        """Tell whether the last pass can store these files, all new, as quickly as announce them.
+
+        They then need no announcement, after which some stores would hold up the manifest for 1 s.
+        """
+        return (
+            self._is_last_pass
+            and len(copies) <= AT_ONCE
+            and sum(copy.found.size for copy in copies) <= _HANDFUL_BYTES
+            and not any(self._ledger.latest(copy.path) for copy in copies)
+        )
 
     def _is_in_pieces(self, copy: Copy) -> bool:
         return copy.found.size > LARGE or copy.path in self._ledger.in_pieces
