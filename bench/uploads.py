@@ -1,4 +1,4 @@
-"""Uploads to MinIO over loopback beside rclone, and a pass over unchanged files beside find."""
+"""Uploads to MinIO over loopback beside rclone and s5cmd, and a pass over unchanged files beside find."""
 
 import asyncio
 import os
@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from bench.process import peak_mib
@@ -18,6 +19,7 @@ from tests.support.processes import JOBTAPE
 
 MIB = 2**20
 ROUNDS = 3
+TUNED = "--transfers=16 --s3-no-head"
 
 
 def measure():
@@ -36,32 +38,34 @@ def large_file(scratch, minio):
         with (folder / "model").open("wb") as file:
             file.writelines(block for _ in range(mebibytes))
         costs.append(ours := jobtape(folder, minio))
-        theirs = rclone(folder, minio)
-        yield rate(f"Upload one file of {mebibytes:,} MiB", mebibytes, "MiB", ours, theirs)
+        peers = {"rclone": rclone(folder, minio), "s5cmd": s5cmd(folder, minio)}
+        work = f"Upload one file of {mebibytes:,} MiB"
+        yield from rates(work, mebibytes, "MiB", ours, peers, target=0.8)
     shutil.rmtree(folder)
     yield from memory(*costs, memory_bound=1.15)
 
 
 def small_files(scratch, minio):
+    tuned = partial(rclone, flags=TUNED.split())
+    tools = {"jobtape": jobtape, "rclone": rclone, f"rclone `{TUNED}`": tuned, "s5cmd": s5cmd}
     costs = []
     for count in (500, 5000):
         fill(folder := scratch / f"small-{count}", count, os.urandom(4096))
-        rounds = [(jobtape(folder, minio), rclone(folder, minio)) for _ in range(ROUNDS)]
-        ours, theirs = map(median, zip(*rounds, strict=True))
-        costs.append(ours)
-        yield rate(f"Upload {count:,} files of 4 KiB", count, "files", ours, theirs)
-    tuned = rclone(folder, minio, "--transfers=16", "--s3-no-head")
-    row = rate("The same, beside `--transfers=16 --s3-no-head`", count, "files", ours, tuned)
-    yield row._replace(target="", met=None)
+        rounds = [[tool(folder, minio) for tool in tools.values()] for _ in range(ROUNDS)]
+        peers = dict(zip(tools, map(median, zip(*rounds, strict=True)), strict=True))
+        costs.append(ours := peers.pop("jobtape"))
+        yield from rates(f"Upload {count:,} files of 4 KiB", count, "files", ours, peers, target=1)
     yield from memory(*costs)
 
 
-def rate(work, amount, unit, ours, theirs):
-    """Both times include start-up. The target is for the full sizes."""
-    ratio = theirs.seconds / ours.seconds
-    target = ("at least 0.8", ratio >= 0.8) if amount > 1000 else ()
-    figure, peer = (f"{amount / cost.seconds:,.0f} {unit}/s" for cost in (ours, theirs))
-    return Row(work, figure, f"rclone: {peer}", f"{ratio:.2f}", *target)
+def rates(work, amount, unit, ours, peers, target):
+    """All times include start-up. The target is for the full sizes, beside rclone's defaults."""
+    for name, theirs in peers.items():
+        ratio = theirs.seconds / ours.seconds
+        has_target = name == "rclone" and amount > 1000
+        verdict = (f"at least {target}", ratio >= target) if has_target else ()
+        figure, peer = (f"{amount / cost.seconds:,.0f} {unit}/s" for cost in (ours, theirs))
+        yield Row(work, figure, f"{name}: {peer}", f"{ratio:.2f}", *verdict)
 
 
 def memory(tenth, full, **bound):
@@ -75,12 +79,18 @@ def jobtape(folder, minio):
     return upload([JOBTAPE, "run", *flags, "--", "true"], folder, minio, minio.env)
 
 
-def rclone(folder, minio, *flags):
+def rclone(folder, minio, flags=()):
     settings = {"provider": "Minio", "env_auth": "true", "endpoint": f"http://{minio.address}"}
     env = minio.env | {f"RCLONE_S3_{name.upper()}": value for name, value in settings.items()}
     env |= {"RCLONE_CONFIG": os.devnull, "AWS_CA_BUNDLE": ""}
     command = [program("rclone"), "copy", "-q", *flags, folder, ":s3:runs/rclone/outputs"]
     return upload(command, folder, minio, env)
+
+
+def s5cmd(folder, minio):
+    flags = ["--log=error", f"--endpoint-url={minio.endpoint}"]
+    command = [program("s5cmd"), *flags, "cp", f"{folder}/", "s3://runs/s5cmd/outputs/"]
+    return upload(command, folder, minio, minio.env)
 
 
 def upload(command, folder, minio, env):

@@ -42,6 +42,7 @@ class Node:
         self.finished = None
         self.plan = []  # (seconds from the start, action), in order; `wait` carries it out
         self.replies = []
+        self.bytes_served = 0
         self.chunk_bytes = 1 << 16
         self.path = folder / "0.log"
         self.path.touch()
@@ -165,6 +166,7 @@ class Reply:
             raise KubeError("The log stream broke.")
         size = self.node.chunk_bytes
         chunk, self.socket = self.socket[:size], self.socket[size:]
+        self.node.bytes_served += len(chunk)
         self.run()
         return chunk
 

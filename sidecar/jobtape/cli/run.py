@@ -45,4 +45,4 @@ def command(
     from jobtape.recorders.local.loop import record_command
 
     reserve_closed_streams()
-    asyncio.run(record_command(config, name, words))
+    asyncio.run(record_command(config, name, words))  # uvloop allows no handler of SIGCHLD

@@ -11,6 +11,7 @@ from importlib.metadata import version
 from msgspec.structs import replace
 
 from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import ChangeSignal
 from jobtape_archive.format import layout
 from jobtape_archive.format.documents import encode
 from jobtape_archive.format.files.summary import OutputsSummary
@@ -39,6 +40,7 @@ class WriterFile:
         self._has_pod_file = self._has_left_mark = False
         self._last: Writer | None = None
         self._closes_by = -math.inf
+        self._changes = ChangeSignal()  # of `_closes_by`
 
     async def write(
         self,
@@ -61,7 +63,7 @@ class WriterFile:
         """
         if not closed and not self._store.pace.has_time_for(2, self.key):
             return  # the store's rate limit leaves time only for the closing write
-        if not closed and self._last and clock.monotonic() < self._closes_by:
+        if not closed and self._last and await self._is_about_to_close():
             return
         writer = Writer(
             id=self.id,
@@ -93,9 +95,10 @@ class WriterFile:
         await self._mark_index_stale(writer)
 
     def expect_to_close_within(self, seconds: float) -> None:
-        """Leave out the heartbeats of that time, if the closing write would have to wait for one."""
+        """Leave out that time's heartbeats, on a store where they would delay the closing write."""
         if self._store.pace.limit is not WriteLimit.NONE:
             self._closes_by = clock.monotonic() + seconds
+            self._changes.announce()
 
     async def close_as_it_was(self) -> None:
         """Mark the file closed, but keep its heartbeat, as nothing has been read since then."""
@@ -107,6 +110,11 @@ class WriterFile:
         self.awaits_turn_to_close = True
         if seconds := self._store.pace.seconds_until_turn(self.key):
             await asyncio.sleep(seconds)
+
+    async def _is_about_to_close(self) -> bool:
+        """Wait until the store allows the next write. Return True if the closing one is near."""
+        seconds = self._store.pace.seconds_until_turn(self.key)
+        return await self._changes.until(lambda: clock.monotonic() < self._closes_by, seconds)
 
     async def _mark_index_stale(self, writer: Writer) -> None:
         """Mark the run's index row as out of date, at the first write and after a long gap.

@@ -46,3 +46,15 @@ async def test_a_log_that_ends_between_reads_holds_back_no_later_reply(api, kube
         assert await kube.get("/next") == {"short": True}
     assert not connection.is_closing()
     assert await reply.read(0) == b"x" * 2000
+
+
+async def test_the_last_line_of_a_long_reply_comes_though_it_fills_no_batch(api, kube):
+    feed, response, reply = await followed(api, kube)
+    await send(feed, long := b"x" * 40_000)
+    assert await reply.read(10) == long
+
+    reading = asyncio.create_task(reply.read(60))
+    await send(feed, b"last\n")
+
+    assert await asyncio.wait_for(reading, 10) == b"last\n"
+    assert response.content.total_bytes == len(long) + 5

@@ -127,3 +127,30 @@ async def test_a_full_spool_stops_the_reading_and_what_the_node_then_drops_is_a_
         "spool-full"
     ]
     assert store.lines() == [b"first\n"] * 1000 + [b"file 2\n", b"file 3\n", b"file 4\n"]
+
+
+def write_backlog(node):
+    for step in range(2000):
+        node.write(b"step %d\n" % step)
+        node.now += 0.1
+
+
+@pytest.mark.parametrize("source", ["api", "poll"])
+async def test_the_log_of_an_ended_container_is_fetched_about_once(node, source):
+    write_backlog(node)
+    node.exit()
+
+    await (writer := ModelWriter(node, source)).finish()
+
+    assert read_back(writer)[-1] == node.truth
+    assert node.bytes_served < 1.05 * len(node.truth)
+
+
+async def test_the_polls_after_a_backlog_do_not_fetch_it_again(node):
+    write_backlog(node)
+
+    await (writer := ModelWriter(node, "poll")).work_for(3)
+    await writer.flush()
+
+    assert read_back(writer)[-1] == node.truth
+    assert node.bytes_served < 1.2 * len(node.truth)

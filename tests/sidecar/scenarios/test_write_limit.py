@@ -133,3 +133,23 @@ async def test_many_growing_files_do_not_queue_up_for_the_manifest(
     assert sum(path.endswith("/outputs.json") for path in limited.changes) <= 3
     assert not record.paths("*/pods/*/pieces/*")
     assert set(record.files("train", tmp_path / "pulled").values()) == {"." * 70_000 + "!!!"}
+
+
+@pytest.mark.parametrize("limit", [WriteLimit.CERTAIN, WriteLimit.POSSIBLE])
+async def test_a_short_jobs_last_pass_waits_for_no_turn(
+    api_server, recorders, record, monkeypatch, tmp_path, limit
+):
+    limited = LimitedFolders(monkeypatch, limit)
+    pod = api_server.create_pod("train", WITH_SIDECAR).start()
+    sidecar = recorders.sidecar(pod, "native", outputs=[str(tmp_path / "out")])
+    await asyncio.sleep(3)
+    write(tmp_path / "out/model", "weights")
+    pod.print("done")
+    earlier = len(limited.changes)
+
+    pod.exit(0)
+
+    assert await sidecar.wait() == (True, [])
+    last_pass = limited.changes[earlier:]
+    assert sorted(last_pass) == sorted(set(last_pass))
+    assert record.files("train", tmp_path / "pulled") == {"model": "weights"}

@@ -15,10 +15,12 @@ from s3fs import S3FileSystem
 
 from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import Body, Fault, Listing, Objects, bucket_and_key
+from jobtape_archive.store.backends.s3_bursts import BurstWriter
 from jobtape_archive.store.backends.s3_models import ModelFiles
 from jobtape_archive.store.backends.s3_redirects import HttpSession, guard_redirects
 
 _NOT_IMPLEMENTED = 501
+_BURST = 2  # more writes than this at once
 _WRITE_LIMITS = {  # by the end of the endpoint's name; a look-alike elsewhere may have one
     ".amazonaws.com": base.WriteLimit.NONE,
     ".r2.cloudflarestorage.com": base.WriteLimit.CERTAIN,
@@ -60,6 +62,8 @@ class S3Backend(base.Backend):
         self._extras = dict(options.get("s3_additional_kwargs") or {})
         self._extras |= {"RequestPayer": "requester"} if options.get("requester_pays") else {}
         self._client: Any = None
+        self._bursts: BurstWriter | None = None
+        self._puts_under_way = 0
         self._takes_batches = True
         self._located: set[str] = set()  # the buckets whose region the client has learnt
         settings = {
@@ -85,12 +89,19 @@ class S3Backend(base.Backend):
         return await self._request(method, Bucket=bucket, Key=key, **arguments)
 
     async def put(self, path: str, body: Body) -> None:
-        if not body.is_small and bucket_and_key(path)[0] not in self._located:
+        bucket, key = bucket_and_key(path)
+        if not body.is_small and bucket not in self._located:
             # The wrong region hangs up on a body, and its answer is then lost.
             with suppress(exceptions.ClientError):
                 await self._exists(path)
-            self._located.add(bucket_and_key(path)[0])
-        await self.call("put_object", path, **_payload(body))
+            self._located.add(bucket)
+        self._puts_under_way += 1
+        try:
+            is_burst = body.is_small and self._puts_under_way > _BURST
+            if not (is_burst and self._bursts and await self._bursts.put(bucket, key, body)):
+                await self.call("put_object", path, **_payload(body))
+        finally:
+            self._puts_under_way -= 1
 
     async def get(self, path: str, start: int, end: int | None) -> bytes:
         try:
@@ -163,6 +174,7 @@ class S3Backend(base.Backend):
         client = await self._fs.set_session()
         if client is not self._client:
             self._client = client
+            self._bursts = BurstWriter(client)
             guard_redirects(client)
             parsers = self._fs.session.get_component("response_parser_factory")
             parsers.set_parser_defaults(timestamp_parser=_parse_time)
