@@ -1,4 +1,4 @@
-"""Uploads to MinIO over loopback beside rclone and s5cmd, and a pass over unchanged files beside find."""
+"""Uploads to MinIO beside rclone and s5cmd, and a pass over unchanged files beside find."""
 
 import asyncio
 import os

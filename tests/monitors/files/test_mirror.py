@@ -187,11 +187,13 @@ def test_a_burst_of_files_beside_a_folder_that_comes_and_goes_is_all_stored(job)
 def test_a_file_that_vanishes_between_listing_and_reading_does_not_stop_the_pass(job):
     pod = job.pod()
     fleeting = pod.write("fleeting", "1")
-    pod.write("lasting", "2")
+    lasting = {f"lasting-{number}": b"2" for number in range(20)}  # so a write precedes the reads
+    for name in lasting:
+        pod.write(name, "2")
     pod.start(watched(job.url, lambda op, _: op == "put" and fleeting.unlink(missing_ok=True)))
     pod.finish()
 
-    assert job.pull() == {"lasting": b"2"}
+    assert job.pull() == lasting
     assert pod.monitor.summary.complete
 
 

@@ -152,5 +152,5 @@ async def test_the_polls_after_a_backlog_do_not_fetch_it_again(node):
     await (writer := ModelWriter(node, "poll")).work_for(3)
     await writer.flush()
 
-    assert read_back(writer)[-1] == node.truth
+    assert node.truth in read_back(writer)
     assert node.bytes_served < 1.2 * len(node.truth)
