@@ -55,9 +55,17 @@ TRAINERS := TRAINERS_PYTHON=.venv-trainers/bin/python
 record-torchrun: .venv/ready .venv-trainers/ready
 	tools/with-cluster --image $(BIN)/python -m tests.torchrun.record
 
-bench: .venv/ready
-	tools/cluster install
-	$(BIN)/python -m bench
+# This takes hours, so each result is kept until the code changes, and a run that was stopped goes on.
+BENCHMARKS := $(basename $(notdir $(shell grep -l '^def measure' bench/*.py)))
+MEASURED := $(shell find archive monitors reader sidecar -name '*.py') Dockerfile requirements/image.txt
+
+bench: $(BENCHMARKS:%=.bench/%.md)
+	@cat $^
+
+.bench/%.md: bench/%.py $(MEASURED) | .venv/ready
+	@tools/cluster install && mkdir -p .bench
+	$(BIN)/python -m bench $* >$@.part
+	@mv $@.part $@
 
 reference: .venv/ready
 	$(BIN)/python tools/reference.py >docs/reference.md

@@ -4,6 +4,7 @@ import os
 import pkgutil
 import subprocess
 import sys
+import time
 from contextlib import redirect_stdout
 from importlib import import_module
 
@@ -24,9 +25,12 @@ def run_alone(name):
     if not hasattr(module, "measure"):
         return 0
     print(f"\n## {name}\n", flush=True)
+    began = time.monotonic()
     command = [*WRAPPERS[getattr(module, "NEEDS", None)], sys.executable, "-m", "bench"]
     environment = {**os.environ, **getattr(module, "CLUSTER_SETTINGS", {})}
-    return subprocess.run([*command, "--here", name], env=environment).returncode
+    code = subprocess.run([*command, "--here", name], env=environment).returncode
+    print(f"\nThat took {(time.monotonic() - began) / 60:.1f} minutes.", flush=True)
+    return code
 
 
 if sys.argv[1:2] == ["--here"]:

@@ -8,9 +8,10 @@ import re
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
+from bench import followers
 from bench.table import Row
 from tests.support.cluster import Namespace, kubectl, pod, restart
 from tests.support.minio import Minio
@@ -23,6 +24,7 @@ ROUNDS = 5
 SECONDS = 300
 PODS = {"still": (50, 0), "rotating": (500, 200)}  # lines a second, and their width
 SOURCES = ("api", "poll", "files")
+PEERS = {"kubectl logs -f": followers.kubectl, "stern": followers.stern}
 
 
 def measure():
@@ -38,7 +40,7 @@ def measure():
         recorders = start(stack, records)
         for name in PODS:
             namespace.wait_for_phase(name, "Running")
-        peers = stack.enter_context(following(namespace, Path(folder)))
+        peers = follow(stack, namespace, Path(folder))
 
         for _ in range(ROUNDS):
             time.sleep(8)
@@ -48,8 +50,8 @@ def measure():
             time.sleep(8)
             restart("kubelet")
             time.sleep(8)
-            for recorder in recorders:
-                recorder.kill()
+            for tool in (*recorders, *peers.values()):
+                tool.kill()
             recorders = start(stack, records)
             time.sleep(10)
             minio.stop()
@@ -57,7 +59,7 @@ def measure():
             minio.start()
         assert all(namespace.get("pod", name)["status"]["phase"] == "Running" for name in PODS)
         assert {recorder.wait(SECONDS) for recorder in recorders} == {0}
-        time.sleep(5)
+        time.sleep(10)
         return [row for name in PODS for row in rows(name, records, peers)]
 
 
@@ -69,17 +71,17 @@ def start(stack, records):
     ]
 
 
-@contextmanager
-def following(namespace, folder):
-    """The peers have no store and cannot resume, so they are spared those two faults."""
-    commands = {"kubectl logs -f": ["kubectl", "logs", "-f"], "stern": ["stern", "-o", "raw"]}
-    paths = {(peer, name): folder / f"{peer}-{name}" for peer in commands for name in PODS}
-    with ExitStack() as stack:
-        for (peer, name), path in paths.items():
-            command = [*commands[peer], "-n", namespace.name, name]
-            streams = {"stdout": stack.enter_context(path.open("wb")), "stderr": subprocess.DEVNULL}
-            stack.callback(stack.enter_context(subprocess.Popen(command, **streams)).kill)
-        yield paths
+def follow(stack, namespace, folder):
+    """The peers write to a file, so they are spared the store's outages."""
+    return {
+        (peer, name): stack.enter_context(
+            followers.Follower(
+                tool, namespace.name, name, folder / f"{peer}-{name}", b"#%d#" % (rate * SECONDS)
+            )
+        )
+        for peer, tool in PEERS.items()
+        for name, (rate, _) in PODS.items()
+    }
 
 
 def rows(name, records, peers):
@@ -94,8 +96,9 @@ def rows(name, records, peers):
             target="0 undeclared, 0 doubled" if may_lose else "0 lost, 0 doubled",
             met=not (doubled or undeclared or (lost and not may_lose)),
         )
-    for (peer, followed), path in peers.items():
+    for (peer, followed), follower in peers.items():
         if followed == name:
-            numbers = re.findall(rb"#(\d+)#", path.read_bytes())
+            numbers = re.findall(rb"#(\d+)#", follower.path.read_bytes())
             lost, doubled = count - len(set(numbers)), len(numbers) - len(set(numbers))
-            yield Row(work, "", f"`{peer}` {lost:,} lost, {doubled:,} doubled")
+            result = f"{lost:,} lost, {doubled:,} doubled, in {follower.restarts} restarts"
+            yield Row(work, "", f"`{peer}` {result}")
