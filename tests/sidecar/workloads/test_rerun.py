@@ -154,3 +154,38 @@ def test_resuming_gives_the_pod_that_inject_would(form, earlier):
         inject(pod(), config(**wanted, restore_from="ml/train@1"))
     )
     assert not resume_from(inject(pod(), config(outputs="/out")), "ml/train@1")
+
+
+@pytest.mark.parametrize(
+    ("job", "options", "user", "capabilities"),
+    [
+        ({"runAsUser": 1000}, {"ptrace": True, "run_as_user": 1000}, 1000, None),
+        ({"runAsUser": 1000, "privileged": True}, {}, 1000, None),
+        ({}, {"ptrace": True, "run_as_user": 1000}, 0, ["DAC_OVERRIDE"]),
+        ({"capabilities": {"add": ["SYS_PTRACE"]}}, {}, 0, ["DAC_OVERRIDE"]),
+        ({"runAsNonRoot": True}, {"ptrace": True}, None, None),
+        ({}, {"ptrace": True, "openshift": True}, None, None),
+        ({}, {"run_as_user": 1000}, 1000, None),  # this sidecar still shows --run-as-user
+    ],
+)
+def test_an_added_restore_container_can_write_as_the_job_and_cannot_inspect(
+    job, options, user, capabilities
+):
+    def manifest():
+        made = pod(main={"name": "trainer", "securityContext": job})
+        other = {"name": "proxy", "image": "proxy", "securityContext": {"runAsUser": 7}}
+        made["spec"]["containers"].insert(0, other)
+        return made
+
+    def restore_security(injected):
+        return injected["spec"]["initContainers"][-1]["securityContext"]
+
+    wanted = {"outputs": "/out", "trainer": "deepspeed", "container": "trainer", "inspect": True}
+    recorded = inject(manifest(), config(**wanted, **options))
+
+    assert resume_from(recorded, "ml/train@1")
+
+    added = restore_security(recorded)
+    assert (added.get("runAsUser"), added["capabilities"].get("add")) == (user, capabilities)
+    as_injected = config(**wanted, **options | {"run_as_user": user}, restore_from="ml/train@1")
+    assert added == restore_security(inject(manifest(), as_injected))
