@@ -28,9 +28,11 @@ log = logging.getLogger("jobtape.record.sidecar")
 
 _HURRIED_SECONDS = 1
 _FIRST_REPLY_SECONDS = 5
-_STRIPPED = "An old admission webhook or operator removed the sidecar's `restartPolicy: Always`, "
-"so the job cannot start while the sidecar runs. The sidecar exits, and the job is not recorded. "
-"Inject with --sidecar classic."
+_STRIPPED = (
+    "An old admission webhook or operator removed the sidecar's `restartPolicy: Always`, "
+    "so the job cannot start while the sidecar runs. The sidecar exits, and the job is not "
+    "recorded. Inject with --sidecar classic."
+)
 
 
 async def record_pod(
