@@ -49,6 +49,17 @@ async def test_a_native_sidecar_of_the_users_is_read_to_its_end_before_its_statu
     assert record.is_whole("train")
 
 
+async def test_a_sidecar_that_became_a_plain_init_container_exits_and_gives_the_remedy(
+    api_server, recorders
+):
+    pod = api_server.create_pod("train", spec={"initContainers": [{"name": "jobtape"}]})
+
+    stored, [problem] = await recorders.sidecar(pod, "native").wait()
+
+    assert not stored
+    assert problem.endswith("Inject with --sidecar classic.")
+
+
 async def test_a_container_that_the_pod_lacks_is_reported_with_those_it_has(
     api_server, recorders, record
 ):
