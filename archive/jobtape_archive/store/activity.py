@@ -1,4 +1,4 @@
-"""How a store's requests have fared, for those who must decide whether to wait for it."""
+"""Tracks how a store's requests are going, so that a recorder can decide whether to wait."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from jobtape_archive.store.errors import MissingObjectError, StoreError, Unreach
 
 
 class Activity:
-    """Counts failed requests, and tells a store that is slow from one that does nothing."""
+    """Counts failed requests, and distinguishes a slow store from one that makes no progress."""
 
     def __init__(self) -> None:
         self.unanswered = 0  # requests that failed because the store was down or busy
@@ -22,12 +22,12 @@ class Activity:
         return 0 if self._waiting_since is None else clock.monotonic() - self._waiting_since
 
     def progressed(self) -> None:
-        """Take note that the store has taken bytes, or has answered."""
+        """Record that the store has accepted bytes, or has answered."""
         self._waiting_since = clock.monotonic() if self._under_way else None
 
     @contextmanager
     def request(self) -> Iterator[None]:
-        """Watch one request, which raises StoreError if it fails."""
+        """Track one request. The block must raise StoreError if the request fails."""
         if self._waiting_since is None:
             self._waiting_since = clock.monotonic()
         self._under_way += 1

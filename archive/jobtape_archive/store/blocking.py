@@ -22,7 +22,10 @@ def wait(work: Coroutine[Any, Any, T]) -> T:
 
 
 def in_order(works: Iterable[Coroutine[Any, Any, T]], ahead: int) -> Iterator[T]:
-    """Yield each one's result, with at most `ahead` under way. Give `works` lazily."""
+    """Yield the coroutines' results in order, with at most `ahead` running at once.
+
+    Pass `works` as a generator, so that no coroutine is created and then never awaited.
+    """
     started: deque[Future[T]] = deque()
     for work in works:
         started.append(submit(work))

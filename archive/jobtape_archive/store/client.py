@@ -23,9 +23,9 @@ from jobtape_archive.store.url import NAMESPACE, locate, without_secrets
 T = TypeVar("T")
 _Work = Callable[[], Awaitable[T]]
 
-_QUICK_SECONDS = 3  # a request that has failed for longer is not tried again
+_RETRY_WINDOW_SECONDS = 3  # a request that has been failing for longer is not retried
 _BATCHES_AT_ONCE = 2  # S3 counts each key of a batch against its limit of writes a second
-_ABORT_WAIT_SECONDS = 0.1  # a sidecar that is out of time has its last word to write
+_ABORT_WAIT_SECONDS = 0.1  # a sidecar that is out of time must still write its writer's file
 
 
 class Entry(NamedTuple):
@@ -77,7 +77,8 @@ class Store:
     async def chunks(self, key: str, start: int, size: int) -> AsyncGenerator[bytes, None]:
         """Yield an object's bytes in order, and one byte past `size` if it has grown."""
         step = self.limits.chunk_size
-        ahead: deque[asyncio.Task[bytes]] = deque()  # their errors are the caller's, not crashes
+        # These are plain tasks, as their errors go to the caller and must not be logged as crashes.
+        ahead: deque[asyncio.Task[bytes]] = deque()
         try:
             for offset in range(start, max(size, start + 1), step):
                 end = offset + step if offset + step < size else size + 1
@@ -96,9 +97,9 @@ class Store:
         return _entries(folder, (await self._list(folder, deep=True)).objects)
 
     async def page(self, folder: str, after: str = "", limit: int | None = None) -> Page:
-        """Return the start of what `walk` would, or the part that follows a key below the folder.
+        """Return one page of what `walk` would return, beginning after the key `after`.
 
-        No object need have that key.
+        That key must be below the folder, but no object needs to have it.
         """
         limit = min(limit or self.limits.keys_per_page, self.limits.keys_per_page)
         backend = await self._connect()
@@ -119,7 +120,7 @@ class Store:
         backend = await self._connect()
         work = partial(backend.delete, self._path(key), self._root(key))
         with suppress(MissingObjectError):
-            await self._try("delete", key, self._in_turn([key], work))
+            await self._try("delete", key, self._paced([key], work))
 
     async def delete_many(self, keys: Iterable[str]) -> None:
         """Delete objects of one namespace, in no fixed order, and in batches where a store can."""
@@ -129,14 +130,14 @@ class Store:
         async def delete(first: int) -> None:
             batch = keys[first : first + size]
             work = partial(backend.delete_batch, [*map(self._path, batch)], self._root(batch[0]))
-            await self._try("delete", batch[0], self._in_turn(batch, work))
+            await self._try("delete", batch[0], self._paced(batch, work))
 
         await in_parallel(
             delete, range(0, len(keys), size), AT_ONCE if size == 1 else _BATCHES_AT_ONCE
         )
 
     async def sweep(self, folder: str) -> None:
-        """Remove the temporary files and empty folders of one that nobody writes to any more."""
+        """Remove the temporary files and empty folders below a folder that has no writer left."""
         backend = await self._connect()
         with suppress(MissingObjectError):
             await self._try("delete", folder, partial(backend.sweep, self._path(folder)))
@@ -175,7 +176,7 @@ class Store:
         return f"{self.url.replace(NAMESPACE, namespace).rstrip('/')}/{namespace}"
 
     def local_folders(self, namespace: str) -> list[str]:
-        """Return where it lies on this machine's disks, if it does."""
+        """Return the store's root and the namespace's folder, if the store is a local folder."""
         root = self._root(namespace)
         return [root, f"{root}/{namespace}"] if self._location.local else []
 
@@ -203,7 +204,7 @@ class Store:
                     except Exception as error:
                         raise errors.cannot_open(self.url, error) from error
                 loop = asyncio.get_running_loop()
-                self._finalizer = weakref.finalize(self, _close_from_outside, self._backend, loop)
+                self._finalizer = weakref.finalize(self, _close_forgotten, self._backend, loop)
             return self._backend
 
     async def _list(self, folder: str, deep: bool) -> Listing:
@@ -223,28 +224,29 @@ class Store:
             async with asyncio.timeout(seconds if backend.reports_progress else None) as timeout:
                 await write(Body(data, timeout, seconds, self.activity.progressed))
 
-        await self._try("write", key, self._in_turn([key], once) if publishes else once)
+        await self._try("write", key, self._paced([key], once) if publishes else once)
 
-    def _in_turn(self, keys: Sequence[str], work: _Work[None]) -> _Work[None]:
-        """Return work that changes these keys, each try of which waits for their turn."""
+    def _paced(self, keys: Sequence[str], work: _Work[None]) -> _Work[None]:
+        """Wrap a request that changes these keys, so that each try waits for their turn."""
 
-        async def in_turn() -> None:
+        async def paced() -> None:
             if not self._knows_write_limit:
                 self.pace.limit = await (await self._connect()).write_limit()
                 self._knows_write_limit = True
             async with self.pace.turn(keys):
                 await work()
 
-        return in_turn
+        return paced
 
     async def _try(self, verb: str, key: str, work: _Work[T]) -> T:
+        """Make a request, retry it after a temporary fault, and raise StoreError if it fails."""
         backend = await self._connect()
         started = clock.monotonic()
 
         def should_retry(error: Exception) -> bool:
             if (fault := backend.fault(error)) is Fault.BUSY:
                 self.pace.was_told_to_slow_down()
-            return fault.may_pass and clock.monotonic() - started < _QUICK_SECONDS
+            return fault.may_pass and clock.monotonic() - started < _RETRY_WINDOW_SECONDS
 
         with self.activity.request():
             try:
@@ -262,8 +264,8 @@ def _entries(folder: str, objects: Objects) -> list[Entry]:
     )
 
 
-def _close_from_outside(backend: Backend, loop: asyncio.AbstractEventLoop) -> None:
-    """Close a store that a reader left open, as aiohttp would complain of it at exit."""
+def _close_forgotten(backend: Backend, loop: asyncio.AbstractEventLoop) -> None:
+    """Close a store that a reader left open, or aiohttp would print a warning at exit."""
     if loop.is_running():
         closing = asyncio.run_coroutine_threadsafe(backend.close(), loop)
         try:

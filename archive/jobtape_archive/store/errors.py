@@ -8,7 +8,7 @@ from jobtape_archive.store.backends.base import Backend, Fault, MissingSettingEr
 from jobtape_archive.store.url import without_secrets
 
 # OpenSSL's codes for a certificate that is not yet valid, has expired, or has another name.
-_NOT_THE_AUTHORITYS_FAULT = (9, 10, 62, 64)
+_DATE_OR_NAME_CODES = (9, 10, 62, 64)
 
 
 class StoreError(JobtapeError):
@@ -27,7 +27,7 @@ class UnreachableError(StoreError):
 
 
 class DeniedError(StoreError):
-    """The credentials are good, and lack a right."""
+    """The credentials are valid, but lack a permission."""
 
 
 class TooLargeError(StoreError):
@@ -59,7 +59,10 @@ class NewerFormatError(JobtapeError):
 
 
 def translate(url: str, backend: Backend, verb: str, key: str, error: Exception) -> StoreError:
-    """Turn a library's error into ours. It names no key, so a repeated fault reads the same."""
+    """Turn a library's error into a StoreError.
+
+    Most messages leave out the key, so that a repeated fault reads the same and is logged once.
+    """
     fault = backend.fault(error)
     if fault is Fault.NO_OBJECT and verb != "write":
         return MissingObjectError(key)
@@ -109,7 +112,7 @@ def cannot_open(url: str, error: Exception) -> StoreError:
 
 
 def _rejected_certificate(error: BaseException | None) -> ssl.SSLCertVerificationError | None:
-    """Return the failed check of a certificate that is behind an error, if one is."""
+    """Return the failed certificate check that caused an error, if there is one."""
     seen = set()
     while error and id(error) not in seen:
         # aiohttp's own error is of this class too, but lacks the code.
@@ -127,7 +130,7 @@ def _untrusted(url: str, rejection: ssl.SSLCertVerificationError) -> StoreError:
         "storeCa in the chart. Outside a pod, set SSL_CERT_FILE, AWS_CA_BUNDLE and "
         "REQUESTS_CA_BUNDLE to the CA's file."
     )
-    if rejection.verify_code in _NOT_THE_AUTHORITYS_FAULT:
+    if rejection.verify_code in _DATE_OR_NAME_CODES:
         remedy = "Check the store's address and this machine's clock, or renew the certificate."
     cause = rejection.verify_message.rstrip(".")
     return StoreError(f"The certificate of the store {url} is not trusted ({cause}). {remedy}")

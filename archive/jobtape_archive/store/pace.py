@@ -1,4 +1,4 @@
-"""Keeps the changes of one object a second apart, for the stores that allow no more."""
+"""Keeps the writes to one object a second apart, for stores that have such a rate limit."""
 
 import asyncio
 import math
@@ -15,9 +15,9 @@ REQUEST_SECONDS = 0.1  # about what a small write takes
 
 
 class WritePace:
-    """Gives the writes and deletes of each key their turns, in the order that they asked.
+    """Makes the writes and deletes of each key take turns, first come, first served.
 
-    It remembers only the keys of the last second.
+    It remembers only the keys that changed in the last second.
     """
 
     def __init__(self) -> None:
@@ -30,12 +30,12 @@ class WritePace:
         return max(self._next_turns.get(key, -math.inf) - clock.monotonic(), 0)
 
     def has_time_for(self, writes: int, key: str) -> bool:
-        """Tell whether so many writes of a key, from now on, get their turns by the deadline."""
+        """Tell whether this many writes of a key can all be made before the deadline."""
         seconds = self.seconds_until_turn(key) + (writes - 1) * (SECONDS_APART + REQUEST_SECONDS)
         return self.limit is WriteLimit.NONE or clock.monotonic() + seconds <= self.deadline
 
     def waive(self, key: str) -> None:
-        """Let the key's next write go at once, as it would otherwise not go at all."""
+        """Let the key's next write start at once, because there is no time to wait."""
         self._next_turns.pop(key, None)
 
     def was_told_to_slow_down(self) -> None:
@@ -43,7 +43,10 @@ class WritePace:
             self.limit = WriteLimit.CERTAIN
 
     async def wait_for_turn(self, keys: Iterable[str]) -> None:
-        """Wait, unless that would pass the deadline and the store may well have no limit."""
+        """Wait until these keys may change.
+
+        It does not wait past the deadline, unless the store is known to have a rate limit.
+        """
         seconds = max(map(self.seconds_until_turn, keys), default=0)
         is_in_time = clock.monotonic() + seconds <= self.deadline
         if seconds and (is_in_time or self.limit is WriteLimit.CERTAIN):
@@ -66,7 +69,10 @@ class WritePace:
                 self._note_change(keys)
 
     def _note_change(self, keys: list[str]) -> None:
-        """Count from the request's end, since the store may have seen it only just before."""
+        """Schedule the keys' next turns, a second after the request's end.
+
+        The store may have seen the request only just before it ended.
+        """
         now, turns = clock.monotonic(), self._next_turns
         while turns and next(iter(turns.values())) <= now:
             turns.popitem(last=False)

@@ -1,4 +1,4 @@
-"""Objects that go up in parts: how large those are, and what happens to ones that are given up."""
+"""Uploads an object in parts, chooses the size of the parts, and aborts unfinished uploads."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -40,7 +40,7 @@ class Upload:
 
 
 def part_size(size: int, most_parts: int | None, smallest: int) -> int:
-    """Return the smallest size that keeps an object within the store's count of parts."""
+    """Return the smallest part size that keeps an object within the store's limit on parts."""
     if not most_parts:
         return smallest
     if size > most_parts * LARGEST_PART:
@@ -59,7 +59,7 @@ class AbandonedUploads:
         self._waiting.append(parts)
 
     async def abort(self, backend: Backend, timeout: float | None) -> None:
-        """Abort those that are waiting. What outlasts `timeout` goes on in the background."""
+        """Abort the waiting uploads. An abort that exceeds `timeout` goes on in the background."""
         while self._waiting:
             task = start(self._abort(backend, self._waiting.pop()))
             self._aborting.add(task)

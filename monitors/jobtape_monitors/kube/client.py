@@ -43,7 +43,7 @@ class Reply(NamedTuple):
 
 
 class Kube:
-    """A client of the API server. Give paths and parameters unescaped; None is left out."""
+    """A client of the API server. Give paths and parameters unescaped. None omits a parameter."""
 
     def __init__(self, session: aiohttp.ClientSession, access: Access, max_retries: int) -> None:
         self._session, self._access = session, access
@@ -75,11 +75,11 @@ class Kube:
         return watch(self, path, params)
 
     async def open(self, path: str, **params: Any) -> aiohttp.ClientResponse:
-        """Try once to begin a reply. The caller bounds the wait, reads it and closes it."""
+        """Start a streamed GET, with no retry. The caller sets a timeout, reads and closes it."""
         return await self._request(Request("GET", path, params), _STREAM)
 
     async def may(self, verb: str, resource: str, namespace: str | None) -> bool:
-        """Tell whether we have a right. A resource is as for kubectl: `pods/log`, `jobs.batch`."""
+        """Tell whether RBAC allows a verb on a resource, such as `pods/log` or `jobs.batch`."""
         resource, _, subresource = resource.partition("/")
         resource, _, group = resource.partition(".")
         right = {"verb": verb, "group": group, "resource": resource, "subresource": subresource}
@@ -94,8 +94,8 @@ class Kube:
         return Kubelets(self._session, self._access, self.may, insecure=insecure)
 
     async def call(self, request: Request, *, is_repeatable: bool = True) -> Reply:
-        """Make a request. One that is not repeatable is tried again only if it was turned away."""
-        should_retry = _is_transient if is_repeatable else _was_turned_away
+        """Make a request, with retries. One that is not repeatable is retried only after a 429."""
+        should_retry = _is_transient if is_repeatable else _was_throttled
         once = partial(self._call_once, request)
         return await _BACKOFF.retry(once, should_retry, self._tries, pause_asked_by)
 
@@ -114,7 +114,10 @@ class Kube:
     async def _request(
         self, request: Request, limits: aiohttp.ClientTimeout
     ) -> aiohttp.ClientResponse:
-        """Begin a reply. The limits are for the server, and not for a user who is logging in."""
+        """Send a request, and return the reply with its body unread. A 401 renews the credentials.
+
+        The timeouts apply only to the server, and not to the time that a user takes to log in.
+        """
         await self._access.keep_fresh()
         used = self._access.settings
         try:
@@ -174,7 +177,7 @@ def _is_transient(error: Exception) -> bool:
     return isinstance(error, KubeError) and error.is_transient
 
 
-def _was_turned_away(error: Exception) -> bool:
+def _was_throttled(error: Exception) -> bool:
     return isinstance(error, KubeError) and error.status == 429
 
 

@@ -21,9 +21,9 @@ CAN_GATHER = platform.system() == "Linux" and _KERNEL >= [4, 18]  # see _wake_at
 
 
 class LogReply:
-    """Reads a log's stream, and has the kernel gather its bytes between two reads.
+    """Reads a log's stream, and has the kernel buffer its bytes between two reads.
 
-    The API sends each line by itself, and waking for each would cost more than storing it.
+    The API sends each line separately, and waking for each line would cost more than storing it.
     """
 
     def __init__(self, response: aiohttp.ClientResponse, gather_bytes: int = 128 << 10) -> None:
@@ -33,7 +33,7 @@ class LogReply:
         response.content.on_eof(self._leave_connection)
 
     async def read(self, seconds: float) -> bytes | None:
-        """Return some bytes; b"" at the end; None if none came in that time."""
+        """Return some bytes, or b"" at the end, or None if nothing came within `seconds`."""
         try:
             if (chunk := self._delivered()) is not None:
                 return chunk
@@ -56,7 +56,7 @@ class LogReply:
         self._response.release()  # a reply that was read to its end leaves its connection open
 
     async def _gathered(self) -> bytes | None:
-        """In a long reply, wait a moment for a full batch of lines. None if that did not come."""
+        """In a long reply, wait briefly for a full batch of lines. Returns None if none came."""
         if self._response.content.total_bytes >= _LONG_REPLY_BYTES:
             self._wake_at(self._gather_bytes)
             with suppress(TimeoutError):
@@ -69,12 +69,15 @@ class LogReply:
         return chunk if chunk or self._response.content.at_eof() else None
 
     def _leave_connection(self) -> None:
-        """Stop gathering, as the connection goes on to requests with short replies."""
+        """Stop buffering, because the connection will be reused for requests with short replies."""
         self._wake_at(1)
         self._transport = None
 
     def _wake_at(self, size: int) -> None:
-        """Set the low-water mark. Only Linux 4.18+ is known to wake a reader on lowering it."""
+        """Set the socket's low-water mark.
+
+        Only Linux 4.18 and later are known to wake a waiting reader when the mark is lowered.
+        """
         if size == self._wake_mark or self._transport is None or self._transport.is_closing():
             return
         self._wake_mark = size

@@ -1,4 +1,4 @@
-"""Turns what a source reads into pieces to store: each byte once, with what is known around it."""
+"""Turns the bytes that a source reads into pieces to store, and drops bytes that are repeated."""
 
 from collections.abc import Awaitable, Callable
 
@@ -16,7 +16,13 @@ OnData = Callable[[], Awaitable[None]]
 
 
 class LogAssembler:
-    """Holds bytes that are fed, then confirmed to be of the present file, then sealed. No I/O."""
+    """Buffers one log's bytes and cuts them into pieces. It does no I/O.
+
+    Bytes pass through three steps. A source *feeds* them. It *confirms* them once it knows that
+    they came from the node's current log file. They are then *sealed* into pieces, each of which
+    becomes one segment. Bytes that are sealed without being confirmed are *loose*: they may belong
+    to the node's next file.
+    """
 
     def __init__(
         self, start_proof: StartProof, *, tail: int | None = None, segment_bytes: int = 1 << 20
@@ -24,20 +30,22 @@ class LogAssembler:
         self.start_proof = start_proof
         self.file: str | None = None
         self.stored: list[Link] = []  # what earlier writers have proved, and need not be stored
-        self.delay_reason = ""  # why reading was held up, should that lead to a gap
-        self.on_new_bytes: Callable[[bytes], None] | None = None  # it gets each byte once
-        self._furthest = 0  # of the offsets that were fed
+        self.delay_reason = ""  # why reading was delayed; it becomes the reason of a later gap
+        self.on_new_bytes: Callable[[bytes], None] | None = None  # called with each byte only once
+        self._furthest = 0  # the highest offset that has been fed
         self._tail = tail
         self._segment_bytes = segment_bytes
         self._buffer = bytearray()
         self._offset = 0  # of the buffer's first byte in the file
         self._confirmed = 0
         self.is_loose = False
-        self._open_line: str | None = None  # the stamp of a line that the buffer begins within
+        # The timestamp of the first line, if the buffer begins in the middle of that line.
+        self._open_line: str | None = None
         self._at = START  # where the last link ended
         started = start_proof.started
         self._stamp = stamps.stamp_at(int(started * 1e9)) if started else None
-        self._continuity: Continuity | None = None  # to the next bytes; None asks the start proof
+        # How the next bytes follow the last link. If it is None, `start_proof` decides.
+        self._continuity: Continuity | None = None
         self._line_was_cut = False
         self._links: list[Link] = []
         self._pieces: list[Piece] = []
@@ -67,7 +75,7 @@ class LogAssembler:
         return known is not None and known.file > file
 
     def enter(self, file: str, continuity: Continuity | None) -> None:
-        """Go on to the node's next file, or to the first that we see."""
+        """Begin reading another of the node's log files, or the first one that we see."""
         if self.file is not None:
             self._seal_everything()
             self._line_was_cut = self._open_line is not None
@@ -85,7 +93,7 @@ class LogAssembler:
             self._furthest = self.end
 
     def confirm(self, offset: int) -> None:
-        """Take the bytes before this offset to be of the present file."""
+        """Record that the bytes before this offset came from the current file."""
         self._confirmed = max(self._confirmed, min(offset, self.end))
 
     def truncate(self, offset: int) -> None:
@@ -93,7 +101,10 @@ class LogAssembler:
         self._confirmed = min(self._confirmed, self.end)
 
     def forget_unfinished_line(self) -> None:
-        """Drop a last line that will be read again, with whatever a broken reply added to it."""
+        """Drop an unfinished last line, which will be read again.
+
+        A broken reply may have appended an error message to that line.
+        """
         self.truncate(self._offset + self._buffer.rfind(b"\n") + 1)
 
     def mark_loose(self) -> None:
@@ -118,7 +129,7 @@ class LogAssembler:
         self._links = []
 
     def take(self, *, partial: bool = False) -> list[Piece]:
-        """Return the full pieces, and with `partial` one of the whole lines that remain."""
+        """Return the full pieces. With `partial`, also seal the remaining confirmed lines."""
         if self._tail is not None:
             if len(self._buffer) > _TAIL_BYTES + self._segment_bytes:
                 self._keep_tail()

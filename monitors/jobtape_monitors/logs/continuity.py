@@ -1,4 +1,4 @@
-"""How sure we are that one stretch of a log follows another, or is its start."""
+"""Decides whether one stretch of a log is proved to follow another, or to be the log's start."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from jobtape_archive.format.logs.links import LinkKind
 
 
 class Continuity(NamedTuple):
-    """What a link will say, once the positions at its two ends are known."""
+    """The kind and the reason of a link whose two positions are not known yet."""
 
     kind: LinkKind
     reason: str = ""
@@ -26,20 +26,22 @@ POD_GONE = Continuity("gap", "pod-gone")
 SHORTEST_FILE_SECONDS = 3
 
 _STATUS_SECONDS = 2.5  # a start is given in whole seconds, and a status takes one more to arrive
-# For how long a log may go unwatched: from its start, from a look that found it empty, and from
-# its start while a recorder that began with it is still getting its first request through.
+# How long a log may go unwatched before its start is declared a gap. The time is measured from the
+# container's start, or from a request that found the log empty. A recorder that started with the
+# container gets longer for its first request.
 _FROM_START_SECONDS = 5
-_FROM_LOOK_SECONDS = 10
+_FROM_EMPTY_REPLY_SECONDS = 10
 _SLOW_RECORDER_SECONDS = 30
 _SAMPLE_BYTES = 256 << 10
 
 
 class StartProof:
-    """Judges whether the first file that we see is the container's first. The API does not say.
+    """Judges whether the first log file that we see is the container's first.
 
-    An empty file was either never written, or has just replaced a full one. So the start holds
-    while the container never has the time, unwatched, to fill a file and have it rotated. Each look
-    at an empty log that comes before the deadline moves the deadline on.
+    The API does not say. An empty file was either never written, or has just replaced a full one.
+    So the start is proved only if the container was never unwatched for long enough to fill a file
+    and have it rotated. Each request that finds the log empty before the deadline extends the
+    deadline.
     """
 
     enough_to_rotate = 256 << 10
@@ -54,14 +56,14 @@ class StartProof:
         self._empty_at = -math.inf
 
     def saw_empty(self, asked: float) -> None:
-        """Take the reply, which has just come, to a look that found the log empty."""
+        """Record that a request sent at the time `asked` has just found the log empty."""
         if self._empty_at < asked <= self.deadline:
-            self.deadline = asked + _FROM_LOOK_SECONDS
-            self._line_deadline = min(timestamp(), self.deadline) + _FROM_LOOK_SECONDS
+            self.deadline = asked + _FROM_EMPTY_REPLY_SECONDS
+            self._line_deadline = min(timestamp(), self.deadline) + _FROM_EMPTY_REPLY_SECONDS
         self._empty_at = max(self._empty_at, asked)
 
     def request_failed(self) -> None:
-        """Treat the recorder as a late one, if it has yet to see the log: it is not merely slow."""
+        """Withdraw a slow recorder's extra time, if no request has found the log empty yet."""
         if self._empty_at == -math.inf:
             self.deadline = self.started + _FROM_START_SECONDS
 

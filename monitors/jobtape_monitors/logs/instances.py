@@ -1,4 +1,4 @@
-"""The container instances that a pod's status tells of."""
+"""Lists the container instances that a pod's status mentions."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,11 +12,11 @@ _MAX_MISSED = 20
 
 
 class Instance(NamedTuple):
-    """One run of a container, numbered by its restart count."""
+    """One start of a container, numbered by its restart count."""
 
     container: str
     number: int
-    reach: int  # how the log API can be asked for it; this only ever rises
+    reach: int  # CURRENT, PREVIOUS or OUT_OF_REACH of the log API; it never goes back
     started: float = 0
     finished: float | None = None
     never_ran: bool = False
@@ -26,7 +26,7 @@ class Instance(NamedTuple):
         return self.finished is not None or self.reach != CURRENT
 
     def updated(self, other: "Instance") -> "Instance":
-        """Return it with what another version of the pod says, which may be an older one."""
+        """Return this instance merged with another version of it, which may be older."""
         return self._replace(
             reach=max(self.reach, other.reach),
             finished=self.finished or other.finished,
@@ -35,7 +35,7 @@ class Instance(NamedTuple):
 
 
 def instances(pod: Json) -> Iterator[Instance]:
-    """Yield each instance that has a log, or had one: every container's oldest first."""
+    """Yield each instance that has or had a log, with each container's oldest first."""
     for name, status in container_statuses(pod).items():
         known = [
             _instance(name, each, reach)

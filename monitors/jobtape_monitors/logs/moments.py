@@ -1,18 +1,18 @@
-"""Tells an observer when a log's lines were printed, at a cost for each second, not each line."""
+"""Tells an observer when a log's lines were printed, once for each second and not each line."""
 
 import re
 
 from jobtape_archive.format.logs import stamps
 from jobtape_monitors.monitor import Observer
 
-LAST_BYTES = 1024  # of what was printed within one second
+LAST_BYTES = 1024  # how much of each second's output the observer gets
 
 _STAMP = re.compile(rb"(?m)^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z) ")
 _LARGE = 64 * 1024
 
 
 def tell(observer: Observer, container: str, data: bytes) -> None:
-    """Pass on stamped bytes, which may begin and end within a line."""
+    """Report timestamped bytes to the observer. They may begin and end within a line."""
     first, last = _STAMP.search(data), _STAMP.match(data, data.rfind(b"\n", 0, -1) + 1)
     if not first:
         # The runtime hands over a progress bar in parts, and only the first has a stamp.

@@ -1,4 +1,4 @@
-"""Records every container of one pod."""
+"""Records the logs of every container of one pod."""
 
 import asyncio
 from contextlib import suppress
@@ -73,8 +73,9 @@ class LogMonitor(Monitor):
         self._chains: dict[tuple[str, int], Chain] = {}
         self._running: dict[InstanceReader, asyncio.Task[None]] = {}
         self._earlier: asyncio.Task[list[LogSummary]] | None = None
-        self._changes = ChangeSignal()  # of `_running`
-        self._ending: Event | None = None  # which a reader that starts later must also get
+        self._changes = ChangeSignal()  # announces each reader that leaves `_running`
+        # "stop" or "gone", which a reader that starts later must also get.
+        self._ending: Event | None = None
 
     @property
     def unstored_bytes(self) -> int:
@@ -89,9 +90,9 @@ class LogMonitor(Monitor):
         return bool(self.problems)
 
     def follow_ended(self, container: str) -> float | None:
-        """Return when a container's follow ended, which is infinite while it is open.
+        """Return when a container's log stream ended, or infinity while it is open.
 
-        With no right left to ask, that is the only sign of the container's exit.
+        Once the sidecar has lost its permissions, this is the only sign of the container's exit.
         """
         sources = (x.source for x in reversed(self._running) if x.instance.container == container)
         newest = next(sources, None)
@@ -124,14 +125,14 @@ class LogMonitor(Monitor):
         """Read what there is, and stop. `exited`: the job has exited, whatever its status says."""
         try:
             if exited:
-                await self._take_as_exited()
+                await self._mark_job_exited()
             self._end_readers(self._ending or "stop")
             await self._changes.until(lambda: not self._running)
         finally:
             await stop(*self._running.values())
 
     def resume(self) -> None:
-        """Have the logs that have no end yet read again, into the same chains."""
+        """Let the logs that have no end yet be read again, into the same chains."""
         self._ending = None
         for key, reader in list(self._readers.items()):
             if reader.problem or not any(link.end == END for link in reader.chain.summary.links):
@@ -168,7 +169,7 @@ class LogMonitor(Monitor):
         task.add_done_callback(lambda _: self._changes.announce())
 
     def _recording_since(self) -> float:
-        """Return when this recorder began. A sidecar's container starts well before it can ask."""
+        """Return when this recorder began. For a sidecar, that is when its container started."""
         own = container_statuses(self._pod).get(SIDECAR) if self._options.in_pod else None
         started = own.current.started if own and own.current and own.is_running else None
         return started.timestamp() if started else self._created
@@ -189,7 +190,10 @@ class LogMonitor(Monitor):
         return FollowSource(*common, self._shared.slots, outlives_rights=options.in_pod)
 
     async def _refresh(self) -> None:
-        """Ask for the pod. One that is gone, with none in its place, cannot have been mistaken."""
+        """Fetch the pod again. Raises NotFoundError if another pod has taken its name.
+
+        A pod that is simply gone is no error, as no log can have come from the wrong pod.
+        """
         try:
             pod = await self._kube.get(pod_path(self._info.namespace, self._info.name))
         except NotFoundError:
@@ -198,14 +202,15 @@ class LogMonitor(Monitor):
             raise NotFoundError(f"pod {self._info.name} was replaced by another of that name")
         self.update(pod)
 
-    async def _take_as_exited(self) -> None:
-        """Mark every container as exited, but for ours and the native sidecars that outlast it."""
+    async def _mark_job_exited(self) -> None:
+        """Mark the containers as exited, except jobtape's and the sidecars that stop after ours."""
         spec = self._pod.get("spec") or {}
         jobs = {entry["name"] for entry in spec.get("containers") or []} - OWN_CONTAINERS
         inits = [entry["name"] for entry in spec.get("initContainers") or []]
         outlasting = inits[: inits.index(SIDECAR)] if SIDECAR in inits else []
         with suppress(TimeoutError, JobtapeError):
-            async with asyncio.timeout(_STATUS_SECONDS):  # a short job outruns its own status
+            # A short job can exit before its status shows that it started.
+            async with asyncio.timeout(_STATUS_SECONDS):
                 while not jobs <= {container for container, _ in self._readers}:
                     await self._refresh()
                     await asyncio.sleep(0.1)
@@ -218,7 +223,7 @@ class LogMonitor(Monitor):
             async with asyncio.timeout(_RESUME_SECONDS):
                 writers = await load_writers(self._store, self._info.folder)
         except (TimeoutError, JobtapeError):
-            return []  # then we store some lines again, and readers still give them once
+            return []  # some lines are then stored twice, but readers show them once
         return [summary for writer in writers.found for summary in writer.logs]
 
     async def _proved_earlier(self, container: str, number: int) -> list[Link]:
@@ -238,7 +243,7 @@ class LogMonitor(Monitor):
 
 
 async def _seal_confirmed(reader: InstanceReader) -> None:
-    with suppress(TimeoutError, JobtapeError):  # the reader meets the same trouble, and reports it
+    with suppress(TimeoutError, JobtapeError):  # the reader hits the same error, and reports it
         async with asyncio.timeout(_CONFIRM_SECONDS):
             await reader.source.confirm()
     reader.seal(partial=True)

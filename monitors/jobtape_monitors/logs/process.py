@@ -1,4 +1,4 @@
-"""Records the output of a local process, stamped as a container runtime would."""
+"""Records the output of a local process, with timestamps like a container runtime's."""
 
 from jobtape_archive.common import clock
 from jobtape_archive.format import layout
@@ -18,7 +18,7 @@ _RECORDER_STOPPED = Continuity("gap", "recorder-stopped")
 
 
 class ProcessLogMonitor(Monitor):
-    """Records a process. It cannot be made to wait, so a full spool drops lines, and says so."""
+    """Records a process's output. A full spool causes a gap, as the process must not wait."""
 
     def __init__(self, budget: SpoolBudget, destination: Destination) -> None:
         store, pod, writer = destination
@@ -27,7 +27,8 @@ class ProcessLogMonitor(Monitor):
         self._spool = Spool(store, budget)
         self._assembler = LogAssembler(StartProof(clock.timestamp()))
         self._held: dict[int, bytes] = {}  # each stream's unfinished line, so that two do not mix
-        self._continuity: Continuity | None = PROVED  # to the next bytes, if they begin a stretch
+        # How the next bytes follow the last ones, if they begin a new stretch.
+        self._continuity: Continuity | None = PROVED
         self._mid_line = False
         self._written_at = 0  # the time of the latest bytes, in nanoseconds
 
@@ -52,7 +53,7 @@ class ProcessLogMonitor(Monitor):
             self._continuity = _SPOOL_FULL
 
     def declare_gap(self) -> None:
-        """Take note that output was lost here, because the recorder did not take it in time."""
+        """Record that output was lost here, because the recorder did not read it in time."""
         self._record_held()
         self._continuity = _RECORDER_STOPPED
 

@@ -1,7 +1,8 @@
-"""Keeps one container instance's source going, through errors, until its log has an end.
+"""Reads one container instance's log to its end, and retries after errors.
 
-Two things decide how it reads: whether the container has exited, and how long it may go on.
-`TRANSITIONS` combines them, in whichever order they come. No state leads back to an earlier one.
+Two things decide how it reads: whether the container has exited, and whether the recorder is
+stopping or the pod is gone. `TRANSITIONS` combines them, in whichever order they come. No state
+leads back to an earlier one.
 """
 
 import asyncio
@@ -25,14 +26,14 @@ from jobtape_monitors.logs.spool import Spool
 
 log = logging.getLogger(__name__)
 
-_SPOOL_BLAME_SECONDS = 30  # how long after a wait for the spool a loss is put down to it
+_SPOOL_BLAME_SECONDS = 30  # a gap this soon after a wait for the spool is blamed on the spool
 _RETRY = Backoff(0.25, 8, factor=3)
 _STOPPING_RETRY_AFTER = 1  # the pod's grace period does not allow for a longer wait
 
 
 class State(Enum):
-    RUNNING = auto()  # it takes step after step, and waits out any error
-    EXITED = auto()  # it reads to the end, and waits out an error that may pass
+    RUNNING = auto()  # it keeps reading, and retries after any error
+    EXITED = auto()  # it reads to the end, and retries after an error that may be temporary
     STOPPING = auto()  # it reads what there is, in a few tries, and leaves the end open
     EXITED_STOPPING = auto()  # it reads to the end, in a few tries
     GONE = auto()  # the pod was deleted: it reads what there is, in one try, and declares a gap
@@ -54,7 +55,7 @@ _GONE = State.GONE, State.EXITED_GONE
 
 
 def next_state(state: State, event: Event) -> State:
-    """Return the state after an event. One that the state's row lacks changes nothing."""
+    """Return the state after an event. An event that the table does not list changes nothing."""
     return TRANSITIONS[state].get(event, state)
 
 
@@ -64,7 +65,8 @@ def gap_after(state: State, error: JobtapeError, *, retries_left: int) -> Contin
         return Continuity("gap", "restarted")
     if state in _GONE or (state in _EXITED and isinstance(error, NotFoundError)):
         return POD_GONE
-    # The log outlasts an outage, a stale token or a missing right: wait while we may.
+    # The log will still be there after an outage, an expired token or a missing permission, so keep
+    # retrying for as long as the state allows.
     may_pass = isinstance(error, KubeError) and error.status != 400
     if state is State.RUNNING or (state is State.EXITED and may_pass):
         return None
@@ -91,7 +93,7 @@ class LogSource(Protocol):
         """Read some of what is there. Returns the seconds until the next step is due."""
 
     async def confirm(self) -> None:
-        """Confirm what was read, so that it can be stored. May run beside another method."""
+        """Confirm what was read, so that it can be stored. Another method may be running."""
 
     async def catch_up(self) -> None:
         """Read all that there is now."""
@@ -133,13 +135,13 @@ class InstanceReader:
             self.on("exit")
 
     def on(self, event: Event) -> None:
-        """Change the state, and cut short a pause that began in another."""
+        """Apply an event to the state, and end any pause that began in another state."""
         self.state = next_state(self.state, event)
         self._changes.announce()
 
     async def on_data(self) -> None:
         """Spool the full pieces, and wait until the spool has room for more."""
-        await self._resume()
+        await self._load_stored_once()
         self.seal()
         if await self._spool.wait_for_room():
             self._blame_spool_until = clock.monotonic() + _SPOOL_BLAME_SECONDS
@@ -154,7 +156,10 @@ class InstanceReader:
     async def run(self) -> None:
         """Read until the log has an end or the reader is stopped, and spool all that was read."""
         try:
-            if self.state in _EXITED and judge(await self._resume(), recording=False).holes == []:
+            if (
+                self.state in _EXITED
+                and judge(await self._load_stored_once(), recording=False).holes == []
+            ):
                 return
             await self._read()
         except Exception as error:
@@ -167,7 +172,7 @@ class InstanceReader:
                 self.assembler.stop()
                 self.seal()
 
-    async def _resume(self) -> list[Link]:
+    async def _load_stored_once(self) -> list[Link]:
         if not self._has_loaded:
             self.assembler.stored, self._has_loaded = await self._load_stored(), True
         return self.assembler.stored
@@ -199,7 +204,7 @@ class InstanceReader:
             await (self._pause(pause, before) if pause else asyncio.sleep(0))
 
     async def _attempt(self) -> float | None:
-        """Do the state's work. Returns the seconds until the next attempt, or None if none."""
+        """Do the work of the current state. Returns the seconds to pause, or None when done."""
         if self.instance.never_ran:
             self.assembler.finish(PROVED)
         elif self.state is State.RUNNING:

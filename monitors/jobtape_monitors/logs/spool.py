@@ -1,4 +1,4 @@
-"""Segments on their way to the store: in memory, then on disk, and within a bound."""
+"""Queues segments for the store: in memory first, then on disk, within a size limit."""
 
 import asyncio
 import math
@@ -40,7 +40,7 @@ class _Entry:
 
 
 class Spool:
-    """Stores segments in the order they came. It drops none: a full one makes readers wait."""
+    """Stores segments in order. It drops none: when it is full, log readers wait."""
 
     def __init__(self, store: Store, budget: SpoolBudget) -> None:
         self._store = store
@@ -52,7 +52,7 @@ class Spool:
 
     @property
     def unstored(self) -> int:
-        """The bytes of log that it holds."""
+        """The uncompressed size of the logs that are waiting."""
         return sum(entry.sealed.header.size for entry in self._queue)
 
     def add(self, chain: Chain, piece: Piece, source: str) -> None:
@@ -96,7 +96,7 @@ class Spool:
             try:
                 async with aiofiles.open(entry.path, "rb") as file:
                     blob = await file.read()
-            except OSError:  # someone emptied the folder; the segment's absence will show
+            except OSError:  # someone deleted the file; readers will report the missing segment
                 self._release(self._queue.popleft())
                 return
         await self._store.put(entry.sealed.key, blob)
@@ -105,7 +105,7 @@ class Spool:
             self._release(self._queue.popleft())
 
     async def _spill(self) -> bool:
-        """Move this spool's share of an overdrawn memory budget to disk. False if it cannot."""
+        """Move segments to disk while memory is over budget. Returns False if the disk is full."""
         async with self._spilling:
             for entry in reversed(list(self._queue)):
                 if self._budget.memory >= 0:

@@ -1,4 +1,4 @@
-"""Writes a run's logs to a stream, and says on the side what is missing from them."""
+"""Writes a run's logs to a stream, and reports what is missing from them."""
 
 import logging
 from typing import IO
@@ -25,7 +25,7 @@ def print_logs(
     timestamps: bool = False,
     follow: bool = False,
 ) -> None:
-    """Write the logs as text, raw or jsonl. Damage raises, once the rest has been written."""
+    """Write the logs as text, raw or jsonl. If any is damaged, raise after writing the rest."""
     reader = RunLogReader(query)
     damaged: list[DamagedObjectError] = []
     formatted: RawFormat | JsonFormat | TextFormat | None = None

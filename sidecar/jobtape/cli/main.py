@@ -13,7 +13,7 @@ COMMANDS = (
 
 
 def main() -> None:
-    """Run the command that the arguments name. An error of ours is printed with no traceback."""
+    """Run the command that the arguments name. A JobtapeError is printed with no traceback."""
     if sys.argv[1:2] == ["sidecar"]:
         # Before any slow import: a short job can end, and SIGTERM arrive, within a second.
         from jobtape.recorders.sidecar.guard import guarded

@@ -1,4 +1,4 @@
-"""Snapshots of running pods: passes of a pod recorder over each, with a tail."""
+"""Implements `jobtape dump`, which stores snapshots of pods with the last lines of their logs."""
 
 import asyncio
 import logging
@@ -30,7 +30,7 @@ log = logging.getLogger("jobtape.record.dump")
 
 _PODS_AT_ONCE = 8
 _DRAIN_SECONDS = 120
-_ONE_DUMP_HOLDS = 60  # seconds, as a heartbeat's interval
+_SINGLE_DUMP_INTERVAL = 60  # the heartbeat interval, in seconds, of a dump without --every
 _SUBMISSION = "dump"  # all the dumps of one name are one attempt, whichever pods they find
 
 
@@ -57,20 +57,20 @@ async def dump(options: DumpOptions, on_stop: OnStop = on_stop_signal) -> None:
         recording = Recording(
             kind="dump",
             store=store,
-            interval=options.every or _ONE_DUMP_HOLDS,
+            interval=options.every or _SINGLE_DUMP_INTERVAL,
             monitors=monitors_for(config, kube, tail=options.tail),
         )
         dumper = _Dumper(kube, recording, options)
         stack.push_async_callback(dumper.close)
         if not options.every:
-            await dumper.make_a_pass()
+            await dumper.take_snapshot()
             return
         stopped = asyncio.Event()
         on_stop(stopped.set)
         while not stopped.is_set():
             due = clock.monotonic() + options.every
             try:
-                await dumper.make_a_pass()
+                await dumper.take_snapshot()
             except UsageError:
                 raise
             except JobtapeError as error:  # the next one may work
@@ -85,7 +85,7 @@ class _Dumper:
         self._kube, self._recording, self._options = kube, recording, options
         self._recorders: dict[str, PodRecorder] = {}  # by UID
 
-    async def make_a_pass(self) -> None:
+    async def take_snapshot(self) -> None:
         namespace, selector = (
             self._options.namespace or self._kube.namespace,
             self._options.selector,
@@ -98,7 +98,9 @@ class _Dumper:
                 if error.status == 400
                 else error
             ) from None
-        await self._let_go(self._recorders.keys() - {pod["metadata"]["uid"] for pod in pods})
+        await self._close_recorders(
+            self._recorders.keys() - {pod["metadata"]["uid"] for pod in pods}
+        )
         if not pods:
             matching = f" that matches {selector!r}" if selector else ""
             raise JobtapeError(f"There is no pod in {namespace}{matching}. Check -n and -l.")
@@ -117,12 +119,13 @@ class _Dumper:
         log.info("Dumped %s as run %s/%s.", count, namespace, self._options.run)
 
     async def close(self) -> None:
-        await self._let_go(set(self._recorders))
+        await self._close_recorders(set(self._recorders))
 
-    async def _let_go(self, uids: set[str]) -> None:
+    async def _close_recorders(self, uids: set[str]) -> None:
         async def close(recorder: PodRecorder) -> None:
             await recorder.close()
-            with suppress(StoreError):  # it then reads as closed once its heartbeats are overdue
+            # Readers then treat the writer as closed once its heartbeats are overdue.
+            with suppress(StoreError):
                 await recorder.file.close_as_it_was()
 
         await in_parallel(close, map(self._recorders.pop, uids), _PODS_AT_ONCE)

@@ -1,4 +1,4 @@
-"""Decides when a writer's file is worth its write: for news at once, and else now and then."""
+"""Decides when to rewrite a writer's file: at once for news, and otherwise periodically."""
 
 import math
 
@@ -9,9 +9,9 @@ from jobtape_archive.model.causes import obstacle_to_start
 from jobtape_archive.model.pods import PodState
 from jobtape_monitors.monitor import Summary
 
-_LONGEST_SECONDS = 60  # readers take a recorder for dead after three of these, and 30 s more
+_LONGEST_SECONDS = 60  # readers consider a recorder dead after three of these, plus 30 s
 _MOST_FLUSHES = 6
-_YOUNG_SECONDS = 60  # a new pod is the one that its owner is watching
+_YOUNG_SECONDS = 60  # a new pod gets a heartbeat at every flush, as its owner is probably watching
 _WAITING_SECONDS = 3 * 3600
 
 
@@ -21,13 +21,17 @@ class Heartbeat:
     def __init__(self, flush_interval: float) -> None:
         self._flush_interval = flush_interval
         self._usual = min(_MOST_FLUSHES * flush_interval, _LONGEST_SECONDS)
-        self._while_waiting = jittered(_WAITING_SECONDS)  # so that pods made together write apart
+        # Jitter keeps pods that were created together from writing together.
+        self._while_waiting = jittered(_WAITING_SECONDS)
         self._began = clock.monotonic()
         self._written, self._interval = -math.inf, 0.0
         self._news: object = None
 
     def interval(self, at_most: float, *, is_shared: bool) -> float:
-        """Return the seconds until the next. `is_shared`: the collector's own stands in for it."""
+        """Return the seconds until the next heartbeat.
+
+        `is_shared` means that the collector's shared heartbeat covers this pod.
+        """
         if is_shared:
             return max(round(self._while_waiting), self._flush_interval)
         is_young = clock.monotonic() - self._began < _YOUNG_SECONDS
@@ -43,13 +47,13 @@ class Heartbeat:
 
 
 def news_in(state: PodState | None, summary: Summary, problems: list[str]) -> object:
-    """Return the part of a writer's file whose change readers must not have to wait for."""
+    """Return the parts of a writer's file whose changes must be stored at once."""
     progress, samples = summary.progress, summary.samples
     return (
         state and _of_state(state),
         [_of_log(log) for log in summary.logs],
         summary.batches[-1:],
-        repr(summary.outputs),  # the monitor goes on changing it
+        repr(summary.outputs),  # a copy, as the monitor keeps changing the object
         samples and (samples.xids, samples.missing),
         progress and (progress.stalls, progress.is_blind),
         len(summary.stacks or ()),

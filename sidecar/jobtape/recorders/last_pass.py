@@ -1,4 +1,4 @@
-"""The last pass of a sidecar or of `run`, and its account of what could not be saved."""
+"""Runs the last pass of a sidecar or of `run`, and reports what could not be stored."""
 
 import asyncio
 import logging
@@ -17,7 +17,7 @@ log = logging.getLogger("jobtape.record.pod")
 _DRAIN_SECONDS = 30
 _API_SECONDS = 20
 _OUTAGE_SECONDS = 45
-_WRONG_STORE_SECONDS = 8  # one that has never worked is not likely to start now
+_WRONG_STORE_SECONDS = 8  # a store that has never worked is not likely to start now
 _TRIES_OF_A_REFUSED_UPLOAD = 2
 _LAST_WRITE_SECONDS = 3
 _QUICK_PASS_SECONDS = 2  # most last passes are done by then
@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
 
 
 def expect_the_end(store: Store, seconds: float) -> None:
-    """Tell a store that the process is killed in so many seconds, and gives up a little sooner."""
+    """Set the store's write deadline to a little before the process is killed in `seconds`."""
     sooner = min(max(seconds / 5, 1), 5)
     store.pace.deadline = min(store.pace.deadline, clock.monotonic() + seconds - sooner)
 
@@ -51,20 +51,21 @@ async def run_last_pass(
     await recorder.drain(min(_DRAIN_SECONDS, seconds / 3), exited=exited)
     flush = partial(recorder.flush, final=True, timeout=min(_API_SECONDS, seconds / 4))
     if recorder.uploaders:
-        if not await _through_outage(recorder, flush):
+        if not await _retry_during_outage(recorder, flush):
             return
-        if not await _through_outage(recorder, partial(_upload, recorder, failed)):
+        if not await _retry_during_outage(recorder, partial(_upload, recorder, failed)):
             await flush(closed=True)
             return
     if recorder.destination.store.pace.has_time_for(1, recorder.file.key):
-        await _through_outage(recorder, partial(flush, closed=True))
-    elif await _through_outage(recorder, flush):
-        # `close_and_report` writes it. One that was cut off in flight would use up its turn.
+        await _retry_during_outage(recorder, partial(flush, closed=True))
+    elif await _retry_during_outage(recorder, flush):
+        # Leave the last write to `close_and_report`. A write from here could be cancelled in
+        # flight, and would still use up the key's turn.
         await recorder.file.wait_for_turn_to_close()
 
 
-async def _through_outage(recorder: PodRecorder, step: Callable[[], Awaitable[bool]]) -> bool:
-    """Repeat a step until it works, or the store has been down for too long. Tell if it worked."""
+async def _retry_during_outage(recorder: PodRecorder, step: Callable[[], Awaitable[bool]]) -> bool:
+    """Repeat a step until it works. Returns False if the store stays down for too long."""
     give_up_at, stored = None, _stored_outputs(recorder)
     while not await step():
         outage = _OUTAGE_SECONDS if recorder.has_written else _WRONG_STORE_SECONDS
@@ -79,7 +80,7 @@ async def _through_outage(recorder: PodRecorder, step: Callable[[], Awaitable[bo
 
 
 async def _upload(recorder: PodRecorder, failed: Callable[[], bool | None]) -> bool:
-    """Store the outputs. Returns False if some are left that a wait for the store may save."""
+    """Store the outputs. Returns False if some are left because the store did not answer."""
     requests = recorder.destination.store.activity
     for _ in range(_TRIES_OF_A_REFUSED_UPLOAD):
         unanswered, refused = requests.unanswered, requests.refused
@@ -108,12 +109,12 @@ async def close_and_report(
     """Close the record if the last pass could not, and say what is missing from it."""
     give_up_at = clock.monotonic() + min(seconds, _LAST_WRITE_SECONDS)
     if recorder.file.awaits_turn_to_close:  # nothing is missing
-        await _write_last_word(recorder, give_up_at)
+        await _write_closed_file(recorder, give_up_at)
     stored = recorder.closed
     if not stored:
         cause = recorder.store_error or why_cut_short
         recorder.report("the last pass", f"Not stored: {_unstored(recorder)}. {cause}")
-        await _write_last_word(recorder, give_up_at)
+        await _write_closed_file(recorder, give_up_at)
     problems = recorder.problems
     if (outputs := recorder.summary().outputs) and outputs.missing_count:
         named = ", ".join(f"{each.path} ({each.reason})" for each in outputs.missing)
@@ -121,7 +122,7 @@ async def close_and_report(
     return Outcome(stored and not pod_unavailable, list(dict.fromkeys(problems)))
 
 
-async def _write_last_word(recorder: PodRecorder, give_up_at: float) -> None:
+async def _write_closed_file(recorder: PodRecorder, give_up_at: float) -> None:
     pace, seconds = recorder.destination.store.pace, give_up_at - clock.monotonic()
     if pace.seconds_until_turn(recorder.file.key) > seconds - REQUEST_SECONDS:
         pace.waive(recorder.file.key)  # a write that may be refused is better than none

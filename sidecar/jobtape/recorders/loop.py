@@ -18,8 +18,9 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(work)
     import uvloop
 
-    # glibc keeps up to twice the largest block that was freed. With less than this, it would give
-    # each log segment's memory back to the kernel, and spend a fifth of our time asking again.
+    # Allocate and free one large block, because glibc then keeps up to twice that much free memory.
+    # Otherwise it would return each log segment's memory to the kernel and ask for it again, which
+    # takes a fifth of our CPU time.
     bytes(4 << 20)
     return uvloop.run(work)
 

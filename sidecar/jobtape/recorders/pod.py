@@ -1,4 +1,4 @@
-"""The one recorder of a pod. The sidecar, the collector, `dump` and `run` are loops over it."""
+"""Records one pod. The sidecar, the collector, `dump` and `run` are all built on this."""
 
 import asyncio
 import logging
@@ -36,7 +36,8 @@ class Recording:
     kind: str  # of the recorder
     store: Store
     interval: float  # between flushes
-    monitors: Mapping[str, MonitorFactory]  # by what messages call their data
+    # By subject, such as "the objects", which is how messages name a monitor's data.
+    monitors: Mapping[str, MonitorFactory]
     logs_monitored: bool = True
     dies_with_pod: bool = False  # it never sees the last status of a pod that is told to end
     shared_heartbeat: SharedHeartbeat | None = None  # for the pods that wait to start
@@ -44,7 +45,7 @@ class Recording:
 
 
 class PodRecorder:
-    """Runs a pod's monitors, keeps its state, and writes the file that sums both up.
+    """Runs a pod's monitors, keeps the pod's state, and stores both in the writer's file.
 
     A monitor that crashes becomes a problem in the record, and stops none of the others.
     """
@@ -122,7 +123,7 @@ class PodRecorder:
 
     @contextmanager
     def reporting_errors(self, activity: str) -> Iterator[None]:
-        """Make a problem of any error but the store's, which the next flush may overcome."""
+        """Record any error in the block as a problem. A StoreError is raised, to be retried."""
         try:
             yield
         except StoreError:
@@ -181,7 +182,7 @@ class PodRecorder:
         return background_tasks(keep_flushing(), *map(keep_uploading, self.uploaders))
 
     async def drain(self, timeout: float, *, exited: bool = False) -> None:
-        """Have the monitors read what is left. `exited`: the job's containers surely have."""
+        """Have the monitors read what is left. `exited`: the job's containers have all exited."""
 
         async def drain_one(subject: str) -> None:
             with self.reporting_errors(f"reading {subject}"):
@@ -210,10 +211,11 @@ class PodRecorder:
         closed: bool = False,
         timeout: float = 20,
     ) -> bool:
-        """Store what the monitors hold, then the writer's file. On False, see `store_error`.
+        """Store the monitors' data, then the writer's file. On False, see `store_error`.
 
-        A `routine` one writes that file only if it has news, or a heartbeat is due. `final` holds
-        nothing back, and `closed` ends the record too. `timeout` bounds a wait for the API server.
+        A `routine` flush writes that file only if it has news, or a heartbeat is due. A `final`
+        flush holds nothing back, and `closed` also closes the record. `timeout` limits a wait for
+        the API server.
         """
 
         async def flush_one(subject: str) -> StoreError | None:
@@ -236,8 +238,8 @@ class PodRecorder:
     async def write(self, *, closed: bool, routine: bool = False) -> bool:
         """Store only the writer's file. On False, see `store_error`."""
         summary, state = self.summary(), self.state
-        is_last_word = closed and self._dies_with_pod
-        if is_last_word and state and unwatched_status(state) in ENDED - {state.status}:
+        ends_with_pod = closed and self._dies_with_pod
+        if ends_with_pod and state and unwatched_status(state) in ENDED - {state.status}:
             state = replace(advance(state, None, clock.now()), gone=False)
         shared = self._shared_heartbeat if is_waiting(state) and not closed else None
         interval = self._heartbeat.interval(self._longest_heartbeat(), is_shared=bool(shared))
@@ -245,7 +247,11 @@ class PodRecorder:
         try:
             if shared:
                 await shared.beat(self.info.namespace)
-            if not routine or self._is_on_its_way_out or self._heartbeat.is_due(news, interval):
+            if (
+                not routine
+                or self._is_pod_or_recorder_ending
+                or self._heartbeat.is_due(news, interval)
+            ):
                 await self.file.write(
                     state,
                     problems=self.problems,
@@ -269,12 +275,14 @@ class PodRecorder:
             await monitor.close()
 
     @property
-    def _is_on_its_way_out(self) -> bool:
+    def _is_pod_or_recorder_ending(self) -> bool:
         state = self.state
         return self._is_ending or bool(state and (state.deleted or state.status in ENDED))
 
     def _longest_heartbeat(self) -> float:
-        if self._is_on_its_way_out:  # a retry waits for its last upload, for as long as it lives
+        # A retry waits for this pod's last upload for as long as this writer seems alive, so a dead
+        # writer must be noticed quickly.
+        if self._is_pod_or_recorder_ending:
             return 0
         return min((each.longest_heartbeat for each in self.monitors.values()), default=math.inf)
 

@@ -1,1 +1,1 @@
-"""A container's log in the store: segments, and the links that say how whole it is."""
+"""A container's log in the store: its segments, and the links that say what is missing."""

@@ -12,7 +12,7 @@ from jobtape_archive.store.errors import DamagedObjectError
 
 @dataclass
 class Audit:
-    """What the segments that are there and sound add up to. Summaries are not believed."""
+    """What a log's undamaged segments prove. The writers' summaries are not trusted."""
 
     links: LinkSet = field(default_factory=LinkSet)
     segments: int = 0
@@ -30,7 +30,8 @@ def audit_log(log: StoredLog) -> Audit:
 class _ChainAudit:
     def __init__(self, listing: ChainListing, audit: Audit) -> None:
         self._listing, self._audit = listing, audit
-        self._before: tuple[StoredSegment, str] | None = None  # the last sound one, and its hash
+        # The last undamaged segment, and its hash.
+        self._before: tuple[StoredSegment, str] | None = None
 
     def run(self) -> None:
         count = end = 0

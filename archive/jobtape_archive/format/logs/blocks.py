@@ -1,4 +1,4 @@
-"""Fetches segments by the block, which is what one request gives: an object, or part of a pack."""
+"""Fetches segments in blocks. A block is one request: a whole object, or part of a pack."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -60,7 +60,7 @@ class BlockFetcher:
             head = blocking.wait(self._store.get(stored.key, 0, LARGEST_TABLE))
             places = list(places_in(stored, head))
         except (DamagedObjectError, MissingObjectError):
-            return [whole]  # the error comes again when its turn does
+            return [whole]  # fetching the block will report the error
         groups = (tuple(x) for _, x in groupby(places, lambda place: place.start // _BLOCK_BYTES))
         return [
             Block(stored, x[0].seq, x[-1].seq, x[-1].end - x[0].start, *_times(x), x)
@@ -75,7 +75,7 @@ class BlockFetcher:
         return fetched
 
     def in_order(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, Fetched]]:
-        """Yield each block's segments. The longer a reader goes on, the more are fetched ahead."""
+        """Yield each block's segments. It prefetches more blocks the longer the caller reads."""
         started: deque[tuple[Block, Future[Fetched]]] = deque()
         for count, block in enumerate(blocks):
             if not count and block.size > _ENOUGH_FOR_A_PAGE:

@@ -20,9 +20,9 @@ from jobtape_archive.store.errors import DamagedObjectError, MissingObjectError
 
 Timed = TypeVar("Timed", LogObject, Block, StoredSegment)
 
-_LOOK_PAST = 400  # objects past `until`, in case the clock was set back; an hour's segments
-_MOST_UNCOUNTED = 100  # segments since a heartbeat: six, unless the log is very loud
-_TRIES = 3  # a pack can itself give way to a larger one
+_OBJECTS_PAST_UNTIL = 400  # an hour's segments, in case the clock was set back
+_MOST_UNCOUNTED = 100  # segments since a heartbeat: six, unless the log grows very fast
+_TRIES = 3  # a pack can itself be replaced by a larger one
 
 
 class MissingSegmentsError(DamagedObjectError):
@@ -33,7 +33,7 @@ class MissingSegmentsError(DamagedObjectError):
 
 
 class TailSize(NamedTuple):
-    """How much of a chain's end to read. It ends at whichever is reached first."""
+    """How much of a chain's end to read. The first limit that is reached applies."""
 
     lines: int
     bytes: float = inf
@@ -41,7 +41,7 @@ class TailSize(NamedTuple):
 
 
 class ChainReader:
-    """Remembers the next segment to give, so that each read goes on from the one before."""
+    """Reads one chain. Each read continues where the one before it stopped."""
 
     def __init__(
         self, listing: ChainListing, since: datetime | None = None, until: datetime | None = None
@@ -54,7 +54,7 @@ class ChainReader:
         self._last_key = ""
 
     def skip_to_tail(self, size: TailSize) -> bool:
-        """Go to the last segments that hold so much. Returns whether any was skipped."""
+        """Skip to the last segments that hold this much. Returns whether any was skipped."""
         for tries_left in reversed(range(_TRIES)):
             with suppress(MissingObjectError):
                 return self._skip_to_tail(size, may_retry=tries_left > 0)
@@ -112,18 +112,18 @@ class ChainReader:
 
     def _objects(self, after: str, seq: int) -> Iterator[LogObject]:
         """Yield the objects that hold the segments from this number on."""
-        hour, looked_again_for = self._hour, None
+        hour, relisted_for = self._hour, None
         while True:
             for stored in self.listing.after(after):
-                if stored.first > seq and looked_again_for != seq:
+                if stored.first > seq and relisted_for != seq:
                     break
                 if stored.last >= seq:
                     seq, hour = stored.last + 1, stored.hour
                     yield stored
             else:
-                if seq >= self.listing.expected or looked_again_for == seq:
+                if seq >= self.listing.expected or relisted_for == seq:
                     return
-            after, looked_again_for = self.listing.start_of(hour), seq
+            after, relisted_for = self.listing.start_of(hour), seq
             self.listing.forget()
 
     def _first_since(self) -> int | None:
@@ -146,7 +146,10 @@ class ChainReader:
         return min(firsts, default=None)
 
     def _include_the_uncounted(self) -> None:
-        """Go back to where the writer's file ends, or what lies between would look like a gap."""
+        """Move back to the first segment that the writer's file does not count yet.
+
+        Only those segments' own headers have their links, so skipping them would show a gap.
+        """
         counted = self.listing.expected
         if self._seq and counted < self._seq <= counted + _MOST_UNCOUNTED:
             self._seq, self._since = counted, None
@@ -157,7 +160,7 @@ class ChainReader:
         for count, (block, segment) in enumerate(self._backwards(may_retry), 1):
             is_late = self._until and segment.latest + timedelta(seconds=1) > self._until
             if not (is_late or self._is_early(segment)):
-                with suppress(DamagedObjectError):  # it is named when its turn comes
+                with suppress(DamagedObjectError):  # `read` reports the damage later
                     header, _ = leading_document(segment.name, segment.blob, Header)
                     lines, total = lines + header.lines, total + header.size
             if lines > size.lines or total >= size.bytes or count >= size.segments:
@@ -190,12 +193,12 @@ class ChainReader:
 
 
 def _up_to(until: datetime | None, parts: Iterable[Timed]) -> Iterator[Timed]:
-    """Yield the parts up to the last that has a stamp before this time."""
+    """Yield the parts up to the last one that has a timestamp no later than `until`."""
     later: list[Timed] = []
     for part in parts:
         later.append(part)
         if not until or part.earliest <= until:
             yield from later
             later.clear()
-        elif len(later) > _LOOK_PAST:
+        elif len(later) > _OBJECTS_PAST_UNTIL:
             return

@@ -36,7 +36,7 @@ class LogCursor:
 
     @property
     def position(self) -> Position:
-        """Where the bytes end that were last given."""
+        """The position just after the last bytes that were yielded."""
         return self._merge.position
 
     def read(self, log: StoredLog, links: list[Link], *, recording: bool) -> Iterator[Item]:

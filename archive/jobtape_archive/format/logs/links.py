@@ -1,4 +1,4 @@
-"""What is known of a log, as links between positions, and what they add up to."""
+"""Links, which say what is known of a log between two positions, and the state that they imply."""
 
 from bisect import bisect_left, bisect_right
 from collections import deque
@@ -55,7 +55,7 @@ _start, _end = attrgetter("start"), attrgetter("end")
 
 
 class LinkSet:
-    """Keeps the fewest links that say the same as all those that were added."""
+    """A set of links, in which proved links that touch or overlap are merged."""
 
     def __init__(self) -> None:
         self._stretches: list[Link] = []
@@ -75,7 +75,7 @@ class LinkSet:
 
 
 class Coverage:
-    """A log's links, arranged so that the few which matter at one place are quickly found."""
+    """Indexes a log's links, so that those near one position are found quickly."""
 
     def __init__(self, links: list[Link]) -> None:
         self._stretches = proved_stretches(links)
@@ -100,12 +100,12 @@ class Coverage:
 
 
 def proved_stretches(links: Iterable[Link]) -> list[Link]:
-    """Return the proved links, with those that touch or overlap made one."""
+    """Return the proved links, with those that touch or overlap merged."""
     return _united(link for link in links if link.kind == "proved")
 
 
 def compacted(links: list[Link]) -> list[Link]:
-    """Return the fewest links that say the same."""
+    """Return the links with the proved ones merged, and without duplicates."""
     others = dict.fromkeys(link for link in links if link.kind != "proved")
     return [*proved_stretches(links), *others]
 
@@ -164,7 +164,8 @@ def _explanations(holes: list[Link], links: list[Link]) -> Iterator[list[Link]]:
 
 def _explained(hole: Link, near: list[Link]) -> Link:
     for seam in _united(link for link in near if link.kind == "seam"):
-        # A seam takes two files for neighbours. It is wrong if someone knows a file between them.
+        # A seam assumes that two files are adjacent. It is wrong if a writer saw a file between
+        # them.
         neighbours = (seam.start.file, seam.end.file) == (hole.start.file, hole.end.file)
         if neighbours and seam.start <= hole.start and hole.end <= seam.end:
             return replace(seam, start=hole.start, end=hole.end)

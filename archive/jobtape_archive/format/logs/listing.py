@@ -16,7 +16,7 @@ _FIRST_PAGE = 200  # keys: all of a short log or of a packed week, and little of
 
 
 class ChainListing:
-    """The objects of one writer's chain. It keeps the latest stretch that it listed."""
+    """Lists the objects of one writer's chain, and caches the range that it listed last."""
 
     def __init__(
         self, store: Store, folder: str, first_page: Page | None, summary: LogSummary | None
@@ -40,7 +40,7 @@ class ChainListing:
         return f"{self.folder}/{hour}" if hour else ""
 
     def last_hour(self) -> str:
-        """Return an hour from which a listing to the end is short."""
+        """Return an hour near the chain's end, or "" if the whole chain is already listed."""
         if self._kept_after == "" and not self._goes_on_after:
             return ""
         ends = (link.until for link in self.summary.links) if self.summary else ()
@@ -54,7 +54,7 @@ class ChainListing:
             yield from in_segment_order(of_an_hour)
 
     def before(self, hour: str) -> Iterator[LogObject]:
-        """Yield the objects of the earlier hours, the last first. Call `after` for it first."""
+        """Yield the objects of earlier hours, newest first. Call `after` for this hour first."""
         yield from reversed(in_segment_order(each for each in self._kept if each.hour < hour))
         if (kept_after := self._kept_after) == "":
             return
@@ -67,7 +67,7 @@ class ChainListing:
             yield from reversed(found)
 
     def forget(self) -> None:
-        """Have the store asked again, since packing may have changed it."""
+        """Drop the cached listing, since packing may have changed the objects."""
         self._kept_after, self._kept, self._goes_on_after = None, [], None
 
     def _after(self, key: str) -> Iterator[LogObject]:

@@ -1,4 +1,4 @@
-"""Makes one log of several writers' segments: each byte once, and each gap where it falls."""
+"""Merges several writers' segments into one log, with each byte once and each gap in place."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -44,7 +44,7 @@ class LogMerger:
 
     @property
     def position(self) -> Position:
-        """Where the bytes end that were last given."""
+        """The position just after the last bytes that were yielded."""
         return self._at
 
     def learn(self, links: list[Link]) -> None:
@@ -68,7 +68,10 @@ class LogMerger:
             yield from self._take(header.start, segment.data, header.open_line)
 
     def end(self, *, recording: bool, all_read: bool) -> Iterator[bytes | Link]:
-        """Give the rest, as no segment follows for now. `all_read`: none was skipped at the end."""
+        """Yield what was held back, as no segment follows for now.
+
+        `all_read` means that no segment was skipped at the log's end.
+        """
         links, read = list(self._known), list(self._read)
         if all_read and read:
             # A summary also counts segments that the store has since lost.
@@ -79,7 +82,7 @@ class LogMerger:
         yield from self._report(h for h in holes if h.end > self._at or h.end < h.start)
 
     def _release_loose(self, following: Segment | None) -> Iterator[bytes | Link]:
-        """Give what a writer read after the last bytes that are surely of this file."""
+        """Yield the held loose segments, whose bytes may run on into the node's next file."""
         if not self._loose:
             return
         chain, self._loose = _furthest_chain(self._loose), []
@@ -153,7 +156,7 @@ def _still_ahead(links: list[Link], at: Position) -> list[Link]:
 
 
 def _furthest_chain(segments: list[Segment]) -> list[Segment]:
-    """Return the loose segments of the writer that read furthest. Two writers' need not agree."""
+    """Return the loose segments of the writer that read furthest, as two writers may disagree."""
     by_sha256 = {segment.sha256: segment for segment in segments}
     chain = [max(segments, key=lambda segment: segment.header.start.offset + segment.header.size)]
     while before := by_sha256.get(chain[-1].header.previous or ""):

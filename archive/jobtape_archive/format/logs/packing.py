@@ -42,19 +42,21 @@ async def _by_hour(store: Store, folder: str, from_hour: str) -> AsyncIterator[l
 
 async def _pack_hour(store: Store, folder: str, objects: list[LogObject], done: Packing) -> None:
     try:
-        loose = await _without_copies(store, objects, done)
+        loose = await _delete_packed_copies(store, objects, done)
         for segments in _stretches(loose):
             await store.put(pack_key(folder, segments), await _pack_of(store, segments))
             await store.delete_many(each.key for each in segments)
             done.packs, done.objects = done.packs + 1, done.objects + len(segments)
     except MissingObjectError:
-        pass  # another packer is at this hour
+        pass  # another packer is packing this hour
     except DamagedObjectError as error:
         done.damaged.append(error)
 
 
-async def _without_copies(store: Store, objects: list[LogObject], done: Packing) -> list[LogObject]:
-    """Delete what a packer that was killed left beside its pack, and return the other segments."""
+async def _delete_packed_copies(
+    store: Store, objects: list[LogObject], done: Packing
+) -> list[LogObject]:
+    """Delete the segments that a killed packer had already packed, and return the others."""
     holders: dict[LogObject, list[LogObject]] = {}
     for each in in_segment_order(objects):
         holder = next(reversed(holders), None)
@@ -73,7 +75,7 @@ async def _without_copies(store: Store, objects: list[LogObject], done: Packing)
 
 
 def _stretches(segments: list[LogObject]) -> Iterator[list[LogObject]]:
-    """Yield the segments for each pack. Those after a missing one stay, so names keep in order."""
+    """Yield the segments for each pack. It stops at a missing one, so that keys stay in order."""
     stretch: list[LogObject] = []
     size = 0
     for each in segments:

@@ -29,7 +29,10 @@ Problem = Link | DamagedObjectError
 
 
 class Bookmark(NamedTuple):
-    """A place in a log, whoever stored it and however it is packed. A line's is at its end."""
+    """A place in a log, which does not depend on its writer or its packs.
+
+    A line's bookmark is at the end of that line.
+    """
 
     end: Position
     stamp: str  # which tells where to look for it; empty if no time is known
@@ -73,7 +76,7 @@ class Line(NamedTuple):
 
 
 class Stretch(NamedTuple):
-    """Whole lines that lie side by side, after the problems that come before them."""
+    """Consecutive whole lines, with the problems that come right before them."""
 
     data: bytes
     end: Position
@@ -126,7 +129,7 @@ class Stretch(NamedTuple):
         yield self.part(start)
 
     def split_index(self, place: Position) -> int:
-        """Return where the first line begins that ends after this place, which `end` is past."""
+        """Return the index of the first line that ends after a place, which is before `end`."""
         index = len(self.data) - (self.end.offset - place.offset)
         return self.span_at(index)[0] if place.file == self.end.file and index > 0 else 0
 
@@ -187,7 +190,7 @@ class LogPages:
 
 
 def one_page(lines: Iterable[Line], count: int) -> list[Line]:
-    """Return as many of the first lines as a page holds. It takes no other from `lines`."""
+    """Return the first lines that fit on a page. It consumes no others from `lines`."""
     page, size = [], 0
     for line in islice(lines, count):
         page.append(line)
@@ -220,7 +223,7 @@ def _until(place: Position, stretches: Iterable[Stretch]) -> Iterator[Stretch]:
 
 
 def _last_stretches(stretches: Iterable[Stretch], lines: int) -> list[Stretch]:
-    """Return the last ones, which have so many lines, or else more than a page of bytes."""
+    """Return the last stretches, enough for this many lines or for a page of bytes."""
     kept: deque[tuple[Stretch, int]] = deque()
     count = size = 0  # of all but the first that is kept
     for stretch in stretches:
@@ -234,7 +237,10 @@ def _last_stretches(stretches: Iterable[Stretch], lines: int) -> list[Stretch]:
 
 
 def _both_ends(line: bytes, most: int) -> bytes:
-    """A message's start says what it is, and a progress bar's end is its last state."""
+    """Shorten a long line by cutting out its middle.
+
+    Both ends matter: a message's start says what it is, and a progress bar's end is its last state.
+    """
     if len(line) <= most:
         return line
     return line[: most // 2] + _CUT + line[len(_CUT) - most // 2 :]

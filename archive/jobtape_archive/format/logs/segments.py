@@ -1,4 +1,4 @@
-"""Immutable pieces of a log: their bytes, and the chain that they form."""
+"""Encodes and decodes segments, the immutable pieces of a log, and links them into a chain."""
 
 import hashlib
 import struct
@@ -72,7 +72,7 @@ class Chain:
 
     @property
     def summary(self) -> LogSummary:
-        """What is stored; see `stored`."""
+        """A summary of the segments that have reached the store."""
         return msgspec.structs.replace(self._counts, links=list(self._links))
 
     def seal(self, piece: Piece, source: str) -> tuple[Sealed, bytes]:
@@ -119,7 +119,7 @@ class Chain:
 
 
 def skippable_frame(document: Document) -> bytes:
-    """Return the document in a frame that zstd passes over."""
+    """Return the document in a frame that zstd decompressors skip."""
     text = encode(document)
     return _SKIPPABLE_FRAME.pack(_MAGIC, len(text)) + text
 

@@ -1,4 +1,4 @@
-"""Stamped lines, handled as chunks of bytes. A stamp is fixed in width, so stamps sort as text."""
+"""Works on chunks of timestamped lines. A stamp is a fixed-width timestamp that sorts as text."""
 
 import re
 from datetime import UTC, datetime
@@ -27,7 +27,7 @@ def count_lines(data: bytes) -> int:
 
 
 def last_stamp(data: bytes | bytearray, open_line: str | None) -> str:
-    """Return the last line's stamp. `open_line` is that of a line which `data` begins within."""
+    """Return the last line's stamp. If `data` begins mid-line, `open_line` is that line's stamp."""
     start = data.rfind(b"\n", 0, -1) + 1
     return open_line if open_line and not start else data[start : start + STAMP].decode()
 

@@ -18,8 +18,12 @@ from jobtape_archive.common.tasks import in_parallel
 from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import Body, Fault, Listing, Objects
 
-_ACCOUNT = ("account_name", "connection_string")  # either names it
-_OF_A_POD = ("EnvironmentCredential", "WorkloadIdentityCredential", "ManagedIdentityCredential")
+_ACCOUNT_SETTINGS = ("account_name", "connection_string")  # either one names the account
+_POD_CREDENTIALS = (
+    "EnvironmentCredential",
+    "WorkloadIdentityCredential",
+    "ManagedIdentityCredential",
+)
 _FAULTS = {
     "ContainerNotFound": Fault.NO_BUCKET,
     "InvalidResourceName": Fault.NO_BUCKET,
@@ -50,7 +54,8 @@ class AzureBackend(base.Backend):
         if "AZURE_STORAGE_ANON" not in os.environ:  # some releases would try no identity at all
             options.setdefault("anon", False)
         if not any(
-            options.get(x) or os.environ.get(f"AZURE_STORAGE_{x.upper()}") for x in _ACCOUNT
+            options.get(x) or os.environ.get(f"AZURE_STORAGE_{x.upper()}")
+            for x in _ACCOUNT_SETTINGS
         ):
             raise base.MissingSettingError(
                 "names no Azure storage account. Write it as "
@@ -128,9 +133,12 @@ class AzureBackend(base.Backend):
             await self._fs.credential.close()
 
     def reason(self, error: Exception) -> str | None:
-        """DefaultAzureCredential lists those that it tried, and stops at one that was refused."""
+        """Return why a pod's credential was refused.
+
+        DefaultAzureCredential lists the credentials that it tried, and stops at a refused one.
+        """
         tried = re.findall(r"^\t(\w+Credential: .*)", str(error), re.MULTILINE)
-        return tried[-1] if tried and tried[-1].startswith(_OF_A_POD) else None
+        return tried[-1] if tried and tried[-1].startswith(_POD_CREDENTIALS) else None
 
     def fault(self, error: Exception) -> Fault:
         if isinstance(error, exceptions.HttpResponseError) and error.status_code:
@@ -166,18 +174,18 @@ class _Blocks(base.Multipart):
         await self._blob.commit_block_list([*map(self._id, range(index + 1))], **self._limits)
 
     async def abort(self) -> None:
-        """Azure has no such request. It drops blocks that were never committed after a week."""
+        """Do nothing. Azure has no such request, and drops uncommitted blocks after a week."""
 
     def _id(self, index: int) -> str:
         return f"{self._tag}{index:05}"
 
 
 def _quieten_identity() -> None:
-    """It would log a paragraph at each failed request, whose error has the reason already."""
+    """Stop azure.identity from logging a paragraph that repeats each failed request's error."""
     if not any(logging.getLogger(name).level for name in ("azure", "azure.identity")):
         logging.getLogger("azure.identity").setLevel(logging.ERROR)
 
 
 def _is_folder(blob: Any) -> bool:
-    """Data Lake lists its folders as blobs."""
+    """Tell whether a blob stands for a folder, as it does in Data Lake."""
     return "hdi_isfolder" in (blob.metadata or {})

@@ -46,12 +46,12 @@ class Fault(Enum):
 
     @property
     def may_pass(self) -> bool:
-        """Whether it is worth another try at once."""
+        """Whether the fault may be temporary, so that the request is worth retrying."""
         return self in (Fault.UNREACHABLE, Fault.BUSY)
 
 
 class MissingSettingError(Exception):
-    """A back end cannot start. Its text goes on from "The store URL", and has the remedy."""
+    """A back end lacks a setting. Its message completes "The store URL", and gives a remedy."""
 
 
 class WriteLimit(Enum):
@@ -73,7 +73,7 @@ class Listing(NamedTuple):
 
 
 class Body:
-    """Bytes that go out in slices, so that TLS copies little and a stalled write is noticed."""
+    """A request body that is sent in slices, so that TLS copies little and a stall is noticed."""
 
     def __init__(
         self, data: bytes, timeout: asyncio.Timeout, idle_timeout: float, moved: Callable[[], None]
@@ -121,7 +121,7 @@ class Multipart(ABC):
 
 
 class Backend(ABC):
-    """One kind of store. Its methods raise their library's own errors, which `fault` sorts."""
+    """One kind of store. Its methods raise their library's errors, which `fault` classifies."""
 
     credentials_hint = "Check its credentials."
     rights_hint = "Allow reading, writing, listing and deleting there."
@@ -203,7 +203,7 @@ class Backend(ABC):
         """Release connections."""
 
     def reason(self, error: Exception) -> str | None:
-        """Return what an error says of its cause, where that is not its first line."""
+        """Return an error's cause, if the first line of its message does not give it."""
         return None
 
     def fault(self, error: Exception) -> Fault:

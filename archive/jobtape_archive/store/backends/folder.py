@@ -68,7 +68,10 @@ class FolderBackend(Backend):
 
 
 class _TemporaryFile(Multipart):
-    """Opens its file once, and writes it in order. gcsfuse copies an object at each reopening."""
+    """Writes an object under a temporary name, and then renames it.
+
+    It opens the file once and writes it in order, as gcsfuse copies an object at each reopening.
+    """
 
     def __init__(self, path: str, without_rename: set[int]) -> None:
         self._path, self._without_rename = Path(path), without_rename
@@ -76,7 +79,7 @@ class _TemporaryFile(Multipart):
         self._file: BinaryIO | None = None
         self._in_order = asyncio.Lock()  # threads would overtake each other
         self._lock = threading.Lock()  # a cancelled write goes on in its thread
-        self._is_given_up = False
+        self._is_aborted = False
 
     async def add(self, index: int, offset: int, body: Body) -> None:
         async with self._in_order:
@@ -86,7 +89,7 @@ class _TemporaryFile(Multipart):
         await asyncio.to_thread(self.finish, offset, body.data)
 
     async def abort(self) -> None:
-        self._is_given_up = True
+        self._is_aborted = True
         await asyncio.to_thread(self._discard)
 
     def finish(self, offset: int, data: bytes) -> None:
@@ -100,7 +103,7 @@ class _TemporaryFile(Multipart):
 
     def _write(self, offset: int, data: bytes, is_last: bool = False) -> None:
         with self._lock:
-            if self._is_given_up:  # a new file would lack the earlier parts
+            if self._is_aborted:  # a new file would lack the earlier parts
                 raise OSError("an earlier write of it failed")
             self._file = self._file or open(self._open(), "wb")  # noqa: SIM115
             if self._file.tell() != offset:
@@ -136,7 +139,7 @@ class _TemporaryFile(Multipart):
 
     def _discard(self) -> None:
         with self._lock:
-            self._is_given_up = True
+            self._is_aborted = True
             with suppress(OSError):
                 if self._file:
                     self._file.close()

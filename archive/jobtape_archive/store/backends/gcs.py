@@ -1,7 +1,7 @@
-"""Google Cloud Storage, by its JSON API.
+"""Google Cloud Storage, through its JSON API.
 
-gcsfs finds the credentials and the endpoint. Its own requests retry for half a minute, and
-refresh tokens on the event loop.
+gcsfs is used only to find the credentials and the endpoint. Its own requests would retry for half a
+minute, and would refresh tokens on the event loop.
 """
 
 import asyncio
@@ -21,7 +21,7 @@ from yarl import URL
 from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import Body, Fault, Listing, Objects, bucket_and_key
 
-_INCOMPLETE, _CANCELLED = 308, 499  # what a resumable upload says of itself
+_INCOMPLETE, _CANCELLED = 308, 499  # the HTTP statuses of a resumable upload
 _BINARY = {"Content-Type": "application/octet-stream"}
 
 
@@ -145,7 +145,8 @@ class GcsBackend(base.Backend):
         ) as response:
             reply = _Reply(response.status, response.headers, await response.read())
         if reply.status == 401:
-            # gcsfs settles for no credentials, and a new pod's workload identity can be late.
+            # Look for credentials again. gcsfs falls back to anonymous access, and a new pod's
+            # workload identity can arrive late.
             self._fs = await asyncio.to_thread(_configured)
         if reply.status // 100 != 2 and reply.status != accept:
             raise _RefusedError(reply.status, reply.data)
@@ -196,9 +197,8 @@ class _Resumable(base.Multipart):
         reply = await self._send(offset, body)
         has_all = reply.headers.get("Range", "").endswith(f"-{offset + len(body) - 1}")
         if reply.status == _INCOMPLETE and not has_all:
-            raise ConnectionError(
-                "the store received an incomplete part of the upload"
-            )  # sending it again is allowed
+            # A ConnectionError is retried, and GCS allows a part to be sent again.
+            raise ConnectionError("the store received an incomplete part of the upload")
 
     async def commit(self, index: int, offset: int, body: Body) -> None:
         if (await self._send(offset, body)).status == _INCOMPLETE:  # the last byte publishes it

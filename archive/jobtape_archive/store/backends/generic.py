@@ -1,4 +1,4 @@
-"""Any other fsspec file system, through its blocking calls: a temporary name, then a move."""
+"""Any other fsspec file system. An object is written under a temporary name, then moved."""
 
 import asyncio
 import posixpath
@@ -32,10 +32,10 @@ class GenericBackend(Backend):
             raise
 
     async def get(self, path: str, start: int, end: int | None) -> bytes:
-        return bytes(await asyncio.to_thread(self._fs.cat_file, self._bare(path), start, end))
+        return bytes(await asyncio.to_thread(self._fs.cat_file, self._fs_path(path), start, end))
 
     async def list(self, path: str, deep: bool) -> Listing:
-        folder = self._bare(path).rstrip("/")
+        folder = self._fs_path(path).rstrip("/")
         if deep:
             found = await asyncio.to_thread(self._fs.find, folder, detail=True)
             below = [(name[len(folder) :].lstrip("/"), i["size"]) for name, i in found.items()]
@@ -51,16 +51,16 @@ class GenericBackend(Backend):
         return listing
 
     async def delete(self, path: str, root: str) -> None:
-        await asyncio.to_thread(self._fs.rm_file, self._bare(path))
+        await asyncio.to_thread(self._fs.rm_file, self._fs_path(path))
 
     async def begin(self, path: str, size: int) -> Multipart:
-        return await asyncio.to_thread(_TemporaryFile, self._fs, self._bare(path))
+        return await asyncio.to_thread(_TemporaryFile, self._fs, self._fs_path(path))
 
     async def sweep(self, path: str) -> None:
-        await asyncio.to_thread(self._sweep, self._bare(path))
+        await asyncio.to_thread(self._sweep, self._fs_path(path))
 
     async def remove_folder(self, path: str) -> None:
-        await asyncio.to_thread(self._remove_folder, self._bare(path))
+        await asyncio.to_thread(self._remove_folder, self._fs_path(path))
 
     def _sweep(self, folder: str) -> None:
         found = self._fs.find(folder, withdirs=True, detail=True)
@@ -73,10 +73,10 @@ class GenericBackend(Backend):
 
     def _remove_folder(self, folder: str) -> None:
         with suppress(OSError):
-            if not self._fs.ls(folder):  # the rmdir of some takes the files along
+            if not self._fs.ls(folder):  # in some file systems, rmdir also deletes the files
                 self._fs.rmdir(folder)
 
-    def _bare(self, path: str) -> str:
+    def _fs_path(self, path: str) -> str:
         return f"{self._base.rstrip('/')}/{path.lstrip('/')}"
 
 

@@ -1,4 +1,7 @@
-"""S3 and its look-alikes. s3fs gives the configured client; its own transfers buffer too much."""
+"""S3, and stores that are compatible with it.
+
+s3fs is used only to configure the client, as its own transfers buffer too much.
+"""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
@@ -20,8 +23,8 @@ from jobtape_archive.store.backends.s3_models import ModelFiles
 from jobtape_archive.store.backends.s3_redirects import HttpSession, guard_redirects
 
 _NOT_IMPLEMENTED = 501
-_BURST = 2  # more writes than this at once
-_WRITE_LIMITS = {  # by the end of the endpoint's name; a look-alike elsewhere may have one
+_BURST = 2  # more concurrent writes than this are a burst
+_WRITE_LIMITS = {  # by the suffix of the endpoint's host; any other host may have a limit
     ".amazonaws.com": base.WriteLimit.NONE,
     ".r2.cloudflarestorage.com": base.WriteLimit.CERTAIN,
     "storage.googleapis.com": base.WriteLimit.CERTAIN,
@@ -64,7 +67,7 @@ class S3Backend(base.Backend):
         self._client: Any = None
         self._bursts: BurstWriter | None = None
         self._puts_under_way = 0
-        self._takes_batches = True
+        self._supports_batch_delete = True
         self._located: set[str] = set()  # the buckets whose region the client has learnt
         settings = {
             "connect_timeout": base.CONNECT_SECONDS,
@@ -91,7 +94,8 @@ class S3Backend(base.Backend):
     async def put(self, path: str, body: Body) -> None:
         bucket, key = bucket_and_key(path)
         if not body.is_small and bucket not in self._located:
-            # The wrong region hangs up on a body, and its answer is then lost.
+            # Learn the bucket's region first. The wrong region closes the connection during a large
+            # body, so its redirect would be lost.
             with suppress(exceptions.ClientError):
                 await self._exists(path)
             self._located.add(bucket)
@@ -142,9 +146,10 @@ class S3Backend(base.Backend):
         await self.call("delete_object", path)
 
     async def delete_batch(self, paths: Sequence[str], root: str) -> None:
-        if len(paths) > 1 and self._takes_batches:
-            paths = await self._left_by_batch(paths)
-        await super().delete_batch(paths, root)  # this also raises the error of one that was left
+        if len(paths) > 1 and self._supports_batch_delete:
+            paths = await self._delete_in_one_request(paths)
+        # This raises the error of any key that the batch could not delete.
+        await super().delete_batch(paths, root)
 
     async def begin(self, path: str, size: int) -> base.Multipart:
         reply = await self.call("create_multipart_upload", path)
@@ -201,7 +206,7 @@ class S3Backend(base.Backend):
                 return
             query["ContinuationToken"] = page["NextContinuationToken"]
 
-    async def _left_by_batch(self, paths: Sequence[str]) -> Sequence[str]:
+    async def _delete_in_one_request(self, paths: Sequence[str]) -> Sequence[str]:
         """Delete in one request, and return the paths that this did not delete."""
         bucket = bucket_and_key(paths[0])[0]
         # XML cannot carry every character that a file's name may have.
@@ -213,7 +218,8 @@ class S3Backend(base.Backend):
         except exceptions.ClientError as error:
             if self.fault(error).may_pass and _status_of(error) != _NOT_IMPLEMENTED:
                 raise
-            self._takes_batches = False  # some look-alikes lack it, or want another checksum
+            # Some compatible stores lack this call, or want another checksum.
+            self._supports_batch_delete = False
             return paths
         failed = [f"{bucket}/{each['Key']}" for each in reply.get("Errors", ())]
         return [*failed, *(path for path in paths if not path.isprintable())]
@@ -249,7 +255,7 @@ class _S3Multipart(base.Multipart):
 
 
 def _parse_time(text: str) -> datetime:
-    """The SDK's own parser takes half the time of a listing, which has a time for each key."""
+    """Parse a timestamp quickly. The SDK's own parser takes half the time of a listing."""
     with suppress(TypeError, ValueError):
         return datetime.fromisoformat(text)
     return cast(datetime, parse_timestamp(text))

@@ -15,9 +15,9 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class HttpSession(AIOHTTPSession):  # type: ignore[misc]
-    """aiobotocore's connections, on which aiohttp follows only a gateway's redirect of a read."""
+    """aiobotocore's HTTP session, changed to follow only a gateway's redirects of GET requests."""
 
-    is_gateway = False  # it serves objects from elsewhere
+    is_gateway = False  # the endpoint has redirected a GET to where it keeps the object
 
     async def _get_session(self, proxy_url: str | None) -> "_Requests":
         return _Requests(self, await super()._get_session(proxy_url))
@@ -33,7 +33,7 @@ class _Requests:
             options["data"] = body.data  # so that it goes in one packet with the headers
         if not (is_read and self._owner.is_gateway):
             reply = await self._session.request(method, allow_redirects=False, **options)
-            if not (is_read and _leads_elsewhere(reply)):
+            if not (is_read and _is_gateway_redirect(reply)):
                 return reply
             reply.release()
             self._owner.is_gateway = True
@@ -46,18 +46,18 @@ def guard_redirects(client: Any) -> None:
     client.meta.events.register("after-call.s3", _refuse_followed_redirect)
 
 
-def _leads_elsewhere(reply: aiohttp.ClientResponse) -> bool:
+def _is_gateway_redirect(reply: aiohttp.ClientResponse) -> bool:
     has_target = reply.status in _REDIRECTS and "Location" in reply.headers
     return has_target and "x-amz-bucket-region" not in reply.headers
 
 
 def _ask_only_once(context: dict[str, Any], **_: Any) -> None:
-    """botocore asks the bucket for its region, and would do so again for each redirect of that."""
+    """Stop botocore from asking for a bucket's region again each time HeadBucket is redirected."""
     context.setdefault("s3_redirect", {})["redirected"] = True
 
 
 def _refuse_followed_redirect(http_response: Any, model: Any, **_: Any) -> None:
-    """A login page would otherwise pass for an empty listing."""
+    """Fail any redirected call but GetObject, or a login page would pass for an empty listing."""
     history = getattr(http_response.raw, "history", ())
     if history and model.name != "GetObject":
         raise OSError(f"HTTP {history[0].status}, a redirect")

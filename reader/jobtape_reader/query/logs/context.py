@@ -22,8 +22,8 @@ class ContextFilter:
         self._query = query
         self._after = context.after
         self._held: deque[bytes] = deque(maxlen=min(context.before, sys.maxsize))
-        self._passed = 0  # lines since the last that was kept; the latest of them are held
-        self._owed = 0  # lines that are still to be kept after the last match
+        self._skipped = 0  # lines since the last that was kept; the latest of them are held
+        self._after_left = 0  # lines that are still to be kept after the last match
         self._in_line = False  # the last that was kept is a part of a long line
 
     def filtered(self, items: Iterable[LogItem]) -> Iterator[LogItem]:
@@ -32,7 +32,7 @@ class ContextFilter:
             if isinstance(item, LogProblem):
                 if not isinstance(item.cause, Link) or item.cause.kind == "gap":
                     self._held.clear()
-                    self._owed, self._in_line = 0, False
+                    self._after_left, self._in_line = 0, False
                 yield item
             else:
                 kept, breaks = self._choose(self._query.in_time(BytesIO(item.data).readlines()))
@@ -42,25 +42,25 @@ class ContextFilter:
     def _choose(self, lines: list[bytes]) -> tuple[list[bytes], list[int]]:
         """Return the lines to keep, and the indexes of those that follow some that are left out."""
         breaks: list[int] = []
-        end = self._owed  # of the present group, which may lie in a later batch
+        end = self._after_left  # of the present group, which may lie in a later batch
         kept = lines[:end]
         for match in self._query.matches(lines):
             if match >= end:
-                self._pass(lines[end:match])
-                if self._passed > len(self._held):
+                self._skip(lines[end:match])
+                if self._skipped > len(self._held):
                     breaks.append(len(kept))
                 kept += self._held
                 self._held.clear()
-                self._passed, end = 0, match
+                self._skipped, end = 0, match
             kept += lines[end : match + 1 + self._after]
             end = match + 1 + self._after
-        self._pass(lines[end:])
-        self._owed = max(0, end - len(lines))
+        self._skip(lines[end:])
+        self._after_left = max(0, end - len(lines))
         return kept, breaks
 
-    def _pass(self, lines: list[bytes]) -> None:
+    def _skip(self, lines: list[bytes]) -> None:
         self._held.extend(lines)
-        self._passed += len(lines)
+        self._skipped += len(lines)
 
     def _batches(self, origin: LogOrigin, kept: list[bytes], breaks: list[int]) -> Iterator[Lines]:
         """Join the lines. One with no newline, such as a part of a long line, ends its batch."""

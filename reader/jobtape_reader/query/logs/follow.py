@@ -26,7 +26,7 @@ def versions(
     run: RunRecord, until: str | None, poll_seconds: float = _POLL_SECONDS
 ) -> Iterator[tuple[RunRecord, bool]]:
     """Yield the run as it changes, and whether that version is the last."""
-    name = f"{run.namespace}/{run.name}@{run.attempt}"
+    name = run.attempt_name
     while not (is_over(run) or _is_past(until, run)):
         yield run, False
         pause = max(1, len(run.pods) / 20) * poll_seconds  # each pod costs three requests
@@ -53,7 +53,7 @@ def _reload(run: RunRecord, name: str, pause: float) -> RunRecord:
 
 
 def is_over(run: RunRecord) -> bool:
-    """Tell whether no more lines can come: not from a retry, nor from a recorder that returns."""
+    """Tell whether no more lines can come, even from a retry or from a restarted recorder."""
     if run.status in ENDED:
         return not (any(pod.recording and _has_more(pod) for pod in run.pods) or _retry_is_due(run))
     awaited = [pod for pod in run.pods if run.status == "suspended" or not pod.has_ended]
@@ -74,7 +74,7 @@ def _has_more(pod: PodRecord) -> bool:
 
 
 def _retry_is_due(run: RunRecord) -> bool:
-    """Tell whether the run is a Job in the pause before its next try, if the Job was recorded."""
+    """Tell whether the run is a recorded Job that is waiting to retry a failed pod."""
     failed = [pod for pod in run.pods if pod.status == "failed"]
     if run.status != "failed" or not failed:
         return False
@@ -102,6 +102,9 @@ def _seconds_since(moment: datetime) -> float:
 
 
 def _collector_may_return(pod: PodRecord) -> bool:
-    """Tell whether its collector may be being replaced. If not, the pod comes to read `unknown`."""
+    """Tell whether the pod's collector may be restarting.
+
+    If no collector comes back, the pod's status becomes `unknown` after a while.
+    """
     stopped_early = pod.status != "unknown" and pod.status not in ENDED
     return stopped_early and any(writer.kind == "collector" for writer in pod.writers)

@@ -47,7 +47,7 @@ def split_lines(lines: Lines) -> Stamped[str, str]:
 
 
 def split_printable(lines: Lines, *, colours: bool = False) -> Stamped[bytes, bytes]:
-    """Return the stamps, and each line's UTF-8 text without what could drive a terminal."""
+    """Return the stamps, and each line's UTF-8 text with terminal control codes made harmless."""
     data = lines.data if lines.data.endswith(b"\n") else lines.data + b"\n"
     stamped = BytesIO(data).readlines()  # twice as fast as split()
     texts = list(map(without_stamp, stamped))
@@ -64,12 +64,13 @@ def split_printable(lines: Lines, *, colours: bool = False) -> Stamped[bytes, by
 
 def merge_logs(logs: Logs, render: Callable[[LogItem], Stamped[AnyStr, T]]) -> Iterator[list[T]]:
     """Render the items of each log, and yield the results in order of time."""
-    begun = in_threads(lambda log: chain(list(islice(log, 1)), log), logs)  # a merge needs these
+    # The merge needs each log's first item, so fetch those in parallel.
+    begun = in_threads(lambda log: chain(list(islice(log, 1)), log), logs)
     return filter(None, merge(map(render, log) for log in begun))
 
 
 def problem_stamp(problem: LogProblem) -> str:
-    """Return its stamp in a merge. An empty one puts it right after the line before it."""
+    """Return the stamp to merge a problem by. An empty one puts it after the line before it."""
     hole = problem.cause
     return (hole.since or hole.until or "") if isinstance(hole, Link) else ""
 
@@ -122,7 +123,7 @@ class TextFormat:
         return stamps, shown
 
     def _own_line(self, origin: LogOrigin, text: str, colour: str) -> bytes:
-        """Return a line of jobtape's own. Its mark is one that a job's line cannot have."""
+        """Return a message of jobtape's, marked with `*` so that no job's line can imitate it."""
         return f"{self._prefix(origin, '*')}{self._painted(one_line(text), colour)}\n".encode()
 
     def _prefix(self, origin: LogOrigin, mark: str) -> str:

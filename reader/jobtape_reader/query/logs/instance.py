@@ -28,7 +28,7 @@ class StoredLogReader:
     def read(
         self, log: StoredLog, links: list[Link], *, recording: bool, last: bool
     ) -> Iterator[LogItem]:
-        """Return what earlier calls did not. With `last`, no call follows: hold nothing back."""
+        """Return the items that are new since the last call. With `last`, hold nothing back."""
         # Checksums and decompression need no GIL, so they run beside the work on lines.
         items = self._splitter.split(one_ahead(self._cursor.read(log, links, recording=recording)))
         if last or any(link.end == END for link in links):
@@ -38,7 +38,7 @@ class StoredLogReader:
     def read_tail(
         self, count: int, log: StoredLog, links: list[Link], *, recording: bool, last: bool
     ) -> tuple[Iterator[LogItem], int]:
-        """Return the last lines that the query wants, and how many, in place of a first read."""
+        """Return the last matching lines and their count. Call it instead of the first `read`."""
 
         def read_last(lines: int) -> Iterator[LogItem]:
             self._rewind(lines)

@@ -11,7 +11,7 @@ from jobtape_reader.query.catalog import PodRecord, RunRecord
 from jobtape_reader.query.logs.items import LogOrigin
 from jobtape_reader.query.logs.query import Query
 
-ContainerLogs = list[tuple[LogOrigin, StoredLog]]  # its instances, the first first
+ContainerLogs = list[tuple[LogOrigin, StoredLog]]  # one container's instances, oldest first
 
 
 async def logs_of(store: Store, pod: PodRecord) -> list[StoredLog]:

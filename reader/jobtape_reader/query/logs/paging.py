@@ -1,4 +1,4 @@
-"""Pages through several logs at once, merged by time. A `Cut` is all that links two pages."""
+"""Pages through several logs, merged by time. A `Cut` is the only state between two pages."""
 
 import heapq
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -47,7 +47,7 @@ def pages_of(origin: LogOrigin, log: StoredLog) -> LogPages:
 
 
 class MergedLogs:
-    """Each log keeps its own order, and a line that is stored late is still given once."""
+    """Reads pages of merged logs. Each log keeps its order, and a late line appears once."""
 
     def __init__(self, logs: Sequence[tuple[LogOrigin, StoredLog]], count: int) -> None:
         self._origins = {LogId.of(origin): origin for origin, _ in logs}
@@ -55,7 +55,7 @@ class MergedLogs:
         self._count = count
 
     def after(self, cut: Cut) -> Page:
-        """Return the page that follows a cut. A log that it lacks is read from its start."""
+        """Return the page that follows a cut. A log not in the cut is read from its start."""
         start = {log: cut.get(log) for log in self._pages}
         return self._forwards(start, self._following(start))
 

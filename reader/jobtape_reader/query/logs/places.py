@@ -33,7 +33,7 @@ class LineId(NamedTuple):
     def parse(cls, text: str) -> "LineId":
         log, bookmark = _parsed(text)
         if not bookmark:
-            raise _not_a_line(text)
+            raise _invalid_link(text)
         return cls(log, bookmark)
 
 
@@ -50,15 +50,15 @@ def parse_cut(text: str) -> Cut:
     with suppress(ValueError, zlib.error):
         data = zlib.decompressobj().decompress(base64.urlsafe_b64decode(text), _LONGEST_CUT)
         return dict(map(_parsed, data.decode().splitlines()))
-    raise _not_a_line(text)
+    raise _invalid_link(text)
 
 
 def _parsed(text: str) -> tuple[LogId, Bookmark | None]:
     with suppress(ValueError):
         pod, container, instance, bookmark = text.rsplit(",", 3)
         return LogId(pod, container, int(instance)), Bookmark.parse(bookmark) if bookmark else None
-    raise _not_a_line(text)
+    raise _invalid_link(text)
 
 
-def _not_a_line(text: str) -> UsageError:
+def _invalid_link(text: str) -> UsageError:
     return UsageError(f"{text[:100]!r} names no line of a log. Copy the whole link again.")

@@ -48,7 +48,7 @@ class Query:
         )
 
     def filtered(self, items: Iterable[LogItem]) -> Iterator[LogItem]:
-        """Yield the items, cut down to the wanted times and text. A line goes by its own stamp."""
+        """Yield the items, with only the lines whose own stamp and text match the query."""
         for item in items:
             if isinstance(item, LogProblem) or not (self.since or self.until or self.grep):
                 yield item
@@ -134,7 +134,7 @@ def _context(
 
 
 def require(kind: str, patterns: Sequence[str], names: Iterable[str]) -> None:
-    """Refuse a pattern that matches none of the names."""
+    """Raise UsageError for a pattern that matches none of the names."""
     known = list(dict.fromkeys(names))
     for pattern in patterns:
         if not any(_matches(name, [pattern]) for name in known):

@@ -1,4 +1,4 @@
-"""Chooses a run's logs, and reads them once or again and again."""
+"""Chooses a run's logs, and reads them once, or repeatedly as they grow."""
 
 import logging
 from collections.abc import Iterator
@@ -31,12 +31,13 @@ class RunLogReader:
         self._query = query
         self._first = True
         self._readers: dict[tuple[str, str, int], StoredLogReader | None] = {}  # None: skipped
-        self._heard: dict[str, datetime | None] = {}  # of each pod; None while it is recorded
+        # By the pod's UID; None while the pod is being recorded.
+        self._last_heard: dict[str, datetime | None] = {}
 
     def read(self, run: RunRecord, *, last: bool = True) -> list[Iterator[LogItem]]:
-        """Return each container's new items. Use them up before the next read, if not `last`."""
-        pods = [pod for replica in run.replicas for pod in replica]
-        pods = [pod for pod in pods if self._query.wants_pod(pod) and (self._may_grow(pod) or last)]
+        """Return each container's new items. Consume them all before the next read."""
+        wanted = filter(self._query.wants_pod, run.pods_by_replica)
+        pods = [pod for pod in wanted if self._may_grow(pod) or last]
         logs = wait(in_parallel(lambda pod: logs_in_pod_order(run.store, pod), pods))
         if self._first or last:
             self._check_names(run, list(chain(*logs)), last)
@@ -60,8 +61,8 @@ class RunLogReader:
 
     def _may_grow(self, pod: PodRecord) -> bool:
         """Tell whether to look for new segments, which a writer also stores between heartbeats."""
-        before = self._heard.get(pod.info.uid)
-        self._heard[pod.info.uid] = None if pod.recording else pod.last_heard
+        before = self._last_heard.get(pod.info.uid)
+        self._last_heard[pod.info.uid] = None if pod.recording else pod.last_heard
         return pod.recording or before != pod.last_heard
 
     def _items(self, container: ContainerLogs, tail: int | None, last: bool) -> Iterator[LogItem]:

@@ -28,7 +28,7 @@ from jobtape_reader.query.logs.query import Query
 LONGEST_PATTERN = 1000
 
 _PODS_LISTED_AHEAD = 8
-_SLICE_BYTES = 2**18  # between two looks at the clock
+_SLICE_BYTES = 2**18  # searched between two checks of the deadline
 _ESCAPES = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]")
 _OVERDRAWN = re.compile(rb"(?m)^.*\r(?=[^\r\n])")  # all but the last state of a progress bar
 _STAMPS = re.compile(rb"\n.{%d}" % PREFIX)
@@ -41,7 +41,7 @@ class Match(NamedTuple):
 
 
 class Pattern:
-    """Finds lines by their text in any case, as a page shows it: with no stamp or colour codes."""
+    """Finds lines by their text, and ignores case, timestamps and colour codes."""
 
     def __init__(self, text: str, *, is_regex: bool) -> None:
         if not text or len(text) > LONGEST_PATTERN:

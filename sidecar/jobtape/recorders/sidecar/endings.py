@@ -1,4 +1,4 @@
-"""What a pod says about when its sidecar must end. Pure functions."""
+"""Pure functions that read from a pod when its sidecar must end."""
 
 from datetime import datetime
 
@@ -23,7 +23,7 @@ def is_over(pod: Json, main: str | None) -> bool:
 
 
 def still_running(pod: Json) -> list[str]:
-    """Return the containers that the status shows as running, with the user's own sidecars."""
+    """Return the running containers, including the user's own sidecars but not jobtape's."""
     statuses = container_statuses(pod).values()
     return [each.name for each in statuses if each.is_running and each.name not in OWN_CONTAINERS]
 
@@ -45,7 +45,10 @@ def holds_up_the_job(pod: Json) -> bool:
 
 
 def has_used_up_grace(pod: Json, now: datetime, slack: float) -> bool:
-    """Tell whether a deleted pod is this close to being killed, after a period that counts."""
+    """Tell whether a deleted pod is within `slack` seconds of being killed.
+
+    A grace period of twice the slack or less is too short to tell, and gives False.
+    """
     deadline = time_of(dig(pod, "metadata", "deletionTimestamp"))
     period = dig(pod, "metadata", "deletionGracePeriodSeconds") or 0
     return bool(deadline and period > 2 * slack and (deadline - now).total_seconds() <= slack)

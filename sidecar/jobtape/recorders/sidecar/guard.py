@@ -31,7 +31,11 @@ def note_stop(number: int = signal.SIGTERM, _frame: object = None) -> None:
 
 
 def guarded(program: Callable[[], object]) -> None:
-    """Run `jobtape sidecar`. In a pod it ends with 0, and never so that it is started again."""
+    """Run `jobtape sidecar`, so that its failure neither fails the pod nor causes a restart.
+
+    In a pod, a failed sidecar exits with code 0. If the kubelet would restart it, it first waits
+    for SIGTERM.
+    """
     signal.signal(signal.SIGTERM, note_stop)
     try:
         program()
@@ -54,8 +58,9 @@ def guarded(program: Callable[[], object]) -> None:
 def may_give_up() -> bool:
     """Tell whether a classic sidecar that cannot see its job end should exit.
 
-    It should, or a Job would never complete. But if it did so before and is here again, then the
-    pod restarts everything, and each further exit would only make the pod unready.
+    The first time it should, or a Job would never complete. If it has exited before and was
+    restarted, then the pod restarts every container, and each further exit would only make the pod
+    unready.
     """
     try:
         with open(os.path.join(os.environ["TMPDIR"], "jobtape-gave-up"), "x"):
@@ -73,4 +78,4 @@ def leave_message(text: str) -> None:
             with open(TERMINATION_LOG, "wb") as file:
                 file.write(text.encode(errors="replace")[:_LONGEST_MESSAGE])
         except OSError:
-            pass  # the same words are in the log
+            pass  # the same message is in the log

@@ -20,13 +20,16 @@ from jobtape_archive.common.tasks import first_of
 from jobtape_monitors.kube.client import Kube
 from jobtape_monitors.kube.exits import until_exited
 
-_STATUS_SECONDS = 5  # by which a pod's status may trail its containers
+_STATUS_SECONDS = 5  # how far a pod's status may lag behind its containers
 _LAST_PASS_SECONDS = 9  # at most this much of the grace period is left when a classic one gives up
 _LINGER_SECONDS = 10  # for other containers, which may in turn be waiting for this one to end
 
 
 class Lifetime:
-    """Joins the stop signal with what the watcher sees. `stopped` is when that signal came."""
+    """Decides when the sidecar ends, from the stop signal and from the pod's status.
+
+    `form` is "native", "classic", or None outside the pod. `stopped` is when the signal came.
+    """
 
     def __init__(
         self, kube: Kube | None, watcher: PodWatcher, main: str | None, on_stop: OnStop
@@ -36,7 +39,7 @@ class Lifetime:
         self.follow_ended: Callable[[str], float | None] = lambda _: None  # as in LogMonitor
         self._kube, self._watcher = kube, watcher
         self._changes = watcher.changes
-        # A native sidecar holds nothing up, so it can wait for every container.
+        # A native sidecar does not delay the pod's completion, so it can wait for every container.
         self._main = None if self.form == "native" else main
         on_stop(self._on_stop)
         if guard.told_to_stop():
@@ -62,7 +65,10 @@ class Lifetime:
         return endings.seconds_to_live(self._watcher.pod, self.stopped) - passed
 
     async def until_time_is_up(self, slices: int = 1) -> None:
-        """Wait for the stop signal, then until only these slices of the grace period remain."""
+        """Wait for the stop signal, and then until only a reserve of the grace period remains.
+
+        The reserve is `slices` times a sixth of the time left. A slice is between 0.8 and 4 s.
+        """
         await self._changes.until(lambda: self.stopped)
         reserve = slices * min(max(self.seconds_left / 6, 0.8), 4)
         while (left := self.seconds_left - reserve) > 0:  # a second deletion can shorten it
@@ -74,7 +80,9 @@ class Lifetime:
 
         def cannot_go_on() -> bool:
             return watcher.state is WatchState.GONE or (
-                watcher.state is WatchState.UNAVAILABLE and not self._follows and self._may_give_up
+                watcher.state is WatchState.UNAVAILABLE
+                and not self._is_following_a_log
+                and self._may_give_up
             )
 
         await self._changes.until(lambda: self.stopped or self.job_is_over or cannot_go_on())
@@ -96,8 +104,8 @@ class Lifetime:
         return self.form == "native" and endings.has_used_up_grace(pod, self.stopped, slack=1)
 
     @property
-    def _follows(self) -> bool:
-        """Whether a follow of a log still shows the job to run, or did at the stop signal."""
+    def _is_following_a_log(self) -> bool:
+        """Whether an open log stream shows that the job is running, or did at the stop signal."""
         since = (self.stopped or clock.now()).timestamp() - _STATUS_SECONDS
         ends = map(self.follow_ended, endings.still_running(self._watcher.pod or {}))
         return bool(self.form) and any(end and end >= since for end in ends)
@@ -115,20 +123,21 @@ class Lifetime:
         def running() -> list[str]:
             return endings.still_running(self._watcher.pod or {})
 
-        def told_by_status() -> bool:
+        def status_shows_exit() -> bool:
             return not running() and endings.is_over(self._watcher.pod or {}, None)
 
-        async def told_by_logs() -> bool:
+        async def new_follows_end() -> bool:
             if not await self._changes.until(running, _STATUS_SECONDS):
                 return False  # the job is waiting to start, or to start again
             for name in running():
                 await until_exited(kube, self._watcher.path, name)
             return True
 
-        async def told_by_last_follows() -> bool:
+        async def open_follows_end() -> bool:
             await self._changes.until(lambda: self.stopped)
             assert self.stopped
-            since = self.stopped.timestamp() - _STATUS_SECONDS  # any earlier, and it was only cut
+            # A stream that ended earlier than this was merely disconnected.
+            since = self.stopped.timestamp() - _STATUS_SECONDS
 
             def has_ended(name: str) -> bool:
                 return since <= (self.follow_ended(name) or 0) < math.inf
@@ -137,8 +146,8 @@ class Lifetime:
                 await asyncio.sleep(0.1)
             return True
 
-        by_status = self._changes.until(told_by_status)
-        return await first_of(by_status, told_by_logs(), told_by_last_follows())
+        by_status = self._changes.until(status_shows_exit)
+        return await first_of(by_status, new_follows_end(), open_follows_end())
 
     async def _until_timeout(self) -> bool:
         if self.form == "native":  # its SIGTERM comes last, unless the grace period ran out

@@ -28,7 +28,7 @@ log = logging.getLogger("jobtape.record.sidecar")
 
 _HURRIED_SECONDS = 1
 _FIRST_REPLY_SECONDS = 5
-_STRIPPED = (
+_RESTART_POLICY_REMOVED = (
     "An old admission webhook or operator removed the sidecar's `restartPolicy: Always`, "
     "so the job cannot start while the sidecar runs. The sidecar exits, and the job is not "
     "recorded. Inject with --sidecar classic."
@@ -86,7 +86,7 @@ class Sidecar:
         config, life, watcher = self._config, self._life, self._watcher
         await self._wait_for_the_pod()
         if life.form and watcher.pod and endings.holds_up_the_job(watcher.pod):
-            return Outcome(False, [_STRIPPED])
+            return Outcome(False, [_RESTART_POLICY_REMOVED])
         recording = Recording(
             kind="sidecar",
             store=open_store(config.store),
@@ -124,11 +124,12 @@ class Sidecar:
             return await close_and_report(recorder, pod_unavailable, life.seconds_left * 0.7)
         finally:
             await recorder.close()
-            with suppress(TimeoutError):  # it aborts unfinished uploads
+            with suppress(TimeoutError):  # closing the store aborts unfinished uploads
                 await asyncio.wait_for(recording.store.close(), min(life.seconds_left * 0.7, 5))
 
     async def _until_time_is_up(self, recording: Recording) -> None:
-        await self._watcher.changes.until(lambda: self._life.stopped)  # which may come only now
+        # The stop signal may come during the last pass.
+        await self._watcher.changes.until(lambda: self._life.stopped)
         expect_the_end(recording.store, self._life.seconds_left)
         await self._life.until_time_is_up()
 

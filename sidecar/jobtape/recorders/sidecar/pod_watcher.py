@@ -97,7 +97,7 @@ class PodWatcher:
         self.changes.announce()
 
     async def _watch(self, kube: Kube) -> bool:
-        """Watch until the pod is gone. Returns False if there is no right to."""
+        """Watch until the pod is gone. Returns False if the `watch` permission is missing."""
         watch = kube.watch(pods_path(self._namespace), fieldSelector=f"metadata.name={self._name}")
         listed = False
         try:

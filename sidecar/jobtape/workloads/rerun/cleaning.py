@@ -1,4 +1,4 @@
-"""Takes out of a recorded workload what the cluster and its controllers added."""
+"""Removes from a recorded workload what the cluster and its controllers added."""
 
 import re
 
@@ -24,7 +24,7 @@ _ADDED_TO_A_POD = re.compile(
     r"|topology\.kubernetes\.io/(zone|region)"
 )
 _RUN_NAME = re.compile(RUN_LABEL)
-_FILLED_IN_A_POD = ("priority", "preemptionPolicy", "overhead", "ephemeralContainers")
+_POD_FIELDS_SET_BY_CLUSTER = ("priority", "preemptionPolicy", "overhead", "ephemeralContainers")
 _DEFAULT_TOLERATIONS = [
     {
         "key": f"node.kubernetes.io/{taint}",
@@ -65,19 +65,19 @@ def start_afresh(manifest: Json) -> None:
         _drop_keys(owner, _RUN_NAME, ())
 
 
-def _drop_keys(owner: Json, pattern: re.Pattern[str], but: object) -> None:
+def _drop_keys(owner: Json, pattern: re.Pattern[str], keep: object) -> None:
     metadata = owner.get("metadata") or {}
     metadata.pop("creationTimestamp", None)
     for field in ("labels", "annotations"):
         present = metadata.pop(field, None) or {}
-        if kept := {k: v for k, v in present.items() if dig(but, k) or not pattern.fullmatch(k)}:
+        if kept := {k: v for k, v in present.items() if dig(keep, k) or not pattern.fullmatch(k)}:
             metadata[field] = kept
 
 
 def _clean_pod(pod: Template, chose_its_node: bool) -> None:
     spec = pod.spec
     _drop_keys(pod.body, _ADDED_TO_A_POD, ())
-    for field in (*_FILLED_IN_A_POD, *(() if chose_its_node else ("nodeName",))):
+    for field in (*_POD_FIELDS_SET_BY_CLUSTER, *(() if chose_its_node else ("nodeName",))):
         spec.pop(field, None)
     volumes = (each.get("name") or "" for each in spec.get("volumes") or [])
     tokens = [name for name in volumes if name.startswith("kube-api-access-")]

@@ -94,7 +94,7 @@ async def _recorded_workload(run: RunRecord, objects: Objects, cluster: Cluster 
 
 def _resume(run: RunRecord, manifest: Json) -> None:
     checkpoint = last_checkpoint(run)
-    if checkpoint and resume_from(manifest, f"{run.namespace}/{run.name}@{run.attempt}"):
+    if checkpoint and resume_from(manifest, run.attempt_name):
         inform(f"The new run resumes from {checkpoint.name} of {run.full_name}.")
     elif checkpoint:
         raise UsageError(

@@ -10,7 +10,7 @@ from jobtape_archive.model.operators import JOB, OLD_JOB
 
 _SUFFIX = re.compile(r"-rerun-[a-z0-9]{5}$")
 _LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # as Kubernetes uses, so that they spell no word
-_SAFE_LENGTH = 40  # every operator takes such a name, with all that it adds
+_SAFE_LENGTH = 40  # every operator accepts a name this long, even with its own suffixes
 _JOB_NAME_LABELS = (JOB.name, OLD_JOB.name)
 
 
@@ -21,10 +21,10 @@ def new_name(old: str) -> str:
 
 
 def rename(manifest: Json, name: str, services: list[Json]) -> list[Json]:
-    """Rename it in place, and return the Service that it then needs, if any.
+    """Rename a manifest in place, and return the Service that it then needs, if any.
 
     The pods of an indexed Job reach each other as JOB-INDEX.SUBDOMAIN, through a Service that
-    selects them by the Job's name. torchrun's rendezvous goes that way.
+    selects them by the Job's name. torchrun's rendezvous relies on that.
     """
     old, manifest["metadata"]["name"] = manifest["metadata"]["name"], name
     pod = dig(manifest, "spec", "template", "spec")
@@ -40,7 +40,7 @@ def rename(manifest: Json, name: str, services: list[Json]) -> list[Json]:
     )
     for key in ("containers", "initContainers"):
         if key in pod:
-            pod[key] = _each_text(pod[key], lambda x: host.sub(rf"{name}-\1.{new_subdomain}", x))
+            pod[key] = _map_strings(pod[key], lambda x: host.sub(rf"{name}-\1.{new_subdomain}", x))
     if not (service and is_its_own):
         return []
     spec = {k: v for k, v in service["spec"].items() if k in ("ports", "publishNotReadyAddresses")}
@@ -63,9 +63,9 @@ def mentions_hosts_of(manifest: Json, old: str) -> bool:
     )
 
 
-def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+def _map_strings(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {key: _each_text(inner, change) for key, inner in value.items()}
+        return {key: _map_strings(inner, change) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_each_text(inner, change) for inner in value]
+        return [_map_strings(inner, change) for inner in value]
     return change(value) if isinstance(value, str) else value

@@ -19,17 +19,17 @@ from jobtape_archive.model.pods import RESTORE
 from jobtape_archive.model.samples import SHARED_MEMORY
 
 _FLAG = "--restore-from"
-_OF_THE_SIDECAR_ALONE = ("JOBTAPE_SIDECAR", "JOBTAPE_INJECTED")
+_SIDECAR_ONLY_VARIABLES = ("JOBTAPE_SIDECAR", "JOBTAPE_INJECTED")
 
 
 def restores_from(manifest: Json) -> str | None:
-    """Return the run that it was told to restore from, if any."""
+    """Return the run that a manifest's --restore-from names, if any."""
     sidecars = filter(None, map(sidecar_in, templates_of(manifest)))
     return next((flags[_FLAG] for flags in map(flags_of, sidecars) if _FLAG in flags), None)
 
 
 def resume_from(manifest: Json, run: str) -> bool:
-    """Change it in place, and return whether any of its sidecars stores checkpoints."""
+    """Add --restore-from to a manifest in place. Returns False if it stores no checkpoints."""
     finds_checkpoints = {SETTINGS[name].flag("sidecar") for name in FINDS_CHECKPOINTS}
     is_changed = False
     for template in templates_of(manifest):
@@ -50,7 +50,7 @@ def _restore_container(sidecar: Json, template: Template) -> Json:
     container: Json = deepcopy(sidecar) | {"name": RESTORE, "command": ["jobtape", "restore"]}
     container.pop("restartPolicy", None)
     container["args"] = [each for each in sidecar["args"] if each.partition("=")[0] in known]
-    container["env"] = [x for x in container["env"] if x["name"] not in _OF_THE_SIDECAR_ALONE]
+    container["env"] = [x for x in container["env"] if x["name"] not in _SIDECAR_ONLY_VARIABLES]
     container["volumeMounts"] = [
         {key: value for key, value in mount.items() if key != "readOnly"}
         for mount in container["volumeMounts"]
