@@ -77,6 +77,7 @@ def test_a_listing_is_the_same_with_the_index_without_it_and_refreshed(store, cl
         "packs": 3,
         "objects_packed": 6,
     }
+    assert b"Objects packed: 0. Packs written: 0." in cli("compact").out
     assert rows(cli, "--attempts") == rows(cli, "--attempts", "--refresh") == before
     shutil.rmtree(index)
     assert rows(cli, "--attempts") == before

@@ -4,8 +4,10 @@ import logging
 
 from jobtape.cli import options
 
-_SUMMARY = "Runs indexed: {runs:,}. Attempts diagnosed: {diagnosed:,}. Objects packed: "
-"{objects_packed:,}. Packs written: {packs:,}."
+_SUMMARY = (
+    "Runs indexed: {runs:,}. Attempts diagnosed: {diagnosed:,}. Objects packed: "
+    "{objects_packed:,}. Packs written: {packs:,}."
+)
 
 
 def command(
