@@ -19,8 +19,13 @@ from tests.support.outside import Outside, numbered
 from tests.support.processes import eventually
 
 NEEDS = "cluster"
-CLUSTER_SETTINGS = {"CLUSTER_LOG_MAX_SIZE": "1Mi"}
-ROUNDS = 5
+CLUSTER_SETTINGS = {
+    "CLUSTER_LOG_MAX_SIZE": "1Mi",
+    # Without this, the test cluster's etcd holds up stern's watch until some pod changes.
+    "ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL": "200ms",
+}
+# A restarted kubelet rotates every 10 s. The tools are killed at five even steps of that cycle.
+SECONDS_FROM_KUBELET_TO_KILL = (3, 5, 7, 9, 11)
 SECONDS = 300
 PODS = {"still": (50, 0), "rotating": (500, 200)}  # lines a second, and their width
 SOURCES = ("api", "poll", "files")
@@ -42,14 +47,14 @@ def measure():
             namespace.wait_for_phase(name, "Running")
         peers = follow(stack, namespace, Path(folder))
 
-        for _ in range(ROUNDS):
+        for seconds in SECONDS_FROM_KUBELET_TO_KILL:
             time.sleep(8)
             restart("apiserver")
             time.sleep(2)
             eventually(lambda: kubectl("get", "--raw", "/readyz", check=False) == b"ok")
             time.sleep(8)
             restart("kubelet")
-            time.sleep(8)
+            time.sleep(seconds)
             for tool in (*recorders, *peers.values()):
                 tool.kill()
             recorders = start(stack, records)

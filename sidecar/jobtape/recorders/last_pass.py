@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from jobtape.recorders.pod import PodRecorder
 from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import background_tasks
+from jobtape_archive.store.backends.base import WriteLimit
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.pace import REQUEST_SECONDS
 
@@ -46,8 +48,20 @@ async def run_last_pass(
     that are left.
     """
     expect_the_end(recorder.destination.store, seconds)
-    if seconds > _AMPLE_SECONDS:
-        recorder.file.expect_to_close_within(_QUICK_PASS_SECONDS)
+    async with background_tasks(_leave_room_to_close(recorder, seconds)):
+        await _store_the_rest(recorder, exited, failed, seconds)
+
+
+async def _leave_room_to_close(recorder: PodRecorder, seconds: float) -> None:
+    """Hold back heartbeats for a moment, on a store where one would delay the closing write."""
+    if seconds > _AMPLE_SECONDS and recorder.destination.store.pace.limit is not WriteLimit.NONE:
+        await recorder.file.skip_heartbeats_for(_QUICK_PASS_SECONDS)
+        await recorder.flush()  # the pass is a long one, and the job's exit code must not wait
+
+
+async def _store_the_rest(
+    recorder: PodRecorder, exited: bool, failed: Callable[[], bool | None], seconds: float
+) -> None:
     await recorder.drain(min(_DRAIN_SECONDS, seconds / 3), exited=exited)
     flush = partial(recorder.flush, final=True, timeout=min(_API_SECONDS, seconds / 4))
     if recorder.uploaders:

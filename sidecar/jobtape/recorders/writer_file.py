@@ -1,7 +1,6 @@
 """Writes a writer's file: one recorder's heartbeat and summary for one pod."""
 
 import asyncio
-import math
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -21,7 +20,6 @@ from jobtape_archive.format.samples.summary import SamplesSummary
 from jobtape_archive.format.writers import Writer
 from jobtape_archive.model.pods import PodInfo, PodState
 from jobtape_archive.model.progress import Progress
-from jobtape_archive.store.backends.base import WriteLimit
 from jobtape_archive.store.client import Store
 from jobtape_archive.store.errors import MissingObjectError, StoreError
 
@@ -39,8 +37,8 @@ class WriterFile:
         self._logs_monitored = logs_monitored
         self._has_pod_file = self._has_left_mark = False
         self._last: Writer | None = None
-        self._closes_by = -math.inf
-        self._changes = ChangeSignal()  # of `_closes_by`
+        self._skips_heartbeats = False
+        self._changes = ChangeSignal()  # of `_skips_heartbeats`
 
     async def write(
         self,
@@ -63,7 +61,7 @@ class WriterFile:
         """
         if not closed and not self._store.pace.has_time_for(2, self.key):
             return  # the store's rate limit leaves time only for the closing write
-        if not closed and self._last and await self._is_about_to_close():
+        if not closed and self._last and await self._is_heartbeat_skipped():
             return
         writer = Writer(
             id=self.id,
@@ -94,11 +92,14 @@ class WriterFile:
         await self._store.put(self.key, data)
         await self._mark_index_stale(writer)
 
-    def expect_to_close_within(self, seconds: float) -> None:
-        """Leave out that time's heartbeats, on a store where they would delay the closing write."""
-        if self._store.pace.limit is not WriteLimit.NONE:
-            self._closes_by = clock.monotonic() + seconds
-            self._changes.announce()
+    async def skip_heartbeats_for(self, seconds: float) -> None:
+        """Make only the first and the closing write in that time, and return when it is over."""
+        self._skips_heartbeats = True
+        self._changes.announce()
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            self._skips_heartbeats = False
 
     async def close_as_it_was(self) -> None:
         """Mark the file closed, but keep its heartbeat, as nothing has been read since then."""
@@ -111,10 +112,10 @@ class WriterFile:
         if seconds := self._store.pace.seconds_until_turn(self.key):
             await asyncio.sleep(seconds)
 
-    async def _is_about_to_close(self) -> bool:
-        """Wait until the store allows the next write. Return True if the closing one is near."""
+    async def _is_heartbeat_skipped(self) -> bool:
+        """Wait until the store allows the next write. Return True if it is to be left out."""
         seconds = self._store.pace.seconds_until_turn(self.key)
-        return await self._changes.until(lambda: clock.monotonic() < self._closes_by, seconds)
+        return await self._changes.until(lambda: self._skips_heartbeats, seconds)
 
     async def _mark_index_stale(self, writer: Writer) -> None:
         """Mark the run's index row as out of date, at the first write and after a long gap.

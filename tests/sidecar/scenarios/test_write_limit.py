@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from jobtape_archive.store.backends.base import WriteLimit
+from jobtape_archive.store.backends.folder import FolderBackend
 from tests.support.limited_store import LimitedFolders
 from tests.support.outputs import append, write
 from tests.support.recorders import until
@@ -153,3 +154,33 @@ async def test_a_short_jobs_last_pass_waits_for_no_turn(
     last_pass = limited.changes[earlier:]
     assert sorted(last_pass) == sorted(set(last_pass))
     assert record.files("train", tmp_path / "pulled") == {"model": "weights"}
+
+
+def hold_up_the_upload_of(name, monkeypatch):
+    async def put(backend, path, body, usual=FolderBackend.put):
+        await asyncio.sleep(100 if path.endswith(f"/{name}") else 0)
+        await usual(backend, path, body)
+
+    monkeypatch.setattr(FolderBackend, "put", put)
+
+
+@pytest.mark.parametrize("form", ["native", "classic"])
+async def test_a_slow_last_upload_holds_up_neither_the_exit_code_nor_the_other_files(
+    api_server, recorders, record, monkeypatch, tmp_path, form
+):
+    LimitedFolders(monkeypatch, WriteLimit.POSSIBLE)
+    hold_up_the_upload_of("slow", monkeypatch)
+    write(tmp_path / "out/early", "1")
+    pod = api_server.create_pod("train", WITH_SIDECAR).start()
+    sidecar = recorders.sidecar(pod, form, outputs=[str(tmp_path / "out")], sync_interval=60)
+    await asyncio.sleep(63)  # so that the manifest has just been saved
+    write(tmp_path / "out/quick", "2")
+    write(tmp_path / "out/slow", "3")
+
+    pod.exit(1)
+    await asyncio.sleep(3.5)
+
+    assert [writer["state"]["exit_code"] for writer in record.writers()] == [1]
+    record.ask("pull", "train", tmp_path / "pulled", check=False)
+    assert (tmp_path / "pulled/quick").read_text() == "2"
+    assert await sidecar.wait(200) == (True, [])

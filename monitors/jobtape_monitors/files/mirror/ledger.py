@@ -3,9 +3,10 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext, suppress
 
 from jobtape_archive.common import clock
+from jobtape_archive.common.tasks import start, stop
 from jobtape_archive.format.files.entry import FileEntry
 from jobtape_archive.format.files.manifest import Manifest
 from jobtape_archive.format.files.summary import NotStored
@@ -100,22 +101,44 @@ class MirrorLedger:
             self.unsaved = True
 
     @asynccontextmanager
-    async def announced(
-        self, paths: Collection[str], *, save_first: bool = True
-    ) -> AsyncIterator[None]:
-        """List paths as pending for the block, and after it for as long as they are uncertain."""
+    async def announced(self, paths: Collection[str], delay: float = 0) -> AsyncIterator[None]:
+        """List paths as pending for the block, and after it for as long as they are uncertain.
+
+        With a `delay`, the list is saved only if the block lasts longer than that.
+        """
         pending = self.manifest.pending
         new = [path for path in paths if path not in pending]
         try:
             if new:
                 pending.update(new)
                 self.unsaved = True
-                if save_first:
+                if not delay:
                     await self.save()
-            yield
+            async with self._saving_after(delay) if delay else nullcontext():
+                yield
         finally:
             self.unsaved |= not pending.isdisjoint(new)
             pending.difference_update(path for path in new if path not in self.uncertain)
+
+    @asynccontextmanager
+    async def _saving_after(self, seconds: float) -> AsyncIterator[None]:
+        """Save the manifest beside the block, unless the block ends within that time."""
+        ended = asyncio.Event()
+
+        async def save_if_slow() -> None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(ended.wait(), seconds)
+                return
+            with suppress(StoreError):  # the save that follows the block reports it
+                await self.save()
+
+        saving = start(save_if_slow())
+        try:
+            yield
+            ended.set()
+            await saving  # if it were cancelled, its write could land after a newer one
+        finally:
+            await stop(saving)
 
     @asynccontextmanager
     async def changing_object(self, path: str) -> AsyncIterator[None]:

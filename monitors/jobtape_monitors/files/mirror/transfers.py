@@ -19,6 +19,7 @@ from jobtape_monitors.files.scan import Scan
 
 _LARGE_AT_ONCE = 4
 _HANDFUL_BYTES = 2**20
+_HANDFUL_SECONDS = 0.5
 _Task = asyncio.Task[None]
 
 
@@ -113,7 +114,8 @@ class Transfers:
 
         # List them all as pending with one save. A copy that only adds a piece need not be listed.
         paths = {c.path for c in copies if not (c.may_append and self._is_in_pieces(c))}
-        async with self._ledger.announced(paths, save_first=not self._is_last_handful(copies)):
+        delay = _HANDFUL_SECONDS if self._is_last_handful(copies) else 0
+        async with self._ledger.announced(paths, delay):
             await in_parallel(self._delete, _conflicting(self.gone, paths))
             if after:
                 await asyncio.wait(after)
@@ -124,7 +126,7 @@ class Transfers:
     def _is_last_handful(self, copies: list[Copy]) -> bool:
         """Tell whether the last pass can store these files, all new, as quickly as announce them.
 
-        They then need no announcement, after which some stores would hold up the manifest for 1 s.
+        They are announced only if they prove slow, as some stores would delay the next save by 1 s.
         """
         return (
             self._is_last_pass
