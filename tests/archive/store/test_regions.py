@@ -8,7 +8,6 @@ from aiohttp import web
 
 from jobtape_archive.store.client import Entry, open_store
 from jobtape_archive.store.errors import StoreError
-from tests.support.faulty_s3 import FaultyS3
 
 REGION = "eu-west-1"
 LARGE = os.urandom(8 * 2**20)
@@ -29,14 +28,6 @@ def wrong_region(request, code):
         headers["Location"] = str(request.url.with_host("localhost"))
     text = f"<Error><Code>{code}</Code><Region>{REGION}</Region></Error>"
     return web.Response(status=ANSWERS[code], headers=headers, text=text)
-
-
-@pytest.fixture
-async def proxy(minio, monkeypatch):
-    with FaultyS3(minio) as proxy:
-        for name, value in proxy.env.items():
-            monkeypatch.setenv(name, value)
-        yield proxy
 
 
 @pytest.fixture

@@ -11,18 +11,9 @@ from aiohttp import web
 from jobtape_archive.store.backends.s3 import S3Backend
 from jobtape_archive.store.client import open_store
 from jobtape_archive.store.errors import StoreError
-from tests.support.faulty_s3 import FaultyS3
 
 NAMES = ["a b", "100%", "%41", "a+b", "é/ü", "q?x=1#y", "~t", "model[1].pt", "a\\b", "runs"]
 OBJECTS = {f"ml/{name}": name.encode() for name in NAMES} | {"ml/empty": b""}
-
-
-@pytest.fixture
-async def proxy(minio, monkeypatch):
-    with FaultyS3(minio) as proxy:
-        for name, value in proxy.env.items():
-            monkeypatch.setenv(name, value)
-        yield proxy
 
 
 @pytest.fixture
