@@ -60,7 +60,7 @@ def test_deleting_what_inject_printed_keeps_the_last_lines_and_files(user, tmp_p
 def test_why_shows_a_sidecar_that_a_limit_range_got_killed(user):
     namespace, rules = user.namespace, {"type": "Container", "default": {"memory": "64Mi"}}
     namespace.apply(workload("v1", "LimitRange", {"limits": [rules]}))
-    script = "head -c 200000000 /dev/zero | split -b 20000000 - /outputs/part-; sleep 999"
+    script = "for n in 1 2 3 4 5; do head -c 40000000 /dev/zero >/outputs/$n; done; sleep 999"
     user.submit([job("train", script)], "--outputs=/outputs", "--sync-interval=1")
 
     def was_killed():

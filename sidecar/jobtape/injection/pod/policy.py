@@ -10,7 +10,7 @@ from jobtape_archive.model.fields import Json, dig
 from jobtape_archive.model.quantities import parse_quantity
 
 NAMES, SIDES = ("cpu", "memory"), ("requests", "limits")
-LEAST_MEMORY = "128Mi"  # with less, a sidecar is OOM-killed as soon as it uploads
+LEAST_MEMORY = "128Mi"  # with less, a sidecar can be OOM-killed when it uploads a large file
 
 Amounts = dict[str, Decimal]
 
