@@ -4,6 +4,7 @@ import json
 import os
 import random
 import signal
+import statistics
 import subprocess
 import tempfile
 import time
@@ -22,8 +23,9 @@ from tests.support.processes import background, eventually
 
 NEEDS = "cluster"
 CLUSTER_SETTINGS = {"CLUSTER_LOG_MAX_SIZE": "1Gi"}  # so that the kubelet leaves the files alone
-ROUNDS = 5
-TARGETS = {"follow": 1.0, "poll": 1.0, "ended pod": 1.0, "dump": 1.0, "files": 0.2}
+KUBECTL = "`kubectl logs`"
+API_PATHS = ("follow", "poll", "ended pod", "dump")
+TARGETS = dict.fromkeys(API_PATHS, 1.0) | {"files": 0.2}
 DUMPED_LINES = 150_000  # a dump reads the whole log, and stores at most this many of its lines
 
 
@@ -42,34 +44,44 @@ TENTH, FULL = Log(100_000, "training"), Log(1_000_000, "training")
 
 def measure():
     with Namespace() as namespace:
-        cost = costs(namespace, TOOLS, (START_UP, SHORT, TENTH, FULL))
+        for log in (START_UP, SHORT, TENTH, FULL):
+            start_pod(namespace, log.name, "exec sleep 3600", "Running", log)
+            start_pod(namespace, f"ended-{log.name}", "true", "Succeeded", log)
+        # The work on the short log is small beside the noise of a start-up, so it takes more
+        # rounds. For `files` it is too small to measure at all.
+        short = run(namespace, [*API_PATHS, KUBECTL], (START_UP, SHORT), rounds=15)
+        full = run(namespace, TOOLS, (START_UP, FULL), rounds=5)
+        tenth = run(namespace, ("follow", "files"), (TENTH,), rounds=3)
+    yield from rows(short, SHORT, API_PATHS, [KUBECTL])
+    yield from rows(full, FULL, TARGETS, [KUBECTL, "stern"])
+    for (path, _), costs in tenth.items():
+        yield growth(f"CPU with start-up: {path}", median(full[path, FULL]), median(costs))
 
-    def microseconds(tool, log):
-        return (cost[tool, log].seconds - cost[tool, START_UP].seconds) / log.lines * 1e6
 
-    for log, (path, target) in product((SHORT, FULL), TARGETS.items()):
-        ours, kubectls, sterns = (microseconds(x, log) for x in (path, "kubectl logs", "stern"))
+def run(namespace, tools, logs, rounds):
+    """Each tool's costs for each log. They take turns, as the machine's speed drifts."""
+    costs = defaultdict(list)
+    for _, tool, log in product(range(rounds), tools, logs):
+        costs[tool, log].append(TOOLS[tool](namespace, log))
+    return costs
+
+
+def rows(costs, log, paths, peers):
+    def microseconds(tool):
+        pairs = zip(costs[tool, log], costs[tool, START_UP], strict=True)
+        return statistics.median(a.seconds - b.seconds for a, b in pairs) / log.lines * 1e6
+
+    for path in paths:
+        ours, target = microseconds(path), TARGETS[path]
+        assert ours > 0, f"the machine is too noisy to measure {path}"
         yield Row(
             f"CPU for each of {log.lines:,} {log.kind} lines: {path}",
             f"{ours:.2f} µs",
-            f"`kubectl logs` {kubectls:.2f} µs; stern {sterns:.2f} µs",
-            f"{ours / kubectls:.2f}; {ours / sterns:.2f}",
+            "; ".join(f"{peer} {microseconds(peer):.2f} µs" for peer in peers),
+            "; ".join(f"{ours / microseconds(peer):.2f}" for peer in peers),
             f"at most {target} of kubectl",
-            ours / kubectls <= target,
+            ours / microseconds(KUBECTL) <= target,
         )
-    for path in ("follow", "files"):
-        yield growth(f"CPU with start-up: {path}", cost[path, FULL], cost[path, TENTH])
-
-
-def costs(namespace, tools, logs):
-    """Each tool's median for each log. They take turns, as the machine's speed drifts."""
-    for log in logs:
-        start_pod(namespace, log.name, "exec sleep 3600", "Running", log)
-        start_pod(namespace, f"ended-{log.name}", "true", "Succeeded", log)
-    found = defaultdict(list)
-    for _, tool, log in product(range(ROUNDS), tools, logs):
-        found[tool, log].append(tools[tool](namespace, log))
-    return {key: median(rounds) for key, rounds in found.items()}
 
 
 def start_pod(namespace, name, script, phase, log):
@@ -161,6 +173,6 @@ TOOLS = {
     "ended pod": collect_once,
     "dump": dump,
     "files": partial(sidecar, "files"),
-    "kubectl logs": kubectl,
+    KUBECTL: kubectl,
     "stern": stern,
 }
