@@ -132,7 +132,8 @@ class LogAssembler:
         """Return the full pieces. With `partial`, also seal the remaining confirmed lines."""
         if self._tail is not None:
             if len(self._buffer) > _TAIL_BYTES + self._segment_bytes:
-                self._keep_tail()
+                # Lines are counted only once, at the end, since that takes a loop over them.
+                self._drop_before(self._buffer.rfind(b"\n", 0, -_TAIL_BYTES) + 1)
         else:
             while self._confirmed - self._offset > self._segment_bytes + _NODE_ERROR_BYTES:
                 self._seal(self._full_piece())
@@ -209,6 +210,10 @@ class LogAssembler:
             if first <= max(len(self._buffer) - _TAIL_BYTES, 0):
                 break
             first = self._buffer.rfind(b"\n", 0, first - 1) + 1
+        self._drop_before(first)
+
+    def _drop_before(self, first: int) -> None:
+        """Drop the lines before this offset of the buffer, and more if the rest is too large."""
         if len(self._buffer) - first > _TAIL_BYTES:  # cut into that line, clear of its stamp
             first += max(len(self._buffer) - first - _TAIL_BYTES, stamps.PREFIX)
         if first:

@@ -154,3 +154,19 @@ async def test_the_polls_after_a_backlog_do_not_fetch_it_again(node):
 
     assert node.truth in read_back(writer)
     assert node.bytes_served < 1.2 * len(node.truth)
+
+
+@pytest.mark.parametrize("tail", [1, 20, 5000])
+async def test_the_tail_of_a_log_that_outgrows_its_bound_is_exact(node, monkeypatch, tail):
+    monkeypatch.setattr("jobtape_monitors.logs.assembler._TAIL_BYTES", 4200)
+    node.chunk_bytes = 1000
+    write_backlog(node)
+    node.exit()
+
+    await (writer := ModelWriter(node, "poll", tail=tail, segment_bytes=500)).finish()
+
+    wanted = b"".join(node.truth.splitlines(keepends=True)[-tail:])[-4200:]
+    stored = b"".join(segment.data for segment in writer.segments)
+    assert wanted.endswith(stored)
+    assert len(stored) > len(wanted) - 32 if tail == 5000 else stored == wanted
+    assert [hole.reason for hole in judge(links_of([writer]), recording=False).holes] == ["tail"]
