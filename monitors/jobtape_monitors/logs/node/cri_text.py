@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import compress, count
 from operator import itemgetter
 
 from jobtape_archive.format.logs import stamps
@@ -12,9 +13,7 @@ _ZERO_ZONE = re.compile(rb"\+00:00(?<=\n.{35})")  # as CRI-O writes UTC
 _STDOUT, _STDERR = b"Z stdout F ", b"Z stderr F "
 _ZEROS = b"0000-00-00T00:00:00.000000000"
 _STAMPED = len(b"\n" + _ZEROS)
-_MISSING_ZEROS = {length: _ZEROS[length:] for length in range(stamps.SECOND, len(_ZEROS))}
-_PADDING = bytes(_STAMPED)  # makes a block's first part as long as the others, which have a text
-_NO_NEWLINE = re.compile(rb".")
+_IS_NO_NEWLINE = bytes(byte != ord("\n") for byte in range(256))
 _BLOCK = 28 << 10  # from 30,000 bytes up, split() prepares its search anew for each line
 
 
@@ -96,17 +95,14 @@ def _whole_lines(text: bytes) -> bytes | None:
     if len(parts) != records + 1:
         return None
     # Each part but the last must end in a newline and a stamp, or a line's own text has misled us.
-    last = parts.pop()
-    parts[0] = _PADDING + parts[0]
-    for index in _lacking_a_full_stamp(parts):
+    for index in _lacking_a_full_stamp(parts[:-1]):
         # containerd drops a stamp's trailing zeros, so one line in ten comes through here.
-        part = parts[index]
-        length = len(part) - part.rfind(b"\n") - 1
-        if length not in _MISSING_ZEROS or length == len(part):
+        _, newline, stamp = parts[index].rpartition(b"\n")
+        if not (newline and stamps.SECOND <= len(stamp) < len(_ZEROS)):
             return None
-        parts[index] = part + _MISSING_ZEROS[length]
-    parts[0] = parts[0][len(_PADDING) + 1 :]
-    parts.append(last + b"\n")
+        parts[index] += _ZEROS[len(stamp) :]
+    parts[0] = parts[0][1:]
+    parts[-1] += b"\n"
     return b"Z ".join(parts)
 
 
@@ -114,6 +110,6 @@ def _lacking_a_full_stamp(parts: list[bytes]) -> Iterator[int]:
     """Yield the indexes of those that do not end in a newline and a stamp of nine digits."""
     try:
         marks = bytes(map(itemgetter(-_STAMPED), parts))
-    except IndexError:  # a nearly empty line, before a shortened stamp
+    except IndexError:
         marks = bytes(part.rjust(_STAMPED)[-_STAMPED] for part in parts)
-    return map(re.Match.start, _NO_NEWLINE.finditer(marks))
+    return compress(count(), marks.translate(_IS_NO_NEWLINE))
