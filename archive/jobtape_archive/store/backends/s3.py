@@ -19,8 +19,8 @@ from s3fs import S3FileSystem
 from jobtape_archive.store.backends import base
 from jobtape_archive.store.backends.base import Body, Fault, Listing, Objects, bucket_and_key
 from jobtape_archive.store.backends.s3_bursts import BurstWriter
+from jobtape_archive.store.backends.s3_http import HttpSession, guard_redirects
 from jobtape_archive.store.backends.s3_models import ModelFiles
-from jobtape_archive.store.backends.s3_redirects import HttpSession, guard_redirects
 
 _NOT_IMPLEMENTED = 501
 _BURST = 2  # more concurrent writes than this are a burst

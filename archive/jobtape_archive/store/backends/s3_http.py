@@ -1,7 +1,8 @@
-"""Leaves S3's redirects to botocore, which signs the request anew for the bucket's region.
+"""Sends the S3 client's HTTP requests, where aiobotocore's own way does not serve.
 
-aiohttp would take them first. It cannot send a streamed body twice, turns a POST into a GET, and
-drops the signature on the way to another host.
+Redirects are left to botocore, which signs the request anew for the bucket's region. aiohttp would
+take them first. It cannot send a streamed body twice, turns a POST into a GET, and drops the
+signature on the way to another host.
 """
 
 from typing import Any
