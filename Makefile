@@ -57,7 +57,7 @@ record-torchrun: .venv/ready .venv-trainers/ready
 
 # This takes hours, so each result is kept until the code changes, and a run that was stopped goes on.
 BENCHMARKS := $(basename $(notdir $(shell grep -l '^def measure' bench/*.py)))
-MEASURED := $(shell find archive monitors reader sidecar -name '*.py') Dockerfile requirements/image.txt
+MEASURED := $(shell find archive monitors reader sidecar -type f ! -name '*.pyc') Dockerfile requirements/image.txt
 
 bench: $(BENCHMARKS:%=.bench/%.md)
 	@cat $^

@@ -19,6 +19,7 @@ from tests.support.processes import JOBTAPE
 MANY = 300_000
 LIMIT = OutputOptions((), ()).most_files
 STEADY_SECONDS = 30
+IN_MEMORY = "/dev/shm"  # only the sidecar's memory is measured, and a disk would take far longer
 
 # To send all that a sidecar keeps would take over half an hour. This reads, hashes and enters every
 # file, and sends every manifest, but only one small file in a hundred.
@@ -44,12 +45,12 @@ def measure():
 
 
 def in_a_folder():
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory(dir=IN_MEMORY) as name:
         return asyncio.run(life([JOBTAPE], Path(name, "job"), f"{name}/store", MANY, 160))
 
 
 def on_minio(program, count, bound):
-    with tempfile.TemporaryDirectory() as name, Minio(Path(name, "minio")) as minio:
+    with tempfile.TemporaryDirectory(dir=IN_MEMORY) as name, Minio(Path(name, "minio")) as minio:
         os.environ |= minio.env
         return asyncio.run(life(program, Path(name, "job"), minio.url, count, bound))
 
