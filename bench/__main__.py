@@ -5,7 +5,6 @@ import pkgutil
 import subprocess
 import sys
 import time
-from contextlib import redirect_stdout
 from importlib import import_module
 
 import bench
@@ -35,9 +34,10 @@ def run_alone(name):
 
 if sys.argv[1:2] == ["--here"]:
     isolate()
-    with redirect_stdout(sys.stderr):  # the tests' helpers print as they go
-        table = markdown(import_module(f"bench.{sys.argv[2]}").measure())
-    print(table)
+    # The tests' helpers print as they go, and so do the programs that they start.
+    with open(os.dup(sys.stdout.fileno()), "w") as results:
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        print(markdown(import_module(f"bench.{sys.argv[2]}").measure()), file=results)
 else:
     names = [m.name for m in pkgutil.iter_modules(bench.__path__) if m.name != "__main__"]
     sys.exit(max([run_alone(name) for name in sys.argv[1:] or names]))
