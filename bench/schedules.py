@@ -7,6 +7,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
 from bench.table import Row
+from jobtape_archive.store.errors import StoreError
 from tests.support.schedules import run_schedule
 from tests.support.shapes import SHAPES
 
@@ -34,6 +35,6 @@ def run_one(seed):
     with tempfile.TemporaryDirectory(dir=IN_MEMORY) as scratch:
         try:
             return run_schedule(seed, scratch)
-        except AssertionError as error:
+        except (AssertionError, StoreError) as error:  # such as a published file that is missing
             print(f"seed {seed}: {error}")
             return Counter(wrong=1)

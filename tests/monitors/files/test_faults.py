@@ -98,6 +98,29 @@ def test_after_an_outage_a_checkpoint_goes_on_from_the_files_that_had_arrived(jo
     assert (job.checkpoints(), sent["small"], pod.monitor.problems) == (["step-1"], 1, [])
 
 
+def test_an_upload_that_goes_on_sends_again_what_the_retention_has_deleted(job):
+    pod = job.pod(keep_checkpoints=1, **MARKED)
+    files = {"small": b"1", "large": bytes(PART_SIZE + 1), "DONE": b""}
+    pod.save("step-1", files)
+    failing = "add"
+
+    async def outage(operation, key):
+        if is_last_delete := operation == "delete" and key.endswith("/DONE"):
+            await asyncio.sleep(0.2)  # the other delete goes through meanwhile
+        if is_last_delete or operation == failing:
+            raise ConnectionError("down")
+
+    pod.start(watched(job.url, outage))
+    pod.sync()
+    pod.save("step-2", {"DONE": ""})
+    pod.sync()
+    assert [key.rpartition("/")[2] for key in pod.keys("checkpoints/step-1")] == ["DONE"]
+
+    failing = "delete"
+    pod.sync()
+    assert job.pull("step-1") == {f"step-1/{name}": data for name, data in files.items()}
+
+
 def test_a_part_that_fails_is_sent_again_without_the_rest(job):
     pod = job.pod(max_retries=3)
     pod.write("large", os.urandom(PART_SIZE + 1))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from jobtape_archive.format.checkpoints import parts
 from jobtape_archive.format.checkpoints.parts import Part
 from jobtape_archive.format.files.entry import FileEntry
-from jobtape_archive.format.files.paths import checkpoint_key, to_path
+from jobtape_archive.format.files.paths import checkpoint_key, checkpoints_folder, to_path
 from jobtape_archive.format.files.summary import NotStored, PartSummary, changing
 from jobtape_archive.store.errors import DamagedObjectError, StoreError, UnreachableError
 from jobtape_monitors.files.checkpoints.file_set import FileSet
@@ -47,6 +47,8 @@ class CheckpointPublisher:
         key = partial(checkpoint_key, self._pod, found.name, generation)
         self.uploading = found
         try:
+            if self._may_delete:  # any replica's retention may have swept up an unfinished upload
+                await upload.forget_deleted_files(checkpoints_folder(self._pod), key)
             files = await upload.run(key, earlier, marked=save.summary.basis == "marker")
             summary = replace(save.summary, size=sum(entry.size for entry in files))
             part = Part(self._pod, summary, files, older=self._older_versions(save))

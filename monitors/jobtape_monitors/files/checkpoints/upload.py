@@ -75,6 +75,12 @@ class CheckpointUpload:
             await in_thread(partial(self._confirm, held, None if marked else before))
         return sorted([*self._sent.values(), *others], key=lambda entry: entry.path)
 
+    async def forget_deleted_files(self, folder: str, key: Callable[[str], str]) -> None:
+        """Have the next run send again each file that is no longer stored below this folder."""
+        if self._sent:
+            stored = {entry.key for entry in await self._uploader.store.walk(folder)}
+            self._sent = {path: entry for path, entry in self._sent.items() if key(path) in stored}
+
     def extends(self, earlier: list[FileEntry]) -> bool:
         """Tell whether this holds every byte of an earlier copy, which was then taken too soon."""
         return all(entry.path in self._extended for entry in earlier if entry.sha256)
