@@ -11,7 +11,7 @@ from jobtape_archive.store.errors import StoreError
 from tests.support.schedules import run_schedule
 from tests.support.shapes import SHAPES
 
-SCHEDULES = 2000
+SCHEDULES = 6000
 IN_MEMORY = "/dev/shm" if os.path.isdir("/dev/shm") else None  # a store syncs every write
 
 

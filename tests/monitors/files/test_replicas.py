@@ -2,7 +2,9 @@ import time
 
 import pytest
 
+from jobtape_archive.common import clock
 from jobtape_reader.query.files.listing import last_checkpoint
+from tests.support.clock import SteppedClock
 from tests.support.outputs import tree
 
 JOB = {"checkpoints": ["step-*", "last"], "checkpoint_marker": "DONE", "replicas": "worker-0..1"}
@@ -55,6 +57,27 @@ def test_a_shard_that_was_last_seen_before_the_marker_may_be_cut_and_does_not_co
 
     second.finish(failed=None)
     assert job.pull("latest") == whole("step-1", 1)
+
+
+@pytest.mark.parametrize("name", ["step-1", "last"])
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_whole_checkpoint_stays_whole_when_the_clock_is_set_back(job, name, restarts):
+    with clock.use(stepped := SteppedClock()):
+        first, second = pods(job)
+        second.save(name, {"shard-1": "1.1"})
+        first.save(name, {"shard-0": "0.1", "DONE": ""})
+        stepped.pass_time(30)
+        for pod in (first, second):
+            pod.sync()
+        assert job.checkpoints() == [name]
+
+        stepped.step(-3600)
+        for pod in (first, second):
+            if restarts:
+                pod.start()
+            pod.finish(failed=True)
+
+    assert job.pull("latest") == whole(name, 1)
 
 
 def test_where_each_replica_writes_a_marker_one_that_lacks_its_own_does_not_count(job):

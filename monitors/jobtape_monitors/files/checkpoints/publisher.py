@@ -87,7 +87,10 @@ class CheckpointPublisher:
         is_shard = summary.basis == "shard"
         is_news = summary != was.summary or (is_shard and now.followed > summary.followed)
         if is_news or (len(summary.writers) > 1 and _is_due(summary, now, is_last)):
-            summary = replace(summary, seen=now.seen, seen_shift=now.seen_shift, final=now.final)
+            summary = replace(summary, final=now.final)
+            # After the clock is set back, the new time could undo what made the checkpoint whole.
+            if now.seen >= summary.seen and now.steady_seen >= summary.steady_seen:
+                summary = replace(summary, seen=now.seen, seen_shift=now.seen_shift)
             if is_shard:
                 summary = replace(summary, basis=now.basis, followed=now.followed)
         part = await self._with_pointers(was._replace(summary=summary), save.found)
