@@ -70,9 +70,19 @@ def metrics_api(namespace, folder):
         api = {"group": "metrics.k8s.io", "version": "v1beta1", "insecureSkipTLSVerify": True}
         api |= {"service": service, "groupPriorityMinimum": 100, "versionPriority": 100}
         name = "v1beta1.metrics.k8s.io"
-        address = {"type": "ExternalName", "externalName": "10.96.0.1"}
+        ports = [{"port": server.server_port}]
+        # The test cluster has no kube-proxy, so its API server calls a Service's endpoints.
+        endpoints = {
+            "apiVersion": "discovery.k8s.io/v1",
+            "kind": "EndpointSlice",
+            "metadata": {"name": "metrics", "labels": {"kubernetes.io/service-name": "metrics"}},
+            "addressType": "IPv4",
+            "endpoints": [{"addresses": ["10.96.0.1"]}],
+            "ports": ports,
+        }
         namespace.apply(
-            workload("v1", "Service", address, name="metrics"),
+            workload("v1", "Service", {"ports": ports}, name="metrics"),
+            endpoints,
             workload("apiregistration.k8s.io/v1", "APIService", api, name=name),
         )
         kubectl("wait", "apiservice", name, "--for=condition=Available")
